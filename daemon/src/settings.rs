@@ -1,0 +1,30 @@
+use std::time::Duration;
+
+/// The limits that a user may change. Whoever hosts the daemon reads them from wherever they live.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Settings {
+    /// An untracked file over this size is not captured.
+    pub max_file_bytes: u64,
+    /// A wholly untracked folder with more files than this is not captured.
+    pub max_folder_files: usize,
+    /// Characters of a packet, beside the user's own text.
+    pub packet_budget: usize,
+    /// Checkpoints and idle sessions' bases expire at this age.
+    pub checkpoint_age: Duration,
+    /// The oldest of them also expire when together they pass this size.
+    pub checkpoint_bytes: u64,
+    pub watch: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            max_file_bytes: 32 << 20,
+            max_folder_files: 5_000,
+            packet_budget: 24_000,
+            checkpoint_age: Duration::from_secs(30 * 24 * 3600),
+            checkpoint_bytes: 1 << 30,
+            watch: true,
+        }
+    }
+}

@@ -1,0 +1,86 @@
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Host, OsText, Outcome, SessionInfo, Source};
+
+/// Takes a snapshot. For a session with no base yet, it records the base too.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Checkpoint {
+    pub cwd: OsText,
+    #[serde(default)]
+    pub session: Option<String>,
+    #[serde(default)]
+    pub host: Option<Host>,
+    #[serde(default)]
+    pub transcript: Option<OsText>,
+    #[serde(default)]
+    pub moment: Moment,
+    /// The prompt that opens the turn.
+    #[serde(default)]
+    pub words: Option<String>,
+    /// The host's own name for this point in the conversation. `timeline` gives it back.
+    #[serde(default)]
+    pub marker: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Moment {
+    /// Asked for by hand. It gets a number of its own, unless nothing has changed.
+    #[default]
+    Manual,
+    /// A prompt was submitted. Opens a turn with a new number.
+    Prompt,
+    /// The turn ended. Closes the open turn, under that turn's number.
+    TurnEnd,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Checkpointed {
+    /// As `rewind` takes it. 0 is the base.
+    pub number: u32,
+    pub session: String,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ShowTimeline {
+    pub cwd: OsText,
+    #[serde(default)]
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Timeline {
+    pub session: SessionInfo,
+    /// Oldest first. The base is not among them.
+    pub turns: Vec<Turn>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Turn {
+    pub number: u32,
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    /// Null for a checkpoint that was taken by hand.
+    pub words: Option<String>,
+    pub marker: Option<String>,
+    /// Set once the turn's end has been recorded with a marker.
+    pub end_marker: Option<String>,
+    pub ended: bool,
+    /// What changed during the turn; for a checkpoint taken by hand, since the one before.
+    pub files: Vec<String>,
+    /// What changed between the turn before and this one.
+    pub files_before: Vec<String>,
+    pub last_check: Option<CheckResult>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CheckResult {
+    /// The tool call, as `evidence` takes it.
+    pub id: String,
+    pub command: String,
+    pub outcome: Outcome,
+}

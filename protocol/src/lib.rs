@@ -1,0 +1,24 @@
+//! What crosses pi-refactor's socket: requests, replies and errors. The other crates speak only this.
+//!
+//! The JSON is the stable interface. Requests and replies may gain fields, so build a request with
+//! `..Default::default()` and ignore what you do not know in a reply.
+
+mod checkpoints;
+mod error;
+mod lifecycle;
+mod methods;
+mod moves;
+mod packets;
+mod recovery;
+mod sessions;
+mod text;
+
+pub use checkpoints::*;
+pub use error::*;
+pub use lifecycle::*;
+pub use methods::*;
+pub use moves::*;
+pub use packets::*;
+pub use recovery::*;
+pub use sessions::*;
+pub use text::*;

@@ -1,0 +1,171 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Backup, Host, OsText, SessionInfo, Source};
+
+/// Where a move takes the worktree.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Action {
+    Restart(Restart),
+    /// To this worktree's newest backup.
+    Undo,
+    Restore(Restore),
+    Rewind(Rewind),
+}
+
+/// To the task's base, with a packet for the next attempt.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Restart {
+    pub source: Source,
+    /// More requirements, as typed.
+    pub words: String,
+    /// A revision to go to instead of the recorded base.
+    pub base: Option<String>,
+    /// Leaves out the uncommitted work that the base holds.
+    pub clean: bool,
+    /// A checkpoint to go to instead of the base.
+    pub from: Option<u32>,
+    /// Paths that stay as they are. A relative one starts at `cwd`.
+    pub keep: Vec<OsText>,
+    /// Also keeps the files that changed between turns.
+    pub keep_between_turns: bool,
+    pub budget: Option<usize>,
+    /// Leaves the packet for that host's next session in this worktree to claim.
+    pub leave_packet_for: Option<Host>,
+}
+
+/// To a backup.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Restore {
+    /// An id, a unique prefix of one, or `latest`.
+    pub id: String,
+    /// Takes back only these, and leaves HEAD and the index alone. A relative one starts at `cwd`.
+    #[serde(default)]
+    pub paths: Vec<OsText>,
+}
+
+/// To a checkpoint.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Rewind {
+    pub number: u32,
+    #[serde(default)]
+    pub session: Option<String>,
+    /// Goes to the end of that turn instead of its start.
+    #[serde(default)]
+    pub after: bool,
+    #[serde(default)]
+    pub keep: Vec<OsText>,
+    #[serde(default)]
+    pub keep_between_turns: bool,
+}
+
+/// Works out a move and changes nothing.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PlanMove {
+    pub cwd: OsText,
+    pub action: Action,
+}
+
+/// Plans and applies in one step.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Move {
+    pub cwd: OsText,
+    pub action: Action,
+}
+
+/// Carries out a plan. Applying one twice returns the first result.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Apply {
+    pub plan: String,
+    /// The conversation as it is now, to see whether the user spoke again. By default, the plan's.
+    #[serde(default)]
+    pub source: Option<Source>,
+    /// A compactor's reply. It is checked again here.
+    #[serde(default)]
+    pub compaction: Option<String>,
+    /// The packet as the user edited it. Wins over `compaction`.
+    #[serde(default)]
+    pub packet: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Plan {
+    /// Valid until the daemon exits.
+    pub id: String,
+    #[serde(flatten)]
+    pub changes: Changes,
+    /// A restart's packet, as yet without its Recovery section.
+    pub packet: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Moved {
+    /// What was there before. `undo` goes back to it.
+    pub backup: Backup,
+    #[serde(flatten)]
+    pub changes: Changes,
+    /// A restart's packet.
+    pub packet: Option<String>,
+    /// A private file that holds the packet.
+    pub packet_file: Option<String>,
+}
+
+/// What a move would do, or did.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Changes {
+    pub worktree: String,
+    pub from: Position,
+    pub to: Position,
+    /// The same as `to.commit`.
+    pub base: String,
+    /// Why `to.branch` is a new branch, if it is.
+    pub new_branch: Option<String>,
+    /// The newest of the commits that leave the branch.
+    pub commits: Vec<Commit>,
+    pub commit_count: usize,
+    pub files: Vec<FileChange>,
+    /// How many paths change in the index.
+    pub index_changes: usize,
+    pub left_in_place: Vec<LeftInPlace>,
+    /// The session that is restarted or rewound; for an undo or a restore, the one whose work comes back.
+    pub session: Option<SessionInfo>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Position {
+    pub commit: String,
+    /// Null on a detached HEAD.
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Commit {
+    pub id: String,
+    pub subject: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileChange {
+    pub path: String,
+    pub change: Change,
+    /// It changed while no turn was running, so probably by the user's own hand.
+    pub between_turns: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Change {
+    Create,
+    Replace,
+    Remove,
+}
+
+/// A path that the move does not touch and `git status` shows. A folder may stand for its contents.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LeftInPlace {
+    pub path: String,
+    pub reason: String,
+}

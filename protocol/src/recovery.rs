@@ -1,0 +1,156 @@
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Commit, Host, LeftInPlace, OsText};
+
+/// The names under which plain git finds a backup.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Backup {
+    pub id: String,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub head: String,
+    /// Null if there was no uncommitted work, or the entry has left the stash list.
+    pub stash: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BackupCause {
+    Restart,
+    Undo,
+    Restore,
+    Rewind,
+    /// Made by the npm package `pi-refactor`: a ref and a stash, and no more.
+    NpmPackage,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BackupInfo {
+    #[serde(flatten)]
+    pub backup: Backup,
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    pub cause: BackupCause,
+    /// The linked worktree's name. Null for the main worktree.
+    pub worktree: Option<String>,
+    pub host: Option<Host>,
+    pub session: Option<String>,
+    pub branch: Option<String>,
+    /// The task's first words.
+    pub task: Option<String>,
+    /// The commits that the move took off the branch.
+    pub commits: usize,
+    pub files: usize,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListBackups {
+    pub cwd: OsText,
+    /// Those of the repository's other worktrees too.
+    #[serde(default)]
+    pub all: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BackupList {
+    /// Newest first.
+    pub backups: Vec<BackupInfo>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ShowBackup {
+    pub cwd: OsText,
+    /// An id, a unique prefix of one, or `latest`.
+    pub id: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BackupDetail {
+    pub backup: BackupInfo,
+    /// The commit that the move went to.
+    pub base: Option<String>,
+    pub commits: Vec<Commit>,
+    pub files: Vec<String>,
+    /// What the backup does not hold, as the move did not touch it.
+    pub left_in_place: Vec<LeftInPlace>,
+    pub packet: Option<String>,
+    /// Plain git commands that recover the attempt.
+    pub git_commands: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// Compares an attempt with its base, or with another attempt.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct DiffBackups {
+    pub cwd: OsText,
+    pub id: String,
+    /// With this, the diff goes from `id` to `other`.
+    #[serde(default)]
+    pub other: Option<String>,
+    /// Asks for the diff as text too.
+    #[serde(default)]
+    pub text: Option<DiffText>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DiffText {
+    Patch,
+    Stat,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct BackupDiff {
+    /// Trees in the repository, for `git diff`. No ref holds them.
+    pub old_tree: String,
+    pub new_tree: String,
+    /// For reading: bytes that are not UTF-8 are replaced.
+    pub text: Option<String>,
+}
+
+/// Turns an attempt into a branch, without touching the worktree.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct BranchFromBackup {
+    pub cwd: OsText,
+    pub id: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Branched {
+    pub branch: String,
+    pub commit: String,
+    /// Whether the attempt's uncommitted work became one more commit.
+    pub committed_work: bool,
+}
+
+/// Deletes this worktree's backups that match every condition given.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct PruneBackups {
+    pub cwd: OsText,
+    #[serde(default)]
+    pub older_than_seconds: Option<u64>,
+    /// Spares each worktree's newest few.
+    #[serde(default)]
+    pub keep: Option<usize>,
+    /// Only these: the ids that a dry run showed.
+    #[serde(default)]
+    pub ids: Option<Vec<String>>,
+    /// Those of the repository's other worktrees too.
+    #[serde(default)]
+    pub all: bool,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Pruned {
+    /// What went, or in a dry run what would.
+    pub backups: Vec<BackupInfo>,
+    pub freed_bytes: u64,
+    pub warnings: Vec<String>,
+}

@@ -1,0 +1,115 @@
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Backup, OsText, Position};
+
+/// The agent program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Host {
+    Pi,
+    Codex,
+    OpenCode,
+    Claude,
+}
+
+impl Host {
+    pub const ALL: [Self; 4] = [Self::Pi, Self::Codex, Self::OpenCode, Self::Claude];
+
+    /// As it is typed on a command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pi => "pi",
+            Self::Codex => "codex",
+            Self::OpenCode => "opencode",
+            Self::Claude => "claude",
+        }
+    }
+}
+
+/// Which conversation a request is about. With no field set, this worktree's most recent.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Source {
+    pub session: Option<String>,
+    pub host: Option<Host>,
+    /// A transcript file or OpenCode's database. A relative path starts at `cwd`.
+    pub transcript: Option<OsText>,
+    /// pi's live entry, if it may not be the transcript's last.
+    pub leaf: Option<String>,
+    /// pi's header and entries, for a session that has no file.
+    pub entries: Option<Vec<serde_json::Value>>,
+}
+
+/// Records a session's base. Again for the same session, it leaves the base as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Start {
+    pub cwd: OsText,
+    /// Without one, an id is made up.
+    #[serde(default)]
+    pub session: Option<String>,
+    #[serde(default)]
+    pub host: Option<Host>,
+    /// Where the transcript is or will be.
+    #[serde(default)]
+    pub transcript: Option<OsText>,
+    /// The session that this one was forked from. It inherits that one's base and checkpoints.
+    #[serde(default)]
+    pub parent: Option<String>,
+    /// The backup of the restart that opened this session. It inherits that task.
+    #[serde(default)]
+    pub restart: Option<String>,
+    /// Takes the packet that a restart left for `host` in this worktree, if any, and with it that task.
+    #[serde(default)]
+    pub claim_packet: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Started {
+    pub session: String,
+    /// False if the session had a base already.
+    pub created: bool,
+    /// The base's commit.
+    pub base: String,
+    pub branch: Option<String>,
+    /// The claimed packet. Each is handed out once.
+    pub packet: Option<String>,
+    pub packet_file: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SessionInfo {
+    pub id: String,
+    pub host: Option<Host>,
+    pub transcript: Option<String>,
+    /// Counts from 1; each restart adds one.
+    pub attempt: u32,
+    #[schemars(with = "String")]
+    pub started: Timestamp,
+    pub base: Position,
+}
+
+/// Describes a worktree, after rolling back a move that was killed there.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Status {
+    pub cwd: OsText,
+    #[serde(default)]
+    pub session: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct WorktreeStatus {
+    pub worktree: String,
+    /// Null before the first commit.
+    pub head: Option<Position>,
+    pub session: Option<SessionInfo>,
+    pub checkpoints: usize,
+    pub backups: usize,
+    /// What `undo` would go to.
+    pub latest_backup: Option<Backup>,
+    pub store_bytes: u64,
+    pub watching: bool,
+    pub warnings: Vec<String>,
+}
