@@ -1,1 +1,53 @@
-fn main() {}
+//! The `pi-refactor` program: reads arguments, asks the daemon, and shows the answer.
+
+mod args;
+mod calling_host;
+mod commands;
+mod compactor;
+mod config;
+mod connection;
+mod consent;
+mod context;
+mod interrupt;
+mod output;
+mod render;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use pi_refactor_protocol::Error;
+
+use crate::args::{Cli, Command};
+use crate::commands::{daemon, moves, packets, recover, reference, sessions};
+use crate::context::Context;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return output::report_usage(&error),
+    };
+    let json = cli.json;
+    match run(cli) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => output::report(&error, json),
+    }
+}
+
+fn run(cli: Cli) -> Result<(), Error> {
+    let context = &Context::new(cli.json, cli.directory.as_deref())?;
+    match cli.command {
+        Command::Start(args) => sessions::start(context, args),
+        Command::Refactor(args) => moves::refactor(context, args),
+        Command::Packet(args) => packets::packet(context, args),
+        Command::Evidence(args) => packets::evidence(context, args),
+        Command::Undo(args) => moves::undo(context, args),
+        Command::Recover(args) => recover::run(context, args),
+        Command::Checkpoint(args) => sessions::checkpoint(context, args),
+        Command::Timeline(args) => sessions::timeline(context, args),
+        Command::Rewind(args) => moves::rewind(context, args),
+        Command::Status(args) => sessions::status(context, args),
+        Command::Completions { shell } => reference::completions(context, shell),
+        Command::Man { folder } => reference::man(context, folder.as_deref()),
+        Command::Daemon(command) => daemon::run(context, command),
+    }
+}

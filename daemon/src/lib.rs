@@ -2,6 +2,8 @@
 
 mod caller;
 mod ops;
+mod server;
 mod settings;
 
+pub use server::Server;
 pub use settings::Settings;

@@ -3,6 +3,7 @@
 //! The JSON is the stable interface. Requests and replies may gain fields, so build a request with
 //! `..Default::default()` and ignore what you do not know in a reply.
 
+mod address;
 mod checkpoints;
 mod error;
 mod lifecycle;
@@ -10,9 +11,11 @@ mod methods;
 mod moves;
 mod packets;
 mod recovery;
+mod rpc;
 mod sessions;
 mod text;
 
+pub use address::*;
 pub use checkpoints::*;
 pub use error::*;
 pub use lifecycle::*;
@@ -20,5 +23,6 @@ pub use methods::*;
 pub use moves::*;
 pub use packets::*;
 pub use recovery::*;
+pub use rpc::*;
 pub use sessions::*;
 pub use text::*;

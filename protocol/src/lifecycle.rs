@@ -21,6 +21,9 @@ pub struct Welcome {
     pub protocol: u32,
     pub version: String,
     pub pid: u32,
+    /// It is exiting, or its program has been replaced on disk. Send `shutdown`, and start another.
+    #[serde(default)]
+    pub stale: bool,
 }
 
 /// Asks the daemon to finish what it is doing and exit.

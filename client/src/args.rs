@@ -1,0 +1,289 @@
+//! The command line. Help, the man pages, completions and docs/cli.md all come from these definitions.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use pi_refactor_protocol::Host;
+
+/// Restart a drifting coding agent from its evidence, and undo it in one command
+#[derive(Parser)]
+#[command(
+    name = "pi-refactor",
+    bin_name = "pi-refactor",
+    version,
+    after_help = "\
+Examples:
+  pi-refactor demo                     See a restart and its undo in a scratch repository
+  pi-refactor install                  Add /refactor to the agents on this machine
+  pi-refactor refactor keep the API    Back up the attempt, go back to the base, print the packet
+  pi-refactor undo                     Bring the attempt back
+
+Exit status: 0 done, 1 failed, 2 bad usage, 3 refused with nothing changed."
+)]
+pub(crate) struct Cli {
+    /// Print the result, or the error, as JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR", display_order = 100)]
+    pub(crate) directory: Option<PathBuf>,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Record where a task begins. The hosts' adapters do this for you
+    #[command(after_help = "Example:\n  pi-refactor start --session fix-dates")]
+    Start(StartArgs),
+    /// Back up the attempt, put the worktree back to the base, and print the packet for the next attempt
+    #[command(after_help = "\
+Examples:
+  pi-refactor refactor --dry-run                  Show the plan and change nothing
+  pi-refactor refactor keep the public API        Add a requirement to the packet
+  pi-refactor refactor BASE=main --keep notes.md  Go back to main, and leave one file as it is
+  pi-refactor refactor --yes | codex exec -       Hand the packet to a new session")]
+    Refactor(RefactorArgs),
+    /// Print the packet that a restart would give. Changes nothing, and needs no repository
+    #[command(after_help = "Example:\n  pi-refactor packet --transcript session.jsonl > packet.md")]
+    Packet(PacketArgs),
+    /// Show the tool call or user message that a packet cites
+    #[command(after_help = "Examples:\n  pi-refactor evidence T12\n  pi-refactor evidence U3 --save-images shots")]
+    Evidence(EvidenceArgs),
+    /// Go to this worktree's newest backup. Later work is backed up first, so a second undo is a redo
+    Undo(ConsentArgs),
+    /// List, compare, restore and prune backups
+    #[command(after_help = "\
+An ID is a backup's id, a unique prefix of one, or `latest`.
+
+Examples:
+  pi-refactor recover                                  List this worktree's backups
+  pi-refactor recover diff latest --stat               See what the last attempt changed
+  pi-refactor recover restore latest -- src/parse.rs   Take one file back
+  pi-refactor recover restore latest --branch try-1    Turn the attempt into a branch
+  pi-refactor recover prune --older-than 30d --keep 5  Delete old backups")]
+    Recover(RecoverArgs),
+    /// Take a snapshot that `rewind` can go back to
+    Checkpoint(SessionArg),
+    /// List a session's turns and checkpoints
+    Timeline(SourceArgs),
+    /// Put the worktree back to a checkpoint. `undo` reverses it
+    #[command(after_help = "\
+Examples:
+  pi-refactor rewind 4          As it was when turn 4 began
+  pi-refactor rewind 4 --after  As it was when turn 4 ended")]
+    Rewind(RewindArgs),
+    /// Show this worktree's session, backups and disk use. Rolls back a move that was killed
+    Status(SessionArg),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  pi-refactor completions fish > ~/.config/fish/completions/pi-refactor.fish")]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page, or write one for each command into a folder
+    #[command(after_help = "Example:\n  pi-refactor man ~/.local/share/man/man1")]
+    Man { folder: Option<PathBuf> },
+    /// Control the daemon. Any command starts it, and it exits when idle
+    #[command(subcommand)]
+    Daemon(DaemonCommand),
+}
+
+#[derive(Args)]
+pub(crate) struct SessionArg {
+    /// The session [default: the calling host's, else this worktree's most recent]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) session: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct SourceArgs {
+    #[command(flatten)]
+    pub(crate) session: SessionArg,
+    /// The transcript of a pi, Codex, OpenCode or Claude Code session
+    #[arg(long, value_name = "FILE")]
+    pub(crate) transcript: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct ConsentArgs {
+    /// Go ahead without asking
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    /// Show what would happen, and change nothing
+    #[arg(long, short = 'n')]
+    pub(crate) dry_run: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct KeepArgs {
+    /// Leave this file or folder as it is. May be repeated
+    #[arg(long, value_name = "PATH")]
+    pub(crate) keep: Vec<PathBuf>,
+    /// Leave the files that changed between turns, which are probably your own edits
+    #[arg(long)]
+    pub(crate) keep_between_turns: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct PacketOptions {
+    /// The most characters in the packet, beside your own text [default: 24000]
+    #[arg(long, value_name = "CHARS")]
+    pub(crate) budget: Option<usize>,
+    /// A shell command that sharpens the packet: prompt on stdin, reply on stdout. '' turns off the configured one
+    #[arg(long, value_name = "CMD")]
+    pub(crate) compactor: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct StartArgs {
+    /// The session. Again for the same one changes nothing [default: the calling host's, else a new id]
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) session: Option<String>,
+    /// The agent program
+    #[arg(long, value_parser = host_parser())]
+    pub(crate) host: Option<Host>,
+    /// Where the session's transcript is or will be
+    #[arg(long, value_name = "FILE")]
+    pub(crate) transcript: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct RefactorArgs {
+    /// More requirements. A first word BASE=<rev> goes to that commit instead of the recorded base
+    pub(crate) words: Vec<String>,
+    #[command(flatten)]
+    pub(crate) source: SourceArgs,
+    #[command(flatten)]
+    pub(crate) consent: ConsentArgs,
+    /// Go to the base's commit alone, without the uncommitted work that was there
+    #[arg(long, conflicts_with = "from")]
+    pub(crate) clean: bool,
+    /// Restart from this checkpoint, as `timeline` numbers them
+    #[arg(long, value_name = "N")]
+    pub(crate) from: Option<u32>,
+    #[command(flatten)]
+    pub(crate) keep: KeepArgs,
+    #[command(flatten)]
+    pub(crate) packet: PacketOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct PacketArgs {
+    /// More requirements
+    pub(crate) words: Vec<String>,
+    #[command(flatten)]
+    pub(crate) source: SourceArgs,
+    #[command(flatten)]
+    pub(crate) packet: PacketOptions,
+}
+
+#[derive(Args)]
+pub(crate) struct EvidenceArgs {
+    /// As the packet cites it, such as T12 or U3
+    pub(crate) id: String,
+    #[command(flatten)]
+    pub(crate) source: SourceArgs,
+    /// Write its images into this folder
+    #[arg(long, value_name = "DIR")]
+    pub(crate) save_images: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct RewindArgs {
+    /// The checkpoint, as `timeline` numbers them. 0 is the base
+    #[arg(value_name = "N")]
+    pub(crate) number: u32,
+    /// Go to the end of that turn instead of its start
+    #[arg(long)]
+    pub(crate) after: bool,
+    #[command(flatten)]
+    pub(crate) session: SessionArg,
+    #[command(flatten)]
+    pub(crate) consent: ConsentArgs,
+    #[command(flatten)]
+    pub(crate) keep: KeepArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct RecoverArgs {
+    #[command(subcommand)]
+    pub(crate) command: Option<RecoverCommand>,
+    /// List or prune the backups of the repository's other worktrees too
+    #[arg(long)]
+    pub(crate) all: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum RecoverCommand {
+    /// List this worktree's backups, newest first
+    List {
+        /// Those of the repository's other worktrees too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show an attempt, its packet, and the plain git commands that recover it
+    Show { id: String },
+    /// Show a whole attempt against its base, or against another attempt, as a patch that `git apply` takes
+    Diff {
+        id: String,
+        /// The diff goes from the first attempt to this one
+        #[arg(value_name = "OTHER")]
+        other: Option<String>,
+        /// Show only how much each file changed
+        #[arg(long)]
+        stat: bool,
+    },
+    /// Bring back an attempt, or some of its files. What is there now is backed up first
+    Restore(RestoreArgs),
+    /// Delete backups for good, and free their space
+    Prune(PruneArgs),
+}
+
+#[derive(Args)]
+pub(crate) struct RestoreArgs {
+    pub(crate) id: String,
+    #[command(flatten)]
+    pub(crate) consent: ConsentArgs,
+    /// Make a branch of the attempt instead, without touching the worktree
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["paths", "dry_run"])]
+    pub(crate) branch: Option<String>,
+    /// Take back only these files or folders
+    #[arg(last = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct PruneArgs {
+    /// Only backups older than this, such as 12h, 30d or 2w [default: 30d, unless --keep is given]
+    #[arg(long, value_name = "AGE", value_parser = crate::config::parse_duration)]
+    pub(crate) older_than: Option<Duration>,
+    /// Spare each worktree's newest N
+    #[arg(long, value_name = "N")]
+    pub(crate) keep: Option<usize>,
+    /// Those of the repository's other worktrees too
+    #[arg(long)]
+    pub(crate) all: bool,
+    #[command(flatten)]
+    pub(crate) consent: ConsentArgs,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum DaemonCommand {
+    /// Run it in the foreground, logging to stderr
+    Run {
+        /// Started by a client, which waits for one line on stdout
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Start it in the background unless it is running, and say where it listens
+    Start,
+    /// Say whether it is running. Starts none
+    Status,
+    /// Stop it, and wait until it is gone
+    Stop,
+}
+
+pub(crate) fn host_parser() -> impl TypedValueParser<Value = Host> {
+    PossibleValuesParser::new(Host::ALL.map(Host::name))
+        .map(|name| Host::ALL.into_iter().find(|host| host.name() == name).expect("the values are the hosts' names"))
+}

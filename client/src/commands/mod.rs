@@ -1,0 +1,8 @@
+//! What each command asks of the daemon, and which part of the answer it shows.
+
+pub(crate) mod daemon;
+pub(crate) mod moves;
+pub(crate) mod packets;
+pub(crate) mod recover;
+pub(crate) mod reference;
+pub(crate) mod sessions;

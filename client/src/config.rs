@@ -1,0 +1,103 @@
+//! The user's `config.toml`. No file in a repository is ever read for settings: one of them names a command to run.
+
+use std::io;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use pi_refactor_daemon::Settings;
+use pi_refactor_protocol::{Error, Folders};
+use serde::{Deserialize, Deserializer};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    capture: Capture,
+    packet: Packet,
+    pub(crate) compactor: Compactor,
+    checkpoints: Checkpoints,
+    daemon: Daemon,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Capture {
+    max_file_size: Option<ByteSize>,
+    max_folder_files: Option<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Packet {
+    budget: Option<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Compactor {
+    pub(crate) command: Option<String>,
+    #[serde(deserialize_with = "positive_duration")]
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) max_prompt_chars: Option<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Checkpoints {
+    #[serde(deserialize_with = "positive_duration")]
+    max_age: Option<Duration>,
+    max_size: Option<ByteSize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Daemon {
+    #[serde(deserialize_with = "positive_duration")]
+    idle_timeout: Option<Duration>,
+    watch: Option<bool>,
+}
+
+impl Config {
+    /// A missing file gives the defaults.
+    pub(crate) fn load(folders: &Folders) -> Result<Self, Error> {
+        let path = folders.config.join("config.toml");
+        let invalid =
+            |message| Error::usage("bad_config", message, "Correct the file, or remove it to get the defaults.");
+        let text = match std::fs::read_to_string(&path) {
+            Ok(text) => text,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
+            Err(error) => return Err(invalid(format!("Cannot read {}: {error}.", path.display()))),
+        };
+        toml::from_str(&text).map_err(|error| invalid(format!("{}: {}", path.display(), error.to_string().trim_end())))
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        let default = Settings::default();
+        Settings {
+            max_file_bytes: self.capture.max_file_size.map_or(default.max_file_bytes, |size| size.0),
+            max_folder_files: self.capture.max_folder_files.unwrap_or(default.max_folder_files),
+            packet_budget: self.packet.budget.unwrap_or(default.packet_budget),
+            checkpoint_age: self.checkpoints.max_age.unwrap_or(default.checkpoint_age),
+            checkpoint_bytes: self.checkpoints.max_size.map_or(default.checkpoint_bytes, |size| size.0),
+            watch: self.daemon.watch.unwrap_or(default.watch),
+        }
+    }
+
+    pub(crate) fn idle_timeout(&self) -> Duration {
+        self.daemon.idle_timeout.unwrap_or(Duration::from_secs(30 * 60))
+    }
+}
+
+/// Reads `90s`, `12h`, `30 days` and the like. Months and years have no one length, and are refused.
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
+    text.parse::<jiff::Span>()
+        .and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()))
+        .and_then(Duration::try_from)
+        .map_err(|_| "expected a length of time such as 90s, 30m, 12h, 30d or 2w".into())
+}
+
+fn positive_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    match parse_duration(&String::deserialize(deserializer)?) {
+        Ok(Duration::ZERO) => Err(serde::de::Error::custom("expected a length of time above zero")),
+        parsed => parsed.map(Some).map_err(serde::de::Error::custom),
+    }
+}
