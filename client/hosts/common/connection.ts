@@ -2,12 +2,12 @@
 import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
 import { RefactorError } from "./errors.ts";
-import type { Methods, Progress } from "./protocol.ts";
+import type { Methods, RequestProgress } from "./protocol.ts";
 
 export interface CallOptions {
   /** Asks the daemon to cancel. Its reply still decides the outcome, since the work may be done already. */
   signal?: AbortSignal;
-  onProgress?: (progress: Progress) => void;
+  onProgress?: (progress: RequestProgress) => void;
 }
 
 interface Pending extends CallOptions {
@@ -18,7 +18,7 @@ interface Pending extends CallOptions {
 interface Incoming {
   id?: number;
   method?: string;
-  params?: Progress & { id: number };
+  params?: RequestProgress & { id: number };
   result?: unknown;
   error?: { message: string; data?: { code: string; hint: string } };
 }
@@ -89,7 +89,8 @@ export class Connection {
     if (typeof id !== "number") throw new Error(error?.message ?? "it sent a reply to no request");
     const pending = this.#pending.get(id);
     this.#pending.delete(id);
-    if (error) pending?.reject(new RefactorError(error.data?.code ?? "protocol", error.message, error.data?.hint ?? ""));
+    if (error)
+      pending?.reject(new RefactorError(error.data?.code ?? "protocol", error.message, error.data?.hint ?? ""));
     else pending?.resolve(result as never);
   }
 

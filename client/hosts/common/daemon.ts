@@ -4,9 +4,7 @@ import { promisify } from "node:util";
 import { installedBinary } from "./binary.ts";
 import { type CallOptions, Connection } from "./connection.ts";
 import { RefactorError } from "./errors.ts";
-import type { Methods } from "./protocol.ts";
-
-const PROTOCOL_VERSION = 1;
+import { type Methods, PROTOCOL_VERSION } from "./protocol.ts";
 
 export function binaryPath(): string {
   return process.env.PI_REFACTOR_BIN || installedBinary || "pi-refactor";

@@ -1,165 +1,700 @@
-/** The socket's requests and replies. */
-export type OsText = string | number[];
-export type Host = "pi" | "codex" | "opencode" | "claude";
-export type Action = ({ kind: "restart" } & Restart) | { kind: "undo" } | ({ kind: "restore" } & Restore) | ({ kind: "rewind" } & Rewind);
-export type Evidence = ToolEvidence | UserEvidence;
-export type Subject = { plan: string } | { packet: BuildPacket };
+// Generated from docs/protocol.schema.json by `npm run generate`.
+
+export const PROTOCOL_VERSION = 1;
+
+/**
+ * Asks the daemon to finish what it is doing and exit.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Shutdown".
+ */
 export type Shutdown = Record<string, never>;
+/**
+ * A path or an environment value: a string if it is UTF-8, else its bytes.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "OsText".
+ */
+export type OsText = string | number[];
+/**
+ * The agent program.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Host".
+ */
+export type Host = "pi" | "codex" | "opencode" | "claude";
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Moment".
+ */
 export type Moment = "manual" | "prompt" | "turn_end";
-export type ErrorKind = "failed" | "usage" | "refused";
-export type Change = "create" | "replace" | "remove";
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Outcome".
+ */
 export type Outcome = "ok" | "failed" | "interrupted" | "unknown";
-export type BackupCause = "restart" | "undo" | "restore" | "rewind" | "npm_package";
+/**
+ * Where a move takes the worktree.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Action".
+ */
+export type Action =
+  | (Restart & {
+      kind: "restart";
+    })
+  | {
+      kind: "undo";
+    }
+  | (Restore & {
+      kind: "restore";
+    })
+  | (Rewind & {
+      kind: "rewind";
+    });
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Change".
+ */
+export type Change = "create" | "replace" | "remove";
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Evidence".
+ */
+export type Evidence = ToolEvidence | UserEvidence;
+/**
+ * The packet that a compactor works on.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Subject".
+ */
+export type Subject =
+  | {
+      plan: string;
+    }
+  | {
+      packet: BuildPacket;
+    };
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BackupCause".
+ */
+export type BackupCause = ("restart" | "undo" | "restore" | "rewind") | "npm_package";
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "DiffText".
+ */
 export type DiffText = "patch" | "stat";
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "ErrorKind".
+ */
+export type ErrorKind = "failed" | "usage" | "refused";
+
+export interface Methods {
+  hello: {
+    params: Hello;
+    reply: Welcome;
+  };
+  shutdown: {
+    params: Shutdown;
+    reply: Welcome;
+  };
+  start: {
+    params: Start;
+    reply: Started;
+  };
+  status: {
+    params: Status;
+    reply: WorktreeStatus;
+  };
+  checkpoint: {
+    params: Checkpoint;
+    reply: Checkpointed;
+  };
+  timeline: {
+    params: ShowTimeline;
+    reply: Timeline;
+  };
+  plan: {
+    params: PlanMove;
+    reply: Plan;
+  };
+  apply: {
+    params: Apply;
+    reply: Moved;
+  };
+  move: {
+    params: Move;
+    reply: Moved;
+  };
+  packet: {
+    params: BuildPacket;
+    reply: Packet;
+  };
+  evidence: {
+    params: LookUp;
+    reply: Evidence;
+  };
+  "compaction/prompt": {
+    params: PromptCompaction;
+    reply: CompactionPrompt;
+  };
+  "compaction/check": {
+    params: CheckCompaction;
+    reply: Packet;
+  };
+  "recover/list": {
+    params: ListBackups;
+    reply: BackupList;
+  };
+  "recover/show": {
+    params: ShowBackup;
+    reply: BackupDetail;
+  };
+  "recover/diff": {
+    params: DiffBackups;
+    reply: BackupDiff;
+  };
+  "recover/branch": {
+    params: BranchFromBackup;
+    reply: Branched;
+  };
+  "recover/prune": {
+    params: PruneBackups;
+    reply: Pruned;
+  };
+}
+/**
+ * Opens a connection. Git runs with this environment and umask for the requests that follow.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Hello".
+ */
+export interface Hello {
+  protocol: number;
+  /**
+   * Name and value pairs. Never logged or stored.
+   */
+  env: [unknown, unknown][];
+  umask?: number | null;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Welcome".
+ */
+export interface Welcome {
+  protocol: number;
+  version: string;
+  pid: number;
+  /**
+   * It is exiting, or its program has been replaced on disk. Send `shutdown`, and start another.
+   */
+  stale: boolean;
+}
+/**
+ * Records a session's base. Again for the same session, it leaves the base as it is.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Start".
+ */
+export interface Start {
+  cwd: OsText;
+  /**
+   * Without one, an id is made up.
+   */
+  session?: string | null;
+  host?: Host | null;
+  /**
+   * Where the transcript is or will be.
+   */
+  transcript?: OsText | null;
+  /**
+   * The session that this one was forked from. It inherits that one's base and checkpoints.
+   */
+  parent?: string | null;
+  /**
+   * The backup of the restart that opened this session. It inherits that task.
+   */
+  restart?: string | null;
+  /**
+   * Takes the packet that a restart left for `host` in this worktree, if any, and with it that task.
+   */
+  claim_packet?: boolean;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Started".
+ */
+export interface Started {
+  session: string;
+  /**
+   * False if the session had a base already.
+   */
+  created: boolean;
+  /**
+   * The base's commit.
+   */
+  base: string;
+  branch: string | null;
+  /**
+   * The claimed packet. Each is handed out once.
+   */
+  packet: string | null;
+  packet_file: string | null;
+  warnings: string[];
+}
+/**
+ * Describes a worktree, after rolling back a move that was killed there.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Status".
+ */
+export interface Status {
+  cwd: OsText;
+  session?: string | null;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "WorktreeStatus".
+ */
+export interface WorktreeStatus {
+  worktree: string;
+  /**
+   * Null before the first commit.
+   */
+  head: Position | null;
+  session: SessionInfo | null;
+  checkpoints: number;
+  backups: number;
+  /**
+   * What `undo` would go to.
+   */
+  latest_backup: Backup | null;
+  store_bytes: number;
+  watching: boolean;
+  warnings: string[];
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Position".
+ */
+export interface Position {
+  commit: string;
+  /**
+   * Null on a detached HEAD.
+   */
+  branch: string | null;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "SessionInfo".
+ */
+export interface SessionInfo {
+  id: string;
+  host: Host | null;
+  transcript: string | null;
+  /**
+   * Counts from 1; each restart adds one.
+   */
+  attempt: number;
+  started: string;
+  base: Position;
+}
+/**
+ * The names under which plain git finds a backup.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Backup".
+ */
+export interface Backup {
+  id: string;
+  ref: string;
+  head: string;
+  /**
+   * Null if there was no uncommitted work, or the entry has left the stash list.
+   */
+  stash: string | null;
+}
+/**
+ * Takes a snapshot. For a session with no base yet, it records the base too.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Checkpoint".
+ */
 export interface Checkpoint {
   cwd: OsText;
   session?: string | null;
   host?: Host | null;
   transcript?: OsText | null;
   moment?: Moment;
+  /**
+   * The prompt that opens the turn.
+   */
   words?: string | null;
+  /**
+   * The host's own name for this point in the conversation. `timeline` gives it back.
+   */
   marker?: string | null;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Checkpointed".
+ */
 export interface Checkpointed {
+  /**
+   * As `rewind` takes it. 0 is the base.
+   */
   number: number;
   session: string;
   warnings: string[];
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "ShowTimeline".
+ */
 export interface ShowTimeline {
   cwd: OsText;
   source?: Source;
 }
+/**
+ * Which conversation a request is about. With no field set, this worktree's most recent.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Source".
+ */
+export interface Source {
+  session?: string | null;
+  host?: Host | null;
+  /**
+   * A transcript file or OpenCode's database. A relative path starts at `cwd`.
+   */
+  transcript?: OsText | null;
+  /**
+   * pi's live entry, if it may not be the transcript's last.
+   */
+  leaf?: string | null;
+  /**
+   * pi's header and entries, for a session that has no file.
+   */
+  entries?: unknown[] | null;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Timeline".
+ */
 export interface Timeline {
   session: SessionInfo;
+  /**
+   * Oldest first. The base is not among them.
+   */
   turns: Turn[];
   warnings: string[];
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Turn".
+ */
 export interface Turn {
   number: number;
   time: string;
+  /**
+   * Null for a checkpoint that was taken by hand.
+   */
   words: string | null;
   marker: string | null;
+  /**
+   * Set once the turn's end has been recorded with a marker.
+   */
   end_marker: string | null;
   ended: boolean;
+  /**
+   * What changed during the turn; for a checkpoint taken by hand, since the one before.
+   */
   files: string[];
+  /**
+   * What changed between the turn before and this one.
+   */
   files_before: string[];
   last_check: CheckResult | null;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "CheckResult".
+ */
 export interface CheckResult {
+  /**
+   * The tool call, as `evidence` takes it.
+   */
   id: string;
   command: string;
   outcome: Outcome;
 }
-export interface Hello {
-  protocol: number;
-  env: [OsText, OsText][];
-  umask?: number | null;
-}
-export interface Welcome {
-  protocol: number;
-  version: string;
-  pid: number;
-}
-export interface Cancel {
-  id: unknown;
-}
-export interface Progress {
-  step: string;
-  done: number;
-  total: number;
-}
-export interface Restart {
-  source?: Source;
-  words?: string;
-  base?: string | null;
-  clean?: boolean;
-  from?: number | null;
-  keep?: OsText[];
-  keep_between_turns?: boolean;
-  budget?: number | null;
-  leave_packet_for?: Host | null;
-}
-export interface Restore {
-  id: string;
-  paths?: OsText[];
-}
-export interface Rewind {
-  number: number;
-  session?: string | null;
-  after?: boolean;
-  keep?: OsText[];
-  keep_between_turns?: boolean;
-}
+/**
+ * Works out a move and changes nothing.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "PlanMove".
+ */
 export interface PlanMove {
   cwd: OsText;
   action: Action;
 }
-export interface Move {
-  cwd: OsText;
-  action: Action;
+/**
+ * To the task's base, with a packet for the next attempt.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Restart".
+ */
+export interface Restart {
+  source?: Source;
+  /**
+   * More requirements, as typed.
+   */
+  words?: string;
+  /**
+   * A revision to go to instead of the recorded base.
+   */
+  base?: string | null;
+  /**
+   * Leaves out the uncommitted work that the base holds.
+   */
+  clean?: boolean;
+  /**
+   * A checkpoint to go to instead of the base.
+   */
+  from?: number | null;
+  /**
+   * Paths that stay as they are. A relative one starts at `cwd`.
+   */
+  keep?: OsText[];
+  /**
+   * Also keeps the files that changed between turns.
+   */
+  keep_between_turns?: boolean;
+  budget?: number | null;
+  /**
+   * Leaves the packet for that host's next session in this worktree to claim.
+   */
+  leave_packet_for?: Host | null;
 }
-export interface Apply {
-  plan: string;
-  source?: Source | null;
-  compaction?: string | null;
-  packet?: string | null;
-}
-export interface Plan extends Changes {
+/**
+ * To a backup.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Restore".
+ */
+export interface Restore {
+  /**
+   * An id, a unique prefix of one, or `latest`.
+   */
   id: string;
-  packet: string | null;
+  /**
+   * Takes back only these, and leaves HEAD and the index alone. A relative one starts at `cwd`.
+   */
+  paths?: OsText[];
 }
-export interface Moved extends Changes {
-  backup: Backup;
-  packet: string | null;
-  packet_file: string | null;
+/**
+ * To a checkpoint.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Rewind".
+ */
+export interface Rewind {
+  number: number;
+  session?: string | null;
+  /**
+   * Goes to the end of that turn instead of its start.
+   */
+  after?: boolean;
+  keep?: OsText[];
+  keep_between_turns?: boolean;
 }
-export interface Changes {
+/**
+ * What a move would do, or did.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Plan".
+ */
+export interface Plan {
+  /**
+   * Valid until the daemon exits.
+   */
+  id: string;
   worktree: string;
   from: Position;
   to: Position;
+  /**
+   * The same as `to.commit`.
+   */
   base: string;
+  /**
+   * Why `to.branch` is a new branch, if it is.
+   */
   new_branch: string | null;
+  /**
+   * The newest of the commits that leave the branch.
+   */
   commits: Commit[];
   commit_count: number;
   files: FileChange[];
+  /**
+   * How many paths change in the index.
+   */
   index_changes: number;
   left_in_place: LeftInPlace[];
+  /**
+   * The session that is restarted or rewound; for an undo or a restore, the one whose work comes back.
+   */
   session: SessionInfo | null;
   warnings: string[];
+  /**
+   * A restart's packet, as yet without its Recovery section.
+   */
+  packet: string | null;
 }
-export interface Position {
-  commit: string;
-  branch: string | null;
-}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Commit".
+ */
 export interface Commit {
   id: string;
   subject: string;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "FileChange".
+ */
 export interface FileChange {
   path: string;
   change: Change;
+  /**
+   * It changed while no turn was running, so probably by the user's own hand.
+   */
   between_turns: boolean;
 }
+/**
+ * A path that the move does not touch and `git status` shows. A folder may stand for its contents.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "LeftInPlace".
+ */
 export interface LeftInPlace {
   path: string;
   reason: string;
 }
+/**
+ * Carries out a plan. Applying one twice returns the first result.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Apply".
+ */
+export interface Apply {
+  plan: string;
+  /**
+   * The conversation as it is now, to see whether the user spoke again. By default, the plan's.
+   */
+  source?: Source | null;
+  /**
+   * A compactor's reply. It is checked again here.
+   */
+  compaction?: string | null;
+  /**
+   * The packet as the user edited it. Wins over `compaction`.
+   */
+  packet?: string | null;
+}
+/**
+ * What a move would do, or did.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Moved".
+ */
+export interface Moved {
+  backup: Backup;
+  worktree: string;
+  from: Position;
+  to: Position;
+  /**
+   * The same as `to.commit`.
+   */
+  base: string;
+  /**
+   * Why `to.branch` is a new branch, if it is.
+   */
+  new_branch: string | null;
+  /**
+   * The newest of the commits that leave the branch.
+   */
+  commits: Commit[];
+  commit_count: number;
+  files: FileChange[];
+  /**
+   * How many paths change in the index.
+   */
+  index_changes: number;
+  left_in_place: LeftInPlace[];
+  /**
+   * The session that is restarted or rewound; for an undo or a restore, the one whose work comes back.
+   */
+  session: SessionInfo | null;
+  warnings: string[];
+  /**
+   * A restart's packet.
+   */
+  packet: string | null;
+  /**
+   * A private file that holds the packet.
+   */
+  packet_file: string | null;
+}
+/**
+ * Plans and applies in one step.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Move".
+ */
+export interface Move {
+  cwd: OsText;
+  action: Action;
+}
+/**
+ * Builds a packet. Changes nothing, and needs no repository.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BuildPacket".
+ */
 export interface BuildPacket {
   cwd: OsText;
   source?: Source;
   words?: string;
+  /**
+   * Characters beside the user's own text.
+   */
   budget?: number | null;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Packet".
+ */
 export interface Packet {
   markdown: string;
   users: UserMessage[];
   tools: ToolSummary[];
   warnings: string[];
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "UserMessage".
+ */
 export interface UserMessage {
   id: string;
   text: string;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "ToolSummary".
+ */
 export interface ToolSummary {
   id: string;
   name: string;
@@ -167,175 +702,315 @@ export interface ToolSummary {
   outcome: Outcome;
   exit_code: number | null;
 }
+/**
+ * Looks up an id that a packet cites, such as `T12` or `U3`.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "LookUp".
+ */
 export interface LookUp {
   cwd: OsText;
   id: string;
   source?: Source;
 }
-export interface ToolEvidence extends ToolSummary {
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "ToolEvidence".
+ */
+export interface ToolEvidence {
+  id: string;
+  name: string;
+  input: string;
+  outcome: Outcome;
+  exit_code: number | null;
   output: string;
   images: Image[];
 }
-export interface UserEvidence {
-  id: string;
-  text: string;
-  answers_unverified: string | null;
-  images: Image[];
-}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Image".
+ */
 export interface Image {
   media_type: string;
   base64: string;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "UserEvidence".
+ */
+export interface UserEvidence {
+  id: string;
+  text: string;
+  /**
+   * The assistant's message that this one answered. Nothing has verified it.
+   */
+  answers_unverified: string | null;
+  images: Image[];
+}
+/**
+ * Gives the text to send to a compactor.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "PromptCompaction".
+ */
 export interface PromptCompaction {
   subject: Subject;
+  /**
+   * The most characters that the compactor's model can take.
+   */
   limit?: number | null;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "CompactionPrompt".
+ */
 export interface CompactionPrompt {
   prompt: string;
 }
+/**
+ * Keeps the grounded lines of a compactor's reply. A useless reply gives the plain packet and a warning.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "CheckCompaction".
+ */
 export interface CheckCompaction {
   subject: Subject;
   reply: string;
 }
-export interface Backup {
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "ListBackups".
+ */
+export interface ListBackups {
+  cwd: OsText;
+  /**
+   * Those of the repository's other worktrees too.
+   */
+  all?: boolean;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BackupList".
+ */
+export interface BackupList {
+  /**
+   * Newest first.
+   */
+  backups: BackupInfo[];
+  warnings: string[];
+}
+/**
+ * The names under which plain git finds a backup.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BackupInfo".
+ */
+export interface BackupInfo {
   id: string;
   ref: string;
   head: string;
+  /**
+   * Null if there was no uncommitted work, or the entry has left the stash list.
+   */
   stash: string | null;
-}
-export interface BackupInfo extends Backup {
   time: string;
   cause: BackupCause;
+  /**
+   * The linked worktree's name. Null for the main worktree.
+   */
   worktree: string | null;
   host: Host | null;
   session: string | null;
   branch: string | null;
+  /**
+   * The task's first words.
+   */
   task: string | null;
+  /**
+   * The commits that the move took off the branch.
+   */
   commits: number;
   files: number;
   bytes: number;
 }
-export interface ListBackups {
-  cwd: OsText;
-  all?: boolean;
-}
-export interface BackupList {
-  backups: BackupInfo[];
-  warnings: string[];
-}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "ShowBackup".
+ */
 export interface ShowBackup {
   cwd: OsText;
+  /**
+   * An id, a unique prefix of one, or `latest`.
+   */
   id: string;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BackupDetail".
+ */
 export interface BackupDetail {
   backup: BackupInfo;
+  /**
+   * The commit that the move went to.
+   */
   base: string | null;
   commits: Commit[];
   files: string[];
+  /**
+   * What the backup does not hold, as the move did not touch it.
+   */
   left_in_place: LeftInPlace[];
   packet: string | null;
+  /**
+   * Plain git commands that recover the attempt.
+   */
   git_commands: string[];
   warnings: string[];
 }
+/**
+ * Compares an attempt with its base, or with another attempt.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "DiffBackups".
+ */
 export interface DiffBackups {
   cwd: OsText;
   id: string;
+  /**
+   * With this, the diff goes from `id` to `other`.
+   */
   other?: string | null;
+  /**
+   * Asks for the diff as text too.
+   */
   text?: DiffText | null;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BackupDiff".
+ */
 export interface BackupDiff {
+  /**
+   * Trees in the repository, for `git diff`. No ref holds them.
+   */
   old_tree: string;
   new_tree: string;
+  /**
+   * For reading: bytes that are not UTF-8 are replaced.
+   */
   text: string | null;
 }
+/**
+ * Turns an attempt into a branch, without touching the worktree.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BranchFromBackup".
+ */
 export interface BranchFromBackup {
   cwd: OsText;
   id: string;
   name: string;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Branched".
+ */
 export interface Branched {
   branch: string;
   commit: string;
+  /**
+   * Whether the attempt's uncommitted work became one more commit.
+   */
   committed_work: boolean;
 }
+/**
+ * Deletes this worktree's backups that match every condition given.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "PruneBackups".
+ */
 export interface PruneBackups {
   cwd: OsText;
   older_than_seconds?: number | null;
+  /**
+   * Spares each worktree's newest few.
+   */
   keep?: number | null;
+  /**
+   * Only these: the ids that a dry run showed.
+   */
   ids?: string[] | null;
+  /**
+   * Those of the repository's other worktrees too.
+   */
   all?: boolean;
   dry_run?: boolean;
 }
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Pruned".
+ */
 export interface Pruned {
+  /**
+   * What went, or in a dry run what would.
+   */
   backups: BackupInfo[];
   freed_bytes: number;
   warnings: string[];
 }
-export interface Source {
-  session?: string | null;
-  host?: Host | null;
-  transcript?: OsText | null;
-  leaf?: string | null;
-  entries?: unknown[] | null;
+/**
+ * A notification that cancels one of this connection's requests. That request still gets its reply.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Cancel".
+ */
+export interface Cancel {
+  id: unknown;
 }
-export interface Start {
-  cwd: OsText;
-  session?: string | null;
-  host?: Host | null;
-  transcript?: OsText | null;
-  parent?: string | null;
-  restart?: string | null;
-  claim_packet?: boolean;
+/**
+ * The parameters of the `progress` notification.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "RequestProgress".
+ */
+export interface RequestProgress {
+  /**
+   * The request's id.
+   */
+  id: {
+    [k: string]: unknown;
+  };
+  step: string;
+  done: number;
+  /**
+   * Zero if it is not known.
+   */
+  total: number;
 }
-export interface Started {
-  session: string;
-  created: boolean;
-  base: string;
-  branch: string | null;
-  packet: string | null;
-  packet_file: string | null;
-  warnings: string[];
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "RpcError".
+ */
+export interface RpcError {
+  /**
+   * JSON-RPC's own number where it has one; else the exit status of the error's kind.
+   */
+  code: number;
+  message: string;
+  data: Error;
 }
-export interface SessionInfo {
-  id: string;
-  host: Host | null;
-  transcript: string | null;
-  attempt: number;
-  started: string;
-  base: Position;
-}
-export interface Status {
-  cwd: OsText;
-  session?: string | null;
-}
-export interface WorktreeStatus {
-  worktree: string;
-  head: Position | null;
-  session: SessionInfo | null;
-  checkpoints: number;
-  backups: number;
-  latest_backup: Backup | null;
-  store_bytes: number;
-  watching: boolean;
-  warnings: string[];
-}
-export interface Methods {
-  "hello": { params: Hello; reply: Welcome };
-  "shutdown": { params: Shutdown; reply: Welcome };
-  "start": { params: Start; reply: Started };
-  "status": { params: Status; reply: WorktreeStatus };
-  "checkpoint": { params: Checkpoint; reply: Checkpointed };
-  "timeline": { params: ShowTimeline; reply: Timeline };
-  "plan": { params: PlanMove; reply: Plan };
-  "apply": { params: Apply; reply: Moved };
-  "move": { params: Move; reply: Moved };
-  "packet": { params: BuildPacket; reply: Packet };
-  "evidence": { params: LookUp; reply: Evidence };
-  "compaction/prompt": { params: PromptCompaction; reply: CompactionPrompt };
-  "compaction/check": { params: CheckCompaction; reply: Packet };
-  "recover/list": { params: ListBackups; reply: BackupList };
-  "recover/show": { params: ShowBackup; reply: BackupDetail };
-  "recover/diff": { params: DiffBackups; reply: BackupDiff };
-  "recover/branch": { params: BranchFromBackup; reply: Branched };
-  "recover/prune": { params: PruneBackups; reply: Pruned };
+/**
+ * Why a request did not succeed, and the way out.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Error".
+ */
+export interface Error {
+  kind: ErrorKind;
+  /**
+   * A stable name for the cause, such as `operation_in_progress`.
+   */
+  code: string;
+  message: string;
+  hint: string;
 }

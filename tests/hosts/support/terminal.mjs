@@ -32,6 +32,9 @@ export class Terminal {
   /** Waits until the screen shows this text or pattern. */
   sees(wanted) {
     const shows = (screen) => (typeof wanted === "string" ? screen.includes(wanted) : wanted.test(screen));
-    return until(() => `${wanted} on this screen:\n${this.screen}`, () => shows(this.screen));
+    return until(
+      () => `${wanted} on this screen:\n${this.screen}`,
+      () => shows(this.screen),
+    );
   }
 }

@@ -14,7 +14,10 @@ function textOf(content) {
 function conversation(body) {
   return body.messages
     .filter(({ role }) => role !== "system" && role !== "developer")
-    .map(({ role, content }) => ({ role: content?.[0]?.type === "tool_result" ? "tool" : role, text: textOf(content) }));
+    .map(({ role, content }) => ({
+      role: content?.[0]?.type === "tool_result" ? "tool" : role,
+      text: textOf(content),
+    }));
 }
 
 export const anthropic = {
@@ -25,9 +28,17 @@ export const anthropic = {
     const blocks = [];
     if (reply.thinking) {
       const signature = reply.signature ? [{ type: "signature_delta", signature: reply.signature }] : [];
-      blocks.push([{ type: "thinking", thinking: "" }, { type: "thinking_delta", thinking: reply.thinking }, ...signature]);
+      blocks.push([
+        { type: "thinking", thinking: "" },
+        { type: "thinking_delta", thinking: reply.thinking },
+        ...signature,
+      ]);
     }
-    if (reply.text) blocks.push([{ type: "text", text: "" }, { type: "text_delta", text: reply.text }]);
+    if (reply.text)
+      blocks.push([
+        { type: "text", text: "" },
+        { type: "text_delta", text: reply.text },
+      ]);
     for (const [index, { name, input }] of (reply.tools ?? []).entries()) {
       blocks.push([
         { type: "tool_use", id: `call_${number}_${index}`, name, input: {} },
@@ -69,7 +80,12 @@ export const openai = {
     if (reply.thinking) yield chunk({ reasoning_content: reply.thinking });
     if (reply.text) yield chunk({ content: reply.text });
     for (const [index, { name, input }] of (reply.tools ?? []).entries()) {
-      const call = { index, id: `call_${number}_${index}`, type: "function", function: { name, arguments: toolJson(input) } };
+      const call = {
+        index,
+        id: `call_${number}_${index}`,
+        type: "function",
+        function: { name, arguments: toolJson(input) },
+      };
       yield chunk({ tool_calls: [call] });
     }
     if (reply.end === "error") yield dataEvent(streamError(reply));
