@@ -77,6 +77,8 @@ Examples:
     Rewind(RewindArgs),
     /// Show this worktree's session, backups and disk use. Rolls back a move that was killed
     Status(SessionArg),
+    /// Watch a real restart and its undo, in a scratch repository
+    Demo,
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  pi-refactor completions fish > ~/.config/fish/completions/pi-refactor.fish")]
     Completions { shell: clap_complete::Shell },

@@ -8,6 +8,7 @@ mod config;
 mod connection;
 mod consent;
 mod context;
+mod demo;
 mod interrupt;
 mod output;
 mod render;
@@ -46,6 +47,7 @@ fn run(cli: Cli) -> Result<(), Error> {
         Command::Timeline(args) => sessions::timeline(context, args),
         Command::Rewind(args) => moves::rewind(context, args),
         Command::Status(args) => sessions::status(context, args),
+        Command::Demo => demo::run(context),
         Command::Completions { shell } => reference::completions(context, shell),
         Command::Man { folder } => reference::man(context, folder.as_deref()),
         Command::Daemon(command) => daemon::run(context, command),
