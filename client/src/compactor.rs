@@ -11,7 +11,6 @@ use crate::connection::{Connection, Spinner};
 use crate::context::Context;
 use crate::interrupt::{self, OnInterrupt};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
 pub(crate) struct Compactor {
@@ -24,9 +23,9 @@ impl Compactor {
     /// The one named on the command line, else the configured one.
     pub(crate) fn choose(context: &Context, flag: Option<String>) -> Result<Option<Self>, Error> {
         let config = context.config()?.compactor;
-        Ok(flag.or(config.command).filter(|command| !command.trim().is_empty()).map(|command| Self {
+        Ok(flag.or(config.command.clone()).filter(|command| !command.trim().is_empty()).map(|command| Self {
             command,
-            timeout: config.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            timeout: config.timeout(),
             max_prompt_chars: config.max_prompt_chars,
         }))
     }

@@ -36,7 +36,7 @@ struct Packet {
 pub(crate) struct Compactor {
     pub(crate) command: Option<String>,
     #[serde(deserialize_with = "positive_duration")]
-    pub(crate) timeout: Option<Duration>,
+    timeout: Option<Duration>,
     pub(crate) max_prompt_chars: Option<usize>,
 }
 
@@ -87,6 +87,12 @@ impl Config {
     }
 }
 
+impl Compactor {
+    pub(crate) fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Duration::from_secs(180))
+    }
+}
+
 /// Reads `90s`, `12h`, `30 days` and the like. Months and years have no one length, and are refused.
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
     text.parse::<jiff::Span>()
@@ -99,5 +105,42 @@ fn positive_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Optio
     match parse_duration(&String::deserialize(deserializer)?) {
         Ok(Duration::ZERO) => Err(serde::de::Error::custom("expected a length of time above zero")),
         parsed => parsed.map(Some).map_err(serde::de::Error::custom),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_documented_file_holds_the_defaults() {
+        let page = include_str!("../../docs/config.md");
+        let documented: Config = toml::from_str(page.split("```").nth(1).unwrap().trim_start_matches("toml")).unwrap();
+        assert_eq!(documented.settings(), Settings::default());
+        assert_eq!(documented.idle_timeout(), Config::default().idle_timeout());
+        assert_eq!(documented.compactor.timeout(), Compactor::default().timeout());
+    }
+
+    #[test]
+    fn each_key_sets_its_own_limit() {
+        let text = "capture = { max_file_size = '2 KiB', max_folder_files = 3 }\npacket.budget = 4\n\
+                    checkpoints = { max_age = '1w', max_size = 6 }\ndaemon.watch = false";
+        let wanted = Settings {
+            max_file_bytes: 2048,
+            max_folder_files: 3,
+            packet_budget: 4,
+            checkpoint_age: Duration::from_secs(7 * 24 * 3600),
+            checkpoint_bytes: 6,
+            watch: false,
+        };
+        assert_eq!(toml::from_str::<Config>(text).unwrap().settings(), wanted);
+    }
+
+    #[test]
+    fn a_time_needs_a_unit_of_fixed_length() {
+        assert_eq!(parse_duration("1h 30m"), Ok(Duration::from_secs(5400)));
+        for unclear in ["30", "-1d", "2 months", ""] {
+            assert!(parse_duration(unclear).is_err(), "{unclear}");
+        }
     }
 }

@@ -84,8 +84,9 @@ impl Address {
 
     pub fn create_folders(&self) -> Result<(), Error> {
         self.private_folders().try_for_each(|folder| {
-            create_private_folder(folder).map_err(|error| unusable(folder, &error))?;
-            check_private(folder)
+            let created = create_private_folder(folder);
+            check_private(folder)?;
+            created.map_err(|error| unusable(folder, &error))
         })
     }
 

@@ -1,12 +1,19 @@
 //! A scratch home and repository in which to run the real binary against a real daemon.
 
+#[cfg(unix)]
+mod terminal;
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+#[cfg(unix)]
+pub use crate::terminal::Terminal;
 
 const GIT_CONFIG: &str = "[user]\nname = T\nemail = t@example.com\n[init]\ndefaultBranch = main\n\
                           [gc]\nauto = 0\n[protocol \"file\"]\nallow = always\n";
@@ -146,4 +153,21 @@ pub fn assert_generated(path: &str, wanted: &str) {
     }
     let present = std::fs::read_to_string(&file).unwrap_or_default();
     assert!(present.lines().eq(wanted.lines()), "{path} is out of date: run `UPDATE_DOCS=1 cargo test docs::`");
+}
+
+/// Panics if `condition` is still false after a minute.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Signals a process that the test started.
+#[cfg(unix)]
+pub fn signal(pid: u64, signal: rustix::process::Signal) {
+    let pid = rustix::process::Pid::from_raw(pid.try_into().unwrap()).unwrap();
+    rustix::process::kill_process(pid, signal).unwrap();
 }

@@ -103,7 +103,8 @@ fn restore(context: &Context, args: RestoreArgs) -> Result<(), Error> {
 }
 
 fn prune(context: &Context, args: PruneArgs) -> Result<(), Error> {
-    let older_than = args.older_than.or(args.keep.is_none().then_some(DEFAULT_PRUNE_AGE));
+    let no_condition = args.older_than.is_none() && args.keep.is_none();
+    let older_than = if no_condition { Some(DEFAULT_PRUNE_AGE) } else { args.older_than };
     let request = PruneBackups {
         cwd: context.cwd()?,
         older_than_seconds: older_than.map(|age| age.as_secs()),
@@ -117,12 +118,10 @@ fn prune(context: &Context, args: PruneArgs) -> Result<(), Error> {
     let listing = || format!("To delete for good:\n{}", render::backups(&doomed.backups, Timestamp::now()));
     if doomed.backups.is_empty() || args.consent.dry_run {
         context.warn(&doomed.warnings);
-        return context.print(&doomed, || {
-            match (doomed.backups.is_empty(), args.older_than.or(args.keep.map(|_| Duration::ZERO))) {
-                (true, None) => "No backup is over 30 days old. --older-than and --keep choose others.".into(),
-                (true, Some(_)) => "No backup matches.".into(),
-                (false, _) => listing(),
-            }
+        return context.print(&doomed, || match (doomed.backups.is_empty(), no_condition) {
+            (true, true) => "No backup is over 30 days old. --older-than and --keep choose others.".into(),
+            (true, false) => "No backup matches.".into(),
+            (false, _) => listing(),
         });
     }
     if !context.json || (!args.consent.yes && consent::can_ask()) {

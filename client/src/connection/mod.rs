@@ -99,3 +99,24 @@ fn too_new(daemon: &Welcome) -> Error {
         "Use the newer pi-refactor, or run `pi-refactor daemon stop` first.",
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_older_or_stale_daemon_is_replaced() {
+        const OURS: &str = env!("CARGO_PKG_VERSION");
+        for (protocol, version, stale, replaced) in [
+            (PROTOCOL_VERSION, OURS, false, false),
+            (PROTOCOL_VERSION, OURS, true, true),
+            (PROTOCOL_VERSION, "0.1.99", false, true),
+            (PROTOCOL_VERSION, "100.0.0", false, false),
+            (PROTOCOL_VERSION - 1, OURS, false, true),
+            (PROTOCOL_VERSION + 1, OURS, false, false),
+        ] {
+            let daemon = Welcome { protocol, version: version.into(), pid: 1, stale };
+            assert_eq!(is_outdated(&daemon), replaced, "{daemon:?}");
+        }
+    }
+}

@@ -7,6 +7,8 @@ mod claim;
 mod connection;
 mod framing;
 mod request;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};

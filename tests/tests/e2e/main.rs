@@ -1,3 +1,7 @@
 //! End to end: the real binary, socket and git. One test program, to keep linking short.
 
+mod cli;
+mod config;
 mod docs;
+mod lifecycle;
+mod socket;
