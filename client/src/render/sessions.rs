@@ -65,7 +65,7 @@ fn some_paths(paths: &[String]) -> String {
     let names = paths.iter().take(SHOWN).map(|path| escape(path)).collect::<Vec<_>>().join(", ");
     match paths.len() {
         0 => "-".into(),
-        ..=SHOWN => names,
+        1..=SHOWN => names,
         total => format!("{names} +{}", total - SHOWN),
     }
 }

@@ -72,9 +72,9 @@ async fn write_all(stream: Arc<Stream>, mut queued: mpsc::Receiver<Outgoing>, sh
 
 impl Connection {
     async fn receive(&mut self, line: Vec<u8>) {
-        let Call { id, method, params, .. } = match parse(line) {
+        let Call { id, method, params, .. } = match parse(&line) {
             Ok(call) => call,
-            Err((id, error)) => return self.reply(id, Err(error)).await,
+            Err(error) => return self.reply(id_in(&line), Err(error)).await,
         };
         let params = params.unwrap_or_else(|| RawValue::from_string("{}".into()).expect("this is JSON"));
         self.running.retain(|request| !request.is_over());
@@ -147,24 +147,31 @@ impl Connection {
     }
 }
 
-/// On failure, gives the id to answer to: the message's own if it has one.
-fn parse(line: Vec<u8>) -> Result<Call<Box<RawValue>>, (Value, Error)> {
+fn parse(line: &[u8]) -> Result<Call<Box<RawValue>>, Error> {
+    let hint = r#"Send one object a line, such as {"jsonrpc":"2.0","id":1,"method":"hello","params":{…}}."#;
+    let cause = match serde_json::from_slice(line) {
+        _ if !is_object(line) => "it is not an object".into(),
+        Ok(call) => return Ok(call),
+        Err(error) => error.to_string(),
+    };
+    Err(match serde_json::from_slice::<&RawValue>(line) {
+        Ok(_) => Error::usage("invalid_request", format!("This is not a JSON-RPC 2.0 request: {cause:.200}."), hint),
+        Err(error) => Error::usage("parse_error", format!("This is not JSON: {error}."), hint),
+    })
+}
+
+/// The id to answer to, when a line is no valid request.
+fn id_in(line: &[u8]) -> Value {
     #[derive(Deserialize)]
     struct AnyCall {
         id: Value,
     }
-    let hint = r#"Send one object a line, such as {"jsonrpc":"2.0","id":1,"method":"hello","params":{…}}."#;
-    let is_object = line.trim_ascii_start().starts_with(b"{");
-    let cause = match serde_json::from_slice(&line) {
-        Ok(call) if is_object => return Ok(call),
-        Err(error) if is_object => error.to_string(),
-        _ => "it is not an object".into(),
-    };
-    if let Err(error) = serde_json::from_slice::<&RawValue>(&line) {
-        return Err((Value::Null, Error::usage("parse_error", format!("This is not JSON: {error}."), hint)));
-    }
-    let id = serde_json::from_slice(&line).ok().filter(|_| is_object).map_or(Value::Null, |AnyCall { id }| id);
-    Err((id, Error::usage("invalid_request", format!("This is not a JSON-RPC 2.0 request: {cause:.200}."), hint)))
+    serde_json::from_slice(line).ok().filter(|_| is_object(line)).map_or(Value::Null, |AnyCall { id }| id)
+}
+
+/// serde would also read a struct from an array.
+fn is_object(line: &[u8]) -> bool {
+    line.trim_ascii_start().starts_with(b"{")
 }
 
 fn too_long(limit: usize) -> Error {

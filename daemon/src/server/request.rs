@@ -79,7 +79,7 @@ async fn supervise(job: Job, shared: Arc<Shared>, caller: Caller) -> Vec<u8> {
 
 fn answer(Job { id, method, params, .. }: Job, shared: &Shared, caller: &Caller) -> Vec<u8> {
     let began = Instant::now();
-    let outcome = parse(&method, params).and_then(|request| {
+    let outcome = parse(&method, &params).and_then(|request| {
         let outcome = (shared.handler)(request, caller);
         // Parameters and messages may hold the user's words, so the log gets neither.
         let code = outcome.as_ref().map_or_else(|error| error.code.as_str(), |_| "ok");
@@ -89,7 +89,7 @@ fn answer(Job { id, method, params, .. }: Job, shared: &Shared, caller: &Caller)
     encode_line(&Response::new(id, outcome))
 }
 
-fn parse(method: &str, params: Box<RawValue>) -> Result<Request, Error> {
+fn parse(method: &str, params: &RawValue) -> Result<Request, Error> {
     let params = serde_json::from_str(params.get()).map_err(|error| invalid_params(method, &error))?;
     let request = Request::parse(method, params).ok_or_else(|| {
         let hint = "Check its name against docs/protocol.md, or upgrade pi-refactor.";
