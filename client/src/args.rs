@@ -79,6 +79,19 @@ Examples:
     Status(SessionArg),
     /// Watch a real restart and its undo, in a scratch repository
     Demo,
+    /// Add /refactor to the hosts named, or to those on this machine
+    #[command(after_help = "Examples:\n  pi-refactor install\n  pi-refactor install codex claude")]
+    Install(InstallArgs),
+    /// Take out what `install` added. Backups stay
+    Uninstall(InstallArgs),
+    /// Check git, the daemon and each host, and say how to fix what is wrong
+    Doctor,
+    /// Answer a host's hook, whose JSON is on stdin
+    #[command(hide = true)]
+    Hook {
+        #[arg(value_parser = host_parser())]
+        host: Host,
+    },
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  pi-refactor completions fish > ~/.config/fish/completions/pi-refactor.fish")]
     Completions { shell: clap_complete::Shell },
@@ -167,6 +180,19 @@ pub(crate) struct RefactorArgs {
     pub(crate) keep: KeepArgs,
     #[command(flatten)]
     pub(crate) packet: PacketOptions,
+    /// Then open this agent program on the packet
+    #[arg(long, value_name = "HOST", value_parser = host_parser())]
+    pub(crate) launch: Option<Host>,
+}
+
+#[derive(Args)]
+pub(crate) struct InstallArgs {
+    /// The agent programs [default: those found]
+    #[arg(value_parser = host_parser())]
+    pub(crate) hosts: Vec<Host>,
+    /// Rename a file that is in the way, or that you edited, to NAME.saved-N
+    #[arg(long)]
+    pub(crate) force: bool,
 }
 
 #[derive(Args)]

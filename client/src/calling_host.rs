@@ -5,7 +5,7 @@ use pi_refactor_protocol::{Host, OsText, Source};
 use crate::args::{SessionArg, SourceArgs};
 
 /// OpenCode has no such variable of its own; our plugin sets it.
-const SESSION_VARIABLES: [(Host, &str); 4] = [
+pub(crate) const SESSION_VARIABLES: [(Host, &str); 4] = [
     (Host::Pi, "PI_SESSION_ID"),
     (Host::Codex, "CODEX_THREAD_ID"),
     (Host::OpenCode, "OPENCODE_SESSION_ID"),

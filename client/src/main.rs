@@ -9,6 +9,7 @@ mod connection;
 mod consent;
 mod context;
 mod demo;
+mod hosts;
 mod interrupt;
 mod output;
 mod render;
@@ -28,13 +29,14 @@ fn main() -> ExitCode {
         Err(error) => return output::report_usage(&error),
     };
     let json = cli.json;
-    match run(cli) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => output::report(&error, json),
-    }
+    run(cli).unwrap_or_else(|error| output::report(&error, json))
 }
 
-fn run(cli: Cli) -> Result<(), Error> {
+fn run(cli: Cli) -> Result<ExitCode, Error> {
+    if let Command::Hook { host } = cli.command {
+        hosts::hook(host);
+        return Ok(ExitCode::SUCCESS);
+    }
     let context = &Context::new(cli.json, cli.directory.as_deref())?;
     match cli.command {
         Command::Start(args) => sessions::start(context, args),
@@ -48,8 +50,13 @@ fn run(cli: Cli) -> Result<(), Error> {
         Command::Rewind(args) => moves::rewind(context, args),
         Command::Status(args) => sessions::status(context, args),
         Command::Demo => demo::run(context),
+        Command::Install(args) => hosts::install(context, args),
+        Command::Uninstall(args) => hosts::uninstall(context, args),
+        Command::Doctor => return hosts::doctor(context),
+        Command::Hook { .. } => unreachable!("it was answered above"),
         Command::Completions { shell } => reference::completions(context, shell),
         Command::Man { folder } => reference::man(context, folder.as_deref()),
         Command::Daemon(command) => daemon::run(context, command),
-    }
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

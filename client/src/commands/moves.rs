@@ -8,6 +8,7 @@ use crate::args::{ConsentArgs, RefactorArgs, RewindArgs};
 use crate::compactor::Compactor;
 use crate::connection::Connection;
 use crate::context::Context;
+use crate::hosts::Launch;
 use crate::{consent, output, render};
 
 pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Error> {
@@ -16,6 +17,7 @@ pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Erro
         return Err(Error::usage("usage", "BASE= and --from each say where to go.", "Give only one of them."));
     }
     let compactor = Compactor::choose(context, args.packet.compactor)?;
+    let launch = args.launch.map(|host| Launch::prepare(context, host)).transpose()?;
     let restart = Restart {
         source: args.source.or_calling_host(),
         words,
@@ -25,9 +27,12 @@ pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Erro
         keep: os_texts(args.keep.keep),
         keep_between_turns: args.keep.keep_between_turns,
         budget: args.packet.budget,
-        ..Restart::default()
+        leave_packet_for: launch.as_ref().and_then(Launch::leaves_packet_for),
     };
     let Some(moved) = carry_out(context, Action::Restart(restart), &args.consent, compactor)? else { return Ok(()) };
+    if let Some(launch) = launch {
+        return launch.open(context, &moved);
+    }
     if context.json {
         return output::print_json(&moved);
     }

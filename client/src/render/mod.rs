@@ -9,7 +9,7 @@ use console::{measure_text_width, truncate_str};
 use jiff::Timestamp;
 use pi_refactor_protocol::{Commit, LeftInPlace, Outcome, Position};
 
-pub(crate) use self::moves::{moved, plan};
+pub(crate) use self::moves::{moved, moved_with_undo, plan};
 pub(crate) use self::recovery::{backup, backups, branched, pruned};
 pub(crate) use self::sessions::{evidence, started, status, timeline};
 use crate::output::{BOLD, CYAN, DIM, YELLOW, escape, paint};

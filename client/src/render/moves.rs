@@ -28,6 +28,11 @@ pub(crate) fn plan(plan: &Plan) -> String {
 
 /// What a move did and how to go back, with its warnings but not its packet.
 pub(crate) fn moved(moved: &Moved) -> String {
+    moved_with_undo(moved, "pi-refactor undo")
+}
+
+/// The same, where undo goes by another name.
+pub(crate) fn moved_with_undo(moved: &Moved, undo: &str) -> String {
     let (changes, backup) = (&moved.changes, &moved.backup);
     let mut summary =
         format!("{} {}: {} changed", paint(GREEN, "Now on"), position(&changes.to), count(changes.files.len(), "file"));
@@ -47,7 +52,7 @@ pub(crate) fn moved(moved: &Moved) -> String {
         files("Changed between turns, so probably by you, and now in the backup", &own),
         left_in_place("Left in place", &changes.left_in_place),
         warnings(changes),
-        Some("`pi-refactor undo` takes this back.".into()),
+        Some(format!("`{undo}` takes this back.")),
     ])
 }
 

@@ -3,5 +3,6 @@
 mod cli;
 mod config;
 mod docs;
+mod hosts;
 mod lifecycle;
 mod socket;

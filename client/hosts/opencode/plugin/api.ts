@@ -1,0 +1,61 @@
+/** The part of OpenCode's plugin API that we use. The published types lag behind what the server accepts. */
+
+export interface Session {
+  id: string;
+  title: string;
+  /** Set on a sub-agent's session, and not on a fork. */
+  parentID?: string;
+  agent?: string;
+  model?: { id: string; providerID: string; variant?: string };
+  permission?: unknown;
+  metadata?: Record<string, unknown>;
+  /** Set while messages are undone and can still be redone. */
+  revert?: object;
+}
+
+export interface Part {
+  type: string;
+  text?: string;
+  /** For the model alone. */
+  synthetic?: boolean;
+  /** For the user alone. */
+  ignored?: boolean;
+}
+
+export interface Prompt {
+  parts: Part[];
+  agent?: string;
+  model?: { providerID: string; modelID: string };
+  variant?: string;
+  noReply?: boolean;
+}
+
+export type Response<T> = Promise<{ data?: T; error?: unknown }>;
+type About = { path: { id: string } };
+
+export interface Client {
+  session: {
+    abort(request: About): Response<unknown>;
+    create(request: { body: Partial<Session> }): Response<Session>;
+    get(request: About): Response<Session>;
+    prompt(request: About & { body: Prompt }): Response<unknown>;
+    promptAsync(request: About & { body: Prompt }): Response<unknown>;
+    status(): Response<Record<string, { type: string }>>;
+    update(request: About & { body: Partial<Session> }): Response<Session>;
+  };
+  tui: {
+    publish(request: { body: { type: string; properties: object } }): Response<unknown>;
+    showToast(request: { body: { title: string; message: string; variant: string; duration: number } }): Response<unknown>;
+  };
+}
+
+export interface Hooks {
+  "chat.message"(input: { sessionID: string }, output: { parts: Part[] }): Promise<void>;
+  "command.execute.before"(
+    input: { command: string; sessionID: string; arguments: string },
+    output: { parts: Part[] },
+  ): Promise<void>;
+  "shell.env"(input: { sessionID?: string }, output: { env: Record<string, string> }): Promise<void>;
+  event(input: { event: { type: string; properties: { sessionID?: string } } }): Promise<void>;
+  dispose(): Promise<void>;
+}

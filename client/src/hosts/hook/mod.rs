@@ -1,0 +1,102 @@
+//! `pi-refactor hook HOST`: answers a hook of Codex or Claude Code, whose JSON is on stdin.
+//!
+//! It always exits with 0. To these hosts another status is an error to show, and 2 blocks the user's prompt.
+
+mod command;
+mod fork;
+mod record;
+mod reply;
+
+use std::io;
+use std::path::PathBuf;
+
+use pi_refactor_protocol::{Error, Host, OsText};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::reply::Landing;
+use super::rival;
+use crate::context::Context;
+use crate::output;
+
+#[derive(Clone, Deserialize)]
+struct Input {
+    hook_event_name: String,
+    session_id: String,
+    cwd: PathBuf,
+    transcript_path: Option<PathBuf>,
+    /// Why a session starts, or who wrote a prompt.
+    source: Option<String>,
+    prompt: Option<String>,
+    /// Set inside a sub-agent.
+    agent_id: Option<String>,
+    seconds_since_last_response: Option<f64>,
+    /// From our mod: the backup of the restart that opens this session.
+    restart: Option<String>,
+}
+
+impl Input {
+    fn transcript(&self) -> Option<OsText> {
+        self.transcript_path.clone().filter(|path| !path.as_os_str().is_empty()).map(OsText::from)
+    }
+
+    /// Claude Code also submits prompts of its own, such as a finished background task's report.
+    fn is_from_user(&self) -> bool {
+        matches!(self.source.as_deref(), None | Some("user" | "sdk"))
+    }
+}
+
+pub(crate) fn hook(host: Host) {
+    let answer = read_input(host).and_then(|input| answer(host, input)).unwrap_or_else(|error| {
+        let is_expected = matches!(&*error.code, "not_a_repository" | "no_commit");
+        (!is_expected).then(|| json!({ "systemMessage": format!("pi-refactor recorded nothing. {}", explain(&error)) }))
+    });
+    if let Some(answer) = answer {
+        let _ = output::print_json(&answer);
+    }
+}
+
+fn read_input(host: Host) -> Result<Input, Error> {
+    let mut input: Input = serde_json::from_reader(io::stdin().lock()).map_err(|error| {
+        Error::usage(
+            "bad_hook_input",
+            format!("The hook's input cannot be read: {error}."),
+            "Run `pi-refactor doctor`.",
+        )
+    })?;
+    // Claude Code's `cwd` follows the agent's `cd`, even into a submodule. Only a worktree of its making is a real move.
+    let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|_| host == Host::Claude);
+    if let Some(project) = project
+        && input.cwd.strip_prefix(&project).is_ok_and(|below| !below.starts_with(".claude/worktrees"))
+    {
+        input.cwd = project;
+    }
+    Ok(input)
+}
+
+fn answer(host: Host, input: Input) -> Result<Option<Value>, Error> {
+    if input.agent_id.is_some() {
+        return Ok(None);
+    }
+    let typed = (input.prompt.as_deref().filter(|_| input.is_from_user()))
+        .and_then(|prompt| command::arguments(host, prompt))
+        .filter(|_| rival::other_command(host, &input.cwd).is_none());
+    Ok(match (&*input.hook_event_name, typed) {
+        ("ModCommand", Some(typed)) => Some(json!(reply::to_command(host, &input, typed, Landing::ByMod))),
+        ("UserPromptSubmit", Some(typed)) => {
+            Some(json!({ "decision": "block", "reason": reply::to_command(host, &input, typed, Landing::ByUser).text }))
+        }
+        ("UserPromptSubmit", None) => record::prompt(host, &input).map(|()| None)?,
+        ("Stop" | "Interrupt", _) => record::turn_end(host, &input).map(|()| None)?,
+        ("SessionStart", _) => record::start(host, &input)?,
+        _ => None,
+    })
+}
+
+fn context() -> Result<Context, Error> {
+    Context::new(true, None)
+}
+
+fn explain(error: &Error) -> String {
+    output::escape_lines(format!("{}\n{}", error.message, error.hint).trim())
+}

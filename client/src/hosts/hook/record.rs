@@ -1,0 +1,81 @@
+//! Records a session's base and its checkpoints, and hands a waiting packet to a new session.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use pi_refactor_protocol::{Checkpoint, Error, Host, Method, Moment, Start};
+use serde_json::{Value, json};
+
+use super::{Input, context, fork};
+
+/// How long the user's prompt waits for us.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Claude Code shows the model only a preview of a hook's longer context. It counts UTF-16 units.
+const CLAUDE_CONTEXT_LIMIT: usize = 10_000;
+
+pub(super) fn start(host: Host, input: &Input) -> Result<Option<Value>, Error> {
+    let source = input.source.as_deref().unwrap_or_default();
+    let started = call(Start {
+        cwd: input.cwd.as_path().into(),
+        session: Some(input.session_id.clone()),
+        host: Some(host),
+        transcript: input.transcript(),
+        parent: input.transcript_path.as_deref().filter(|_| source == "fork").and_then(|transcript| {
+            fork::named_parent(transcript)
+                .or_else(|| fork::parent_by_age(transcript, input.seconds_since_last_response?))
+        }),
+        restart: input.restart.clone(),
+        // The other sources carry an old conversation on.
+        claim_packet: input.restart.is_none() && matches!(source, "startup" | "clear"),
+    })?;
+    let Some((packet, file)) = started.packet.zip(started.packet_file) else { return Ok(None) };
+    let context = if host == Host::Claude { within_claude_limit(packet, &file) } else { packet };
+    Ok(Some(json!({
+        "systemMessage": "pi-refactor gave this session the packet of the restarted task.",
+        "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context },
+    })))
+}
+
+pub(super) fn prompt(host: Host, input: &Input) -> Result<(), Error> {
+    let words = if input.is_from_user() { input.prompt.clone() } else { Some("(not typed by you)".into()) };
+    call(Checkpoint { moment: Moment::Prompt, words, ..checkpoint(host, input) }).map(drop)
+}
+
+pub(super) fn turn_end(host: Host, input: &Input) -> Result<(), Error> {
+    call(Checkpoint { moment: Moment::TurnEnd, ..checkpoint(host, input) }).map(drop)
+}
+
+fn checkpoint(host: Host, input: &Input) -> Checkpoint {
+    Checkpoint {
+        cwd: input.cwd.as_path().into(),
+        session: Some(input.session_id.clone()),
+        host: Some(host),
+        transcript: input.transcript(),
+        ..Checkpoint::default()
+    }
+}
+
+fn call<M: Method<Reply: Send> + Send + 'static>(request: M) -> Result<M::Reply, Error> {
+    let (sender, reply) = mpsc::channel();
+    thread::spawn(move || drop(sender.send(context().and_then(|context| context.call(&request)))));
+    reply.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+        Err(Error::failed("timeout", "The daemon did not answer in time.", "Run `pi-refactor doctor`."))
+    })
+}
+
+/// The whole packet if it fits; else as many lines as do, and where the whole one is.
+fn within_claude_limit(packet: String, file: &str) -> String {
+    let length = |text: &str| text.encode_utf16().count();
+    if length(&packet) <= CLAUDE_CONTEXT_LIMIT {
+        return packet;
+    }
+    let pointer = format!("\n[The packet is cut short here. Before you do anything else, read all of {file}]");
+    let mut used = length(&pointer);
+    let fits = |line: &&str| {
+        used += length(line);
+        used <= CLAUDE_CONTEXT_LIMIT
+    };
+    packet.split_inclusive('\n').take_while(fits).chain([&*pointer]).collect()
+}

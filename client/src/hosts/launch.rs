@@ -1,0 +1,91 @@
+//! Opens a host on a packet. An argument is limited in size and other users can read it, so the packet goes by file.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+
+use pi_refactor_protocol::{Error, Host, Moved};
+
+use super::adapter::{Adapter, title};
+use super::setup::Setup;
+use crate::calling_host::SESSION_VARIABLES;
+use crate::context::Context;
+use crate::interrupt::OnInterrupt;
+use crate::{output, render};
+
+pub(crate) struct Launch {
+    host: Host,
+    program: PathBuf,
+    interactive: bool,
+}
+
+impl Launch {
+    /// Refuses now what would otherwise fail after the worktree has moved.
+    pub(crate) fn prepare(context: &Context, host: Host) -> Result<Self, Error> {
+        let name = host.name();
+        let program = which::which(name).map_err(|_| {
+            Error::refused("host_not_found", format!("`{name}` is not on PATH."), "Install it, or leave out --launch.")
+        })?;
+        let interactive = !context.json && io::stdin().is_terminal() && io::stdout().is_terminal();
+        let launch = Self { host, program, interactive };
+        if launch.leaves_packet_for().is_some() && !Setup::install(Adapter::new(host)?)?.was_installed() {
+            return Err(Error::refused(
+                "adapter_missing",
+                "Codex takes the packet through our hook, which is not installed.",
+                "Run `pi-refactor install codex` first.",
+            ));
+        }
+        Ok(launch)
+    }
+
+    /// Codex's own screen reads no prompt from a file, so its start hook fetches the packet.
+    pub(crate) fn leaves_packet_for(&self) -> Option<Host> {
+        (self.interactive && self.host == Host::Codex).then_some(self.host)
+    }
+
+    /// Reports the restart, then runs the host until it exits.
+    pub(crate) fn open(self, context: &Context, moved: &Moved) -> Result<(), Error> {
+        if context.json {
+            output::print_json(moved)?;
+        } else {
+            output::note(&render::moved(moved));
+        }
+        let packet_file = moved.packet_file.as_deref().unwrap_or_default();
+        let cause = match self.run(packet_file, context.json) {
+            Ok(status) if status.success() => return Ok(()),
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        };
+        Err(Error::failed(
+            "launch_failed",
+            format!("The task was restarted, but {} failed: {cause}.", title(self.host)),
+            format!("Open a session on {packet_file}, or run `pi-refactor undo`."),
+        ))
+    }
+
+    fn run(&self, packet_file: &str, stdout_is_taken: bool) -> io::Result<ExitStatus> {
+        let mut command = Command::new(&self.program);
+        match (self.host, self.interactive) {
+            (Host::Pi, true) => command.arg(format!("@{packet_file}")),
+            (Host::Codex, true) => {
+                command.arg(format!("Carry out the refactor packet. If it is not above, read {packet_file}"))
+            }
+            (Host::OpenCode | Host::Claude, true) => command.stdin(File::open(packet_file)?),
+            (Host::Pi | Host::Claude, false) => command.arg("-p").stdin(File::open(packet_file)?),
+            (Host::Codex, false) => command.args(["exec", "-"]).stdin(File::open(packet_file)?),
+            (Host::OpenCode, false) => command.arg("run").stdin(File::open(packet_file)?),
+        };
+        // The new session's shell must not pass for the old session's.
+        for (_, variable) in SESSION_VARIABLES {
+            command.env_remove(variable);
+        }
+        // After -C this names the wrong folder, and OpenCode believes it.
+        command.env("PWD", std::env::current_dir()?);
+        if stdout_is_taken {
+            command.stdout(io::stderr());
+        }
+        let _left_to_the_host = OnInterrupt::ignore();
+        command.status()
+    }
+}

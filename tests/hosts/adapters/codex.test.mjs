@@ -1,0 +1,96 @@
+import assert from "node:assert/strict";
+import path from "node:path";
+import { test } from "node:test";
+import { binary } from "../support/sandbox.mjs";
+import { hasTmux, Terminal } from "../support/terminal.mjs";
+import { agentRequests, codex, setUp } from "./hosts.mjs";
+import * as task from "./task.mjs";
+
+test("$refactor restarts with no model call, and one new session in that worktree gets the whole packet", async (t) => {
+  const { sandbox, model } = await setUp(t, [codex]);
+  await codex.approveHooks(sandbox);
+  const base = task.scriptDrift(codex, sandbox, model);
+  const old = await codex.say(sandbox, task.LONG_REQUEST);
+  task.assertDrifted(sandbox);
+
+  await codex.say(sandbox, `$refactor ${task.WORDS}`, old, "--sandbox=read-only");
+  task.assertAtBase(sandbox, base);
+  assert.equal(agentRequests(model).length, 2);
+
+  const elsewhere = path.join(sandbox.root, "elsewhere");
+  sandbox.git("worktree", "add", elsewhere);
+  model.script("Elsewhere.", "Afresh.", "Later.");
+  await codex.say(sandbox, "Something else", null, "--cd", elsewhere);
+  const fresh = await codex.say(sandbox, "go");
+  await codex.say(sandbox, "Another task");
+
+  const [other, first, later] = agentRequests(model).slice(2);
+  task.assertOpensOnPacket(sandbox, first, task.LONG_REQUEST, task.WORDS);
+  for (const { body } of [other, later]) assert.ok(!task.allText(body).includes(task.REQUEST));
+
+  assert.equal(sandbox.refactor("status", "--session", fresh).session.attempt, 2);
+  assert.ok(sandbox.refactor("packet", "--session", fresh).markdown.includes(task.LONG_REQUEST));
+});
+
+test("doctor knows whether the hooks are approved, and uninstall keeps the approval of the user's own", async (t) => {
+  const { sandbox } = await setUp(t, [codex]);
+  const approval = async () => {
+    const { checks } = JSON.parse((await sandbox.run(binary, ["doctor", "--json"])).stdout);
+    return checks.find(({ message }) => message.includes("approved")).status;
+  };
+  assert.equal(await approval(), "problem");
+
+  const file = path.join(sandbox.home, ".codex/hooks.json");
+  const settings = JSON.parse(sandbox.read(file));
+  settings.hooks.Stop.push({ hooks: [{ type: "command", command: "true" }] });
+  sandbox.write(file, settings);
+  await codex.approveHooks(sandbox);
+  assert.equal(await approval(), "ok");
+
+  sandbox.refactor("uninstall", "codex");
+  const left = await codex.listHooks(sandbox);
+  assert.deepEqual(left.map(({ command, trustStatus }) => [command, trustStatus]), [["true", "trusted"]]);
+});
+
+test("with the hooks not approved, the skill points the model at the binary, and only when asked", async (t) => {
+  const { sandbox, model } = await setUp(t, [codex]);
+  model.script("One.", "Two.");
+  await codex.say(sandbox, "Please refactor app.txt");
+  await codex.say(sandbox, "$refactor");
+  const [unasked, asked] = agentRequests(model).map(({ body }) => task.allText(body));
+  assert.ok(!unasked.includes("(pi-refactor)"));
+  assert.ok(asked.includes(`${binary} refactor --yes`));
+});
+
+test("on Codex's screen: a refusal, a dry run, a restart, /clear and an undo", { skip: !hasTmux }, async (t) => {
+  const { sandbox, model } = await setUp(t, [codex]);
+  await codex.approveHooks(sandbox);
+  const base = task.scriptDrift(codex, sandbox, model);
+  const terminal = new Terminal(sandbox, ["codex"], { rows: 120, columns: 160 });
+  await terminal.sees("gpt-5.5");
+  await task.enter(terminal, task.REQUEST);
+  await terminal.sees(task.DRIFTED);
+  await task.endedTurns(sandbox, 1);
+
+  await task.enter(terminal, "$refactor BASE=nowhere");
+  await terminal.sees(/Blocked[^]*nowhere/i);
+  await task.enter(terminal, "$refactor --dry-run");
+  await terminal.sees(/remove +junk\.txt[^]*nothing changed/);
+  task.assertDrifted(sandbox);
+
+  await task.enter(terminal, "$refactor be brief");
+  await terminal.sees(/`\$refactor undo` takes this back[^]*Now type \/clear/);
+  task.assertAtBase(sandbox, base);
+  model.script("Starting afresh.");
+  await task.enter(terminal, "/clear");
+  await terminal.sees(/^(?![^]*Now type)[^]*gpt-5\.5/);
+  await task.enter(terminal, "go ahead");
+  task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 3), task.REQUEST, "be brief");
+  await terminal.sees("Starting afresh.");
+  await task.endedTurns(sandbox, 1);
+
+  await task.enter(terminal, "$refactor undo");
+  await terminal.sees("To go back to that conversation");
+  task.assertDrifted(sandbox);
+  assert.equal(agentRequests(model).length, 3);
+});

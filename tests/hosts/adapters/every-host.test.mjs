@@ -1,0 +1,76 @@
+/** What the Codex, OpenCode and Claude Code adapters all promise. */
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { agentRequests, claude, codex, opencode, setUp } from "./hosts.mjs";
+import { allText, assertAtBase, assertDrifted, REQUEST, scriptDrift } from "./task.mjs";
+
+async function ready(t, host, options) {
+  const world = await setUp(t, [host], options);
+  await host.approveHooks?.(world.sandbox);
+  return world;
+}
+
+for (const host of [codex, opencode, claude]) {
+  test(`${host.name}: each turn has its checkpoints, and neither a resume nor a fork moves the base`, async (t) => {
+    const { sandbox, model } = await ready(t, host);
+    const base = scriptDrift(host, sandbox, model);
+    const session = await host.say(sandbox, REQUEST);
+    assertDrifted(sandbox);
+
+    sandbox.write("by-hand.txt", "between turns\n");
+    const printSession = "echo $CODEX_THREAD_ID$OPENCODE_SESSION_ID$CLAUDE_CODE_SESSION_ID > session.txt";
+    model.script({ tools: [host.shell(printSession)] }, "Done.");
+    await host.say(sandbox, "Go on", session);
+    assert.equal(sandbox.read("session.txt"), `${session}\n`);
+    const { turns } = sandbox.refactor("timeline", "--session", session);
+    assert.deepEqual(
+      turns.map(({ words, ended, files, files_before }) => [words, ended, files, files_before]),
+      [
+        [REQUEST, true, ["app.txt", "junk.txt"], []],
+        ["Go on", true, ["session.txt"], ["by-hand.txt"]],
+      ],
+    );
+
+    model.script("Forked.");
+    const fork = await host.fork(sandbox, "Try another way", session);
+    assert.notEqual(fork, session);
+    assert.equal(sandbox.refactor("status", "--session", session).session.base.commit, base);
+    sandbox.refactor("refactor", "--yes", "--session", fork);
+    assertAtBase(sandbox, base);
+  });
+
+  test(`${host.name}: a prompt goes through outside a repository, and when the daemon cannot start`, async (t) => {
+    const { sandbox, model } = await ready(t, host, { repository: false });
+    model.script("One.", "Two.");
+    await host.say(sandbox, "Hello from nowhere");
+
+    sandbox.git("init");
+    sandbox.git("commit", "--allow-empty", "--message=Begin");
+    sandbox.refactor("daemon", "stop");
+    fs.rmSync(sandbox.env.PI_REFACTOR_HOME, { recursive: true });
+    sandbox.write(sandbox.env.PI_REFACTOR_HOME, "a file, where the daemon needs a folder");
+    await host.say(sandbox, "Hello with no daemon");
+
+    const [first, second] = agentRequests(model).map(({ body }) => allText(body));
+    assert.match(first, /Hello from nowhere/);
+    assert.match(second, /Hello with no daemon/);
+  });
+}
+
+for (const [host, file, run] of [
+  [codex, ".agents/skills/refactor/SKILL.md", (sandbox) => codex.say(sandbox, "$refactor app.txt")],
+  [claude, ".claude/skills/refactor/SKILL.md", (sandbox) => claude.say(sandbox, "/refactor app.txt")],
+  [opencode, ".opencode/commands/refactor.md", (sandbox) => opencode.say(sandbox, "app.txt", null, "--command=refactor")],
+]) {
+  test(`${host.name}: a project's own refactor command restarts nothing`, async (t) => {
+    const files = { [file]: "---\nname: refactor\ndescription: Tidy code\n---\nTidy the file.\n" };
+    const { sandbox, model } = await ready(t, host, { files });
+    model.script("Tidied.");
+    await run(sandbox);
+    assert.equal(agentRequests(model).length, 1);
+    assert.deepEqual(sandbox.refactor("recover", "list").backups, []);
+    assert.ok(fs.existsSync(path.join(sandbox.repo, file)));
+  });
+}

@@ -1,0 +1,156 @@
+/** Sets each real host up in a sandbox, offline and against the scripted model. */
+import assert from "node:assert/strict";
+import path from "node:path";
+import readline from "node:readline";
+import { ScriptedModel } from "../support/model.mjs";
+import { Sandbox } from "../support/sandbox.mjs";
+import { anthropic, openai } from "../support/wire.mjs";
+import { responses } from "./responses.mjs";
+
+/** A sandbox and a model, with the adapters of these hosts installed. */
+export async function setUp(t, hosts, options) {
+  const sandbox = new Sandbox(t, options);
+  const model = await ScriptedModel.start(t, [anthropic, openai, responses]);
+  // The adapters must find the binary by what `install` wrote.
+  delete sandbox.env.PI_REFACTOR_BIN;
+  // A request without tools asks for a title, and is no step of the script.
+  model.intercept = ({ body }) => (body.tools?.length ? undefined : "A title");
+  for (const host of hosts) host.configure(sandbox, model.url);
+  sandbox.refactor("install", ...hosts.map(({ name }) => name));
+  return { sandbox, model };
+}
+
+export const agentRequests = (model) => model.requests.filter(({ body }) => body.tools?.length);
+
+async function succeed(run) {
+  const result = await run;
+  assert.equal(result.status, 0, result.stdout + result.stderr);
+  return result;
+}
+
+const firstEvent = ({ stdout }) => JSON.parse(stdout.split("\n")[0]);
+
+export const codex = {
+  name: "codex",
+  shell: (cmd) => ({ name: "exec_command", input: { cmd, login: false, yield_time_ms: 30_000 } }),
+  configure(sandbox, url) {
+    sandbox.env.MOCK_KEY = "dummy";
+    sandbox.write(
+      path.join(sandbox.home, ".codex/config.toml"),
+      `model = "gpt-5.5"
+model_provider = "mock"
+sandbox_mode = "danger-full-access"
+approval_policy = "never"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = { plugins = false, apps = false, daemon_updates = false, daemon_auto_start = false }
+[model_providers.mock]
+name = "mock"
+base_url = "${url}/v1"
+wire_api = "responses"
+env_key = "MOCK_KEY"
+[projects.${JSON.stringify(sandbox.repo)}]
+trust_level = "trusted"
+`,
+    );
+  },
+  /** Runs one turn, and gives the session's id. */
+  async say(sandbox, input, session, ...flags) {
+    const args = ["exec", "--json", "--skip-git-repo-check", ...flags, ...(session ? ["resume", session] : []), "-"];
+    return firstEvent(await succeed(sandbox.run("codex", args, { input }))).thread_id;
+  },
+  async fork(sandbox, input, session) {
+    return firstEvent(await succeed(sandbox.run("codex", ["exec", "--json", "fork", session, "-"], { input }))).thread_id;
+  },
+  async listHooks(sandbox) {
+    const server = sandbox.spawn("codex", ["app-server"]);
+    const send = (message) => server.stdin.write(`${JSON.stringify(message)}\n`);
+    send({ id: 1, method: "initialize", params: { clientInfo: { name: "test", version: "1" } } });
+    for await (const line of readline.createInterface(server.stdout)) {
+      const { id, result } = JSON.parse(line);
+      if (id === 1) send({ id: 2, method: "hooks/list", params: {} });
+      if (id !== 2) continue;
+      server.stdin.end();
+      return result.data[0].hooks;
+    }
+    throw new Error("Codex did not list its hooks.");
+  },
+  /** Writes what Codex does when the user approves. */
+  async approveHooks(sandbox) {
+    const config = path.join(sandbox.home, ".codex/config.toml");
+    const approval = ({ key, currentHash }) => `[hooks.state.${JSON.stringify(key)}]\ntrusted_hash = "${currentHash}"\n`;
+    sandbox.write(config, sandbox.read(config) + (await this.listHooks(sandbox)).map(approval).join(""));
+  },
+};
+
+export const opencode = {
+  name: "opencode",
+  shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
+  configure(sandbox, url) {
+    for (const feature of ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]) {
+      sandbox.env[`OPENCODE_DISABLE_${feature}`] = "1";
+    }
+    sandbox.env.npm_config_offline = "true";
+    const limit = { context: 900_000, output: 1000 };
+    const options = { baseURL: `${url}/v1`, apiKey: "dummy" };
+    sandbox.write(path.join(sandbox.home, ".config/opencode/opencode.json"), {
+      provider: { mock: { npm: "@ai-sdk/openai-compatible", options, models: { m: { limit }, other: { limit } } } },
+      model: "mock/m",
+      small_model: "mock/m",
+      autoupdate: false,
+      share: "disabled",
+    });
+  },
+  async say(sandbox, input, session, ...flags) {
+    const args = ["run", "--format", "json", ...flags, ...(session ? ["--session", session] : [])];
+    return firstEvent(await succeed(sandbox.run("opencode", args, { input }))).sessionID;
+  },
+  fork(sandbox, input, session) {
+    return this.say(sandbox, input, session, "--fork");
+  },
+};
+
+export const claude = {
+  name: "claude",
+  shell: (command) => ({ name: "Bash", input: { command } }),
+  configure(sandbox, url) {
+    Object.assign(sandbox.env, {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: "dummy",
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      DISABLE_TELEMETRY: "1",
+      DISABLE_AUTOUPDATER: "1",
+      DISABLE_ERROR_REPORTING: "1",
+    });
+    sandbox.write(path.join(sandbox.home, ".claude/settings.json"), {
+      permissions: { allow: ["Bash"], defaultMode: "acceptEdits" },
+    });
+    sandbox.write(path.join(sandbox.home, ".claude.json"), {
+      hasCompletedOnboarding: true,
+      customApiKeyResponses: { approved: ["dummy"], rejected: [] },
+      projects: { [sandbox.repo]: { hasTrustDialogAccepted: true } },
+    });
+  },
+  async say(sandbox, input, session, ...flags) {
+    const args = ["-p", "--output-format", "json", ...flags, ...(session ? ["--resume", session] : [])];
+    return JSON.parse((await succeed(sandbox.run("claude", args, { input }))).stdout).session_id;
+  },
+  fork(sandbox, input, session) {
+    return this.say(sandbox, input, session, "--fork-session");
+  },
+};
+
+export const pi = {
+  name: "pi",
+  shell: (command) => ({ name: "bash", input: { command } }),
+  configure(sandbox, url) {
+    Object.assign(sandbox.env, { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" });
+    const mock = { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: "dummy" };
+    const folder = path.join(sandbox.home, ".pi/agent");
+    sandbox.write(path.join(folder, "models.json"), {
+      providers: { mock: { ...mock, models: [{ id: "m", contextWindow: 900_000 }] } },
+    });
+    sandbox.write(path.join(folder, "settings.json"), { defaultProvider: "mock", defaultModel: "m" });
+  },
+};

@@ -1,0 +1,75 @@
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { parseCommand } from "../../../client/hosts/opencode/plugin/command.ts";
+import { hasTmux, Terminal } from "../support/terminal.mjs";
+import { agentRequests, opencode, setUp } from "./hosts.mjs";
+import * as task from "./task.mjs";
+
+test("the plugin reads each typed command as the hooks do", () => {
+  const read = (typed) => {
+    try {
+      const command = parseCommand(typed, {});
+      return command ? { ...command.action, dry_run: command.dryRun } : { help: true };
+    } catch (error) {
+      return { error: error.message };
+    }
+  };
+  for (const [typed, expected] of JSON.parse(fs.readFileSync(new URL("commands.json", import.meta.url)))) {
+    assert.partialDeepStrictEqual(read(typed), expected, typed);
+  }
+});
+
+test("/refactor opens a session on the whole packet with the same model, and a sub-agent is no session", async (t) => {
+  const { sandbox, model } = await setUp(t, [opencode]);
+  const base = task.scriptDrift(opencode, sandbox, model);
+  const old = await opencode.say(sandbox, task.LONG_REQUEST, null, "--model=mock/other");
+  const input = { description: "Look", prompt: "Look around", subagent_type: "general" };
+  model.script({ tools: [{ name: "task", input }] }, "Nothing here.", "Looked.");
+  await opencode.say(sandbox, "Ask a sub-agent", old, "--model=mock/other");
+  assert.equal(agentRequests(model).length, 5);
+  assert.equal(sandbox.refactor("status").session.id, old);
+  task.assertDrifted(sandbox);
+
+  model.script("Afresh.");
+  const { stderr } = await sandbox.run("opencode", ["run", "--session", old, "--command=refactor"], { input: task.WORDS });
+  assert.match(stderr, /To take it back: \/refactor undo/);
+  task.assertAtBase(sandbox, base);
+  const [first, ...more] = agentRequests(model).slice(5);
+  task.assertOpensOnPacket(sandbox, first, task.LONG_REQUEST, task.WORDS);
+  assert.deepEqual([first.body.model, more], ["other", []]);
+  assert.ok(!task.allText(first.body).includes("To take it back: /refactor"));
+  assert.equal(sandbox.refactor("status").session.attempt, 2);
+  assert.ok(!sandbox.refactor("recover", "show", "latest").files.includes("ran.txt"), "the user's words were run");
+});
+
+test("on OpenCode's screen: a refusal, a dry run, a restart in mid-turn and an undo", { skip: !hasTmux }, async (t) => {
+  const { sandbox, model } = await setUp(t, [opencode]);
+  const base = task.scriptDrift(opencode, sandbox, model);
+  const terminal = new Terminal(sandbox, ["opencode"], { rows: 120, columns: 120 });
+  await terminal.sees("ctrl+p");
+  await task.enter(terminal, task.REQUEST);
+  await terminal.sees(task.DRIFTED);
+  await task.endedTurns(sandbox, 1);
+
+  await task.enter(terminal, "/refactor BASE=nowhere");
+  await terminal.sees(/(?<!BASE=)nowhere/);
+  await task.enter(terminal, "/refactor --dry-run");
+  await terminal.sees(/remove +junk\.txt[^]*nothing changed/);
+  task.assertDrifted(sandbox);
+
+  model.script({ end: "hang" }, "Starting afresh.");
+  await task.enter(terminal, "Think it over");
+  assert.ok(!task.allText((await task.agentRequest(model, 3)).body).includes("nothing changed"));
+  await task.enter(terminal, "/refactor be brief");
+  task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 4), task.REQUEST, "Think it over", "be brief");
+  assert.ok(!task.latestPacket(sandbox).includes("dry run"), "our notice passed for the user's words");
+  await terminal.sees(/To take it back[^]*Starting afresh/);
+  task.assertAtBase(sandbox, base);
+  await task.endedTurns(sandbox, 1);
+
+  await task.enter(terminal, "/refactor undo");
+  await terminal.sees(task.DRIFTED);
+  task.assertDrifted(sandbox);
+  assert.equal(agentRequests(model).length, 4);
+});

@@ -1,0 +1,129 @@
+use std::fs::{self, File};
+
+use pi_refactor_tests::{Lab, Ran, binary};
+use serde_json::{Value, json};
+
+use super::{lab_without_hosts, program};
+
+const BEGIN: &str = "git init -q; echo base > a; git add a; git commit -qm base; git rev-parse HEAD";
+
+/// Null if the hook printed nothing.
+fn raw_hook(lab: &Lab, host: &str, input: &str) -> Value {
+    let file = lab.top.join("input");
+    fs::write(&file, input).unwrap();
+    let ran = Ran::from(lab.command(binary()).args(["hook", host]).stdin(File::open(file).unwrap()).output().unwrap());
+    assert_eq!(ran.status, Some(0), "{ran:?}");
+    if ran.stdout.is_empty() { Value::Null } else { ran.json() }
+}
+
+fn hook(lab: &Lab, host: &str, session: &str, event: &str, mut fields: Value) -> Value {
+    fields["session_id"] = session.into();
+    fields["hook_event_name"] = event.into();
+    fields["cwd"] = json!(lab.repo);
+    raw_hook(lab, host, &fields.to_string())
+}
+
+fn start(lab: &Lab, host: &str, session: &str, source: &str) -> Value {
+    hook(lab, host, session, "SessionStart", json!({ "source": source }))["hookSpecificOutput"]["additionalContext"]
+        .take()
+}
+
+fn command(lab: &Lab, host: &str, prompt: &str) -> String {
+    let answer = hook(lab, host, "old", "UserPromptSubmit", json!({ "prompt": prompt }));
+    assert_eq!(answer["decision"], "block", "{answer}");
+    answer["reason"].as_str().unwrap().into()
+}
+
+/// A session named `old` whose attempt has changed `a`.
+fn drifted(host: &str) -> Lab {
+    let lab = Lab::new();
+    lab.sh(BEGIN);
+    start(&lab, host, "old", "startup");
+    lab.sh("echo drift > a");
+    lab
+}
+
+#[test]
+fn a_start_that_fires_again_keeps_the_base() {
+    let lab = drifted("codex");
+    for source in ["compact", "resume", "startup"] {
+        start(&lab, "codex", "old", source);
+    }
+    command(&lab, "codex", "$refactor");
+    assert_eq!(lab.sh("cat a"), "base");
+}
+
+#[test]
+fn only_the_user_can_give_the_command() {
+    let lab = drifted("claude");
+    for fields in
+        [json!({ "agent_id": "sub", "prompt": "/refactor" }), json!({ "source": "system", "prompt": "/refactor" })]
+    {
+        assert_eq!(hook(&lab, "claude", "old", "UserPromptSubmit", fields), Value::Null);
+    }
+    assert_eq!(lab.sh("cat a"), "drift");
+}
+
+#[test]
+fn a_waiting_packet_goes_to_one_new_session_of_that_host() {
+    let lab = drifted("codex");
+    command(&lab, "codex", "$refactor use tabs");
+    for (host, session, source) in
+        [("codex", "old", "resume"), ("codex", "older", "resume"), ("claude", "other", "startup")]
+    {
+        assert_eq!(start(&lab, host, session, source), Value::Null, "{session}");
+    }
+    assert!(start(&lab, "codex", "new", "clear").as_str().unwrap().contains("use tabs"));
+    assert_eq!(start(&lab, "codex", "newer", "clear"), Value::Null);
+}
+
+#[test]
+fn an_undo_withdraws_the_packet() {
+    let lab = drifted("codex");
+    command(&lab, "codex", "$refactor");
+    assert!(command(&lab, "codex", "$refactor undo --dry-run").contains("nothing changed"));
+    assert_eq!(lab.sh("cat a"), "base");
+    command(&lab, "codex", "$refactor undo");
+    assert_eq!(lab.sh("cat a"), "drift");
+    assert_eq!(start(&lab, "codex", "new", "clear"), Value::Null);
+}
+
+#[test]
+fn claude_codes_limit_is_counted_as_it_counts() {
+    let lab = drifted("claude");
+    command(&lab, "claude", &format!("/refactor {}", "😀😀😀\n".repeat(2000)));
+    let context = start(&lab, "claude", "new", "clear");
+    let length = context.as_str().unwrap().encode_utf16().count();
+    assert!((9_900..=10_000).contains(&length), "{length}");
+}
+
+#[test]
+fn a_failure_blocks_the_command_and_no_other_prompt() {
+    let lab = Lab::new();
+    let prompt = || hook(&lab, "codex", "old", "UserPromptSubmit", json!({ "prompt": "hello" }));
+    assert_eq!(prompt(), Value::Null);
+    assert!(command(&lab, "codex", "$refactor").contains("repository"));
+    lab.sh("git init -q");
+    assert_eq!(prompt(), Value::Null);
+
+    lab.ask(&["daemon", "stop"]);
+    lab.configure("not toml");
+    for answer in [prompt(), raw_hook(&lab, "claude", "junk"), raw_hook(&lab, "codex", "{}")] {
+        assert!(answer["systemMessage"].is_string() && answer["decision"].is_null(), "{answer}");
+    }
+}
+
+#[test]
+fn a_launch_that_cannot_work_says_what_became_of_the_task() {
+    let lab = lab_without_hosts();
+    lab.sh(BEGIN);
+    lab.ask(&["start"]);
+    lab.sh("echo drift > a");
+    assert_eq!(lab.ask_error(3, &["refactor", "--yes", "--launch", "claude"])["code"], "host_not_found");
+    assert_eq!(lab.sh("cat a"), "drift");
+
+    program(&lab, "claude", "exit 7");
+    let ran = lab.run(&["refactor", "--yes", "--launch", "claude"]);
+    assert!(ran.status == Some(1) && ran.stderr.contains("was restarted, but Claude Code failed"), "{ran:?}");
+    assert_eq!(lab.sh("cat a"), "base");
+}

@@ -1,0 +1,164 @@
+use pi_refactor_tests::{Lab, binary};
+use serde_json::{Value, json};
+
+use super::{get, lab_without_hosts, program, put};
+
+const INSTALL_ALL: [&str; 5] = ["install", "pi", "codex", "opencode", "claude"];
+const SETTINGS: &str = ".claude/settings.json";
+const SKILL: &str = ".agents/skills/refactor/SKILL.md";
+
+fn files_in_home(lab: &Lab) -> String {
+    lab.sh("cd; find . -type f -exec cksum {} + | sort")
+}
+
+fn column(reply: &Value, key: &str) -> Value {
+    reply["hosts"].as_array().unwrap().iter().map(|host| host[key].clone()).collect()
+}
+
+#[test]
+fn a_second_install_does_nothing_and_uninstall_leaves_no_file() {
+    let lab = lab_without_hosts();
+    let before = files_in_home(&lab);
+    assert!(lab.run(&INSTALL_ALL).stdout.contains("until you approve"));
+
+    let inodes = lab.sh("ls -RAi ~");
+    assert_eq!(column(&lab.ask(&INSTALL_ALL), "changed"), json!([false, false, false, false]));
+    assert_eq!(lab.sh("ls -RAi ~"), inodes);
+
+    assert_eq!(column(&lab.ask(&["uninstall"]), "changed"), json!([true, true, true, true]));
+    assert_eq!(files_in_home(&lab), before);
+    assert_eq!(column(&lab.ask(&["uninstall"]), "changed"), json!([false, false, false, false]));
+}
+
+#[test]
+fn with_no_names_it_takes_the_hosts_that_it_finds() {
+    let lab = lab_without_hosts();
+    assert_eq!(lab.ask_error(1, &["install"])["code"], "no_host");
+    program(&lab, "opencode", "");
+    put(&lab, ".codex/config.toml", "");
+    assert_eq!(column(&lab.ask(&["install"]), "host"), json!(["codex", "opencode"]));
+}
+
+#[test]
+fn each_hosts_variable_moves_its_folder() {
+    let mut lab = lab_without_hosts();
+    let cases = [
+        ("PI_CODING_AGENT_DIR", "extensions/pi-refactor/index.ts"),
+        ("CODEX_HOME", "hooks.json"),
+        ("XDG_CONFIG_HOME", "opencode/commands/refactor.md"),
+        ("CLAUDE_CONFIG_DIR", "skills/pi-refactor/.claude-plugin/plugin.json"),
+    ];
+    for (variable, _) in cases {
+        lab.env.insert(variable.into(), lab.top.join(variable).into());
+    }
+    lab.ask(&INSTALL_ALL);
+    for (variable, file) in cases {
+        assert!(lab.top.join(variable).join(file).is_file(), "{variable}");
+    }
+    assert_eq!(lab.sh("ls -A ~"), ".agents\n.gitconfig");
+}
+
+#[test]
+fn the_users_settings_come_back_byte_for_byte() {
+    let theirs = r#"{
+    "z": 1.50,
+
+    "hooks": {
+        "Stop": [
+            {"hooks": [{"type": "command", "command": "say d\u00f6ne"}]}
+        ]
+    },
+    "a": [1, 2]
+}
+"#;
+    let without_hooks = "{\n\t\"model\": \"opus\"\n}";
+    for text in [theirs.into(), format!("\u{feff}{}", theirs.replace('\n', "\r\n")), without_hooks.to_owned()] {
+        let lab = lab_without_hosts();
+        put(&lab, SETTINGS, &text);
+        lab.ask(&["install", "claude"]);
+
+        let merged = get(&lab, SETTINGS);
+        assert_eq!(merged.matches(" hook claude").count(), 3, "{merged}");
+        let mut rest = merged.chars();
+        assert!(text.chars().all(|theirs| rest.any(|found| found == theirs)), "more than insertions: {merged}");
+        assert!(!text.contains('\r') || !merged.replace("\r\n", "").contains('\n'), "mixed line endings");
+
+        lab.ask(&["uninstall", "claude"]);
+        assert_eq!(get(&lab, SETTINGS), text);
+    }
+}
+
+#[test]
+fn linked_settings_stay_linked_and_keep_their_mode() {
+    let lab = lab_without_hosts();
+    put(&lab, "dotfiles/claude.json", "{}\n");
+    lab.sh("cd; chmod 640 dotfiles/claude.json; mkdir .claude; ln -s ../dotfiles/claude.json .claude/settings.json");
+    lab.ask(&["install", "claude"]);
+    assert!(lab.home.join(SETTINGS).is_symlink());
+    assert!(get(&lab, "dotfiles/claude.json").contains(" hook claude"));
+    assert!(lab.sh("ls -l ~/dotfiles/claude.json").starts_with("-rw-r-----"));
+}
+
+#[test]
+fn settings_that_cannot_be_merged_stop_every_host() {
+    for (spoil, cause) in [
+        ("echo '{\"a\": 1\n\"b\": 2}' > settings.json", "line 2"),
+        ("echo '{} // mine' > settings.json", "line 1"),
+        ("echo '[]' > settings.json", "holds no object"),
+        ("echo '{\"hooks\": {\"Stop\": {}}}' > settings.json", "`hooks.Stop` is not a list"),
+        ("printf '\\xff\\xfe{\\0}\\0' > settings.json", "not UTF-8"),
+        ("echo '{}' > settings.json; chmod 444 settings.json", "read-only"),
+        ("ln -s gone settings.json", "does not exist"),
+    ] {
+        let lab = lab_without_hosts();
+        lab.sh(&format!("mkdir ~/.claude; cd ~/.claude; {spoil}"));
+        let before = files_in_home(&lab);
+        let error = lab.ask_error(3, &INSTALL_ALL);
+        assert!(error["message"].as_str().unwrap().contains(cause), "{error}");
+        assert_eq!(files_in_home(&lab), before);
+    }
+}
+
+#[test]
+fn a_file_that_is_not_ours_needs_force_and_is_kept() {
+    let lab = lab_without_hosts();
+    put(&lab, SKILL, "mine");
+    lab.ask(&["uninstall", "codex", "--force"]);
+    assert_eq!(lab.ask_error(3, &["install", "codex"])["code"], "file_not_ours");
+    assert_eq!(get(&lab, SKILL), "mine");
+
+    lab.ask(&["install", "codex", "--force"]);
+    let edited = get(&lab, SKILL) + "My addition.\n";
+    put(&lab, SKILL, &edited);
+    assert_eq!(lab.ask_error(3, &["install", "codex"])["code"], "file_not_ours");
+    assert_eq!(column(&lab.ask(&["uninstall", "codex"]), "left_in_place"), json!([[lab.home.join(SKILL)]]));
+
+    lab.ask(&["uninstall", "codex", "--force"]);
+    assert!(!lab.home.join(SKILL).exists());
+    assert_eq!([1, 2].map(|number| get(&lab, &format!("{SKILL}.saved-{number}"))), ["mine", &edited]);
+}
+
+#[test]
+fn a_binary_that_moved_takes_over_the_hooks_in_place() {
+    let lab = lab_without_hosts();
+    lab.ask(&INSTALL_ALL);
+    let moved = lab.top.join("it's $HOME/pi-refactor");
+    std::fs::create_dir(moved.parent().unwrap()).unwrap();
+    assert!(lab.command("cp").args([&binary(), &moved]).status().unwrap().success());
+    assert!(lab.command(&moved).args(INSTALL_ALL).output().unwrap().status.success());
+
+    let hooks: Value = serde_json::from_str(&get(&lab, ".codex/hooks.json")).unwrap();
+    let [group] = &hooks["hooks"]["SessionStart"].as_array().unwrap()[..] else { panic!("{hooks}") };
+    let command = group["hooks"][0]["command"].as_str().unwrap();
+    assert_eq!(lab.sh(&format!("printf '%s\\n' {command}")), format!("{}\nhook\ncodex", moved.display()));
+    assert!(get(&lab, ".config/opencode/pi-refactor/common/binary.ts").contains(&json!(moved).to_string()));
+}
+
+#[test]
+fn a_link_on_the_path_is_named_rather_than_its_target() {
+    let lab = lab_without_hosts();
+    let link = lab.top.join("bin/pi-refactor");
+    assert!(lab.command("ln").arg("-s").args([&binary(), &link]).status().unwrap().success());
+    lab.ask(&["install", "claude"]);
+    assert!(get(&lab, SETTINGS).contains(link.to_str().unwrap()));
+}
