@@ -2,8 +2,11 @@
 
 mod caller;
 mod ops;
+mod packet;
 mod server;
 mod settings;
+mod trace;
 
+pub use packet::packet_of;
 pub use server::Server;
 pub use settings::Settings;

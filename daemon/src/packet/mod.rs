@@ -1,0 +1,41 @@
+//! Turns traces and git's facts into the Markdown that opens the next attempt. Everything here is a pure function.
+//!
+//! A [`Task`] holds all attempts so far. [`Task::build`] adds one, and the rest reads it:
+//!
+//! | Method | Gives |
+//! |---|---|
+//! | `render` | the packet, without its Recovery section; append [`recovery_section`] to it |
+//! | `users`, `tools`, `evidence`, `first_words`, `last_check_between` | what the ids stand for |
+//! | `compaction_prompt`, `check` | the two steps around a compactor's call |
+//! | `note_edits` | keeps what the user added to a packet for later attempts |
+
+mod checks;
+mod compactor;
+mod excerpt;
+mod failures;
+mod files;
+mod history;
+mod layout;
+mod lessons;
+mod quote;
+mod recall;
+mod recovery;
+mod render;
+mod runners;
+mod task;
+
+use pi_refactor_protocol::Error;
+
+use crate::trace::{self, Selector};
+
+pub(crate) use recovery::{Recovery, recovery_section};
+pub(crate) use task::{ChangedFile, Facts, FileState, Kept, Task};
+
+/// Characters beside the user's own text.
+pub(crate) const DEFAULT_BUDGET: usize = 24_000;
+
+/// The packet for a transcript alone, with no daemon and no repository. Benchmarks and fuzzers enter here.
+pub fn packet_of(transcript: impl std::io::Read) -> Result<String, Error> {
+    let trace = trace::read(transcript, "The input", Selector::default())?;
+    Ok(Task::build(None, Some(trace), "", Facts::default()).render(DEFAULT_BUDGET))
+}
