@@ -36,20 +36,21 @@ export class Daemon {
   }
 
   async #connect(): Promise<Connection> {
-    // The daemon exits when idle, so an address that served before may be dead.
+    // The daemon exits when idle and goes stale on an upgrade. `daemon start` mends both.
     const known = this.#address === undefined ? undefined : await greet(this.#address).catch(() => undefined);
-    if (known) return known;
+    if (known && !known.stale) return known.connection;
+    known?.connection.close();
     this.#address = await startDaemon();
-    return greet(this.#address);
+    return (await greet(this.#address)).connection;
   }
 }
 
-async function greet(address: string): Promise<Connection> {
+async function greet(address: string): Promise<{ connection: Connection; stale: boolean }> {
   const connection = await Connection.open(address);
   const env = Object.entries(process.env).filter((pair): pair is [string, string] => pair[1] !== undefined);
   try {
-    await connection.call("hello", { protocol: PROTOCOL_VERSION, env, umask: process.umask() });
-    return connection;
+    const { stale } = await connection.call("hello", { protocol: PROTOCOL_VERSION, env, umask: process.umask() });
+    return { connection, stale };
   } catch (error) {
     connection.close();
     throw error;

@@ -186,3 +186,19 @@ class Rpc {
     this.#child.stdin.write(`${JSON.stringify(message)}\n`);
   }
 }
+
+/** One turn in which the agent runs a command. */
+export async function work({ pi, model }, prompt, command) {
+  model.script(bash(command), "I believe the cache is to blame.");
+  await pi.say(prompt);
+}
+
+/** Sets up and starts pi in RPC mode. `args` are pi's. */
+export async function start(t, { args = [], ...options } = {}) {
+  const lab = await setUp(t, options);
+  return { ...lab, pi: await lab.rpc(...args) };
+}
+
+export async function promptEntry(pi, text) {
+  return (await pi.entries()).find(({ message }) => message?.role === "user" && message.content[0].text === text);
+}

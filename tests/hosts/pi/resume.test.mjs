@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { bash, FORMATS, lines, setUp } from "./driver.mjs";
+import { bash, FORMATS, lines, setUp, start } from "./driver.mjs";
 
 const broken = (text, rest) => ({ text, end: "error", ...rest });
 const overloaded = (text) => broken(text, { error: "Overloaded" });
@@ -12,13 +12,10 @@ function refusePrefill(model) {
 
 for (const format of FORMATS) {
   describe(`/retry and /continue over ${format}`, () => {
-    const start = async (t, options) => {
-      const lab = await setUp(t, { format, daemon: false, ...options });
-      return { ...lab, pi: await lab.rpc() };
-    };
+    const startWithoutDaemon = (t, options) => start(t, { format, daemon: false, ...options });
 
     test("the partial answer ends the request, and stays in later ones even after an uninstall", async (t) => {
-      const { pi, model, bareRpc } = await start(t);
+      const { pi, model, bareRpc } = await startWithoutDaemon(t);
       await pi.send("set_model", { provider: `${format}_mock`, modelId: "thinker" });
       const cutOff = { thinking: "private musing", tools: [{ name: "bash", input: '{"command":"rm -rf build/tm' }] };
       model.script(broken("One, two, ", cutOff), broken("three,"), " four.", "Sure.", "Bye.");
@@ -46,7 +43,7 @@ for (const format of FORMATS) {
     });
 
     test("/retry says why it does not apply, and resumes after an abort", async (t) => {
-      const { pi, model } = await start(t);
+      const { pi, model } = await startWithoutDaemon(t);
       assert.match(await pi.hear("/retry"), /Nothing to retry yet/);
       model.script({ text: "Half", end: "hang" }, " done.");
       await pi.submit("Go.");
@@ -60,7 +57,7 @@ for (const format of FORMATS) {
     });
 
     test("with no partial text, /retry repeats the request, and a tool call may carry on an answer", async (t) => {
-      const { pi, model } = await start(t);
+      const { pi, model } = await startWithoutDaemon(t);
       model.script({ status: 401, error: "No." }, broken("Let me look"), bash("echo seen"), broken(""), "Done.");
       await pi.say("Go.");
       await pi.say("/retry");
@@ -72,7 +69,7 @@ for (const format of FORMATS) {
     });
 
     test("the partial survives pi's own auto-retry, before and after /retry", async (t) => {
-      const { pi, model } = await start(t, { settings: { retry: { maxRetries: 1, baseDelayMs: 1 } } });
+      const { pi, model } = await startWithoutDaemon(t, { settings: { retry: { maxRetries: 1, baseDelayMs: 1 } } });
       model.script(overloaded("Alpha"), overloaded(""), overloaded(" beta"), " gamma.", "Ok.");
       await pi.say("Go.");
       await pi.say("/retry");
@@ -85,7 +82,7 @@ for (const format of FORMATS) {
     });
 
     test("a refused /retry regenerates, and the refusal is remembered for that model alone", async (t) => {
-      const { pi, model, rpc } = await start(t);
+      const { pi, model, rpc } = await startWithoutDaemon(t);
       refusePrefill(model);
       model.script(broken("Half"), "Whole.", broken("Part"), "Again.", broken("Bit"), "Other.");
       await pi.say("Go.");
@@ -106,7 +103,7 @@ for (const format of FORMATS) {
     });
 
     test("a refused /continue adds a line to that request alone, and says so", async (t) => {
-      const { pi, model, box } = await start(t);
+      const { pi, model, box } = await startWithoutDaemon(t);
       refusePrefill(model);
       model.script("First.", "Second.", "Third.", "Ok.");
       await pi.say("Go.");
@@ -121,7 +118,7 @@ for (const format of FORMATS) {
     });
 
     test("an error that has another cause is tried once more, and not remembered", async (t) => {
-      const { pi, model } = await start(t);
+      const { pi, model } = await startWithoutDaemon(t);
       const noCredit = { status: 400, error: "Your credit is too low." };
       model.script(broken("Half"), noCredit, noCredit, " done.");
       await pi.say("Go.");
@@ -132,7 +129,7 @@ for (const format of FORMATS) {
     });
 
     test("/continue goes on from a cut answer, queues once while busy, and has a status and help", async (t) => {
-      const { pi, model } = await start(t);
+      const { pi, model } = await startWithoutDaemon(t);
       assert.match(await pi.hear("/continue"), /Nothing to continue yet/);
       const held = Promise.withResolvers();
       model.script(() => held.promise, "ence ends.");
@@ -144,14 +141,14 @@ for (const format of FORMATS) {
       await pi.idle();
       assert.deepEqual(model.requests.map(lines), [["user: Go."], ["user: Go.", "assistant: The sent"]]);
       assert.doesNotMatch(JSON.stringify(model.last.body), /private musing/);
-      assert.match(await pi.hear("/continue\tstatus").then(() => pi.notice(/idle/)), /Its last words: ence ends\./);
+      assert.match(await pi.hear("/continue status"), /idle\.\nIts last words: ence ends\./);
       assert.match(await pi.hear("/continue help"), /\/continue status/);
       assert.match(await pi.hear("/continue please"), /does not take "please"/);
       assert.equal(model.requests.length, 2);
     });
 
     test("no marker, ours or an old package's, reaches a request or a summary", async (t) => {
-      const { pi, model } = await start(t);
+      const { pi, model } = await startWithoutDaemon(t);
       model.script("One.", broken("Tw"), "o.", "Three.", "Four.", ...Array(3).fill("Summary."));
       await pi.say("A");
       await pi.say('/old-marker {"customType":"pi-retry","content":"."}');

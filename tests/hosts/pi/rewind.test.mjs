@@ -1,0 +1,110 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { bash, promptEntry, start, work } from "./driver.mjs";
+
+async function threeTurns(t, options) {
+  const lab = await start(t, options);
+  for (const word of ["one", "two", "three"]) await work(lab, `Write ${word}.`, `echo ${word} > app.txt`);
+  return lab;
+}
+
+/** The user's messages in the next request. */
+async function nextConversation({ pi, model }) {
+  model.script("Ok.");
+  await pi.say("Next.");
+  return model.last.messages.filter(({ role }) => role === "user").map(({ text }) => text);
+}
+
+/** /refactor status answers only once the checkpoints so far are taken. */
+async function turns({ pi, box }) {
+  await pi.submit("/refactor status");
+  return box.refactor("timeline").turns.map(({ words, files, ended }) => [words, files, ended]);
+}
+
+test("each prompt, follow-up and /continue is a turn with its own files", async (t) => {
+  const lab = await start(t);
+  const { pi, model } = lab;
+  const held = Promise.withResolvers();
+  model.script(() => held.promise, "Ok.", bash("touch b"), "Ok.", bash("touch c"), "Ok.");
+  await pi.submit("First.");
+  await pi.submit("Second.", { streamingBehavior: "followUp" });
+  held.resolve(bash("touch a"));
+  await pi.idle();
+  await pi.say("/continue");
+  assert.deepEqual(await turns(lab), [
+    ["First.", ["a"], true],
+    ["Second.", ["b"], true],
+    ["/continue", ["c"], true],
+  ]);
+});
+
+test("/rewind takes back files and conversation, and the files can be brought back", async (t) => {
+  const lab = await threeTurns(t);
+  const { pi, box } = lab;
+  const [picker] = await pi.converse("/rewind", /Write two/, /Files and conversation/, true);
+  assert.deepEqual(picker.options, ["3  Write three.  · 1 file", "2  Write two.  · 1 file", "1  Write one.  · 1 file"]);
+  assert.equal(box.read("app.txt"), "one\n");
+  assert.deepEqual(await nextConversation(lab), ["Write one.", "Next."]);
+  await pi.converse("/refactor undo", true);
+  assert.equal(box.read("app.txt"), "three\n");
+});
+
+test("/rewind takes back files alone, or the conversation alone", async (t) => {
+  const lab = await threeTurns(t);
+  const { pi, box } = lab;
+  assert.match(await pi.hear("/rewind 9"), /no turn 9/);
+  assert.match(await pi.hear("/rewind last"), /does not take "last"/);
+  await pi.converse("/rewind 1 files", false);
+  await pi.say("/rewind 3 conversation");
+  assert.equal(box.read("app.txt"), "three\n");
+  await pi.say("/rewind 1 files --yes");
+  assert.equal(box.read("app.txt"), "original\n");
+  assert.deepEqual(await nextConversation(lab), ["Write one.", "Write two.", "Next."]);
+});
+
+test("/tree offers to bring the files along, backwards and forwards", async (t) => {
+  const { pi, box } = await threeTurns(t);
+  const lastAnswer = (await pi.entries()).findLast(({ message }) => message?.role === "assistant");
+  await pi.converse(`/goto ${(await promptEntry(pi, "Write three.")).id}`, false);
+  assert.equal(box.read("app.txt"), "three\n");
+  const [back] = await pi.converse(`/goto ${(await promptEntry(pi, "Write two.")).id}`, true);
+  assert.match(back.text, /before turn 2/);
+  assert.equal(box.read("app.txt"), "one\n");
+  const [forth] = await pi.converse(`/goto ${lastAnswer.id}`, true);
+  assert.match(forth.text, /after turn 3/);
+  assert.equal(box.read("app.txt"), "three\n");
+});
+
+for (const args of [[], ["--no-session"]]) {
+  test(`/fork offers to bring the files along, and keeps the task's base ${args}`, async (t) => {
+    const lab = await threeTurns(t, { args });
+    const { pi, box, model } = lab;
+    const forked = pi.send("fork", { entryId: (await promptEntry(pi, "Write three.")).id });
+    (await pi.dialog()).choose(true);
+    await forked;
+    assert.equal(box.read("app.txt"), "two\n");
+    assert.deepEqual(await nextConversation(lab), ["Write one.", "Write two.", "Next."]);
+    model.script("Ok.");
+    await pi.say("/refactor --yes --plain");
+    assert.equal(box.read("app.txt"), "original\n");
+  });
+}
+
+for (const [command, answer] of [
+  ["/refactor --plain", /^Restart$/],
+  ["/rewind 1 files", true],
+]) {
+  test(`${command} offers to keep what the user changed between turns`, async (t) => {
+    const lab = await start(t);
+    const { pi, box, model } = lab;
+    await work(lab, "Write one.", "echo one > app.txt");
+    await turns(lab);
+    box.write("mine.txt", "by hand\n");
+    await work(lab, "Write two.", "echo two > app.txt");
+    model.script("Ok.");
+    const [first, second] = await pi.converse(command, /Keep the 1 file changed between turns/, answer);
+    assert.match(first.text, /probably by you:\n +remove +mine\.txt/);
+    assert.doesNotMatch(second.text, /remove +mine\.txt/);
+    assert.deepEqual([box.read("app.txt"), box.read("mine.txt")], ["original\n", "by hand\n"]);
+  });
+}
