@@ -1,0 +1,151 @@
+//! The index file, read and written in process: git takes tens of milliseconds for each look at a large one.
+//!
+//! Tests hold both directions to git's own answers. Git itself unfolds and refolds split and sparse indexes.
+
+mod cache_tree;
+mod read;
+mod record;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use std::cmp::Ordering;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::time::SystemTime;
+
+use record::Record;
+pub(crate) use write::IndexChange;
+
+use super::{Entry, RepoPath};
+use crate::system::Stamp;
+
+/// An entry with its flags.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Slot {
+    pub(crate) entry: Entry,
+    pub(crate) assume_unchanged: bool,
+    pub(crate) skip_worktree: bool,
+    pub(crate) intent_to_add: bool,
+}
+
+impl From<Entry> for Slot {
+    fn from(entry: Entry) -> Self {
+        Self { entry, assume_unchanged: false, skip_worktree: false, intent_to_add: false }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Folding {
+    #[default]
+    None,
+    Split,
+    Sparse,
+}
+
+#[derive(Default)]
+pub(crate) struct Index {
+    /// Holds the records in the layout of version 3, whatever the file's version.
+    bytes: Vec<u8>,
+    /// Where each record starts, in path order.
+    starts: Vec<usize>,
+    /// The positions of the records that have a flag.
+    flagged: Vec<usize>,
+    submodules: Vec<usize>,
+    version: u32,
+    id_length: usize,
+    cache_tree: Option<Vec<u8>>,
+    resolve_undo: Option<Vec<u8>>,
+    folding: Folding,
+    /// The file that was read. `None` if there was none.
+    pub(crate) stamp: Option<Stamp>,
+    written: Option<SystemTime>,
+}
+
+impl Index {
+    pub(crate) fn slot(&self, path: &RepoPath) -> Option<Slot> {
+        self.position(path).map(|position| self.record(position).slot())
+    }
+
+    pub(crate) fn has_entries_inside(&self, folder: &RepoPath) -> bool {
+        !self.inside(folder).is_empty()
+    }
+
+    pub(crate) fn flagged(&self) -> impl Iterator<Item = (RepoPath, Slot)> {
+        self.slots(&self.flagged)
+    }
+
+    pub(crate) fn submodules(&self) -> impl Iterator<Item = (RepoPath, Slot)> {
+        self.slots(&self.submodules)
+    }
+
+    /// Every folder that holds an entry, at any depth.
+    pub(crate) fn folders(&self) -> BTreeSet<RepoPath> {
+        let mut folders = BTreeSet::new();
+        let mut last: &[u8] = &[];
+        for path in self.records().map(|record| record.path()) {
+            let folder = &path[..memchr::memrchr(b'/', path).unwrap_or(0)];
+            if std::mem::replace(&mut last, folder) != folder {
+                folders.extend(RepoPath::new(path).ancestors());
+            }
+        }
+        folders
+    }
+
+    /// Whether git, if it looked, would take the file for unchanged without reading it.
+    pub(crate) fn vouches_for(&self, path: &RepoPath, file: &Stamp) -> bool {
+        let record = self.position(path).map(|position| self.record(position));
+        record.is_some_and(|record| record.matches(file) && !self.is_racy(record))
+    }
+
+    /// The paths whose entry or flags differ.
+    pub(crate) fn differences(&self, other: &Self) -> Vec<RepoPath> {
+        let (mut ours, mut theirs) = (self.records().peekable(), other.records().peekable());
+        let mut paths = Vec::new();
+        loop {
+            let order = match (ours.peek(), theirs.peek()) {
+                (None, None) => return paths,
+                (Some(a), Some(b)) => a.path().cmp(b.path()),
+                (Some(_), None) => Ordering::Less,
+                (None, Some(_)) => Ordering::Greater,
+            };
+            match (ours.next_if(|_| order.is_le()), theirs.next_if(|_| order.is_ge())) {
+                (Some(a), Some(b)) if a.says_the_same_as(b) => {}
+                (a, b) => paths.extend(a.or(b).map(|record| RepoPath::new(record.path()))),
+            }
+        }
+    }
+
+    /// A file written in the index's own second may have changed again with no sign in its times.
+    fn is_racy(&self, record: Record) -> bool {
+        self.stamp.is_some_and(|index| i64::from(record.modified_second()) >= index.modified.0)
+    }
+
+    fn record(&self, position: usize) -> Record<'_> {
+        Record::at(&self.bytes[self.starts[position]..], self.id_length)
+    }
+
+    fn records(&self) -> impl Iterator<Item = Record<'_>> {
+        (0..self.starts.len()).map(|position| self.record(position))
+    }
+
+    fn slots(&self, positions: &[usize]) -> impl Iterator<Item = (RepoPath, Slot)> {
+        let records = positions.iter().map(|&position| self.record(position));
+        records.map(|record| (RepoPath::new(record.path()), record.slot()))
+    }
+
+    /// The position of the first record for which `before` is false.
+    fn bisect(&self, before: impl Fn(&[u8]) -> bool) -> usize {
+        self.starts.partition_point(|&start| before(Record::at(&self.bytes[start..], self.id_length).path()))
+    }
+
+    fn position(&self, path: &RepoPath) -> Option<usize> {
+        let position = self.bisect(|other| other < path.as_bytes());
+        (position < self.starts.len() && self.record(position).path() == path.as_bytes()).then_some(position)
+    }
+
+    fn inside(&self, folder: &RepoPath) -> Range<usize> {
+        let prefix = &folder.as_prefix()[..];
+        self.bisect(|path| path < prefix)..self.bisect(|path| path < prefix || path.starts_with(prefix))
+    }
+}

@@ -1,0 +1,122 @@
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use super::record::{Record, padded};
+use super::{Folding, Index};
+use crate::error::{Attempted, Error, Result, if_present};
+use crate::git::status::unmerged;
+use crate::git::{Git, RepoPath};
+use crate::system::Stamp;
+
+/// No file system takes a path nearly this long, and a damaged version 4 file could otherwise fill the memory.
+const LONGEST_PATH: usize = 1 << 16;
+
+impl Git {
+    pub(crate) fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
+    /// The worktree's index. Unmerged paths are a refusal.
+    pub(crate) fn read_index(&self, scratch: &Path) -> Result<Index> {
+        let mut index = self.read_plain_index(&self.index_file())?;
+        if index.folding != Folding::None {
+            let copy = scratch.join("unfolded-index");
+            let mut file = File::create(&copy).attempted("write", &copy)?;
+            let copied = File::open(self.index_file()).and_then(|mut real| std::io::copy(&mut real, &mut file));
+            copied.and_then(|_| index.written.map_or(Ok(()), |time| file.set_modified(time))).attempted("write", &copy)?;
+            self.command("update-index").private_index(&copy).args(["--no-split-index", "--force-write-index"]).run()?;
+            let unfolded = self.read_plain_index(&copy)?;
+            if unfolded.folding != Folding::None {
+                return Err(unreadable(&copy));
+            }
+            index = Index { folding: index.folding, stamp: index.stamp, written: index.written, ..unfolded };
+        }
+        match index.records().find(|record| record.is_unmerged()) {
+            Some(record) => Err(unmerged(&RepoPath::new(record.path()))),
+            None => Ok(index),
+        }
+    }
+
+    pub(in crate::git) fn read_plain_index(&self, path: &Path) -> Result<Index> {
+        let Some(mut file) = if_present(File::open(path)).attempted("read", path)? else {
+            return Ok(Index::empty(self.id_length));
+        };
+        let metadata = file.metadata().attempted("read", path)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).attempted("read", path)?;
+        let index = Index::parse(bytes, self.id_length).ok_or_else(|| unreadable(path))?;
+        Ok(Index { stamp: Some(Stamp::of(&metadata)), written: metadata.modified().ok(), ..index })
+    }
+}
+
+fn unreadable(path: &Path) -> Error {
+    let message = format!("The index at {} is damaged, or in a format that is too new.", path.display());
+    Error::failed("index_unreadable", message, "If `git status` works, upgrade pi-refactor. If not, do as git says.")
+}
+
+impl Index {
+    pub(super) fn empty(id_length: usize) -> Self {
+        Self { version: 2, id_length, ..Self::default() }
+    }
+
+    pub(in crate::git) fn parse(file: Vec<u8>, id_length: usize) -> Option<Self> {
+        let body = file.get(..file.len().checked_sub(id_length)?)?;
+        let mut rest = body.strip_prefix(b"DIRC")?;
+        let version = take_number(&mut rest).filter(|version| (2..=4).contains(version))?;
+        let count = take_number(&mut rest)?;
+        let mut index = Self { version, ..Self::empty(id_length) };
+
+        let mut path = Vec::new();
+        for _ in 0..count {
+            let (header, mut tail) = rest.split_at(Record::header_length(rest, id_length)?);
+            if version == 4 {
+                path.truncate(path.len().checked_sub(take_varint(&mut tail)?)?);
+                path.extend(tail.split_off(..memchr::memchr(0, tail)?).filter(|more| path.len() + more.len() < LONGEST_PATH)?);
+                index.starts.push(index.bytes.len());
+                index.bytes.extend([header, &path, &[0]].into_iter().flatten());
+                rest = &tail[1..];
+            } else {
+                index.starts.push(body.len() - rest.len());
+                rest = rest.get(padded(header.len() + memchr::memchr(0, tail)?)..)?;
+            }
+        }
+        while !rest.is_empty() {
+            let name = rest.split_off(..4)?;
+            let length = take_number(&mut rest)? as usize;
+            let content = rest.split_off(..length)?;
+            match name {
+                b"TREE" => index.cache_tree = Some(content.to_vec()),
+                b"REUC" => index.resolve_undo = Some(content.to_vec()),
+                b"link" => index.folding = Folding::Split,
+                b"sdir" => index.folding = Folding::Sparse,
+                // A capital marks an extension that may be dropped. Git rebuilds those that it wants.
+                _ if name[0].is_ascii_uppercase() => {}
+                _ => return None,
+            }
+        }
+        if version != 4 {
+            index.bytes = file;
+        }
+        let positions = |test: fn(Record) -> bool| (0..index.starts.len()).filter(|&at| test(index.record(at))).collect();
+        (index.flagged, index.submodules) = (positions(|it| it.is_flagged()), positions(|it| it.is_submodule()));
+        Some(index)
+    }
+}
+
+fn take_number(bytes: &mut &[u8]) -> Option<u32> {
+    Some(u32::from_be_bytes(bytes.split_off(..4)?.try_into().ok()?))
+}
+
+/// Git's offset encoding: seven bits a byte, and one added for each byte that follows.
+fn take_varint(bytes: &mut &[u8]) -> Option<usize> {
+    let mut value = 0usize;
+    loop {
+        let byte = *bytes.split_off_first()?;
+        value |= usize::from(byte & 0x7F);
+        if byte < 0x80 {
+            return Some(value);
+        }
+        value = value.checked_add(1)?.checked_mul(0x80)?;
+    }
+}

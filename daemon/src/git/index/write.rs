@@ -1,0 +1,131 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::SystemTime;
+
+use sha1::Digest;
+
+use super::record::{self, Record, padded};
+use super::{Folding, Index, Slot, cache_tree};
+use crate::error::{Attempted, Result};
+use crate::git::{Entry, Git, RepoPath};
+use crate::system::{self, Stamp, fail_point};
+
+pub(crate) struct IndexChange {
+    /// `None` removes the entry.
+    pub(crate) slot: Option<Slot>,
+    /// The file, if it is known to be that entry's checkout.
+    pub(crate) checkout: Option<Stamp>,
+}
+
+impl Git {
+    /// Writes `index` with the changes to `file`, synced, and ready to be renamed into place.
+    pub(crate) fn write_index(&self, index: &Index, changes: &BTreeMap<RepoPath, IndexChange>, file: &Path) -> Result<()> {
+        let encode = |(path, change): (&RepoPath, &IndexChange)| {
+            change.slot.as_ref().map(|slot| record::encode(path, slot, change.checkout.as_ref()))
+        };
+        let encoded: Vec<_> = changes.iter().map(encode).collect();
+        let mut records = Vec::with_capacity(index.starts.len() + changes.len());
+        let (mut next, mut racy) = (0, false);
+        let mut carry_over = |records: &mut Vec<_>, positions: std::ops::Range<usize>| {
+            records.extend(positions.map(|at| index.record(at)).inspect(|record| racy |= index.is_racy(*record)));
+        };
+        for (path, bytes) in changes.keys().zip(&encoded) {
+            let end = index.bisect(|other| other < path.as_bytes());
+            carry_over(&mut records, next..end);
+            records.extend(bytes.as_deref().map(|bytes| Record::at(bytes, self.id_length)));
+            next = end + usize::from(index.position(path).is_some());
+        }
+        carry_over(&mut records, next..index.starts.len());
+
+        let cache_tree = index.cache_tree.as_ref().and_then(|tree| cache_tree::invalidate(tree, changes.keys(), self.id_length));
+        let extensions = [(b"TREE", cache_tree.as_deref()), (b"REUC", index.resolve_undo.as_deref())];
+        fail_point("write-index")?;
+        // Git distrusts entries as new as the index. A later time would end that distrust, and hide an edit.
+        let written = save(file, &index.serialize(&records, &extensions), index.written.filter(|_| racy));
+        written.and_then(|written| written.sync_all()).attempted("write", file)?;
+        if let Ok(present) = self.index_file().metadata() {
+            system::set_permission_bits(file, system::permission_bits(&present)).attempted("write", file)?;
+        }
+        let refold = self.command("update-index").index_file(file).config("core.fsync=index");
+        match index.folding {
+            Folding::None => Ok(()),
+            Folding::Split => refold.arg("--split-index").run().map(drop),
+            Folding::Sparse => refold.arg("--force-write-index").run().map(drop),
+        }
+    }
+
+    /// A private index with these entries alone.
+    pub(in crate::git) fn write_index_of(&self, entries: &BTreeMap<RepoPath, Entry>, file: &Path) -> Result<()> {
+        let encoded: Vec<_> = entries.iter().map(|(path, entry)| record::encode(path, &entry.clone().into(), None)).collect();
+        let records: Vec<_> = encoded.iter().map(|bytes| Record::at(bytes, self.id_length)).collect();
+        fs::write(file, Index::empty(self.id_length).serialize(&records, &[])).attempted("write", file)
+    }
+}
+
+impl Index {
+    /// A private index on which git says of `paths` what it would say on the whole one.
+    pub(crate) fn write_excerpt(&self, paths: &BTreeSet<RepoPath>, file: &Path) -> Result<()> {
+        let mut positions = BTreeSet::new();
+        for path in paths {
+            positions.extend(self.position(path).into_iter().chain(self.inside(path)));
+        }
+        for folder in paths.iter().flat_map(RepoPath::ancestors).chain([RepoPath::ROOT]).collect::<BTreeSet<_>>() {
+            // One entry shows that the folder is tracked. Git reads a rule file from the index if it is not on disk.
+            positions.extend(self.inside(&folder).next());
+            positions.extend([".gitignore", ".gitattributes"].iter().filter_map(|name| self.position(&folder.join(name))));
+        }
+        let records: Vec<_> = positions.into_iter().map(|position| self.record(position)).collect();
+        save(file, &self.serialize(&records, &[]), self.written).map(drop).attempted("write", file)
+    }
+
+    fn serialize(&self, records: &[Record], extensions: &[(&[u8; 4], Option<&[u8]>)]) -> Vec<u8> {
+        let version: u32 = match self.version {
+            4 => 4,
+            _ if records.iter().any(|record| record.is_extended()) => 3,
+            _ => 2,
+        };
+        let mut bytes = Vec::with_capacity(records.len() * 112);
+        bytes.extend([*b"DIRC", version.to_be_bytes(), (records.len() as u32).to_be_bytes()].as_flattened());
+        let mut previous: &[u8] = &[];
+        for record in records {
+            let (start, path) = (bytes.len(), record.path());
+            bytes.extend_from_slice(record.header());
+            if version == 4 {
+                let shared = previous.iter().zip(path).take_while(|(a, b)| a == b).count();
+                put_varint(&mut bytes, previous.len() - shared);
+                bytes.extend_from_slice(&path[shared..]);
+                bytes.push(0);
+                previous = path;
+            } else {
+                bytes.extend_from_slice(path);
+                bytes.resize(start + padded(bytes.len() - start), 0);
+            }
+        }
+        for (name, content) in extensions.iter().filter_map(|(name, content)| Some((name, (*content)?))) {
+            bytes.extend([&name[..], &(content.len() as u32).to_be_bytes(), content].concat());
+        }
+        match self.id_length {
+            20 => bytes.extend(sha1::Sha1::digest(&bytes)),
+            _ => bytes.extend(sha2::Sha256::digest(&bytes)),
+        }
+        bytes
+    }
+}
+
+fn save(path: &Path, bytes: &[u8], time: Option<SystemTime>) -> io::Result<File> {
+    let mut file = File::create(path)?;
+    file.write_all(bytes)?;
+    time.map_or(Ok(()), |time| file.set_modified(time))?;
+    Ok(file)
+}
+
+fn put_varint(bytes: &mut Vec<u8>, mut value: usize) {
+    let start = bytes.len();
+    bytes.push(value as u8 & 0x7F);
+    while value >= 0x80 {
+        value = (value >> 7) - 1;
+        bytes.insert(start, value as u8 | 0x80);
+    }
+}

@@ -1,0 +1,114 @@
+//! Content into and out of the repository, through its filters or past them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+
+use super::names::{c_quoted, nul_separated};
+use super::{Entry, Git, ObjectId, RepoPath, unexpected_output};
+use crate::error::{Attempted, Result};
+use crate::system::fail_point;
+
+impl Git {
+    /// Streams each blob with its size, unfiltered. One that the repository lacks is passed over.
+    pub(crate) fn read_blobs<'a>(
+        &self,
+        ids: impl IntoIterator<Item = &'a ObjectId>,
+        scratch: &Path,
+        mut take: impl FnMut(ObjectId, u64, &mut dyn Read) -> Result<()>,
+    ) -> Result<()> {
+        let request: String = ids.into_iter().map(|id| format!("{id}\n")).collect();
+        if request.is_empty() {
+            return Ok(());
+        }
+        let mut spool = tempfile::tempfile_in(scratch).attempted("write in", scratch)?;
+        let sink = spool.try_clone().attempted("write in", scratch)?;
+        self.command("cat-file").args(["--batch", "--buffer"]).input(request).output_to(sink).run()?;
+        spool.rewind().attempted("read in", scratch)?;
+        let mut spool = BufReader::new(spool);
+        loop {
+            let mut header = String::new();
+            if spool.read_line(&mut header).attempted("read in", scratch)? == 0 {
+                return Ok(());
+            }
+            let blob = match header.split_whitespace().collect::<Vec<_>>()[..] {
+                [_, "missing"] => continue,
+                [id, _, size] => ObjectId::parse(id.as_bytes()).zip(size.parse().ok()),
+                _ => None,
+            };
+            let (id, size) = blob.ok_or_else(|| unexpected_output("cat-file"))?;
+            let mut content = (&mut spool).take(size);
+            take(id, size, &mut content)?;
+            // What was not read, and the newline after it.
+            content.set_limit(content.limit() + 1);
+            io::copy(&mut content, &mut io::sink()).attempted("read in", scratch)?;
+        }
+    }
+
+    /// Adds the files' bytes as blobs, unfiltered.
+    pub(crate) fn write_blobs(&self, files: &[PathBuf]) -> Result<Vec<ObjectId>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        fail_point("write-blobs")?;
+        let paths: String = files.iter().map(|file| c_quoted(file.as_os_str().as_encoded_bytes()) + "\n").collect();
+        let hash = self.command("hash-object").durable().args(["-w", "--no-filters", "--stdin-paths"]);
+        let ids: Option<Vec<_>> = hash.input(paths).run()?.lines().map(ObjectId::parse).collect();
+        ids.ok_or_else(|| unexpected_output("hash-object"))
+    }
+
+    /// Adds the files in `work_tree` as `git add` would, and gives their entries. `known` is what the index holds for
+    /// them and for their `.gitattributes`, which bears on modes and line endings. A name that git will not index
+    /// gets no entry.
+    pub(crate) fn add_files(
+        &self,
+        paths: &[RepoPath],
+        known: &BTreeMap<RepoPath, Entry>,
+        work_tree: &Path,
+        index: &Path,
+    ) -> Result<BTreeMap<RepoPath, Entry>> {
+        if paths.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        fail_point("add-files")?;
+        self.write_index_of(known, index)?;
+        let add = self.command("update-index").private_index(index).work_tree(work_tree).durable();
+        let add = add.config("core.safecrlf=false").config("core.sparseCheckout=false");
+        add.args(["--add", "--remove", "--replace", "-z", "--stdin"]).input(nul_separated(paths)).run()?;
+        let added = self.read_plain_index(index)?;
+        Ok(paths.iter().filter_map(|path| Some((path.clone(), added.slot(path)?.entry))).collect())
+    }
+
+    /// Writes `paths` under `destination` as a checkout would, with the `.gitattributes` files of `work_tree`, or
+    /// failing those of `entries`. Gives git's complaints, such as an optional filter that failed.
+    pub(crate) fn check_out(
+        &self,
+        paths: &[RepoPath],
+        entries: &BTreeMap<RepoPath, Entry>,
+        work_tree: &Path,
+        destination: &Path,
+        index: &Path,
+    ) -> Result<Vec<String>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        fail_point("check-out")?;
+        // Git makes this index itself, so that it passes over each name that is unsafe on this system.
+        let line = |(path, entry): (&RepoPath, &Entry)| {
+            [format!("{:o} {}\t", entry.mode, entry.id).as_bytes(), path.as_bytes(), b"\0"].concat()
+        };
+        let plain = |name| self.command(name).private_index(index).config("core.sparseCheckout=false");
+        let lines: Vec<u8> = entries.iter().flat_map(line).collect();
+        plain("update-index").args(["-z", "--index-info"]).input(lines).run()?;
+
+        let mut prefix = OsString::from("--prefix=");
+        prefix.push(destination.join(""));
+        let checkout = plain("checkout-index").work_tree(work_tree).arg(prefix).args(["--force", "-z", "--stdin"]);
+        let complaints = checkout.input(nul_separated(paths)).succeed()?.stderr;
+        let errors = complaints.lines().filter_map(|line| line.strip_prefix(b"error: "));
+        Ok(errors.map(|error| format!("Git reported: {}", error.as_bstr())).collect())
+    }
+}

@@ -1,0 +1,33 @@
+//! Git operations that are half done. No snapshot could bring their state back.
+
+use super::Git;
+use crate::error::{Error, Result};
+
+/// What marks it in the git folder, its name, and the command that ends it. The more specific come first.
+const OPERATIONS: [(&str, &str, &str); 8] = [
+    ("rebase-apply/applying", "A `git am`", "git am --abort"),
+    ("rebase-apply", "A rebase", "git rebase --abort"),
+    ("rebase-merge", "A rebase", "git rebase --abort"),
+    ("MERGE_HEAD", "A merge", "git merge --abort"),
+    ("CHERRY_PICK_HEAD", "A cherry-pick", "git cherry-pick --abort"),
+    ("REVERT_HEAD", "A revert", "git revert --abort"),
+    ("sequencer/todo", "A paused series of cherry-picks or reverts", "git cherry-pick --quit"),
+    ("BISECT_START", "A bisect", "git bisect reset"),
+];
+
+/// In a reftable repository these are refs, not files.
+const MAY_BE_REFS: [&str; 2] = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
+
+impl Git {
+    pub(crate) fn refuse_during_operation(&self) -> Result<()> {
+        let reftable = self.common_dir.join("reftable").is_dir();
+        for (mark, name, way_out) in OPERATIONS {
+            let as_ref = reftable && MAY_BE_REFS.contains(&mark);
+            if self.git_dir.join(mark).exists() || (as_ref && self.resolve_commit(mark)?.is_some()) {
+                let hint = format!("Finish it, or run `{way_out}`.");
+                return Err(Error::refused("operation_in_progress", format!("{name} is in progress."), hint));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,30 @@
+//! The operating system, as the rest of the daemon needs it. A port replaces `unix.rs` alone.
+
+mod durable;
+mod fail_point;
+#[cfg(unix)]
+mod unix;
+
+pub(crate) use durable::{sync_folder, sync_paths, write_durably};
+pub(crate) use fail_point::{arm_fail_points, fail_point};
+#[cfg(unix)]
+pub(crate) use unix::*;
+
+/// What changes when a file does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub(crate) device: u64,
+    pub(crate) inode: u64,
+    pub(crate) size: u64,
+    /// Seconds and nanoseconds.
+    pub(crate) modified: (i64, i64),
+    pub(crate) changed: (i64, i64),
+    pub(crate) owner: (u32, u32),
+}
+
+impl Stamp {
+    /// `None` if the path cannot be looked at. Follows links.
+    pub(crate) fn at(path: &std::path::Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::of)
+    }
+}

@@ -1,0 +1,139 @@
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use rustix::fs::{CWD, Mode, RenameFlags};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal};
+
+use super::Stamp;
+
+pub(crate) use std::os::unix::fs::symlink;
+
+pub(crate) const NO_SUCH_FOLDER: &str = "/dev/null";
+
+/// Reading the umask means setting it, so the value in between is the strictest.
+static OWN_UMASK: LazyLock<u32> = LazyLock::new(|| {
+    let own = rustix::process::umask(Mode::RWXG | Mode::RWXO);
+    rustix::process::umask(own);
+    own.bits() as _
+});
+
+pub(crate) fn own_umask() -> u32 {
+    *OWN_UMASK
+}
+
+impl Stamp {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
+        Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            size: metadata.size(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+            owner: (metadata.uid(), metadata.gid()),
+        }
+    }
+}
+
+pub(crate) fn permission_bits(metadata: &Metadata) -> u32 {
+    metadata.mode() & 0o7777
+}
+
+pub(crate) fn set_permission_bits(path: &Path, bits: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(bits))
+}
+
+/// Makes one level, and never its parents: a repository that was deleted stays deleted.
+pub(crate) fn ensure_private_folder(path: &Path) -> io::Result<()> {
+    match DirBuilder::new().mode(0o700).create(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        other => other,
+    }
+}
+
+/// Neither follows a link nor waits on a FIFO that has just taken the file's place.
+pub(crate) fn open_plain_file(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+}
+
+/// Fails with `AlreadyExists` where `rename` would destroy a file.
+pub(crate) fn rename_without_replacing(from: &Path, to: &Path) -> io::Result<()> {
+    match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+        // NFS and some FUSE file systems lack the flag. A hard link never replaces either.
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
+            fs::hard_link(from, to).and_then(|()| fs::remove_file(from))
+        }
+        other => Ok(other?),
+    }
+}
+
+/// Gives the child a process group of its own, so that its filters and hooks can be ended with it.
+#[allow(unsafe_code)]
+pub(crate) fn isolate(command: &mut Command, umask: Option<u32>) {
+    command.process_group(0);
+    // The closure costs a full fork, so it is added only where it changes something.
+    if let Some(umask) = umask.filter(|umask| *umask != own_umask()) {
+        // SAFETY: umask is async-signal-safe, and nothing is allocated.
+        unsafe {
+            command.pre_exec(move || {
+                rustix::process::umask(Mode::from_bits_truncate(umask as _));
+                Ok(())
+            });
+        }
+    }
+}
+
+/// Git removes its lock files when it is asked to end, and not when it is forced to.
+pub(crate) fn end_process_group(leader: u32, force: bool) {
+    if let Some(leader) = i32::try_from(leader).ok().filter(|id| *id > 1).and_then(Pid::from_raw) {
+        // It may have ended already.
+        let _ = rustix::process::kill_process_group(leader, if force { Signal::KILL } else { Signal::TERM });
+    }
+}
+
+/// Whether some process could still write to the file. False where the system will not say.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub(crate) fn is_open_for_writing(path: &Path) -> bool {
+    use std::os::fd::AsRawFd;
+    const F_SETSIG: libc::c_int = 10;
+
+    let Ok(file) = open_plain_file(path) else { return false };
+    // SAFETY: the descriptor is open, and both calls take an integer. Closing it ends the lease.
+    let leased = unsafe {
+        // A broken lease sends a signal. This one is ignored by default; SIGIO would end the daemon.
+        libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG);
+        libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) == 0
+    };
+    !leased && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock && reports_every_change(path)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn is_open_for_writing(_: &Path) -> bool {
+    false
+}
+
+/// Whether this kernel sees every change there, in order. It does not on a network or FUSE mount.
+#[cfg(target_os = "linux")]
+pub(crate) fn reports_every_change(path: &Path) -> bool {
+    const EXT: u32 = 0xEF53;
+    const XFS: u32 = 0x5846_5342;
+    const BTRFS: u32 = 0x9123_683E;
+    const TMPFS: u32 = 0x0102_1994;
+    const OVERLAY: u32 = 0x794C_7630;
+    const F2FS: u32 = 0xF2F5_2010;
+    const ZFS: u32 = 0x2FC1_2FC1;
+    const BCACHEFS: u32 = 0xCA45_1A4E;
+    rustix::fs::statfs(path)
+        .is_ok_and(|found| [EXT, XFS, BTRFS, TMPFS, OVERLAY, F2FS, ZFS, BCACHEFS].contains(&(found.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn reports_every_change(_: &Path) -> bool {
+    false
+}
