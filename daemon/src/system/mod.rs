@@ -2,11 +2,13 @@
 
 mod durable;
 mod fail_point;
+mod lock;
 #[cfg(unix)]
 mod unix;
 
 pub(crate) use durable::{sync_folder, sync_paths, write_durably};
 pub(crate) use fail_point::{arm_fail_points, fail_point};
+pub(crate) use lock::wait_for_lock;
 #[cfg(unix)]
 pub(crate) use unix::*;
 

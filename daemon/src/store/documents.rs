@@ -1,0 +1,124 @@
+//! Records, and the names that keep them.
+//!
+//! A document is a tree: its JSON as `record`, and each object that it holds under that object's id. A name is a
+//! loose ref. So plain git can read the store, and what a name leads to can be found without parsing a record.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use git2::ObjectType;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{BlobId, Store, damaged};
+use crate::error::{Attempted, Result, if_present};
+use crate::system::{self, fail_point};
+
+const RECORD: &str = "record";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct DocumentId(pub(super) BlobId);
+
+/// A stored format: a field may be added, with a default, but never renamed or given another meaning.
+pub(crate) trait Document: Serialize + DeserializeOwned {
+    /// Every object that the record names. Any other may be deleted.
+    fn holds(&self) -> Held;
+}
+
+#[derive(Default)]
+pub(crate) struct Held {
+    pub(crate) blobs: Vec<BlobId>,
+    pub(crate) documents: Vec<DocumentId>,
+}
+
+/// A folder of names.
+#[derive(Clone, Copy)]
+pub(crate) enum Shelf {
+    Backups,
+    Sessions,
+    Handovers,
+}
+
+impl Shelf {
+    pub(super) const ALL: [Self; 3] = [Self::Backups, Self::Sessions, Self::Handovers];
+
+    pub(super) fn folder(self, store: &Path) -> PathBuf {
+        store.join("store/refs").join(match self {
+            Self::Backups => "backups",
+            Self::Sessions => "sessions",
+            Self::Handovers => "handovers",
+        })
+    }
+}
+
+impl Store {
+    pub(crate) fn save(&self, document: &impl Document) -> Result<DocumentId> {
+        let record = self.write_json(document)?;
+        let Held { blobs, documents } = document.holds();
+        let held = blobs.into_iter().map(|id| (id, "100644")).chain(documents.into_iter().map(|id| (id.0, "40000")));
+        // Ids in order are names in git's order, and `record` comes after them all.
+        let named = held.collect::<BTreeMap<_, _>>().into_iter().map(|(id, mode)| (mode, id.into(), id));
+        let mut tree = Vec::new();
+        for (mode, name, BlobId(id)) in named.chain([("100644", RECORD.to_owned(), record)]) {
+            tree.extend([format!("{mode} {name}\0").as_bytes(), id.as_bytes()].concat());
+        }
+        Ok(DocumentId(BlobId(self.write_object(ObjectType::Tree, &tree)?)))
+    }
+
+    pub(crate) fn load<T: Document>(&self, DocumentId(BlobId(id)): DocumentId) -> Result<T> {
+        let tree = self.repository.find_tree(id).map_err(|error| self.failure(&error))?;
+        let record = tree.get_name(RECORD).ok_or_else(|| damaged(&self.folder, &format!("{id} has no record")))?;
+        self.read_json(BlobId(record.id()))
+    }
+
+    pub(crate) fn write_json(&self, value: &impl Serialize) -> Result<BlobId> {
+        self.write_blob(&serde_json::to_vec(value).expect("a record's keys are text"))
+    }
+
+    pub(crate) fn read_json<T: DeserializeOwned>(&self, id: BlobId) -> Result<T> {
+        let unreadable = |error| damaged(&self.folder, &format!("record {} cannot be read ({error})", id.0));
+        serde_json::from_slice(&self.read_blob(id)?).map_err(unreadable)
+    }
+
+    /// Once this returns, the document and all that it holds outlast a power cut.
+    pub(crate) fn put(&self, shelf: Shelf, name: &str, document: &impl Document) -> Result<()> {
+        let DocumentId(BlobId(id)) = self.save(document)?;
+        self.sync()?;
+        system::write_durably(&shelf.folder(&self.folder).join(name), format!("{id}\n").as_bytes())
+    }
+
+    pub(crate) fn get<T: Document>(&self, shelf: Shelf, name: &str) -> Result<Option<T>> {
+        self.id_named(shelf, name)?.map(|id| self.load(id)).transpose()
+    }
+
+    /// False if there was no such name.
+    pub(crate) fn forget(&self, shelf: Shelf, name: &str) -> Result<bool> {
+        let folder = shelf.folder(&self.folder);
+        if !folder.join(name).exists() {
+            return Ok(false);
+        }
+        fail_point("forget")?;
+        let removed = if_present(fs::remove_file(folder.join(name))).attempted("remove", folder.join(name))?;
+        system::sync_folder(&folder)?;
+        Ok(removed.is_some())
+    }
+
+    /// In order.
+    pub(crate) fn names(&self, shelf: Shelf) -> Result<Vec<String>> {
+        let folder = shelf.folder(&self.folder);
+        let entries = fs::read_dir(&folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+        let names = entries.attempted("read", &folder)?.into_iter().filter_map(|it| it.file_name().into_string().ok());
+        let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
+        names.sort();
+        Ok(names)
+    }
+
+    pub(super) fn id_named(&self, shelf: Shelf, name: &str) -> Result<Option<DocumentId>> {
+        let file = shelf.folder(&self.folder).join(name);
+        let Some(text) = if_present(fs::read(&file)).attempted("read", &file)? else { return Ok(None) };
+        let id = BlobId::try_from(String::from_utf8_lossy(&text).trim().to_owned());
+        Ok(Some(DocumentId(id.map_err(|_| damaged(&self.folder, &format!("{} holds no id", file.display())))?)))
+    }
+}

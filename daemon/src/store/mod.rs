@@ -1,0 +1,133 @@
+//! Our own store, and the only place that uses git2: a bare repository of blobs, and of documents that hold them.
+//!
+//! An object counts only once a name leads to it, and a name is written only after its objects are synced. A kill
+//! leaves at most objects that nothing names. The store does not know what its documents mean.
+
+mod documents;
+mod objects;
+
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashSet};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+
+use git2::{ConfigLevel, Oid, Repository, RepositoryInitOptions};
+
+pub(crate) use documents::{Document, DocumentId, Held, Shelf};
+pub(crate) use objects::BlobId;
+
+use crate::caller::Caller;
+use crate::error::{Attempted, Error, FREE_SPACE, Result, if_present};
+use crate::system;
+
+pub(crate) const FOLDER: &str = "pi-refactor";
+const FORMAT: u32 = 1;
+
+pub(crate) struct Store {
+    /// `<git common dir>/pi-refactor`.
+    pub(crate) folder: PathBuf,
+    repository: Repository,
+    /// Objects that need not be read to know that they are whole.
+    trusted: RefCell<HashSet<Oid>>,
+    unsynced: RefCell<BTreeSet<PathBuf>>,
+    /// Shared among requests. Whoever deletes objects holds it alone.
+    lock: File,
+}
+
+impl Store {
+    pub(crate) fn exists(common_dir: &Path) -> bool {
+        common_dir.join(FOLDER).join("store").exists()
+    }
+
+    /// Makes it if there is none.
+    pub(crate) fn open(common_dir: &Path, caller: &Caller) -> Result<Self> {
+        ignore_user_config();
+        let folder = common_dir.join(FOLDER);
+        system::ensure_private_folder(&folder).attempted("make", &folder)?;
+        if !has_our_format(&folder)? {
+            let _alone = system::wait_for_lock(&folder.join("setup.lock"), File::try_lock, caller)?;
+            if !has_our_format(&folder)? {
+                create(&folder)?;
+            }
+        }
+        let lock = system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
+        let repository = Repository::open_bare(folder.join("store")).map_err(|error| failure(&folder, &error))?;
+        Ok(Self { folder, repository, trusted: RefCell::default(), unsynced: RefCell::default(), lock })
+    }
+
+    /// The bytes in its files.
+    pub(crate) fn size(&self) -> u64 {
+        let files = walkdir::WalkDir::new(&self.folder).into_iter().flatten().filter(|it| it.file_type().is_file());
+        files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
+    }
+
+    fn failure(&self, error: &git2::Error) -> Error {
+        failure(&self.folder, error)
+    }
+}
+
+/// False if the store has yet to be made.
+fn has_our_format(folder: &Path) -> Result<bool> {
+    let file = folder.join("format");
+    let Some(text) = if_present(fs::read(&file)).attempted("read", &file)? else { return Ok(false) };
+    match String::from_utf8_lossy(&text).trim().parse() {
+        Ok(FORMAT) => Ok(true),
+        Ok(format) if format > FORMAT => Err(Error::refused(
+            "store_too_new",
+            format!("The store in {} has format {format}, and this version reads format {FORMAT}.", folder.display()),
+            "Upgrade pi-refactor.",
+        )),
+        _ => Err(damaged(folder, "its `format` file holds no format number")),
+    }
+}
+
+fn create(folder: &Path) -> Result<()> {
+    let store = folder.join("store");
+    // A kill during an earlier try may have left libgit2's own lock.
+    let _ = fs::remove_file(store.join("config.lock"));
+    let _ = fs::remove_file(store.join("HEAD.lock"));
+    Repository::init_opts(&store, RepositoryInitOptions::new().bare(true).external_template(false))
+        .map_err(|error| failure(folder, &error))?;
+    for shelf in Shelf::ALL.map(|shelf| shelf.folder(folder)) {
+        system::ensure_private_folder(&shelf).attempted("make", &shelf)?;
+    }
+    let made = walkdir::WalkDir::new(&store).max_depth(2).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    system::sync_paths(&made.chain(folder.parent().map(Path::to_owned)).collect::<Vec<_>>())?;
+    system::write_durably(&folder.join("format"), format!("{FORMAT}\n").as_bytes())
+}
+
+/// The store is ours alone, so no setting of the user's may change how it is read or written.
+#[allow(unsafe_code)]
+fn ignore_user_config() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for level in [ConfigLevel::System, ConfigLevel::XDG, ConfigLevel::Global] {
+            // SAFETY: every use of libgit2 comes after this, which runs once.
+            let _ = unsafe { git2::opts::set_search_path(level, "") };
+        }
+    });
+}
+
+fn failure(folder: &Path, error: &git2::Error) -> Error {
+    let message = format!("Could not use the store in {}: {}.", folder.display(), error.message());
+    if ["No space left", "quota exceeded"].iter().any(|sign| error.message().contains(sign)) {
+        Error::failed("disk_full", message, FREE_SPACE)
+    } else if is_damage(error) {
+        damaged(folder, error.message())
+    } else {
+        Error::failed("io", message, "Check that folder's permissions and its disk, then run the command again.")
+    }
+}
+
+fn is_damage(error: &git2::Error) -> bool {
+    !matches!(error.class(), git2::ErrorClass::Os | git2::ErrorClass::NoMemory)
+}
+
+fn damaged(folder: &Path, how: &str) -> Error {
+    Error::failed(
+        "store_damaged",
+        format!("The store in {} is damaged: {how}.", folder.display()),
+        "Move that folder aside to start afresh. `pi-refactor recover list` still finds each backup's ref and stash.",
+    )
+}

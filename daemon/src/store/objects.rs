@@ -1,0 +1,156 @@
+//! Raw bytes in and out. No filter touches them.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+
+use git2::{ErrorCode, ObjectType, Odb, Oid};
+use serde::{Deserialize, Serialize};
+use sha1::{Digest, Sha1};
+
+use super::{Store, damaged, is_damage};
+use crate::error::{Attempted, Result};
+use crate::system::{self, fail_point};
+
+/// A larger blob is never held in memory. libgit2 streams only loose objects, so it is never packed.
+pub(super) const STREAMED_OVER: u64 = 16 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub(crate) struct BlobId(pub(super) Oid);
+
+impl TryFrom<String> for BlobId {
+    type Error = git2::Error;
+
+    fn try_from(hex: String) -> std::result::Result<Self, git2::Error> {
+        Oid::from_bytes(&hex::decode(hex).unwrap_or_default()).map(Self)
+    }
+}
+
+impl From<BlobId> for String {
+    fn from(id: BlobId) -> Self {
+        id.0.to_string()
+    }
+}
+
+impl BlobId {
+    /// The id that the next `size` bytes would have. Fewer are an `UnexpectedEof`.
+    pub(crate) fn of(size: u64, content: &mut dyn Read) -> io::Result<Self> {
+        copy_hashing(ObjectType::Blob, size, content, &mut io::sink()).map(Self)
+    }
+}
+
+impl Store {
+    pub(crate) fn write_blob(&self, bytes: &[u8]) -> Result<BlobId> {
+        self.write_object(ObjectType::Blob, bytes).map(BlobId)
+    }
+
+    /// Stores the next `size` bytes. `None` if there were fewer.
+    pub(crate) fn write_stream(&self, size: u64, content: &mut dyn Read) -> Result<Option<BlobId>> {
+        let mut content = content.take(size);
+        if size <= STREAMED_OVER {
+            let mut bytes = Vec::with_capacity(size as usize);
+            content.read_to_end(&mut bytes).attempted("copy a file into", &self.folder)?;
+            return (content.limit() == 0).then(|| self.write_blob(&bytes)).transpose();
+        }
+        fail_point("write-object")?;
+        let odb = self.odb()?;
+        let mut writer = odb.writer(size as usize, ObjectType::Blob).map_err(|error| self.failure(&error))?;
+        if io::copy(&mut content, &mut writer).attempted("copy a file into", &self.folder)? < size {
+            return Ok(None);
+        }
+        let id = writer.finalize().map_err(|error| self.failure(&error))?;
+        // libgit2 keeps an object that is there already, whole or not.
+        Ok(self.holds(BlobId(id))?.then_some(BlobId(id)))
+    }
+
+    pub(crate) fn read_blob(&self, id: BlobId) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.copy_blob(id, &mut bytes)?.attempted("read from", &self.folder)?;
+        Ok(bytes)
+    }
+
+    /// Checks the bytes against their id. The inner error is the sink's.
+    pub(crate) fn copy_blob(&self, id: BlobId, sink: &mut dyn Write) -> Result<io::Result<()>> {
+        self.copy_object(id.0, sink).map_err(|error| self.failure(&error))
+    }
+
+    /// Whether the blob is here and whole. If so, the next name that is written covers it.
+    pub(crate) fn holds(&self, BlobId(id): BlobId) -> Result<bool> {
+        if self.trusted.borrow().contains(&id) {
+            return Ok(true);
+        }
+        match self.copy_object(id, &mut io::sink()) {
+            Ok(_) => self.note_whole(id),
+            Err(error) if error.code() == ErrorCode::NotFound => return Ok(false),
+            // A power cut leaves such an object if it had no name yet. It must make way for a whole one.
+            Err(error) if is_damage(&error) && std::fs::remove_file(self.loose_file(id)).is_ok() => return Ok(false),
+            Err(error) => return Err(self.failure(&error)),
+        }
+        Ok(true)
+    }
+
+    /// For blobs that a name leads to already, to spare reading them.
+    pub(crate) fn trust(&self, ids: impl IntoIterator<Item = BlobId>) {
+        self.trusted.borrow_mut().extend(ids.into_iter().map(|id| id.0));
+    }
+
+    pub(super) fn write_object(&self, kind: ObjectType, bytes: &[u8]) -> Result<Oid> {
+        let id = copy_hashing(kind, bytes.len() as u64, &mut &*bytes, &mut io::sink()).expect("memory does not fail");
+        if !self.holds(BlobId(id))? {
+            fail_point("write-object")?;
+            self.odb()?.write(kind, bytes).map_err(|error| self.failure(&error))?;
+            if !self.loose_file(id).exists() {
+                return Err(damaged(&self.folder, &format!("object {id} can be neither read nor written")));
+            }
+            self.note_whole(id);
+        }
+        Ok(id)
+    }
+
+    /// Makes all that was written so far outlast a power cut.
+    pub(crate) fn sync(&self) -> Result<()> {
+        system::sync_paths(&self.unsynced.borrow().iter().cloned().collect::<Vec<_>>())?;
+        self.unsynced.take();
+        Ok(())
+    }
+
+    fn copy_object(&self, id: Oid, sink: &mut dyn Write) -> std::result::Result<io::Result<()>, git2::Error> {
+        let odb = self.repository.odb()?;
+        let (size, kind) = odb.read_header(id)?;
+        let streamed = (size as u64 > STREAMED_OVER).then(|| odb.reader(id).ok()).flatten();
+        let Some((mut reader, ..)) = streamed else { return Ok(sink.write_all(odb.read(id)?.data())) };
+        match copy_hashing(kind, size as u64, &mut reader, sink) {
+            Ok(found) if found == id => Ok(Ok(())),
+            Err(error) if error.raw_os_error().is_some() => Ok(Err(error)),
+            _ => Err(git2::Error::from_str(&format!("object {id} does not match its id"))),
+        }
+    }
+
+    fn note_whole(&self, id: Oid) {
+        self.trusted.borrow_mut().insert(id);
+        self.unsynced.borrow_mut().extend(self.loose_file(id).ancestors().take(3).map(PathBuf::from));
+    }
+
+    pub(super) fn loose_file(&self, id: Oid) -> PathBuf {
+        let hex = id.to_string();
+        self.folder.join("store/objects").join(&hex[..2]).join(&hex[2..])
+    }
+
+    pub(super) fn odb(&self) -> Result<Odb<'_>> {
+        self.repository.odb().map_err(|error| self.failure(&error))
+    }
+}
+
+fn copy_hashing(kind: ObjectType, size: u64, content: &mut dyn Read, sink: &mut dyn Write) -> io::Result<Oid> {
+    let mut hasher = Sha1::new_with_prefix(format!("{kind} {size}\0"));
+    let mut buffer = vec![0; size.min(1 << 16) as usize];
+    let mut left = size;
+    while left > 0 {
+        let piece = &mut buffer[..left.min(1 << 16) as usize];
+        content.read_exact(piece)?;
+        hasher.update(&piece);
+        sink.write_all(piece)?;
+        left -= piece.len() as u64;
+    }
+    Ok(Oid::from_bytes(&hasher.finalize()).expect("an id is a SHA-1"))
+}

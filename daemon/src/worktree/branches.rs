@@ -1,0 +1,146 @@
+//! Which refs a move changes, and where HEAD ends up.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::ByteSlice;
+use pi_refactor_protocol::Commit;
+
+use super::Target;
+use crate::error::Result;
+use crate::git::{Git, Head, ObjectId, RefMove, RefName};
+
+const RETRY: &str = "-retry-";
+
+pub(crate) struct Branches {
+    pub(crate) from: Head,
+    pub(crate) to: Head,
+    pub(crate) moves: Vec<RefMove>,
+    /// Why `to` is on a new branch, if it is.
+    pub(crate) new_branch: Option<String>,
+    /// The commits that leave a branch or a detached HEAD, newest first.
+    pub(crate) dropped: Vec<Commit>,
+    pub(crate) warnings: Vec<String>,
+}
+
+struct Planner<'a> {
+    git: &'a Git,
+    tips: BTreeMap<RefName, ObjectId>,
+    in_use: BTreeSet<RefName>,
+    undoes: &'a [RefMove],
+    plan: Branches,
+}
+
+impl Branches {
+    pub(super) fn plan(git: &Git, from: &Head, target: &Target) -> Result<Self> {
+        let to = if target.only.is_empty() { &target.snapshot.head } else { from };
+        let (moves, dropped, warnings) = Default::default();
+        let plan = Self { from: from.clone(), to: to.clone(), moves, new_branch: None, dropped, warnings };
+        if !target.only.is_empty() {
+            return Ok(plan);
+        }
+        let undoes = target.undoes.as_deref().unwrap_or_default();
+        let named: Vec<_> = to.branch.iter().chain(undoes.iter().map(|undone| &undone.name)).collect();
+        let tips = match &from.branch {
+            Some(own) if named.iter().all(|name| *name == own) => [(own.clone(), from.commit.clone())].into(),
+            _ => git.refs([&RefName::new("refs/heads")])?,
+        };
+        let in_use = git.branches_in_use_elsewhere(from.branch.as_ref())?;
+        let mut planner = Planner { git, tips, in_use, undoes, plan };
+        if from.branch.is_none() {
+            planner.plan.dropped = git.commits_between(&to.commit, &from.commit)?;
+        }
+        if let Some(branch) = &to.branch {
+            planner.take_branch(branch, &to.commit, target.undoes.is_some())?;
+        }
+        for undone in undoes.iter().filter(|undone| Some(&undone.name) != to.branch.as_ref()) {
+            planner.put_back(undone)?;
+        }
+        Ok(planner.plan)
+    }
+}
+
+impl Planner<'_> {
+    fn take_branch(&mut self, branch: &RefName, commit: &ObjectId, may_recreate: bool) -> Result<()> {
+        let is_free = |name: &RefName| !self.tips.keys().any(|other| clash(name, other));
+        let hindrance = match self.tips.get(branch) {
+            None if !may_recreate || !is_free(branch) => Some("no longer exists"),
+            _ => self.try_move(branch, commit)?,
+        };
+        if let Some(hindrance) = hindrance {
+            let name = self.retry_branch(branch)?;
+            self.plan.new_branch = Some(format!("{} {hindrance}", branch.short()));
+            self.plan.to.branch = Some(name.clone());
+            self.plan.moves.push(RefMove { name, old: None, new: Some(commit.clone()) });
+        }
+        Ok(())
+    }
+
+    /// A ref that the backup's move changed, other than the one that HEAD goes to.
+    fn put_back(&mut self, undone: &RefMove) -> Result<()> {
+        let hindrance = match &undone.old {
+            Some(old) => self.try_move(&undone.name, old)?,
+            None if !self.tips.contains_key(&undone.name) => None,
+            None if self.in_use.contains(&undone.name) => Some(IN_USE),
+            None if self.tips.get(&undone.name) != undone.new.as_ref() => Some("has new commits"),
+            None => {
+                self.plan.moves.push(undone.reversed());
+                None
+            }
+        };
+        let warning = |why| format!("The branch {} {why}, so it stays where it is.", undone.name.short());
+        self.plan.warnings.extend(hindrance.map(warning));
+        Ok(())
+    }
+
+    /// Plans to move the branch, or says why it must not move.
+    fn try_move(&mut self, branch: &RefName, commit: &ObjectId) -> Result<Option<&'static str>> {
+        let tip = self.tips.get(branch);
+        if self.in_use.contains(branch) {
+            return Ok(Some(IN_USE));
+        }
+        if tip == Some(commit) {
+            return Ok(None);
+        }
+        if let Some(tip) = tip {
+            let dropped = self.git.commits_between(commit, tip)?;
+            let is_as_we_left_it = self.undoes.iter().any(|it| it.name == *branch && it.new.as_ref() == Some(tip));
+            if !dropped.is_empty() && !is_as_we_left_it && self.git.count_unpublished(commit, tip)? < dropped.len() {
+                return Ok(Some("has commits that are on a remote"));
+            }
+            let unlisted = |commit: &Commit| self.plan.dropped.iter().all(|listed| listed.id != commit.id);
+            let dropped: Vec<_> = dropped.into_iter().filter(unlisted).collect();
+            self.plan.dropped.extend(dropped);
+        }
+        self.plan.moves.push(RefMove { name: branch.clone(), old: tip.cloned(), new: Some(commit.clone()) });
+        Ok(None)
+    }
+
+    /// `main-retry-2` follows `main-retry-1`. A name that a remote has is passed over too.
+    fn retry_branch(&self, branch: &RefName) -> Result<RefName> {
+        let name = branch.as_bytes();
+        let is_number = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
+        let stem = name.rsplit_once_str(RETRY).filter(|(_, number)| is_number(number)).map_or(name, |(stem, _)| stem);
+        let mut stem = stem.strip_prefix(b"refs/heads/").unwrap_or(stem).to_vec();
+        let existing = self.git.refs([&RefName::new("refs/heads"), &RefName::new("refs/remotes")])?;
+        if existing.keys().any(|other| is_inside(&RefName::branch(&stem), other)) {
+            stem = stem.replace("/", "-");
+        }
+        let short_names = (1..).map(|number| [&stem, format!("{RETRY}{number}").as_bytes()].concat());
+        let is_taken = |short: &Vec<u8>| {
+            let on_a_remote = [b"/", &short[..]].concat();
+            existing.keys().any(|other| clash(&RefName::branch(short), other) || other.as_bytes().ends_with(&on_a_remote))
+        };
+        Ok(RefName::branch(short_names.into_iter().find(|short| !is_taken(short)).expect("numbers do not run out")))
+    }
+}
+
+const IN_USE: &str = "is checked out in another worktree";
+
+/// One ref cannot be another's folder.
+fn clash(a: &RefName, b: &RefName) -> bool {
+    a == b || is_inside(a, b) || is_inside(b, a)
+}
+
+fn is_inside(inner: &RefName, outer: &RefName) -> bool {
+    inner.as_bytes().strip_prefix(outer.as_bytes()).is_some_and(|rest| rest.starts_with(b"/"))
+}

@@ -1,0 +1,74 @@
+//! Lets git judge paths by the target's `.gitignore` or `.gitattributes` files before any is in place.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
+
+use super::Worktree;
+use super::disk::{Disk, Found};
+use super::wanted::{OnDisk, Source};
+use crate::error::{Attempted, Result};
+use crate::git::{ObjectId, RepoPath};
+
+pub(super) const IGNORE: &str = ".gitignore";
+pub(super) const ATTRIBUTES: &str = ".gitattributes";
+
+/// The rule files that the target has otherwise than the disk does.
+#[derive(Default)]
+pub(super) struct RuleChanges(BTreeMap<RepoPath, OnDisk>);
+
+impl RuleChanges {
+    pub(super) fn among(changes: &BTreeMap<RepoPath, OnDisk>, name: &str) -> Self {
+        let rules = changes.iter().filter(|(path, _)| path.file_name() == name.as_bytes());
+        Self(rules.map(|(path, wanted)| (path.clone(), wanted.clone())).collect())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Where the rule files that bear on `paths` would be.
+pub(super) fn above<'a>(paths: impl IntoIterator<Item = &'a RepoPath>, name: &str) -> BTreeSet<RepoPath> {
+    let folders: BTreeSet<_> = paths.into_iter().flat_map(RepoPath::ancestors).chain([RepoPath::ROOT]).collect();
+    folders.iter().map(|folder| folder.join(name)).collect()
+}
+
+impl Worktree<'_> {
+    /// A folder that holds those rule files as the target has them: the worktree itself, if none changes.
+    pub(super) fn rule_tree(&self, rule_files: &BTreeSet<RepoPath>, changes: &RuleChanges) -> Result<PathBuf> {
+        if !rule_files.iter().any(|path| changes.0.contains_key(path)) {
+            return Ok(self.git.root.clone());
+        }
+        let tree = self.scratch_folder()?;
+        let create = |path: &RepoPath| {
+            let file = path.under(&tree);
+            fs::create_dir_all(path.parent().under(&tree)).and_then(|()| File::create(&file)).attempted("write", file)
+        };
+        let mut disk = Disk::new(&self.git.root);
+        let mut from_git: BTreeMap<&ObjectId, Vec<&RepoPath>> = BTreeMap::new();
+        for path in rule_files {
+            match changes.0.get(path) {
+                Some(OnDisk::Leaf(Source::Checkout(entry))) => from_git.entry(&entry.id).or_default().push(path),
+                Some(OnDisk::Leaf(Source::Stored(content))) => {
+                    if let Some(blob) = content.blob() {
+                        self.store.copy_blob(blob, &mut create(path)?)?.attempted("write in", &tree)?;
+                    }
+                }
+                None if matches!(disk.look(path)?, Found::Leaf(file) if file.is_file()) => {
+                    let (present, mut copy) = (path.under(&self.git.root), create(path)?);
+                    File::open(&present).and_then(|mut file| io::copy(&mut file, &mut copy)).attempted("copy", present)?;
+                }
+                _ => {}
+            }
+        }
+        self.git.read_blobs(from_git.keys().copied(), self.scratch.path(), |id, _, content| {
+            let mut rules = Vec::new();
+            content.read_to_end(&mut rules).attempted("read in", &self.scratch)?;
+            let write = |path: &&RepoPath| io::Write::write_all(&mut create(path)?, &rules).attempted("write in", &tree);
+            from_git.get(&id).into_iter().flatten().try_for_each(write)
+        })?;
+        Ok(tree)
+    }
+}
