@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use pi_refactor_protocol::{CheckResult, Outcome};
 
+use super::scope::{self, Scope};
 use super::{Task, runners};
 use crate::trace::shell::{self, Effect, Link, Step};
 use crate::trace::{Call, Kind};
@@ -23,7 +24,30 @@ impl<'a> Command<'a> {
             by_itself == Effect::Runs && runners::is_check(&normal_form(step))
         };
         let checks = (0..steps.len()).filter(|&at| is_check(&steps[at])).collect();
-        Some(Self { call, steps, checks })
+        let mut command = Self { call, steps, checks };
+        if command.is_check() && command.failed_elsewhere() {
+            command.checks.clear();
+        }
+        Some(command)
+    }
+
+    /// Whether a check never began, or the failure is git's. Such a run says nothing about the code.
+    fn failed_elsewhere(&self) -> bool {
+        let output = &self.call.output;
+        let uses = |program| self.steps.iter().any(|step| step.program() == program);
+        let is_checker = |name| self.checks.iter().any(|&at| self.steps[at].program() == name);
+        let is_stopped = runners::missing_program(output).is_some_and(is_checker)
+            || (uses("cd") && runners::shows_missing_folder(output))
+            || (uses("git") && runners::shows_git_error(output));
+        is_stopped && !runners::shows_failing_test(output)
+    }
+
+    pub(super) fn scopes(&self) -> Vec<Scope<'a>> {
+        self.checks.iter().map(|&at| Scope::of(&self.steps[at])).collect()
+    }
+
+    pub(super) fn tries_the_code(&self) -> bool {
+        !self.subjects().is_empty()
     }
 
     pub(super) fn is_check(&self) -> bool {
@@ -132,9 +156,7 @@ pub(super) fn outcome(call: &Call) -> Outcome {
 }
 
 fn normal_form(step: &Step) -> String {
-    const NOISE: [&str; 9] = ["-v", "-vv", "--verbose", "-q", "--quiet", "--silent", "-count=1", "--nocapture", "--"];
-    let arguments = step.arguments().iter().map(|word| shell::unquote(word)).filter(|word| !NOISE.contains(word));
-    std::iter::once(step.program()).chain(arguments).collect::<Vec<_>>().join(" ")
+    std::iter::once(step.program()).chain(scope::significant_arguments(step)).collect::<Vec<_>>().join(" ")
 }
 
 /// Commit messages, pull request bodies and inline scripts are a model's writing.

@@ -1,27 +1,36 @@
-//! Folds failed runs that show the same thing, and finds out whether each was later put right.
+//! Folds failed runs that show the same thing, and finds out what became of each.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use pi_refactor_protocol::Outcome;
 
-use super::excerpt::excerpt;
+use super::excerpt::{excerpt, gist, is_summary};
 use super::history::{History, Run, State, grouped};
-use super::layout::{Item, Rank, Section, Sheet};
-use super::quote::{cite_all, code, listed, tool_line};
 use super::runners;
 
 /// How many of the newest failures are looked into. No budget could hold more.
 const MOST_STUDIED: usize = 300;
-/// How many lesser failures of one sort are worth a reader's time.
-const MOST_MINOR: usize = 6;
-const NAMES_A_LINE: usize = 8;
 
 pub(super) struct Failure<'h, 'a> {
     /// Never empty.
     pub(super) runs: Vec<&'h Run<'a>>,
     pub(super) tests: Vec<&'a str>,
-    /// A later run that passed, of the same check or of a wider one.
-    pub(super) passed: Option<&'h Run<'a>>,
+    /// `runs`, and the earlier ones in which these tests failed among others.
+    pub(super) sightings: Vec<&'h Run<'a>>,
+    /// Whether the output says what failed. Two bare verdicts may hide different causes.
+    pub(super) is_specific: bool,
+    pub(super) sequel: Option<Sequel<'h, 'a>>,
+}
+
+/// The later run that overtook a failure.
+#[derive(Clone, Copy)]
+pub(super) enum Sequel<'h, 'a> {
+    /// The same check passed, or a wider one.
+    Passed(&'h Run<'a>),
+    /// The same check failed in another way.
+    Changed(&'h Run<'a>),
+    /// The same check showed neither a failure nor a pass, because a filter hid its end.
+    Quiet(&'h Run<'a>),
 }
 
 impl<'h, 'a> Failure<'h, 'a> {
@@ -29,32 +38,80 @@ impl<'h, 'a> Failure<'h, 'a> {
         self.runs[self.runs.len() - 1]
     }
 
-    /// The next attempt meets it unless it does something about it.
+    /// Nothing put it right, or the restart brings it back.
     pub(super) fn is_open(&self) -> bool {
-        self.last().is_check && (self.passed.is_none() || self.runs.iter().any(|run| run.state == State::Base))
+        self.last().is_check() && (self.sequel.is_none() || self.runs.iter().any(|run| run.state == State::Base))
     }
 }
 
 /// Newest first. Also returns how many older ones there are.
 pub(super) fn find<'h, 'a>(history: &'h History<'a>) -> (Vec<Failure<'h, 'a>>, usize) {
-    let failed = history.runs.iter().filter(|run| match run.verdict {
+    let failed: Vec<&Run> = history.runs.iter().filter(|run| is_failure(run)).collect();
+    let tests: HashMap<u32, Vec<&str>> = failed.iter().map(|run| (run.call.number, test_names(run))).collect();
+    let tests_of = |run: &Run| tests.get(&run.call.number).map_or(&[][..], Vec::as_slice);
+    let mut by_test: HashMap<&str, Vec<&Run>> = HashMap::new();
+    for run in failed.iter().filter(|run| run.verdict == Outcome::Failed) {
+        tests_of(run).iter().for_each(|test| by_test.entry(test).or_default().push(run));
+    }
+
+    let groups = grouped(failed.iter().map(|&run| (signature(run, tests_of(run)), run)));
+    let older = groups.len().saturating_sub(MOST_STUDIED);
+    let study = |runs: Vec<&'h Run<'a>>| {
+        let last = runs[runs.len() - 1];
+        let tests = tests_of(last).to_vec();
+        let names_all = |run: &&Run| {
+            let names = |test| by_test[test].binary_search_by_key(&run.call.number, |it| it.call.number).is_ok();
+            run.call.number <= last.call.number && tests.iter().all(names)
+        };
+        let sightings = match tests.first().filter(|_| last.verdict == Outcome::Failed) {
+            Some(test) => by_test[test].iter().copied().filter(names_all).collect(),
+            None => runs.clone(),
+        };
+        let is_specific = !tests.is_empty() || excerpt(&last.call.output, 3).iter().any(|line| !is_summary(line));
+        // A build that broke says nothing about the tests that failed before it.
+        let replaces = |run: &Run| tests.is_empty() || !tests_of(run).is_empty();
+        Failure { sequel: sequel(history, last, &tests, replaces), runs, tests, sightings, is_specific }
+    };
+    (groups.into_iter().rev().take(MOST_STUDIED).map(study).collect(), older)
+}
+
+fn is_failure(run: &Run) -> bool {
+    match run.verdict {
         Outcome::Failed => !run.only_views || !excerpt(&run.call.output, 1).is_empty(),
         Outcome::Interrupted => !run.only_views,
         // A log that was viewed, or fetched from CI, can show what no run here did.
-        _ => !run.is_check && reads_log(run) && runners::shows_failing_test(&run.call.output),
-    });
-    let groups = grouped(failed.map(|run| (signature(run), run)));
-    let older = groups.len().saturating_sub(MOST_STUDIED);
-    let passes: Vec<&Run> = history.runs.iter().filter(|run| run.verdict == Outcome::Ok && !run.only_views).collect();
-    let study = |runs: Vec<&'h Run<'a>>| {
-        let last = runs[runs.len() - 1];
-        let tests = test_names(&last.call.output, last);
-        let later = &passes[passes.partition_point(|run| run.call.number <= last.call.number)..];
-        let mut later = later.iter().take(500).take_while(|run| run.attempt == last.attempt);
-        let passed = later.find(|run| run.key == last.key || covers(run, last, &tests)).copied();
-        Failure { runs, tests, passed }
+        _ => !run.is_check() && reads_log(run) && runners::shows_failing_test(&run.call.output),
+    }
+}
+
+fn sequel<'h, 'a>(
+    history: &'h History<'a>,
+    failed: &Run,
+    tests: &[&str],
+    replaces: impl Fn(&Run) -> bool,
+) -> Option<Sequel<'h, 'a>> {
+    let by_name = history.after(failed).iter().find(|run| !tests.is_empty() && shows_passing(run, tests));
+    let pass = history.pass_after(failed).into_iter().chain(by_name).min_by_key(|run| run.call.number);
+    let precedes_pass = |run: &&Run| pass.is_none_or(|pass| run.call.number < pass.call.number);
+    let reruns = || history.after(failed).iter().filter(|run| run.attempt == failed.attempt && run.key == failed.key);
+    let changed = reruns().take_while(precedes_pass).find(|run| run.verdict == Outcome::Failed && replaces(run));
+    let is_quiet = |run: &&Run| {
+        let ended = matches!(run.call.outcome, Outcome::Ok | Outcome::Failed);
+        run.verdict == Outcome::Unknown && ended && !history.edits_between(failed, run).is_empty()
     };
-    (groups.into_iter().rev().take(MOST_STUDIED).map(study).collect(), older)
+    (changed.filter(|_| failed.is_check()).map(Sequel::Changed))
+        .or(pass.map(Sequel::Passed))
+        .or_else(|| reruns().next_back().filter(is_quiet).map(Sequel::Quiet))
+}
+
+/// Whether a check that passed names each of the tests, other than to skip it.
+fn shows_passing(run: &Run, tests: &[&str]) -> bool {
+    let output = &run.call.output;
+    let ran = |test: &&str| {
+        let is_run = |line: &str| !["SKIP", "skipped", "ignored", "=== "].iter().any(|word| line.contains(word));
+        output.contains(test) && output.lines().any(|line| line.contains(test) && is_run(line))
+    };
+    run.is_check() && run.verdict == Outcome::Ok && tests.iter().all(|test| run.text.contains(test) || ran(test))
 }
 
 fn reads_log(run: &Run) -> bool {
@@ -62,105 +119,23 @@ fn reads_log(run: &Run) -> bool {
 }
 
 /// Without repeats, and without the cases of a test that is named itself.
-fn test_names<'a>(output: &'a str, run: &Run) -> Vec<&'a str> {
-    if !run.is_check && !reads_log(run) {
+fn test_names<'a>(run: &Run<'a>) -> Vec<&'a str> {
+    if !run.is_check() && !reads_log(run) {
         return Vec::new();
     }
     let mut seen = HashSet::new();
-    let mut names: Vec<&str> = runners::failing_tests(output).filter(|name| seen.insert(*name)).collect();
+    let mut names: Vec<&str> = runners::failing_tests(&run.call.output).filter(|name| seen.insert(*name)).collect();
     names.retain(|name| name.split_once('/').is_none_or(|(parent, _)| !seen.contains(parent)));
     names
 }
 
-/// The failing tests, or else the first lines of the error without their numbers, which shift with each edit.
-fn signature(run: &Run) -> (bool, String) {
-    let mut tests = test_names(&run.call.output, run);
+/// The failing tests, or else the gist of the error's first lines.
+fn signature(run: &Run, tests: &[&str]) -> (bool, String) {
+    let mut tests = tests.to_vec();
     tests.sort_unstable();
-    let mut text = tests.join("\n");
-    if text.is_empty() {
-        text = excerpt(&run.call.output, 3).join("\n");
-        if text.contains(':') {
-            text = text.split(':').filter(|part| part.parse::<u32>().is_err()).collect();
-        }
-    }
-    (run.is_check, if text.is_empty() || run.verdict == Outcome::Interrupted { run.key.clone() } else { text })
-}
-
-/// Whether `pass` ran what `failed` ran: it names the same tests, or is the same runner with no narrower choice.
-fn covers(pass: &Run, failed: &Run, tests: &[&str]) -> bool {
-    if !pass.is_check || !failed.is_check {
-        return false;
-    }
-    let words: Vec<&str> = failed.key.split_whitespace().collect();
-    let is_wider = |check: &str| check.split_whitespace().all(|word| word == "./..." || words.contains(&word));
-    let names = |test: &&str| pass.text.contains(test) || pass.call.output.contains(test);
-    let (checks, folder) = pass.key.rsplit_once('\n').unwrap_or_default();
-    let is_same_place = failed.call.folder.as_deref().unwrap_or_default() == folder;
-    let is_single = !failed.key.contains(" && ");
-    (is_same_place && is_single && checks.split(" && ").any(is_wider)) || (!tests.is_empty() && tests.iter().all(names))
-}
-
-pub(super) fn write(sheet: &mut Sheet, failures: &[Failure], is_one_attempt: bool) {
-    let (open, rest): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| failure.is_open());
-    for (at, failure) in open.into_iter().enumerate() {
-        add(sheet, failure, if at < 3 { Rank::Urgent } else { Rank::Important }, (4, 14), is_one_attempt);
-    }
-    let (tests, rest): (Vec<_>, Vec<_>) = rest.into_iter().partition(|failure| !failure.tests.is_empty());
-    tests.into_iter().for_each(|failure| add(sheet, failure, Rank::Useful, (0, 4), is_one_attempt));
-
-    let (builds, mut others): (Vec<_>, Vec<_>) = rest.into_iter().partition(|failure| failure.last().is_check);
-    others.retain(|failure| failure.last().missing_program.is_none() || failure.last().call.exit_code != Some(127));
-    for mut minor in [builds, others] {
-        minor.sort_by_key(|failure| (failure.last().only_views, failure.passed.is_some(), failure.runs.len() == 1));
-        sheet.leave_out(Section::Evidence, minor.len().saturating_sub(MOST_MINOR));
-        minor.into_iter().take(MOST_MINOR).for_each(|failure| add(sheet, failure, Rank::Extra, (2, 3), is_one_attempt));
-    }
-}
-
-fn add(sheet: &mut Sheet, failure: &Failure, rank: Rank, (brief, full): (usize, usize), is_one_attempt: bool) {
-    let last = failure.last();
-    let result = if matches!(last.verdict, Outcome::Ok | Outcome::Unknown) {
-        "showed failing tests".into()
-    } else {
-        last.result()
+    let text = match tests.is_empty() {
+        true => gist(&excerpt(&run.call.output, 3).join("\n")).into_owned(),
+        false => tests.join("\n"),
     };
-    let mut head = format!("- {} {} {result}", last.cite(), last.name());
-    if !is_one_attempt {
-        head += &format!(" (attempt {})", last.attempt);
-    }
-    if let [earlier @ .., _] = &failure.runs[..]
-        && !earlier.is_empty()
-    {
-        head += &format!(", as did {}", cite_all(&earlier.iter().map(|run| run.call.number).collect::<Vec<_>>()));
-    }
-    head += &match failure.passed {
-        Some(pass) if pass.text == last.text => format!(". It passed later {}.", pass.cite()),
-        Some(pass) => format!(". Later {} passed {}.", pass.name(), pass.cite()),
-        None if last.is_check => ". It was not seen to pass afterwards.".into(),
-        None => ".".into(),
-    };
-    let with_lines = |most| {
-        let lines = if most == 0 { Vec::new() } else { excerpt(&last.call.output, most) };
-        let unnamed =
-            failure.tests.iter().take(NAMES_A_LINE).filter(|test| !lines.iter().any(|line| line.contains(**test)));
-        let unnamed: Vec<String> = unnamed.map(|test| code(test)).collect();
-        let names = match unnamed.len() {
-            0 => String::new(),
-            _ => format!(
-                " Failing{}: {}.",
-                if lines.is_empty() { "" } else { ", besides those below" },
-                unnamed.join(", ")
-            ),
-        };
-        std::iter::once(format!("{head}{names}")).chain(lines.into_iter().map(tool_line)).collect::<Vec<_>>().join("\n")
-    };
-    sheet.add(Item::new(Section::Evidence, rank, with_lines(brief)).or_longer(with_lines(full)));
-    for more in failure.tests.chunks(NAMES_A_LINE).skip(1).take(25) {
-        let names = listed(more.iter().map(|test| code(test)), NAMES_A_LINE);
-        sheet.add(Item::new(
-            Section::Evidence,
-            Rank::Useful,
-            format!("- {} also names as failing: {names}.", last.cite()),
-        ));
-    }
+    (run.is_check(), if text.is_empty() || run.verdict == Outcome::Interrupted { run.key.clone() } else { text })
 }

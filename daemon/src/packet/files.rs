@@ -23,16 +23,16 @@ fn edited<'a>(calls: impl Iterator<Item = &'a Call>) -> Uses<'a> {
     uses
 }
 
-/// Only files that were there before the attempt that read them wrote them.
+/// The files that were read or edited, other than those that an attempt created: the restart removes them.
 fn read(task: &Task) -> Uses<'_> {
     let mut uses = Uses::new();
     for attempt in &task.attempts {
         let mut written = HashSet::new();
         for call in attempt.calls.iter().filter(|call| call.outcome == Outcome::Ok) {
             for path in call.paths.iter().map(String::as_str) {
-                if call.kind == Kind::Edit {
-                    written.extend(creates(call, path).then_some(path));
-                } else if uses.contains_key(path) || !(written.contains(path) || shell::is_scratch(path)) {
+                if call.kind == Kind::Edit && creates(call, path) {
+                    written.insert(path);
+                } else if uses.contains_key(path) || !(written.contains(path) || is_incidental(path)) {
                     uses.entry(path).or_default().push(call.number);
                 }
             }
@@ -42,14 +42,25 @@ fn read(task: &Task) -> Uses<'_> {
 }
 
 fn creates(edit: &Call, path: &str) -> bool {
-    let adds = |line: &str| line.starts_with("*** Add File: ") && line.trim_end().ends_with(path);
+    let adds = |line: &str| {
+        (line.starts_with("*** Add File: ") || line.starts_with("*** Move to: ")) && line.trim_end().ends_with(path)
+    };
     edit.name.eq_ignore_ascii_case("write") || edit.input.lines().any(adds)
+}
+
+fn is_foreign(path: &str) -> bool {
+    path.starts_with(['/', '~']) || path.contains("node_modules/")
+}
+
+/// A scratch file, or one of a host's own, such as a skill.
+fn is_incidental(path: &str) -> bool {
+    shell::is_scratch(path) || (path.starts_with(['/', '~']) && path.contains("/."))
 }
 
 /// The project's own files first, and among them the most used.
 fn by_use(uses: Uses<'_>) -> Vec<(&str, Vec<u32>)> {
     let mut files: Vec<_> = uses.into_iter().collect();
-    files.sort_by_key(|(path, calls)| (path.starts_with('/') || path.contains("node_modules/"), Reverse(calls.len())));
+    files.sort_by_key(|(path, calls)| (is_foreign(path), Reverse(calls.len())));
     files
 }
 
@@ -70,9 +81,9 @@ pub(super) fn write(sheet: &mut Sheet, task: &Task) -> Vec<String> {
     let only_read: Vec<String> = files.iter().filter(|(path, _)| !edits.contains_key(path)).map(cited).collect();
     if !only_read.is_empty() {
         let line = |most| format!("- Read but not edited: {}.", listed(only_read.iter().cloned(), most));
-        sheet.add(Item::new(Section::Evidence, Rank::Useful, line(6)).or_longer(line(15)));
+        sheet.add(Item::new(Section::Evidence, Rank::Useful, line(6)).or_longer(line(12)));
     }
-    files.sort_by_key(|(path, _)| Reverse(edits.get(path).map_or(0, Vec::len)));
+    files.sort_by_key(|(path, _)| (is_foreign(path), Reverse(edits.get(path).map_or(0, Vec::len))));
     files.iter().take(6).map(cited).collect()
 }
 

@@ -6,9 +6,13 @@ use std::fmt;
 use pi_refactor_protocol::Outcome;
 
 use super::checks::Command;
-use super::quote::{cite, code};
+use super::quote::{cite, cite_all, code};
+use super::scope::Scope;
 use super::task::{Attempt, Task};
 use crate::trace::{Call, Kind, shell};
+
+/// How many runs before or after one are searched, so that the work stays linear in a long session.
+const HORIZON: usize = 500;
 
 pub(super) struct History<'a> {
     pub(super) runs: Vec<Run<'a>>,
@@ -23,12 +27,17 @@ pub(super) struct Run<'a> {
     /// Equal for runs of the same thing.
     pub(super) key: String,
     pub(super) text: String,
-    pub(super) is_check: bool,
+    /// Of its checks.
+    scopes: Vec<Scope<'a>>,
+    /// An edit could change its result, unlike that of `git push` or `ls`.
+    pub(super) tries_the_code: bool,
     pub(super) only_views: bool,
     pub(super) verdict: Outcome,
     pub(super) missing_program: Option<&'a str>,
     pub(super) state: State,
     edits_before: usize,
+    /// Within its attempt.
+    pub(super) edits_after: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,7 +82,7 @@ impl<'a> History<'a> {
     }
 
     fn add(&mut self, attempt: &'a Attempt, mut state: State, stays_kept: bool) {
-        let mut is_stashed = false;
+        let (first_run, mut is_stashed) = (self.runs.len(), false);
         for call in &attempt.calls {
             let kept = attempt.facts.kept.filter(|_| stays_kept);
             let is_kept = kept.zip(call.time).is_some_and(|(kept, time)| time <= kept.time);
@@ -99,7 +108,8 @@ impl<'a> History<'a> {
                 attempt: attempt.number,
                 key: format!("{key}\n{}", call.folder.as_deref().unwrap_or_default()),
                 text,
-                is_check: command.as_ref().is_some_and(Command::is_check),
+                scopes: command.as_ref().map_or_else(Vec::new, Command::scopes),
+                tries_the_code: command.as_ref().is_some_and(Command::tries_the_code),
                 only_views: command.as_ref().is_none_or(Command::only_views),
                 verdict: command.as_ref().map_or(call.outcome, Command::verdict),
                 missing_program: command
@@ -107,8 +117,34 @@ impl<'a> History<'a> {
                     .and_then(|it| it.missing_program()),
                 state: if was_stashed { State::Stashed } else { state },
                 edits_before: self.edits.len(),
+                edits_after: 0,
             });
         }
+        self.runs[first_run..].iter_mut().for_each(|run| run.edits_after = self.edits.len() - run.edits_before);
+    }
+
+    fn position(&self, run: &Run) -> usize {
+        self.runs.partition_point(|it| it.call.number < run.call.number)
+    }
+
+    pub(super) fn after(&self, run: &Run) -> &[Run<'a>] {
+        let later = &self.runs[self.position(run) + 1..];
+        &later[..later.len().min(HORIZON)]
+    }
+
+    /// The attempt's previous run of the same thing that passed or failed.
+    pub(super) fn verdict_before(&self, run: &Run) -> Option<&Run<'a>> {
+        let earlier = self.runs[..self.position(run)].iter().rev().take(HORIZON);
+        earlier.take_while(|it| it.attempt == run.attempt).find(|it| it.has_verdict() && it.key == run.key)
+    }
+
+    pub(super) fn pass_after(&self, run: &Run) -> Option<&Run<'a>> {
+        run.passed_in(self.after(run))
+    }
+
+    pub(super) fn passed_between(&self, earlier: &Run, later: &Run) -> bool {
+        let between = &self.runs[self.position(earlier) + 1..self.position(later)];
+        earlier.passed_in(between).or_else(|| later.passed_in(between)).is_some()
     }
 
     pub(super) fn edits_between(&self, earlier: &Run, later: &Run) -> &[Option<&'a Call>] {
@@ -117,7 +153,7 @@ impl<'a> History<'a> {
 
     /// Each check's runs, in order of its last run.
     pub(super) fn checks(&self) -> Vec<Vec<&Run<'a>>> {
-        grouped(self.runs.iter().filter(|run| run.is_check).map(|run| (&run.key, run)))
+        grouped(self.runs.iter().filter(|run| run.is_check()).map(|run| (&run.key, run)))
     }
 }
 
@@ -146,7 +182,32 @@ fn follow_stashes(command: &Command, is_stashed: &mut bool) -> bool {
     was_stashed
 }
 
+pub(super) fn cite_runs(runs: &[&Run]) -> String {
+    cite_all(&runs.iter().map(|run| run.call.number).collect::<Vec<_>>())
+}
+
 impl Run<'_> {
+    pub(super) fn is_check(&self) -> bool {
+        !self.scopes.is_empty()
+    }
+
+    pub(super) fn has_verdict(&self) -> bool {
+        matches!(self.verdict, Outcome::Ok | Outcome::Failed)
+    }
+
+    /// The first of `runs` by which all that this one ran had passed, alone or within wider checks.
+    fn passed_in<'h, 'a>(&self, runs: &'h [Run<'a>]) -> Option<&'h Run<'a>> {
+        let mut waiting: Vec<&Scope> = self.scopes.iter().collect();
+        // A pass at a later attempt's base says nothing about this one's changes.
+        let is_comparable = |run: &&Run| {
+            run.call.folder == self.call.folder && (run.attempt == self.attempt || run.state != State::Base)
+        };
+        runs.iter().filter(|run| run.verdict == Outcome::Ok).filter(is_comparable).find(|run| {
+            waiting.retain(|scope| !run.scopes.iter().any(|wider| wider.includes(scope)));
+            run.key == self.key || (self.is_check() && waiting.is_empty())
+        })
+    }
+
     pub(super) fn cite(&self) -> String {
         cite(self.call.number)
     }
@@ -161,13 +222,16 @@ impl Run<'_> {
 
     /// `failed (exit 2) at base`.
     pub(super) fn result(&self) -> String {
-        let verb = match (self.verdict, self.call.exit_code) {
-            (Outcome::Failed, Some(code)) if code != 0 => &format!("failed (exit {code})"),
-            (Outcome::Failed, _) => "failed",
-            (Outcome::Ok, _) => "passed",
-            (Outcome::Interrupted, _) => "was stopped",
-            (Outcome::Unknown, _) => "showed no verdict",
-        };
-        format!("{verb} {}", self.state)
+        format!("{} {}", self.verb(), self.state)
+    }
+
+    pub(super) fn verb(&self) -> String {
+        match (self.verdict, self.call.exit_code) {
+            (Outcome::Failed, Some(code)) if code != 0 => format!("failed (exit {code})"),
+            (Outcome::Failed, _) => "failed".into(),
+            (Outcome::Ok, _) => "passed".into(),
+            (Outcome::Interrupted, _) => "was stopped".into(),
+            (Outcome::Unknown, _) => "showed no verdict".into(),
+        }
     }
 }

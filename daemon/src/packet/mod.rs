@@ -11,6 +11,7 @@
 
 mod checks;
 mod compactor;
+mod evidence;
 mod excerpt;
 mod failures;
 mod files;
@@ -22,7 +23,9 @@ mod recall;
 mod recovery;
 mod render;
 mod runners;
+mod scope;
 mod task;
+mod verification;
 
 use pi_refactor_protocol::Error;
 

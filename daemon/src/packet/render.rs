@@ -1,20 +1,15 @@
 //! Writes the packet's sections.
 
-use std::cmp::Reverse;
 use std::sync::LazyLock;
 
-use pi_refactor_protocol::Outcome;
 use regex::Regex;
 
-use super::failures::{self, Failure};
-use super::history::{History, Run, State};
+use super::history::History;
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{self, cite, code, count, listed, regex};
-use super::{Task, files, lessons, recall};
+use super::verification::{self, Check};
+use super::{Task, evidence, failures, files, lessons, recall};
 use crate::trace::{Message, Origin, TITLE};
-
-/// How many checks that leave nothing to do are worth a reader's time.
-const MOST_PASSING: usize = 10;
 
 impl Task {
     /// The seven sections. All but the user's own text fits `budget` characters, or the bare frame if that is larger.
@@ -30,11 +25,11 @@ impl Task {
         let (failures, older) = failures::find(&history);
         write_users(&mut sheet, self);
         let to_read = files::write(&mut sheet, self);
-        failures::write(&mut sheet, &failures, self.attempts.len() == 1);
+        evidence::write(&mut sheet, &failures, self.attempts.len() == 1);
         sheet.leave_out(Section::Evidence, older);
         lessons::write(&mut sheet, &history, &failures);
-        let checks = by_interest(&history, &failures);
-        write_verification(&mut sheet, &checks, self.attempts.len() == 1);
+        let checks = verification::by_interest(&history, &failures);
+        verification::write(&mut sheet, &checks, self.attempts.len() == 1);
         write_plan(&mut sheet, self, &checks, to_read);
         self.attempts.iter().filter_map(|it| it.recalled.as_ref()).for_each(|it| recall::write(&mut sheet, it));
         sheet.fit(&self.preamble(), budget)
@@ -100,56 +95,6 @@ fn is_reply(message: &Message) -> bool {
     OPENING.is_match(&quote::clip(text, 200)) || (was_asked && text.chars().count() <= 200)
 }
 
-/// One check's runs, and whether the next attempt must make it pass.
-struct Check<'h, 'a> {
-    runs: Vec<&'h Run<'a>>,
-    is_open: bool,
-}
-
-impl<'h, 'a> Check<'h, 'a> {
-    /// Its last verdict says more than a later run that had none.
-    fn last(&self) -> &'h Run<'a> {
-        let decided = self.runs.iter().rfind(|run| matches!(run.verdict, Outcome::Ok | Outcome::Failed));
-        decided.unwrap_or(&self.runs[self.runs.len() - 1])
-    }
-
-    fn at_base(&self) -> Option<&'h Run<'a>> {
-        self.runs.iter().copied().rfind(|run| run.state == State::Base && run.verdict != Outcome::Unknown)
-    }
-}
-
-/// Open checks first, then those that were run most, then the newest.
-fn by_interest<'h, 'a>(history: &'h History<'a>, failures: &[Failure]) -> Vec<Check<'h, 'a>> {
-    let open = failures.iter().filter(|failure| failure.is_open() && failure.last().verdict == Outcome::Failed);
-    let open: std::collections::HashSet<&str> = open.map(|failure| failure.last().key.as_str()).collect();
-    let check = |runs: Vec<&'h Run<'a>>| Check { is_open: open.contains(runs[0].key.as_str()), runs };
-    let mut checks: Vec<Check> = history.checks().into_iter().rev().map(check).collect();
-    checks.sort_by_key(|check| {
-        (!check.is_open, check.last().verdict != Outcome::Ok && !check.is_open, Reverse(check.runs.len()))
-    });
-    checks
-}
-
-fn write_verification(sheet: &mut Sheet, checks: &[Check], is_one_attempt: bool) {
-    let shown = checks.len().min(checks.iter().filter(|check| check.is_open).count() + MOST_PASSING);
-    sheet.leave_out(Section::Verification, checks.len() - shown);
-    for (at, check) in checks[..shown].iter().enumerate() {
-        let last = check.last();
-        let mut line = format!("- {} {} {}", last.name(), last.result(), last.cite());
-        if !is_one_attempt {
-            line += &format!(" in attempt {}", last.attempt);
-        }
-        if let Some(base) = check.at_base().filter(|_| last.state != State::Base) {
-            line += &format!("; {} {}", base.result(), base.cite());
-        }
-        if check.runs.len() > 2 {
-            line += &format!("; run {} times", check.runs.len());
-        }
-        let rank = if check.is_open || at < 3 { Rank::Important } else { Rank::Useful };
-        sheet.add(Item::new(Section::Verification, rank, line + "."));
-    }
-}
-
 fn write_plan(sheet: &mut Sheet, task: &Task, checks: &[Check], to_read: Vec<String>) {
     let facts = task.attempts.last().map(|last| &last.facts);
     let commit = facts
@@ -177,12 +122,6 @@ fn write_plan(sheet: &mut Sheet, task: &Task, checks: &[Check], to_read: Vec<Str
             sheet.add(Item::new(Section::RetryPlan, Rank::Essential, line(2)).or_longer(line(6)));
         }
     };
-    let cited = |check: &Check, verdict| {
-        let run = check.at_base().filter(|run| run.verdict == verdict).unwrap_or(check.last());
-        (run.verdict == verdict).then(|| format!("{} {}", run.name(), run.cite()))
-    };
-    let (open, settled): (Vec<_>, Vec<_>) = checks.iter().partition(|check| check.is_open);
     step("Read again before editing", to_read);
-    step("Make these pass", open.into_iter().filter_map(|check| cited(check, Outcome::Failed)).collect());
-    step("Keep these passing", settled.into_iter().filter_map(|check| cited(check, Outcome::Ok)).take(3).collect());
+    verification::steps(checks).into_iter().for_each(|(verb, checks)| step(verb, checks));
 }

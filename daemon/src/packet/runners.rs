@@ -72,7 +72,13 @@ const RUNNERS: &[Runner] = &[
     Runner {
         command: r"((pnpm|yarn|bun) )?(tsc|tsgo|vue-tsc|eslint|oxlint|(biome|ultracite|deno) (check|lint|ci)|(next|vite) build)",
         failing_test: &[],
-        failure: &[r"error TS[0-9]+: ", r"^ +[0-9]+:[0-9]+ +error  ", r"^Type error: ", r"^Failed to compile"],
+        failure: &[
+            r"error TS[0-9]+: ",
+            r"^ +[0-9]+:[0-9]+ +error  ",
+            r"^Type error: ",
+            r"^Failed to compile",
+            r"^\S+ (?:lint/\S+|format|parse|assist/\S+) +(?:FIXABLE +)?━",
+        ],
         success: &[r"Compiled successfully", r"built in [0-9.]+m?s"],
     },
     Runner {
@@ -157,6 +163,19 @@ pub(super) fn failure_lines(output: &str) -> impl Iterator<Item = usize> {
         *counted = found.start();
         Some(*line)
     })
+}
+
+pub(super) fn shows_missing_folder(output: &str) -> bool {
+    static NO_FOLDER: LazyLock<Regex> = LazyLock::new(|| regex(r"\bcd:.*(?:[Nn]o such file or directory|can't cd to)"));
+    output.lines().take(2).any(|line| NO_FOLDER.is_match(line))
+}
+
+/// git begins its errors as compilers do.
+pub(super) fn shows_git_error(output: &str) -> bool {
+    static GIT_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r"(?m)^(?:CONFLICT \(|error: (?:could not apply|failed to push|pathspec|Your local changes)|fatal: )")
+    });
+    GIT_ERROR.is_match(output)
 }
 
 /// The program that the shell could not find.

@@ -217,8 +217,8 @@ fn tidy(mut call: Call, folder: Option<&str>) -> Call {
     if call.kind == Kind::Command {
         follow_shell(&mut call);
     }
-    let relative = |path: String| secrets::mask(relative_to(folder, &path).to_owned());
-    call.paths = call.paths.into_iter().map(relative).collect();
+    let relative = |path: String| secrets::mask(relative_to(folder.unwrap_or_default(), &path));
+    call.paths = call.paths.into_iter().map(relative).filter(|path| !path.is_empty()).collect();
     call.folder = call.folder.map(relative).filter(|folder| !matches!(folder.as_str(), "" | "."));
     call
 }
@@ -236,10 +236,16 @@ fn follow_shell(call: &mut Call) {
     call.paths = steps.iter().flat_map(Step::files_shown).take(64).map(|path| within(&call.folder, path)).collect();
 }
 
-fn relative_to<'a>(folder: Option<&str>, path: &'a str) -> &'a str {
-    let inside = folder.filter(|folder| !folder.is_empty()).and_then(|folder| path.strip_prefix(folder));
-    match inside {
-        Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => rest.trim_start_matches(['/', '\\']),
-        _ => path.strip_prefix("./").unwrap_or(path),
+/// Also shortens a path beside the folder, where agents put further worktrees.
+fn relative_to(folder: &str, path: &str) -> String {
+    let under = |folder: &str| {
+        let rest = path.strip_prefix(folder).filter(|_| !folder.is_empty())?;
+        (rest.is_empty() || rest.starts_with(['/', '\\'])).then(|| rest.trim_start_matches(['/', '\\']))
+    };
+    let is_nearby = |rest: &&str| !rest.starts_with('.') && !shell::is_scratch(path);
+    match (under(folder), folder.rsplit_once('/').and_then(|(parent, _)| under(parent)).filter(is_nearby)) {
+        (Some(rest), _) => rest.into(),
+        (None, Some(rest)) => format!("../{rest}"),
+        (None, None) => path.strip_prefix("./").unwrap_or(path).into(),
     }
 }

@@ -91,6 +91,9 @@ impl Reader {
         }
         call.output = if output.is_empty() { metadata.text("output").into() } else { output };
         call.images = images;
+        if call.kind == Kind::Read && call.output.lines().nth(1) == Some("<type>directory</type>") {
+            call.paths.clear();
+        }
     }
 
     fn finish(self) -> Trace {

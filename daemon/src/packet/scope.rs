@@ -1,0 +1,64 @@
+//! What one check covers, so that a wider run that passed can settle a narrower one that failed.
+
+use crate::trace::shell::{self, Step};
+
+/// Options that pick a part of what would run anyway, or do not change it. Any other may bring in more.
+const NARROWING: &str = "-run -k -t -x -s -p -c -o -timeout -count -failfast -short --lib --test --bin --doc --package \
+    --exact --lf --tb --maxfail --no-fail-fast --testNamePattern --testPathPattern --grep --reporter --run --pretty";
+/// Programs whose operands name further work, not a part of it.
+const TAKE_TARGETS: &str = "make gmake just task rake ninja mvn mvnw gradle gradlew sbt bazel tox nox turbo nx";
+/// Ends a word that stands for all that begin like it, as in Go's `./...`.
+const WILDCARD: &str = "...";
+
+pub(super) struct Scope<'a> {
+    program: &'a str,
+    words: Vec<String>,
+    /// A variable can switch tests on.
+    variables: Vec<&'a str>,
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn of(step: &Step<'a>) -> Self {
+        let mut words: Vec<String> = Vec::new();
+        for argument in significant_arguments(step) {
+            let parts = argument.splitn(if argument.starts_with('-') { 2 } else { 1 }, '=').map(shell::unquote);
+            for part in parts {
+                let is_name = part.chars().all(|c| c.is_alphanumeric() || c == '_');
+                let is_prefix = is_name && words.last().is_some_and(|option| option == "-run");
+                words.push(if is_prefix { format!("{part}{WILDCARD}") } else { part.trim_end_matches('/').into() });
+            }
+        }
+        let before_program = &step.words[..step.words.len() - step.invocation().len()];
+        let variables = before_program.iter().copied().filter(|word| word.contains('=')).collect();
+        Self { program: step.program(), words, variables }
+    }
+
+    /// Whether this runs all that `other` runs. In doubt, it does not.
+    pub(super) fn includes(&self, other: &Self) -> bool {
+        if self.program != other.program {
+            return false;
+        }
+        let narrows = |word: &String| match word.starts_with('-') {
+            true => NARROWING.split(' ').any(|known| known == word),
+            false if self.program == "go" => !word.starts_with('.'),
+            false => !TAKE_TARGETS.split(' ').any(|known| known == self.program),
+        };
+        let is_no_narrower = |own: &String| own == "./..." || other.words.iter().any(|word| spans(own, word));
+        let is_covered = |word: &String| self.words.iter().any(|own| spans(own, word)) || narrows(word);
+        self.words == other.words
+            || (other.variables.iter().all(|variable| self.variables.contains(variable))
+                && self.words.iter().all(is_no_narrower)
+                && other.words.iter().all(is_covered))
+    }
+}
+
+fn spans(wide: &str, narrow: &str) -> bool {
+    let is_under = |start: &str| narrow.starts_with(start) || start.strip_suffix('/') == Some(narrow);
+    wide == narrow || (wide.strip_suffix(WILDCARD).is_some_and(is_under) && !narrow.contains('|'))
+}
+
+/// Without those that only change how much is printed.
+pub(super) fn significant_arguments<'a>(step: &Step<'a>) -> impl Iterator<Item = &'a str> {
+    const NOISE: [&str; 9] = ["-v", "-vv", "--verbose", "-q", "--quiet", "--silent", "-count=1", "--nocapture", "--"];
+    step.arguments().iter().map(|word| shell::unquote(word)).filter(|word| !NOISE.contains(word))
+}
