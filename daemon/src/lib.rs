@@ -1,11 +1,16 @@
 //! The pi-refactor daemon. It does no terminal I/O and reads no user settings.
 
 mod caller;
+mod error;
+mod git;
 mod ops;
 mod packet;
 mod server;
 mod settings;
+mod store;
+mod system;
 mod trace;
+mod worktree;
 
 pub use packet::packet_of;
 pub use server::Server;

@@ -28,7 +28,7 @@ pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
 use process::Invocation;
 pub(crate) use refs::RefMove;
 pub(crate) use stash_list::StashEntry;
-pub(crate) use status::{Status, Tracked, Untracked};
+pub(crate) use status::{Status, Tracked, Untracked, no_commit};
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};

@@ -99,7 +99,7 @@ pub(super) fn parse(output: &[u8]) -> Result<Status> {
     Ok(Status { head: Head { commit: commit.ok_or_else(malformed)?, branch }, tracked, untracked })
 }
 
-fn no_commit() -> Error {
+pub(crate) fn no_commit() -> Error {
     Error::refused("no_commit", "This branch has no commit yet.", "Make one: `git commit --allow-empty -m start`.")
 }
 

@@ -1,17 +1,90 @@
 //! One file per request. Joins the half that knows files and git to the half that knows text.
 
-use pi_refactor_protocol::{Error, Request};
+mod checkpoint;
+mod conversation;
+mod moves;
+mod packets;
+mod records;
+mod recover;
+mod restart;
+mod routes;
+mod start;
+mod status;
+mod timeline;
+
+use std::path::{Path, PathBuf};
+
+use pi_refactor_protocol::{OsText, Request};
+use serde::Serialize;
 use serde_json::Value;
 
-use crate::Settings;
 use crate::caller::Caller;
+use crate::error::{Error, Result};
+use crate::git::Git;
+use crate::store::Store;
+use crate::worktree::{Memories, Worktree};
+use crate::{Settings, system};
 
 /// Answers requests. Calls block, and may come from many threads: those for one worktree take turns.
 #[derive(Default)]
-pub(crate) struct Service {}
+pub(crate) struct Service {
+    memories: Memories,
+    plans: moves::Plans,
+}
+
+/// One request.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    service: &'a Service,
+    settings: &'a Settings,
+    caller: &'a Caller,
+}
 
 impl Service {
-    pub(crate) fn call(&self, _request: Request, _settings: &Settings, _caller: &Caller) -> Result<Value, Error> {
-        Err(Error::usage("unknown_method", "This daemon does not offer that method.", "Upgrade pi-refactor."))
+    pub(crate) fn call(&self, request: Request, settings: &Settings, caller: &Caller) -> Result<Value> {
+        system::arm_fail_points(&caller.environment);
+        let job = Job { service: self, settings, caller };
+        match request {
+            Request::Start(request) => reply(job.start(*request)),
+            Request::Status(request) => reply(job.status(*request)),
+            Request::Checkpoint(request) => reply(job.checkpoint(*request)),
+            Request::ShowTimeline(request) => reply(job.timeline(*request)),
+            Request::PlanMove(request) => reply(job.plan(*request)),
+            Request::Apply(request) => reply(job.apply(*request)),
+            Request::Move(request) => reply(job.move_at_once(*request)),
+            Request::BuildPacket(request) => reply(job.packet(*request)),
+            Request::LookUp(request) => reply(job.evidence(*request)),
+            Request::PromptCompaction(request) => reply(job.compaction_prompt(*request)),
+            Request::CheckCompaction(request) => reply(job.check_compaction(*request)),
+            Request::ListBackups(request) => reply(job.list_backups(*request)),
+            _ => Err(Error::usage("unknown_method", "This daemon does not offer that method.", "Upgrade pi-refactor.")),
+        }
     }
+}
+
+fn reply(result: Result<impl Serialize>) -> Result<Value> {
+    result.map(|reply| serde_json::to_value(reply).expect("a reply's keys are text"))
+}
+
+impl<'a> Job<'a> {
+    fn git(self, cwd: &OsText) -> Result<Git> {
+        Git::discover(&cwd.to_path(), self.caller)
+    }
+
+    fn enter(self, cwd: &OsText) -> Result<Worktree<'a>> {
+        Worktree::enter(self.git(cwd)?, self.settings, &self.service.memories)
+    }
+
+    /// For requests that only read: they make no store.
+    fn enter_if_used(self, git: &Git) -> Result<Option<Worktree<'a>>> {
+        let enter = || Worktree::enter(git.clone(), self.settings, &self.service.memories);
+        Store::exists(&git.common_dir).then(enter).transpose()
+    }
+}
+
+/// A transcript's path as records hold it, so that two spellings of one file compare equal.
+fn transcript_path(cwd: &OsText, transcript: &OsText) -> PathBuf {
+    let path = cwd.to_path().join(transcript.to_path());
+    let in_real_folder = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    in_real_folder(&path).unwrap_or(path)
 }

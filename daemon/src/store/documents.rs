@@ -38,17 +38,15 @@ pub(crate) struct Held {
 pub(crate) enum Shelf {
     Backups,
     Sessions,
-    Handovers,
 }
 
 impl Shelf {
-    pub(super) const ALL: [Self; 3] = [Self::Backups, Self::Sessions, Self::Handovers];
+    pub(super) const ALL: [Self; 2] = [Self::Backups, Self::Sessions];
 
     pub(super) fn folder(self, store: &Path) -> PathBuf {
         store.join("store/refs").join(match self {
             Self::Backups => "backups",
             Self::Sessions => "sessions",
-            Self::Handovers => "handovers",
         })
     }
 }

@@ -35,11 +35,13 @@ impl<'a> Disk<'a> {
     }
 
     pub(super) fn look(&mut self, path: &RepoPath) -> Result<Found> {
+        if self.has_parent(path)? { look(&path.under(self.root)) } else { Ok(Found::Nothing) }
+    }
+
+    /// Whether all that is above it is real folders.
+    pub(super) fn has_parent(&mut self, path: &RepoPath) -> Result<bool> {
         let parent = path.parent();
-        if !parent.is_root() && self.folder_mode(&parent)?.is_none() {
-            return Ok(Found::Nothing);
-        }
-        look(&path.under(self.root))
+        Ok(parent.is_root() || self.folder_mode(&parent)?.is_some())
     }
 
     /// `None` if it is no folder.

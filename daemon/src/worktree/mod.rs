@@ -36,9 +36,9 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-pub(crate) use backup::{Backup, BackupId};
+pub(crate) use backup::{BACKUP_REFS, Backup, BackupId};
 pub(crate) use plan::Plan;
-pub(crate) use snapshot::Snapshot;
+pub(crate) use snapshot::{Snapshot, Staged};
 pub(crate) use target::Target;
 
 use crate::Settings;
@@ -60,6 +60,7 @@ pub(crate) struct Worktree<'a> {
     /// `<git dir>/pi-refactor`.
     folder: PathBuf,
     scratch: TempDir,
+    starts_watch: bool,
     memory: Memory,
     memories: &'a Memories,
     _turn: File,
@@ -71,6 +72,7 @@ struct Memory {
     contents: HashMap<RepoPath, (Stamp, snapshot::Content)>,
     index: Option<Arc<Index>>,
     watch: Option<watch::Watch>,
+    cannot_watch: bool,
 }
 
 #[derive(Default)]
@@ -94,7 +96,7 @@ impl<'a> Worktree<'a> {
         let remembered = memories.lock().remove(&(git.git_dir.clone(), git.root.clone()));
         let memory = remembered.map(|(_, memory)| memory).unwrap_or_default();
         let mut worktree =
-            Self { git, store, settings, warnings: Vec::new(), folder, scratch, memory, memories, _turn: turn };
+            Self { git, store, settings, warnings: Vec::new(), folder, scratch, starts_watch: false, memory, memories, _turn: turn };
         worktree.settle_killed_move()?;
         Ok(worktree)
     }

@@ -19,7 +19,7 @@ use crate::git::{RepoPath, Slot};
 pub(crate) struct Plan {
     pub(crate) now: Survey,
     pub(crate) branches: Branches,
-    pub(super) target: Target,
+    pub(crate) target: Target,
     pub(super) steps: BTreeMap<RepoPath, Step>,
     /// The entries that change. `None` removes one.
     pub(super) slots: BTreeMap<RepoPath, Option<Slot>>,
@@ -59,6 +59,10 @@ impl Plan {
 impl Worktree<'_> {
     pub(crate) fn plan(&mut self, target: Target) -> Result<Plan> {
         let now = self.survey()?;
+        self.plan_from(now, target)
+    }
+
+    pub(crate) fn plan_from(&self, now: Survey, target: Target) -> Result<Plan> {
         let (git, head) = (&self.git, &now.snapshot.head);
         let (wanted, branches) = std::thread::scope(|scope| {
             let branches = scope.spawn(|| Branches::plan(git, head, &target));

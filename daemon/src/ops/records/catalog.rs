@@ -1,0 +1,178 @@
+//! The backups of a repository: ours, and those that are only a ref and a stash, as the npm package makes them.
+
+use std::collections::BTreeMap;
+
+use pi_refactor_protocol::{self as protocol, BackupCause, BackupInfo};
+
+use super::{Handover, Note};
+use crate::error::{Error, Result};
+use crate::git::{Git, Head, ObjectId, RefName, RepoPath, TreeChange};
+use crate::store::Shelf;
+use crate::worktree::{BACKUP_REFS, Backup, BackupId, Snapshot, Staged, Target, Worktree};
+
+/// A backup of ours, with its note.
+#[derive(Clone)]
+pub(crate) struct Recorded {
+    pub(crate) backup: Backup,
+    pub(crate) note: Note,
+}
+
+#[derive(Clone)]
+pub(crate) struct Listed {
+    pub(crate) id: BackupId,
+    pub(crate) head: Head,
+    /// `None` once it has left the stash list.
+    pub(crate) stash: Option<ObjectId>,
+    pub(crate) recorded: Option<Recorded>,
+}
+
+pub(crate) struct Catalog {
+    /// Newest first.
+    pub(crate) backups: Vec<Listed>,
+    pub(crate) warnings: Vec<String>,
+    worktree: Option<String>,
+}
+
+impl Catalog {
+    /// With no `worktree`, there is no store.
+    pub(crate) fn read(git: &Git, worktree: Option<&Worktree>) -> Result<Self> {
+        let (mut backups, mut warnings) = (BTreeMap::new(), Vec::new());
+        for (name, commit) in git.refs([&RefName::new(BACKUP_REFS)])? {
+            let id = name.to_string().strip_prefix(BACKUP_REFS).map(|id| id.trim_start_matches('/').to_owned());
+            if let Ok(id) = BackupId::try_from(id.unwrap_or_default()) {
+                backups.insert(id.clone(), Listed { id, head: Head { commit, branch: None }, stash: None, recorded: None });
+            }
+        }
+        let names = worktree.map(|worktree| worktree.store.names(Shelf::Backups)).transpose()?;
+        for (name, worktree) in names.into_iter().flatten().zip(worktree.into_iter().cycle()) {
+            match Recorded::named(worktree, &name) {
+                Ok(None) => {}
+                Ok(Some(recorded)) => {
+                    let (id, head) = (recorded.backup.id.clone(), recorded.backup.from.clone());
+                    backups.insert(id.clone(), Listed { id, head, stash: None, recorded: Some(recorded) });
+                }
+                Err(error) => warnings.push(format!("Of backup {name}, only the ref and the stash can be read. {error}")),
+            }
+        }
+        for entry in if backups.is_empty() { Vec::new() } else { git.stash_list()? } {
+            let id = entry.message.rsplit(' ').next().and_then(|id| BackupId::try_from(id.to_owned()).ok());
+            let Some(listed) = id.and_then(|id| backups.get_mut(&id)) else { continue };
+            let Some(place) = entry.message.strip_suffix(&listed.id.stash_title()) else { continue };
+            match &listed.recorded {
+                Some(recorded) if recorded.backup.stash.as_ref() != Some(&entry.commit) => continue,
+                Some(_) => {}
+                None => {
+                    let branch = place.strip_prefix("On ").and_then(|place| place.strip_suffix(": "));
+                    listed.head.branch = branch.filter(|name| *name != "(no branch)").map(RefName::branch);
+                }
+            }
+            listed.stash = Some(entry.commit);
+        }
+        Ok(Self { backups: backups.into_values().rev().collect(), warnings, worktree: git.worktree_name() })
+    }
+
+    /// This worktree's, and those that do not say whose they are.
+    pub(crate) fn own(&self) -> impl Iterator<Item = &Listed> {
+        let is_own = |listed: &&Listed| listed.recorded.as_ref().is_none_or(|it| it.backup.worktree == self.worktree);
+        self.backups.iter().filter(is_own)
+    }
+
+    /// By an id, a unique prefix of one, or `latest`.
+    pub(crate) fn find(&self, wanted: &str) -> Result<&Listed> {
+        let hint = "`pi-refactor recover list --all` shows the ids.";
+        if wanted == "latest" {
+            let none = || Error::refused("no_backup", "This worktree has no backup.", "A restart or a rewind makes one.");
+            return self.own().next().ok_or_else(none);
+        }
+        let found: Vec<_> = self.backups.iter().filter(|it| !wanted.is_empty() && it.id.to_string().starts_with(wanted)).collect();
+        match found[..] {
+            [listed] => Ok(listed),
+            [] => Err(Error::refused("unknown_backup", format!("No backup's id starts with {wanted:?}."), hint)),
+            _ => Err(Error::refused("ambiguous_backup", format!("{} backups' ids start with {wanted:?}.", found.len()), hint)),
+        }
+    }
+}
+
+impl Recorded {
+    fn named(worktree: &Worktree, name: &str) -> Result<Option<Self>> {
+        let Some(backup) = worktree.store.get::<Backup>(Shelf::Backups, name)? else { return Ok(None) };
+        Ok(Some(Self { note: worktree.store.load(backup.note)?, backup }))
+    }
+
+    /// `id` may be any text.
+    pub(crate) fn with_id(worktree: &Worktree, id: &str) -> Result<Option<Self>> {
+        BackupId::try_from(id.to_owned()).map_or(Ok(None), |id| Self::named(worktree, &id.to_string()))
+    }
+
+    /// This worktree's, newest first. One that cannot be read is passed over.
+    pub(crate) fn all<'a>(worktree: &'a Worktree) -> Result<impl Iterator<Item = Self> + 'a> {
+        let names = worktree.store.names(Shelf::Backups)?.into_iter().rev();
+        let all = names.filter_map(|name| Self::named(worktree, &name).ok().flatten());
+        Ok(all.filter(|recorded| recorded.backup.worktree == worktree.git.worktree_name()))
+    }
+
+    /// The restarts that have not been undone, newest first.
+    pub(crate) fn standing_restarts<'a>(worktree: &'a Worktree) -> Result<impl Iterator<Item = Self> + 'a> {
+        let load = |id: &Option<BackupId>| Self::named(worktree, &id.as_ref()?.to_string()).ok().flatten();
+        let newest = Self::all(worktree)?.next();
+        let last = newest.and_then(|it| if it.note.handover.is_some() { Some(it) } else { load(&it.note.restart_after) });
+        Ok(std::iter::successors(last, move |restart| load(&restart.note.restart_before)))
+    }
+
+    pub(crate) fn handover(&self) -> Option<&Handover> {
+        self.note.handover.as_ref()
+    }
+}
+
+impl Listed {
+    pub(crate) fn names(&self) -> protocol::Backup {
+        protocol::Backup {
+            id: self.id.to_string(),
+            reference: self.id.reference().to_string(),
+            head: self.head.commit.to_string(),
+            stash: self.stash.as_ref().map(ObjectId::to_string),
+        }
+    }
+
+    pub(crate) fn info(&self) -> BackupInfo {
+        let (backup, note) = self.recorded.as_ref().map(|it| (&it.backup, &it.note)).unzip();
+        let session = note.and_then(|note| note.session.as_ref());
+        BackupInfo {
+            backup: self.names(),
+            time: self.id.time(),
+            cause: note.map_or(BackupCause::NpmPackage, |note| note.cause),
+            worktree: backup.and_then(|backup| backup.worktree.clone()),
+            host: session.and_then(|session| session.host),
+            session: session.map(|session| session.id.clone()),
+            branch: self.head.branch.as_ref().map(RefName::short),
+            task: note.and_then(|note| note.first_words.clone()),
+            commits: backup.map_or(0, |backup| backup.commits),
+            files: backup.map_or(0, |backup| backup.files.len()),
+            bytes: backup.map_or(0, |backup| backup.bytes),
+        }
+    }
+
+    /// The state that it holds.
+    pub(crate) fn target(&self, worktree: &Worktree) -> Result<Target> {
+        if let Some(Recorded { backup, .. }) = &self.recorded {
+            let snapshot = worktree.backup_snapshot(backup)?;
+            return Ok(Target { undoes: Some(backup.ref_moves.clone()), ..Target::new(snapshot) });
+        }
+        let git = &worktree.git;
+        let branch = self.head.branch.clone().map_or_else(|| git.current_branch(), |branch| Ok(Some(branch)))?;
+        let mut target = Target::new(Snapshot::of_commit(Head { branch, ..self.head.clone() }));
+        target.undoes = Some(Vec::new());
+        let Some(stash) = &self.stash else { return Ok(target) };
+        let part = |nth: u8| git.resolve_commit(&format!("{stash}^{nth}"));
+        let entries = |changes: BTreeMap<RepoPath, TreeChange>| changes.into_iter().map(|(path, change)| (path, change.new));
+        let index = part(2)?.unwrap_or_else(|| self.head.commit.clone());
+        let staged = |entry| Staged { entry, intent_to_add: false, copy: None };
+        let in_index = entries(git.tree_changes(&self.head.commit, &index)?);
+        target.snapshot.staged.extend(in_index.map(|(path, entry)| (path, entry.map(staged))));
+        target.stashed.extend(entries(git.tree_changes(&index, stash)?));
+        if let Some(untracked) = part(3)? {
+            target.stashed.extend(entries(git.tree_changes(&git.empty_tree()?, &untracked)?));
+        }
+        Ok(target)
+    }
+}

@@ -1,0 +1,109 @@
+//! The system's word on which paths were touched.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
+
+use notify::{Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher, Watcher};
+
+use crate::git::RepoPath;
+use crate::system::{self, Stamp};
+
+/// Past this, a scan is quicker than keeping count.
+const MOST_PATHS: usize = 5_000;
+const TIME_FOR_COOKIE: Duration = Duration::from_secs(1);
+
+pub(super) struct Events {
+    watcher: RecommendedWatcher,
+    inbox: Arc<(Mutex<Inbox>, Condvar)>,
+    root: PathBuf,
+    root_inode: Option<u64>,
+    cookies: PathBuf,
+    cookies_sent: u64,
+    pub(super) watched: BTreeSet<RepoPath>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    touched: BTreeSet<RepoPath>,
+    last_cookie: PathBuf,
+    has_gaps: bool,
+}
+
+impl Events {
+    /// `None` where the system cannot be trusted to report every change, or has no watches to spare.
+    pub(super) fn new(root: &Path, cookies: PathBuf) -> Option<Self> {
+        system::ensure_private_folder(&cookies).ok().filter(|()| system::reports_every_change(root))?;
+        let inbox = Arc::<(Mutex<Inbox>, Condvar)>::default();
+        let (shared, own_root, own_cookies) = (inbox.clone(), root.to_owned(), cookies.clone());
+        let receive = move |event: notify::Result<Event>| {
+            shared.0.lock().expect("nothing panics under this lock").receive(event, &own_root, &own_cookies);
+            shared.1.notify_all();
+        };
+        // Writes through a memory map show only as the file is closed.
+        let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let mut watcher = RecommendedWatcher::new(receive, config).ok()?;
+        watcher.update_paths(vec![PathOp::watch_non_recursive(&cookies), PathOp::watch_non_recursive(root)]).ok()?;
+        let (root_inode, watched) = (Stamp::at(root).map(|stamp| stamp.inode), [RepoPath::ROOT].into());
+        Some(Self { watcher, inbox, root: root.to_owned(), root_inode, cookies, cookies_sent: 0, watched })
+    }
+
+    /// Every path touched since the last call, or `None` if some may be missing.
+    ///
+    /// Events come in order, so once a file that we make now has been reported, all earlier ones have.
+    pub(super) fn take(&mut self) -> Option<BTreeSet<RepoPath>> {
+        self.cookies_sent += 1;
+        let cookie = self.cookies.join(format!("{}-{}", std::process::id(), self.cookies_sent));
+        File::create(&cookie).and_then(|_| fs::remove_file(&cookie)).ok()?;
+        let is_awaited = |inbox: &mut Inbox| !inbox.has_gaps && inbox.last_cookie != cookie;
+        let (mut inbox, wait) = self.inbox.1.wait_timeout_while(self.inbox.0.lock().ok()?, TIME_FOR_COOKIE, is_awaited).ok()?;
+        let is_same_root = Stamp::at(&self.root).map(|stamp| stamp.inode) == self.root_inode;
+        (!wait.timed_out() && !inbox.has_gaps && is_same_root).then(|| std::mem::take(&mut inbox.touched))
+    }
+
+    /// Passes over a folder that is gone or closed to us. `None` at the system's limit.
+    pub(super) fn watch(&mut self, folders: Vec<RepoPath>) -> Option<()> {
+        let mut orders: Vec<_> = folders.iter().map(|it| PathOp::watch_non_recursive(it.under(&self.root))).collect();
+        self.watched.extend(folders);
+        while !orders.is_empty() {
+            let Err(error) = self.watcher.update_paths(orders) else { break };
+            let failed = error.origin.filter(|_| !matches!(error.source.kind, ErrorKind::MaxFilesWatch))?;
+            self.watched.remove(&RepoPath::from_relative(failed.as_path().strip_prefix(&self.root).ok()?));
+            orders = error.remaining;
+        }
+        Some(())
+    }
+
+    /// A watch follows its folder, so one whose path was touched may be watching another place.
+    pub(super) fn unwatch_within(&mut self, path: &RepoPath) {
+        let inside = self.watched.range(RepoPath::new(path.as_prefix())..).take_while(|folder| folder.is_within(path));
+        for folder in self.watched.get(path).into_iter().chain(inside).cloned().collect::<Vec<_>>() {
+            let _ = self.watcher.unwatch(&folder.under(&self.root));
+            self.watched.remove(&folder);
+        }
+    }
+}
+
+impl Inbox {
+    fn receive(&mut self, event: notify::Result<Event>, root: &Path, cookies: &Path) {
+        let Some(event) = event.ok().filter(|event| !event.need_rescan() && !self.has_gaps) else {
+            self.has_gaps = true;
+            return;
+        };
+        for path in event.paths {
+            if path.parent() == Some(cookies) {
+                self.last_cookie = path;
+                continue;
+            }
+            match path.strip_prefix(root).map(RepoPath::from_relative) {
+                Ok(touched) if touched.as_bytes() == b".git" => {}
+                Ok(touched) if !touched.is_root() && path != cookies && self.touched.len() < MOST_PATHS => {
+                    self.touched.insert(touched);
+                }
+                _ => self.has_gaps = true,
+            }
+        }
+    }
+}
