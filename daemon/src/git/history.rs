@@ -20,7 +20,8 @@ impl Git {
     /// `revision` may be anything that a user typed.
     pub(crate) fn resolve_commit(&self, revision: &str) -> Result<Option<ObjectId>> {
         let resolve = |revision: &str| -> Result<Option<ObjectId>> {
-            let output = self.command("rev-parse").args(["--quiet", "--verify", "--end-of-options", revision]).output()?;
+            let output =
+                self.command("rev-parse").args(["--quiet", "--verify", "--end-of-options", revision]).output()?;
             Ok(ObjectId::parse(output.stdout.trim()).filter(|_| output.status.success()))
         };
         if revision.contains('\0') {
@@ -52,7 +53,8 @@ impl Git {
         }
         let list = self.command("rev-list").args(["--no-commit-header", "--encoding=UTF-8", "--format=%H %s"]);
         let output = list.arg(format!("{base}..{tip}")).arg("--").run()?;
-        let commit = |line: &str| line.split_once(' ').map(|(id, subject)| Commit { id: id.into(), subject: subject.into() });
+        let commit =
+            |line: &str| line.split_once(' ').map(|(id, subject)| Commit { id: id.into(), subject: subject.into() });
         Ok(output.to_str_lossy().lines().filter_map(commit).collect())
     }
 

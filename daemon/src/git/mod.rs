@@ -27,7 +27,6 @@ pub(crate) use leash::end_survivors;
 pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
 use process::Invocation;
 pub(crate) use refs::RefMove;
-pub(crate) use stash_list::StashEntry;
 pub(crate) use status::{Status, Tracked, Untracked, no_commit};
 
 use crate::caller::Caller;
@@ -108,7 +107,11 @@ impl Git {
 fn not_usable(cwd: &Path, complaint: &str) -> Error {
     if complaint.contains("not a git repository") || complaint.contains("must be run in a work tree") {
         let message = format!("{} is not in a git worktree.", cwd.display());
-        return Error::refused("not_a_repository", message, "Go to the project's folder, or run `git init` and commit.");
+        return Error::refused(
+            "not_a_repository",
+            message,
+            "Go to the project's folder, or run `git init` and commit.",
+        );
     }
     let message = format!("Git will not work in {}: {}", cwd.display(), complaint.trim());
     Error::refused("repository_unusable", message, "Do as git says, until `git status` works there.")

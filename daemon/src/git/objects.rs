@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, Read, Seek};
+use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -31,7 +31,7 @@ impl Git {
         let mut spool = BufReader::new(spool);
         loop {
             let mut header = String::new();
-            if spool.read_line(&mut header).attempted("read in", scratch)? == 0 {
+            if io::BufRead::read_line(&mut spool, &mut header).attempted("read in", scratch)? == 0 {
                 return Ok(());
             }
             let blob = match header.split_whitespace().collect::<Vec<_>>()[..] {

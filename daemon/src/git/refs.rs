@@ -42,7 +42,9 @@ impl Git {
     pub(crate) fn refs<'a>(&self, names: impl IntoIterator<Item = &'a RefName>) -> Result<BTreeMap<RefName, ObjectId>> {
         let list = self.command("for-each-ref").args(["--format=%(objectname) %(refname)", "--"]);
         let output = list.args(names.into_iter().map(RefName::to_os_string)).run()?;
-        let parse = |line: &[u8]| line.split_once_str(" ").and_then(|(id, name)| Some((RefName::new(name), ObjectId::parse(id)?)));
+        let parse = |line: &[u8]| {
+            line.split_once_str(" ").and_then(|(id, name)| Some((RefName::new(name), ObjectId::parse(id)?)))
+        };
         output.lines().map(|line| parse(line).ok_or_else(|| unexpected_output("for-each-ref"))).collect()
     }
 
@@ -57,7 +59,9 @@ impl Git {
         }
         for git_dir in linked.flatten().map(|entry| entry.path()).chain([self.common_dir.clone()]) {
             let read = |file: &str| std::fs::read(git_dir.join(file)).ok().map(|name| name.trim().to_vec());
-            branches.extend(["rebase-merge/head-name", "rebase-apply/head-name"].into_iter().filter_map(read).map(RefName::new));
+            branches.extend(
+                ["rebase-merge/head-name", "rebase-apply/head-name"].into_iter().filter_map(read).map(RefName::new),
+            );
             branches.extend(read("BISECT_START").map(RefName::branch));
         }
         Ok(branches.into_iter().collect())

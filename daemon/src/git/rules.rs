@@ -15,7 +15,7 @@ impl Git {
         }
         // The leading `./` keeps a name such as `:(top)x` from being read as pathspec magic.
         let line = |(path, &folder): (&RepoPath, &bool)| {
-            [b"./", path.as_bytes(), if folder { b"/\0" } else { b"\0" }].concat()
+            [&b"./"[..], path.as_bytes(), if folder { &b"/\0"[..] } else { b"\0" }].concat()
         };
         let check = self.command("check-ignore").work_tree(work_tree).args(["--no-index", "-z", "--stdin"]);
         let output = check.input(paths.iter().flat_map(line).collect::<Vec<_>>()).query()?.unwrap_or_default();
@@ -28,7 +28,8 @@ impl Git {
         if paths.is_empty() || !self.is_enabled("core.sparseCheckout", false)? {
             return Ok(BTreeSet::new());
         }
-        let inside = self.command("sparse-checkout").args(["check-rules", "-z"]).input(nul_separated(&paths)).output()?;
+        let inside =
+            self.command("sparse-checkout").args(["check-rules", "-z"]).input(nul_separated(&paths)).output()?;
         if !inside.status.success() {
             return Ok(BTreeSet::new());
         }
@@ -39,7 +40,11 @@ impl Git {
     }
 
     /// Those whose checkout has changes, or is at another commit than the entry's.
-    pub(crate) fn changed_submodules(&self, entries: &BTreeMap<RepoPath, Entry>, index: &Path) -> Result<Vec<RepoPath>> {
+    pub(crate) fn changed_submodules(
+        &self,
+        entries: &BTreeMap<RepoPath, Entry>,
+        index: &Path,
+    ) -> Result<Vec<RepoPath>> {
         if entries.is_empty() {
             return Ok(Vec::new());
         }

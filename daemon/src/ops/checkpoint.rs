@@ -66,7 +66,13 @@ struct Pen<'a> {
 }
 
 impl Pen<'_> {
-    fn mark(&mut self, moment: Moment, previous: &Snapshot, words: Option<String>, marker: Option<String>) -> Result<u32> {
+    fn mark(
+        &mut self,
+        moment: Moment,
+        previous: &Snapshot,
+        words: Option<String>,
+        marker: Option<String>,
+    ) -> Result<u32> {
         let next = self.highest + 1;
         let turn = if moment == Moment::Manual { None } else { self.session.last_turn_mark(&self.worktree.store)? };
         match (moment, turn) {

@@ -76,12 +76,14 @@ impl Conversation {
 
     /// A transcript in a host's folder wins over the recorded sessions only if it is newer and none of theirs.
     fn choose_most_recent(&mut self, sessions: &[Session], root: &Path, job: Job) {
-        let latest = sessions.iter().find(|session| self.host.is_none_or(|host| session.host.is_none_or(|it| it == host)));
+        let latest =
+            sessions.iter().find(|session| self.host.is_none_or(|host| session.host.is_none_or(|it| it == host)));
         let Some(newest) = trace::discover(root, self.host, None, &job.caller.environment) else {
             self.session = latest.cloned();
             return;
         };
-        let written = newest.path.metadata().and_then(|file| file.modified()).ok().and_then(|it| Timestamp::try_from(it).ok());
+        let written =
+            newest.path.metadata().and_then(|file| file.modified()).ok().and_then(|it| Timestamp::try_from(it).ok());
         let is_recorded = sessions.iter().any(|session| session.id == newest.session);
         match latest {
             Some(latest) if is_recorded || (latest.is_tied() && written <= Some(latest.active)) => {
@@ -90,7 +92,8 @@ impl Conversation {
             _ => {
                 if latest.is_some_and(|latest| written < Some(latest.started)) {
                     let path = newest.path.display();
-                    self.warnings.push(format!("The transcript {path} is older than the session. --transcript names another."));
+                    self.warnings
+                        .push(format!("The transcript {path} is older than the session. --transcript names another."));
                 }
                 (self.id, self.host, self.transcript) = (Some(newest.session), Some(newest.host), Some(newest.path));
             }
@@ -123,7 +126,8 @@ impl Conversation {
     fn is_that_of(&self, session: &Session) -> bool {
         let has_its_id = self.id.as_ref() == Some(&session.id);
         // OpenCode keeps all its sessions in one file.
-        let has_its_file = self.is_in(session.transcript.as_ref()) && (has_its_id || session.host != Some(Host::OpenCode));
+        let has_its_file =
+            self.is_in(session.transcript.as_ref()) && (has_its_id || session.host != Some(Host::OpenCode));
         if self.trace.is_some() { has_its_id || has_its_file } else { has_its_file }
     }
 
@@ -146,7 +150,8 @@ impl Conversation {
         let own = self.session.as_ref().map(|session| session.lineage.clone());
         let traced = self.trace.as_ref().map(|trace| &trace.session);
         let repeated = last.as_ref().filter(|last| {
-            traced == Some(&last.traced_session) && (last.traced_session.is_some() || self.is_in(last.transcript.as_ref()))
+            traced == Some(&last.traced_session)
+                && (last.traced_session.is_some() || self.is_in(last.transcript.as_ref()))
         });
         let latest = if traced.is_some() { opening.as_ref().or(last.as_ref()) } else { last.as_ref() };
         (self.inherited, self.earlier_words) = match repeated {

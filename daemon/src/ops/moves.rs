@@ -158,7 +158,8 @@ impl Plans {
     }
 
     fn get(&self, id: &str) -> Result<Arc<Shown>> {
-        let unknown = || Error::refused("unknown_plan", "That plan is unknown, or has expired.", "Run the command again.");
+        let unknown =
+            || Error::refused("unknown_plan", "That plan is unknown, or has expired.", "Run the command again.");
         unpoisoned(&self.0).iter().find(|shown| shown.id == id).cloned().ok_or_else(unknown)
     }
 
@@ -168,7 +169,10 @@ impl Plans {
         let PlanMove { cwd, action: Action::Restart(restart) } = shown.request.clone() else {
             return Err(Error::usage("no_packet", "Only a restart has a packet.", "Give the id of a restart's plan."));
         };
-        Ok((BuildPacket { cwd, source: restart.source, words: restart.words, budget: restart.budget }, shown.facts.clone()))
+        Ok((
+            BuildPacket { cwd, source: restart.source, words: restart.words, budget: restart.budget },
+            shown.facts.clone(),
+        ))
     }
 }
 

@@ -96,7 +96,11 @@ impl Draft {
 impl Conversation {
     pub(super) fn warn_of_no_transcript(&mut self) {
         if self.trace.is_none() {
-            let holds = if self.inherited.is_some() { "what earlier restarts kept, the words given" } else { "the words given" };
+            let holds = if self.inherited.is_some() {
+                "what earlier restarts kept, the words given"
+            } else {
+                "the words given"
+            };
             self.warnings.push(format!("No transcript was found, so the packet holds only {holds} and git's facts."));
         }
     }

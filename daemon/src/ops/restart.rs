@@ -156,7 +156,10 @@ fn transcripts_own_base(git: &Git, conversation: &Conversation) -> Result<Object
     Err(Error::refused(
         "no_base",
         format!("No base is recorded for {session}, so it is not known where the task began."),
-        format!("Name that commit: `git reflog` suggests BASE={}. `pi-refactor install` records bases from now on.", &guess.as_str()[..12]),
+        format!(
+            "Name that commit: `git reflog` suggests BASE={}. `pi-refactor install` records bases from now on.",
+            &guess.as_str()[..12]
+        ),
     ))
 }
 
@@ -164,7 +167,8 @@ fn warn_of_late_base(conversation: &mut Conversation) {
     let first_edit = conversation.trace.as_ref().and_then(|trace| trace.first_edit_time());
     let own_base = conversation.session.as_ref().filter(|it| it.is_tied() && it.lineage.base == it.first_snapshot);
     if own_base.zip(first_edit).is_some_and(|(session, edit)| edit < session.started && session.last_mark.is_none()) {
-        let warning = "The base was recorded after the session's first edit, so that edit stays. BASE=<rev> goes further back.";
+        let warning =
+            "The base was recorded after the session's first edit, so that edit stays. BASE=<rev> goes further back.";
         conversation.warnings.push(warning.into());
     }
 }

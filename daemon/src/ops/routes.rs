@@ -39,7 +39,9 @@ impl Job<'_> {
         worktree.git.refuse_during_operation()?;
         match action {
             Action::Restart(restart) => self.restart(worktree, cwd, restart),
-            Action::Undo => restore(worktree, cwd, &Restore { id: "latest".into(), paths: Vec::new() }, BackupCause::Undo),
+            Action::Undo => {
+                restore(worktree, cwd, &Restore { id: "latest".into(), paths: Vec::new() }, BackupCause::Undo)
+            }
             Action::Restore(request) => restore(worktree, cwd, request, BackupCause::Restore),
             Action::Rewind(request) => rewind(worktree, cwd, request),
         }
@@ -126,7 +128,8 @@ pub(super) fn checkpoint(
 
 impl Keeping<'_> {
     pub(super) fn plan(&self, worktree: &mut Worktree, mut target: Target, route: &mut Route) -> Result<Plan> {
-        let named: BTreeSet<_> = self.paths.iter().map(|it| repo_path(worktree, self.cwd, it)).collect::<Result<_>>()?;
+        let named: BTreeSet<_> =
+            self.paths.iter().map(|it| repo_path(worktree, self.cwd, it)).collect::<Result<_>>()?;
         target.standing_in = standing_in(worktree, self.cwd);
         target.kept.extend(named.iter().cloned());
         let now = worktree.survey()?;
@@ -172,7 +175,9 @@ fn warn_of_other_sessions(worktree: &mut Worktree, session: &Session) -> Result<
     let is_other = |other: &Session| other.id != session.id && other.active > session.started;
     if let Some(other) = Session::all(worktree)?.into_iter().find(is_other) {
         let id = other.id;
-        worktree.warnings.push(format!("Another session, {id}, was active in this worktree. Its changes are taken back too."));
+        worktree
+            .warnings
+            .push(format!("Another session, {id}, was active in this worktree. Its changes are taken back too."));
     }
     Ok(())
 }

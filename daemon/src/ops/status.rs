@@ -20,7 +20,7 @@ impl Job<'_> {
             latest_backup: catalog.own().next().map(Listed::names),
             store_bytes: 0,
             watching: false,
-            warnings: catalog.warnings,
+            warnings: catalog.warnings.clone(),
         };
         if let Some(worktree) = &mut worktree {
             if let Some(session) = Session::chosen(worktree, request.session.as_deref())? {

@@ -30,7 +30,8 @@ impl Job<'_> {
             && let Some(turn) = turns.iter_mut().find(|turn| turn.number == open.number)
             && let Ok(now) = worktree.survey()
         {
-            turn.files = names(&worktree.changed_files(&Snapshot::load(&worktree.store, open.snapshot)?, &now.snapshot)?);
+            turn.files =
+                names(&worktree.changed_files(&Snapshot::load(&worktree.store, open.snapshot)?, &now.snapshot)?);
         }
         let task = conversation.task(Some(&worktree), "", Facts::default())?;
         let prompts: Vec<_> = marks.iter().rev().filter(|it| it.moment == Moment::Prompt).map(|it| it.time).collect();

@@ -117,7 +117,7 @@ impl Worktree<'_> {
         let mut snapshot = plan.now.snapshot.clone();
         let mut disk = Disk::new(&self.git.root);
         // A file that only leaves the index must not come back as a checkout, which a filter may have altered.
-        let unindexed = plan.slots.keys().filter(|path| !plan.steps.contains_key(path));
+        let unindexed = plan.slots.keys().filter(|path| !plan.steps.contains_key(*path));
         let unindexed: Vec<_> = unindexed.filter(|path| plan.now.index.slot(path).is_some()).collect();
         let total = plan.steps.len() + unindexed.len();
         for (done, path) in plan.steps.keys().chain(unindexed).enumerate() {
@@ -166,7 +166,12 @@ impl Worktree<'_> {
     }
 
     /// Reads each displaced file again, now that nothing can open it, and adds any late change to the backup.
-    pub(super) fn catch_late_changes(&mut self, synced: &mut Synced, journal: &Journal, folder: &MoveFolder) -> Result<()> {
+    pub(super) fn catch_late_changes(
+        &mut self,
+        synced: &mut Synced,
+        journal: &Journal,
+        folder: &MoveFolder,
+    ) -> Result<()> {
         let Synced { backup, snapshot } = synced;
         let (began, mut amended) = (Instant::now(), false);
         for (step, (path, _)) in journal.steps.iter().enumerate() {

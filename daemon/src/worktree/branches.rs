@@ -128,7 +128,9 @@ impl Planner<'_> {
         let short_names = (1..).map(|number| [&stem, format!("{RETRY}{number}").as_bytes()].concat());
         let is_taken = |short: &Vec<u8>| {
             let on_a_remote = [b"/", &short[..]].concat();
-            existing.keys().any(|other| clash(&RefName::branch(short), other) || other.as_bytes().ends_with(&on_a_remote))
+            existing
+                .keys()
+                .any(|other| clash(&RefName::branch(short), other) || other.as_bytes().ends_with(&on_a_remote))
         };
         Ok(RefName::branch(short_names.into_iter().find(|short| !is_taken(short)).expect("numbers do not run out")))
     }

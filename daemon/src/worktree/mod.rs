@@ -95,8 +95,18 @@ impl<'a> Worktree<'a> {
         let scratch = fresh_scratch(&folder.join("scratch"))?;
         let remembered = memories.lock().remove(&(git.git_dir.clone(), git.root.clone()));
         let memory = remembered.map(|(_, memory)| memory).unwrap_or_default();
-        let mut worktree =
-            Self { git, store, settings, warnings: Vec::new(), folder, scratch, starts_watch: false, memory, memories, _turn: turn };
+        let mut worktree = Self {
+            git,
+            store,
+            settings,
+            warnings: Vec::new(),
+            folder,
+            scratch,
+            starts_watch: false,
+            memory,
+            memories,
+            _turn: turn,
+        };
         worktree.settle_killed_move()?;
         Ok(worktree)
     }

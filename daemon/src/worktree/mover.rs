@@ -46,7 +46,8 @@ impl Worktree<'_> {
         let (snapshot, snapshot_id) = self.capture_displaced(plan)?;
         let stash = self.prepare_stash(plan, &folder.git)?;
         self.drop_idle_steps(plan, &mut contents, &snapshot)?;
-        let staged = contents.iter().filter(|(_, content)| content.blob().is_some()).map(|(path, _)| folder.staged(path));
+        let staged =
+            contents.iter().filter(|(_, content)| content.blob().is_some()).map(|(path, _)| folder.staged(path));
         system::sync_paths(&staged.chain([self.folder.clone(), folder.staging.clone()]).collect::<Vec<_>>())?;
 
         let (id, id_lock) = self.reserve_backup_id()?;
@@ -95,9 +96,15 @@ impl Worktree<'_> {
     }
 
     /// A file that already holds what it would get keeps its mtime.
-    fn drop_idle_steps(&self, plan: &mut Plan, contents: &mut BTreeMap<RepoPath, Content>, now: &Snapshot) -> Result<()> {
+    fn drop_idle_steps(
+        &self,
+        plan: &mut Plan,
+        contents: &mut BTreeMap<RepoPath, Content>,
+        now: &Snapshot,
+    ) -> Result<()> {
         let mut disk = Disk::new(&self.git.root);
-        let mut inode = |path| Ok(if let Found::Leaf(file) = disk.look(path)? { Some(Stamp::of(&file).inode) } else { None });
+        let mut inode =
+            |path| Ok(if let Found::Leaf(file) = disk.look(path)? { Some(Stamp::of(&file).inode) } else { None });
         // Where case does not count, a file that is being removed also answers to its new name.
         let removals = contents.iter().filter(|(_, content)| **content == Content::Absent);
         let removed = removals.map(|(path, _)| inode(path)).collect::<Result<BTreeSet<_>>>()?;
@@ -118,7 +125,8 @@ impl Worktree<'_> {
         stash: Option<ObjectId>,
     ) -> Result<Journal> {
         let mut disk = Disk::new(&self.git.root);
-        let paths = |removed: bool| contents.iter().filter(move |it| (*it.1 == Content::Absent) == removed).map(|it| it.0);
+        let paths =
+            |removed: bool| contents.iter().filter(move |it| (*it.1 == Content::Absent) == removed).map(|it| it.0);
         let mut needed: BTreeSet<_> = paths(false).chain(&plan.needed_folders).flat_map(RepoPath::ancestors).collect();
         needed.extend(plan.needed_folders.iter().cloned());
         let mut made_folders = BTreeMap::new();
@@ -130,7 +138,9 @@ impl Worktree<'_> {
         let mut emptied_folders = plan.replaced_folders.clone();
         paths(true).try_for_each(|path| disk.note_folders_above(path, &mut emptied_folders))?;
         emptied_folders.retain(|folder, _| {
-            !needed.contains(folder) && !plan.target.standing_in.is_within(folder) && !folder.is_within_any(&plan.target.kept)
+            !needed.contains(folder)
+                && !plan.target.standing_in.is_within(folder)
+                && !folder.is_within_any(&plan.target.kept)
         });
         Ok(Journal {
             backup: id.clone(),

@@ -79,7 +79,7 @@ impl<'a> Obstacles<'a> {
             if !path.stays_inside() {
                 return Err(in_the_way(&path.parent(), NESTED, folder));
             } else if kind.is_dir() {
-                let metadata = entry.metadata().map_err(std::io::Error::from).attempted("look at", entry.path())?;
+                let metadata = entry.path().symlink_metadata().attempted("look at", entry.path())?;
                 self.folders.insert(path, system::permission_bits(&metadata));
             } else if kind.is_file() || kind.is_symlink() {
                 self.displace(path, folder)?;
@@ -93,7 +93,11 @@ impl<'a> Obstacles<'a> {
     fn displace(&mut self, leaf: RepoPath, needed_by: &RepoPath) -> Result<()> {
         if leaf.is_within_any(&self.target.kept) {
             let message = format!("{leaf} is to be kept, and it is in the way of {needed_by}.");
-            return Err(Error::refused("in_the_way", message, format!("Keep {needed_by} too, or move {leaf} elsewhere.")));
+            return Err(Error::refused(
+                "in_the_way",
+                message,
+                format!("Keep {needed_by} too, or move {leaf} elsewhere."),
+            ));
         }
         self.leaves.insert(leaf);
         Ok(())

@@ -74,8 +74,12 @@ impl Worktree<'_> {
             return Ok("Everything is back as it was.".into());
         }
         match record {
-            Some(mut synced) if folder.holds_only_leaves(journal)? => self.catch_late_changes(&mut synced, journal, folder)?,
-            _ if folder.old_files().read_dir().is_ok_and(|mut files| files.next().is_some()) => return self.rescue(folder),
+            Some(mut synced) if folder.holds_only_leaves(journal)? => {
+                self.catch_late_changes(&mut synced, journal, folder)?
+            }
+            _ if folder.old_files().read_dir().is_ok_and(|mut files| files.next().is_some()) => {
+                return self.rescue(folder);
+            }
             _ => return Ok("It had changed nothing.".into()),
         }
         let more = if changed.len() > NAMED_AT_MOST { ", and more" } else { "" };
@@ -134,7 +138,8 @@ fn put_files_back(journal: &Journal, folder: &MoveFolder) -> Result<Vec<RepoPath
         }
         if disk.has_parent(path)? && matches!(disk.look(path)?, Found::Nothing) {
             fail_point("put-back")?;
-            system::rename_without_replacing(&folder.aside(step), &path.under(root)).attempted("put back", path.under(root))?;
+            system::rename_without_replacing(&folder.aside(step), &path.under(root))
+                .attempted("put back", path.under(root))?;
         } else {
             changed.push(path.clone());
         }
@@ -157,7 +162,9 @@ fn take_out(path: &RepoPath, ours: &Content, folder: &MoveFolder, disk: &mut Dis
     }
     fail_point("take-out")?;
     let parent = staged.parent().expect("it is in the staging folder");
-    fs::create_dir_all(parent).and_then(|()| system::rename_without_replacing(&file, &staged)).attempted("remove", &file)?;
+    fs::create_dir_all(parent)
+        .and_then(|()| system::rename_without_replacing(&file, &staged))
+        .attempted("remove", &file)?;
     if disk::read(&staged, None)? == *ours {
         return Ok(true);
     }
@@ -175,9 +182,11 @@ fn put_refs_back(journal: &Journal, git: &Git) -> Result<Vec<String>> {
     let mut moves: Vec<_> = ours.into_iter().map(RefMove::reversed).collect();
 
     let Some(head) = git.head()? else { return Ok(vec!["HEAD".into()]) };
-    let can_return = journal.from.branch.as_ref().is_none_or(|branch| {
-        tips.contains_key(branch) || moves.iter().any(|moved| moved.name == *branch)
-    });
+    let can_return = journal
+        .from
+        .branch
+        .as_ref()
+        .is_none_or(|branch| tips.contains_key(branch) || moves.iter().any(|moved| moved.name == *branch));
     let to = if head == journal.to && can_return { &journal.from } else { &head };
     // The branch that HEAD stays on must go on existing.
     moves.retain(|moved| moved.new.is_some() || to.branch.as_ref() != Some(&moved.name));

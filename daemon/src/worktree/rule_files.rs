@@ -58,7 +58,9 @@ impl Worktree<'_> {
                 }
                 None if matches!(disk.look(path)?, Found::Leaf(file) if file.is_file()) => {
                     let (present, mut copy) = (path.under(&self.git.root), create(path)?);
-                    File::open(&present).and_then(|mut file| io::copy(&mut file, &mut copy)).attempted("copy", present)?;
+                    File::open(&present)
+                        .and_then(|mut file| io::copy(&mut file, &mut copy))
+                        .attempted("copy", present)?;
                 }
                 _ => {}
             }
@@ -66,7 +68,8 @@ impl Worktree<'_> {
         self.git.read_blobs(from_git.keys().copied(), self.scratch.path(), |id, _, content| {
             let mut rules = Vec::new();
             content.read_to_end(&mut rules).attempted("read in", &self.scratch)?;
-            let write = |path: &&RepoPath| io::Write::write_all(&mut create(path)?, &rules).attempted("write in", &tree);
+            let write =
+                |path: &&RepoPath| io::Write::write_all(&mut create(path)?, &rules).attempted("write in", &tree);
             from_git.get(&id).into_iter().flatten().try_for_each(write)
         })?;
         Ok(tree)

@@ -44,8 +44,14 @@ pub(crate) struct Flags {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Content {
-    File { blob: BlobId, mode: u32, size: u64 },
-    Link { target: OsText },
+    File {
+        blob: BlobId,
+        mode: u32,
+        size: u64,
+    },
+    Link {
+        target: OsText,
+    },
     /// Neither a file nor a link. There may be a folder.
     Absent,
 }

@@ -81,7 +81,9 @@ impl Worktree<'_> {
         let mut files = Vec::new();
         for copy in staged {
             let file = folder.path.join(format!("blob-{}", files.len()));
-            self.store.copy_blob(copy, &mut File::create(&file).attempted("write", &file)?)?.attempted("write", &file)?;
+            self.store
+                .copy_blob(copy, &mut File::create(&file).attempted("write", &file)?)?
+                .attempted("write", &file)?;
             files.push(file);
         }
         folder.git.write_blobs(&files).map(drop)
@@ -109,7 +111,8 @@ impl Modes<'_> {
     }
 
     fn tracks_executable_bit(&mut self) -> Result<bool> {
-        let known = self.tracks_executable_bit.map_or_else(|| self.worktree.git.is_enabled("core.fileMode", true), Ok)?;
+        let known =
+            self.tracks_executable_bit.map_or_else(|| self.worktree.git.is_enabled("core.fileMode", true), Ok)?;
         Ok(*self.tracks_executable_bit.insert(known))
     }
 }

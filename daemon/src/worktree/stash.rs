@@ -59,7 +59,8 @@ impl Stash {
     /// Gives the stash commit. No ref holds it yet.
     pub(super) fn commit(self, git: &Git, head: &Head, id: &BackupId) -> Result<ObjectId> {
         let on_head = || Parent::Existing(head.commit.clone());
-        let part = |name: &str, parents, changes| NewCommit { message: format!("{name} of {}", title(id)), parents, changes };
+        let part =
+            |name: &str, parents, changes| NewCommit { message: format!("{name} of {}", title(id)), parents, changes };
         let mut changes = self.index.clone();
         changes.extend(self.worktree);
         let mut commits = vec![part("index", vec![on_head()], self.index)];

@@ -87,7 +87,9 @@ impl Worktree<'_> {
             let is_ignored = *wish == OnDisk::Unknown && ignored.contains(path);
             !is_ignored && reason_to_stay(path, wish, wanted, now, target).is_none()
         });
-        for path in self.git.changed_submodules(&submodules_after(wanted, now), &self.scratch_folder()?.join("index"))? {
+        for path in
+            self.git.changed_submodules(&submodules_after(wanted, now), &self.scratch_folder()?.join("index"))?
+        {
             stays.shown.insert(path, "a submodule with changes of its own");
         }
         Ok(stays)

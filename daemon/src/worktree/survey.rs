@@ -60,7 +60,11 @@ impl Worktree<'_> {
             }
             self.memory.watch = None;
         }
-        Err(Error::refused("index_busy", "Another git command keeps changing the index.", "Let it end, then try again."))
+        Err(Error::refused(
+            "index_busy",
+            "Another git command keeps changing the index.",
+            "Let it end, then try again.",
+        ))
     }
 
     pub(super) fn scanned_status(&self) -> Result<(Status, Arc<Index>)> {

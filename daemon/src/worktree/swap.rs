@@ -51,7 +51,9 @@ pub(super) fn swap(journal: &Journal, folder: &MoveFolder, _: &Synced) -> Result
             renamed => renamed.attempted("write", &file)?,
         }
         let after = file.symlink_metadata().map(|metadata| Stamp::of(&metadata)).ok();
-        stamps.extend(after.filter(|after| Stamp { changed: before.changed, ..*after } == before).map(|it| (path.clone(), it)));
+        stamps.extend(
+            after.filter(|after| Stamp { changed: before.changed, ..*after } == before).map(|it| (path.clone(), it)),
+        );
     }
 
     // Last, as a folder may be read-only.

@@ -105,7 +105,9 @@ fn on_disk(path: &RepoPath, slot: Option<&Slot>, now: &Survey, target: &Target) 
             OnDisk::Untouched
         }
         // A commit alone does not say whether such a file is on disk, so one that is there stays there.
-        (_, _, Some(slot)) if slot.skip_worktree && (snapshot.flags.is_some() || !now.snapshot.files.contains_key(path)) => {
+        (_, _, Some(slot))
+            if slot.skip_worktree && (snapshot.flags.is_some() || !now.snapshot.files.contains_key(path)) =>
+        {
             OnDisk::Unknown
         }
         (_, _, Some(slot)) => checkout(&slot.entry),
@@ -117,5 +119,9 @@ fn refuse_escape(path: &RepoPath) -> Result<()> {
         return Ok(());
     }
     let message = format!("The path {path} leads out of the worktree, or into a repository's own files.");
-    Err(Error::refused("unsafe_path", message, "Git would not check it out either. Go to another commit with BASE=<rev>."))
+    Err(Error::refused(
+        "unsafe_path",
+        message,
+        "Git would not check it out either. Go to another commit with BASE=<rev>.",
+    ))
 }

@@ -9,7 +9,11 @@ use crate::git::RepoPath;
 /// Marks the folders above `changed` as unknown. `None` if the cache is damaged, and is best dropped.
 ///
 /// Each node is `name NUL entries SP children LF`, then an id unless `entries` is negative, then its children.
-pub(super) fn invalidate<'a>(mut tree: &[u8], changed: impl Iterator<Item = &'a RepoPath>, id_length: usize) -> Option<Vec<u8>> {
+pub(super) fn invalidate<'a>(
+    mut tree: &[u8],
+    changed: impl Iterator<Item = &'a RepoPath>,
+    id_length: usize,
+) -> Option<Vec<u8>> {
     let stale: BTreeSet<&[u8]> = changed.flat_map(RepoPath::lineage).collect();
     let mut kept = Vec::with_capacity(tree.len());
     // The folders that are open, and how many children each has still to come.

@@ -24,18 +24,21 @@ impl Git {
             let copy = scratch.join("unfolded-index");
             let mut file = File::create(&copy).attempted("write", &copy)?;
             let copied = File::open(self.index_file()).and_then(|mut real| std::io::copy(&mut real, &mut file));
-            copied.and_then(|_| index.written.map_or(Ok(()), |time| file.set_modified(time))).attempted("write", &copy)?;
-            self.command("update-index").private_index(&copy).args(["--no-split-index", "--force-write-index"]).run()?;
+            copied
+                .and_then(|_| index.written.map_or(Ok(()), |time| file.set_modified(time)))
+                .attempted("write", &copy)?;
+            self.command("update-index")
+                .private_index(&copy)
+                .args(["--no-split-index", "--force-write-index"])
+                .run()?;
             let unfolded = self.read_plain_index(&copy)?;
             if unfolded.folding != Folding::None {
                 return Err(unreadable(&copy));
             }
             index = Index { folding: index.folding, stamp: index.stamp, written: index.written, ..unfolded };
         }
-        match index.records().find(|record| record.is_unmerged()) {
-            Some(record) => Err(unmerged(&RepoPath::new(record.path()))),
-            None => Ok(index),
-        }
+        let conflict = index.records().find(|record| record.is_unmerged()).map(|record| RepoPath::new(record.path()));
+        conflict.map_or(Ok(index), |path| Err(unmerged(&path)))
     }
 
     pub(in crate::git) fn read_plain_index(&self, path: &Path) -> Result<Index> {
@@ -72,7 +75,9 @@ impl Index {
             let (header, mut tail) = rest.split_at(Record::header_length(rest, id_length)?);
             if version == 4 {
                 path.truncate(path.len().checked_sub(take_varint(&mut tail)?)?);
-                path.extend(tail.split_off(..memchr::memchr(0, tail)?).filter(|more| path.len() + more.len() < LONGEST_PATH)?);
+                path.extend(
+                    tail.split_off(..memchr::memchr(0, tail)?).filter(|more| path.len() + more.len() < LONGEST_PATH)?,
+                );
                 index.starts.push(index.bytes.len());
                 index.bytes.extend([header, &path, &[0]].into_iter().flatten());
                 rest = &tail[1..];
@@ -98,7 +103,8 @@ impl Index {
         if version != 4 {
             index.bytes = file;
         }
-        let positions = |test: fn(Record) -> bool| (0..index.starts.len()).filter(|&at| test(index.record(at))).collect();
+        let positions =
+            |test: fn(Record) -> bool| (0..index.starts.len()).filter(|&at| test(index.record(at))).collect();
         (index.flagged, index.submodules) = (positions(|it| it.is_flagged()), positions(|it| it.is_submodule()));
         Some(index)
     }

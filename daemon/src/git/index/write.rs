@@ -21,7 +21,12 @@ pub(crate) struct IndexChange {
 
 impl Git {
     /// Writes `index` with the changes to `file`, synced, and ready to be renamed into place.
-    pub(crate) fn write_index(&self, index: &Index, changes: &BTreeMap<RepoPath, IndexChange>, file: &Path) -> Result<()> {
+    pub(crate) fn write_index(
+        &self,
+        index: &Index,
+        changes: &BTreeMap<RepoPath, IndexChange>,
+        file: &Path,
+    ) -> Result<()> {
         let encode = |(path, change): (&RepoPath, &IndexChange)| {
             change.slot.as_ref().map(|slot| record::encode(path, slot, change.checkout.as_ref()))
         };
@@ -39,7 +44,8 @@ impl Git {
         }
         carry_over(&mut records, next..index.starts.len());
 
-        let cache_tree = index.cache_tree.as_ref().and_then(|tree| cache_tree::invalidate(tree, changes.keys(), self.id_length));
+        let cache_tree =
+            index.cache_tree.as_ref().and_then(|tree| cache_tree::invalidate(tree, changes.keys(), self.id_length));
         let extensions = [(b"TREE", cache_tree.as_deref()), (b"REUC", index.resolve_undo.as_deref())];
         fail_point("write-index")?;
         // Git distrusts entries as new as the index. A later time would end that distrust, and hide an edit.
@@ -58,7 +64,8 @@ impl Git {
 
     /// A private index with these entries alone.
     pub(in crate::git) fn write_index_of(&self, entries: &BTreeMap<RepoPath, Entry>, file: &Path) -> Result<()> {
-        let encoded: Vec<_> = entries.iter().map(|(path, entry)| record::encode(path, &entry.clone().into(), None)).collect();
+        let encoded: Vec<_> =
+            entries.iter().map(|(path, entry)| record::encode(path, &entry.clone().into(), None)).collect();
         let records: Vec<_> = encoded.iter().map(|bytes| Record::at(bytes, self.id_length)).collect();
         fs::write(file, Index::empty(self.id_length).serialize(&records, &[])).attempted("write", file)
     }
@@ -74,7 +81,8 @@ impl Index {
         for folder in paths.iter().flat_map(RepoPath::ancestors).chain([RepoPath::ROOT]).collect::<BTreeSet<_>>() {
             // One entry shows that the folder is tracked. Git reads a rule file from the index if it is not on disk.
             positions.extend(self.inside(&folder).next());
-            positions.extend([".gitignore", ".gitattributes"].iter().filter_map(|name| self.position(&folder.join(name))));
+            positions
+                .extend([".gitignore", ".gitattributes"].iter().filter_map(|name| self.position(&folder.join(name))));
         }
         let records: Vec<_> = positions.into_iter().map(|position| self.record(position)).collect();
         save(file, &self.serialize(&records, &[]), self.written).map(drop).attempted("write", file)

@@ -40,7 +40,10 @@ impl Catalog {
         for (name, commit) in git.refs([&RefName::new(BACKUP_REFS)])? {
             let id = name.to_string().strip_prefix(BACKUP_REFS).map(|id| id.trim_start_matches('/').to_owned());
             if let Ok(id) = BackupId::try_from(id.unwrap_or_default()) {
-                backups.insert(id.clone(), Listed { id, head: Head { commit, branch: None }, stash: None, recorded: None });
+                backups.insert(
+                    id.clone(),
+                    Listed { id, head: Head { commit, branch: None }, stash: None, recorded: None },
+                );
             }
         }
         let names = worktree.map(|worktree| worktree.store.names(Shelf::Backups)).transpose()?;
@@ -51,7 +54,9 @@ impl Catalog {
                     let (id, head) = (recorded.backup.id.clone(), recorded.backup.from.clone());
                     backups.insert(id.clone(), Listed { id, head, stash: None, recorded: Some(recorded) });
                 }
-                Err(error) => warnings.push(format!("Of backup {name}, only the ref and the stash can be read. {error}")),
+                Err(error) => {
+                    warnings.push(format!("Of backup {name}, only the ref and the stash can be read. {error}"))
+                }
             }
         }
         for entry in if backups.is_empty() { Vec::new() } else { git.stash_list()? } {
@@ -81,14 +86,20 @@ impl Catalog {
     pub(crate) fn find(&self, wanted: &str) -> Result<&Listed> {
         let hint = "`pi-refactor recover list --all` shows the ids.";
         if wanted == "latest" {
-            let none = || Error::refused("no_backup", "This worktree has no backup.", "A restart or a rewind makes one.");
+            let none =
+                || Error::refused("no_backup", "This worktree has no backup.", "A restart or a rewind makes one.");
             return self.own().next().ok_or_else(none);
         }
-        let found: Vec<_> = self.backups.iter().filter(|it| !wanted.is_empty() && it.id.to_string().starts_with(wanted)).collect();
+        let found: Vec<_> =
+            self.backups.iter().filter(|it| !wanted.is_empty() && it.id.to_string().starts_with(wanted)).collect();
         match found[..] {
             [listed] => Ok(listed),
             [] => Err(Error::refused("unknown_backup", format!("No backup's id starts with {wanted:?}."), hint)),
-            _ => Err(Error::refused("ambiguous_backup", format!("{} backups' ids start with {wanted:?}.", found.len()), hint)),
+            _ => Err(Error::refused(
+                "ambiguous_backup",
+                format!("{} backups' ids start with {wanted:?}.", found.len()),
+                hint,
+            )),
         }
     }
 }
@@ -115,7 +126,8 @@ impl Recorded {
     pub(crate) fn standing_restarts<'a>(worktree: &'a Worktree) -> Result<impl Iterator<Item = Self> + 'a> {
         let load = |id: &Option<BackupId>| Self::named(worktree, &id.as_ref()?.to_string()).ok().flatten();
         let newest = Self::all(worktree)?.next();
-        let last = newest.and_then(|it| if it.note.handover.is_some() { Some(it) } else { load(&it.note.restart_after) });
+        let last =
+            newest.and_then(|it| if it.note.handover.is_some() { Some(it) } else { load(&it.note.restart_after) });
         Ok(std::iter::successors(last, move |restart| load(&restart.note.restart_before)))
     }
 
@@ -164,7 +176,8 @@ impl Listed {
         target.undoes = Some(Vec::new());
         let Some(stash) = &self.stash else { return Ok(target) };
         let part = |nth: u8| git.resolve_commit(&format!("{stash}^{nth}"));
-        let entries = |changes: BTreeMap<RepoPath, TreeChange>| changes.into_iter().map(|(path, change)| (path, change.new));
+        let entries =
+            |changes: BTreeMap<RepoPath, TreeChange>| changes.into_iter().map(|(path, change)| (path, change.new));
         let index = part(2)?.unwrap_or_else(|| self.head.commit.clone());
         let staged = |entry| Staged { entry, intent_to_add: false, copy: None };
         let in_index = entries(git.tree_changes(&self.head.commit, &index)?);

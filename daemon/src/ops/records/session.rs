@@ -69,7 +69,8 @@ impl Session {
     pub(crate) fn all(worktree: &Worktree) -> Result<Vec<Self>> {
         let load = |name: String| worktree.store.get::<Self>(Shelf::Sessions, &name).ok().flatten();
         let sessions = worktree.store.names(Shelf::Sessions)?.into_iter().filter_map(load);
-        let mut sessions: Vec<_> = sessions.filter(|session| session.worktree == worktree.git.worktree_name()).collect();
+        let mut sessions: Vec<_> =
+            sessions.filter(|session| session.worktree == worktree.git.worktree_name()).collect();
         sessions.sort_by_key(|session| std::cmp::Reverse(session.active));
         Ok(sessions)
     }

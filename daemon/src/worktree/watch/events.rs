@@ -58,7 +58,8 @@ impl Events {
         let cookie = self.cookies.join(format!("{}-{}", std::process::id(), self.cookies_sent));
         File::create(&cookie).and_then(|_| fs::remove_file(&cookie)).ok()?;
         let is_awaited = |inbox: &mut Inbox| !inbox.has_gaps && inbox.last_cookie != cookie;
-        let (mut inbox, wait) = self.inbox.1.wait_timeout_while(self.inbox.0.lock().ok()?, TIME_FOR_COOKIE, is_awaited).ok()?;
+        let (mut inbox, wait) =
+            self.inbox.1.wait_timeout_while(self.inbox.0.lock().ok()?, TIME_FOR_COOKIE, is_awaited).ok()?;
         let is_same_root = Stamp::at(&self.root).map(|stamp| stamp.inode) == self.root_inode;
         (!wait.timed_out() && !inbox.has_gaps && is_same_root).then(|| std::mem::take(&mut inbox.touched))
     }

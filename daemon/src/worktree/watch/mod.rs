@@ -51,7 +51,8 @@ impl Worktree<'_> {
     /// `None` if there is no watch to go by.
     pub(super) fn watched_status(&mut self) -> Result<Option<(Status, Arc<Index>)>> {
         let kept = self.memory.watch.take().filter(|_| self.settings.watch);
-        let (mut watch, touched) = match kept.and_then(|mut watch| watch.events.take().map(|touched| (watch, touched))) {
+        let (mut watch, touched) = match kept.and_then(|mut watch| watch.events.take().map(|touched| (watch, touched)))
+        {
             Some(found) => found,
             None if self.starts_watch => match self.start_watch()? {
                 Some(watch) => (watch, BTreeSet::new()),
@@ -77,7 +78,8 @@ impl Worktree<'_> {
                 (status, index, [RepoPath::ROOT].into())
             }
         };
-        self.memory.cannot_watch = config.may_ignore_case() || watch.extend(looked_at, &status, &index, &git.root).is_none();
+        self.memory.cannot_watch =
+            config.may_ignore_case() || watch.extend(looked_at, &status, &index, &git.root).is_none();
         if !self.memory.cannot_watch {
             watch.last = Some(Answer { status: status.clone(), index: index.clone(), config });
             self.memory.watch = Some(watch);
@@ -148,8 +150,10 @@ impl Watch {
     /// Watches the folders within `roots` that git looks into. `None` at the system's limit.
     fn extend(&mut self, roots: BTreeSet<RepoPath>, status: &Status, index: &Index, top: &Path) -> Option<()> {
         let mut disk = super::disk::Disk::new(top);
-        let mut pending: Vec<_> =
-            roots.into_iter().filter(|it| it.is_root() || disk.folder_mode(it).is_ok_and(|mode| mode.is_some())).collect();
+        let mut pending: Vec<_> = roots
+            .into_iter()
+            .filter(|it| it.is_root() || disk.folder_mode(it).is_ok_and(|mode| mode.is_some()))
+            .collect();
         let mut new = Vec::new();
         while let Some(folder) = pending.pop() {
             if status.untracked.get(&folder) == Some(&Untracked::Ignored) && !index.has_entries_inside(&folder) {
