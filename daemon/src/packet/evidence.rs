@@ -16,7 +16,7 @@ const NAMES_A_LINE: usize = 8;
 
 pub(super) fn write(sheet: &mut Sheet, failures: &[Failure], is_one_attempt: bool) {
     let mut named: HashSet<&str> = HashSet::new();
-    let (open, rest): (Vec<_>, Vec<_>) = failures.iter().partition(|failure| failure.is_open());
+    let (open, rest): (Vec<_>, Vec<_>) = failures.iter().filter(|it| !it.recurs).partition(|it| it.is_open());
     for (at, failure) in open.into_iter().enumerate() {
         named.extend(&failure.tests);
         let (rank, lines) = if at < 3 { (Rank::Urgent, (4, 12)) } else { (Rank::Important, (3, 5)) };

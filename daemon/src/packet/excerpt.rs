@@ -40,7 +40,8 @@ pub(super) fn excerpt(output: &str, most: usize) -> Vec<&str> {
     };
     let (first_marks, other_marks) = marks.split_at(marks.len().min(most.div_ceil(3)));
     let mut candidates: Vec<usize> = first_marks.to_vec();
-    candidates.extend(first_marks.iter().flat_map(|mark| details_of(mark).take(3)));
+    candidates
+        .extend(first_marks.iter().flat_map(|mark| details_of(mark).take((most / first_marks.len()).clamp(3, 5))));
     candidates.extend(other_marks.iter().flat_map(|mark| std::iter::once(*mark).chain(details_of(mark).take(1))));
     if marks.is_empty() {
         candidates.extend((0..lines.len()).filter(is_detail).take(most.div_ceil(2)));
@@ -71,19 +72,37 @@ pub(super) fn gist(text: &str) -> Cow<'_, str> {
 /// Says that the run failed, but not why.
 pub(super) fn is_summary(line: &str) -> bool {
     static SUMMARY: LazyLock<Regex> = LazyLock::new(|| {
-        regex(
-            r"^(?:FAIL\t|test result: |error: (?:test failed|could not compile|aborting)|g?make(?:\[[0-9]+\])?: \*\*\* |npm (?:ERR!|error) (?:code|path|workspace|location|command|Lifecycle|A complete log)|=* ?[0-9]+ failed|Found [0-9]+ error|FAILED \(| *(?:Tests|Test Files|Test Suites):? +[0-9]+ failed|(?:#|ℹ) fail )|ELIFECYCLE|BUILD FAIL|Some errors were emitted",
-        )
+        any_of(&[
+            r"^ *(?:FAIL\t|test result: |error: (?:test (?:run )?failed|could not compile|aborting)|FAILED \()",
+            r"^g?make(?:\[[0-9]+\])?: \*\*\* ",
+            r"^npm (?:ERR!|error) (?:code|path|workspace|location|command|Lifecycle|A complete log)",
+            r"^(?:=* ?[0-9]+ failed|(?:Found )?[0-9]+ errors?(?:$|\.| in )|(?:#|ℹ) fail |[0-9]+ tests completed)",
+            r"^ *(?:Tests|Test Files|Test Suites):? +[0-9]+ failed",
+            r"^\[ERROR\] (?:Failures|Errors|Tests run):",
+            r"ELIFECYCLE|BUILD FAIL|FAILURE: Build failed|Some errors were emitted|Cancelling due to",
+        ])
     });
     SUMMARY.is_match(line)
 }
 
-/// Says nothing that the packet does not say already, or is about something that passed.
 fn is_noise(line: &str) -> bool {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        regex(
-            r"^(?:Command exited with code|Exit code|exit status) [0-9]+$|^(?:FAIL|failures:|\(no output\)|</?[a-z]+_metadata>)$|^ *(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP)|ok[ \t]|\? +\t|✓|✔|\(pass\)|PASS |note: run with|hint: |⎯⎯|>? *[0-9]+ (?: *[0-9]+ )? *│|Debugger attached|Waiting for the debugger|(?:at|❯) .*(?:node_modules/|node:internal))|\.\.\. ok$| PASSED",
-        )
+        any_of(&[
+            // What the packet says already.
+            r"^(?:Command exited with code|Exit code|exit status) [0-9]+$|^(?:\(no output\)|</?[a-z]+_metadata>)$",
+            // What passed.
+            r"^ *(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP)|ok[ \t]|\? +\t|✓|✔|\(pass\)|PASS )|\.\.\. ok$| PASSED",
+            // Headings and advice.
+            r"^ *(?:FAIL|failures:|- Expected|\+ Received)$|^ *(?:note: run with|hint: |⎯⎯|failureType: |code: 'ERR_ASS)",
+            r"^(?:Debugger attached|Waiting for the debugger)",
+            // Listings of source, and the stack frames of libraries.
+            r"^[ >]*[0-9]+(?:\| | [ 0-9]*│)",
+            r"^[ \t]*(?:(?:at|❯) .*(?:node_modules/|node:|/rustc/|org\.junit\.)|[0-9]+: <?(?:core|std|__rustc)::)",
+        ])
     });
     !line.contains(char::is_alphanumeric) || NOISE.is_match(line)
+}
+
+fn any_of(patterns: &[&str]) -> Regex {
+    regex(&patterns.join("|"))
 }

@@ -12,13 +12,15 @@ use super::runners;
 const MOST_STUDIED: usize = 300;
 
 pub(super) struct Failure<'h, 'a> {
-    /// Never empty.
+    /// Up to the end of one attempt. Never empty.
     pub(super) runs: Vec<&'h Run<'a>>,
     pub(super) tests: Vec<&'a str>,
     /// `runs`, and the earlier ones in which these tests failed among others.
     pub(super) sightings: Vec<&'h Run<'a>>,
     /// Whether the output says what failed. Two bare verdicts may hide different causes.
     pub(super) is_specific: bool,
+    /// A later attempt met it too, and has a `Failure` of its own for it.
+    pub(super) recurs: bool,
     pub(super) sequel: Option<Sequel<'h, 'a>>,
 }
 
@@ -55,9 +57,15 @@ pub(super) fn find<'h, 'a>(history: &'h History<'a>) -> (Vec<Failure<'h, 'a>>, u
     }
 
     let groups = grouped(failed.iter().map(|&run| (signature(run, tests_of(run)), run)));
-    let older = groups.len().saturating_sub(MOST_STUDIED);
-    let study = |runs: Vec<&'h Run<'a>>| {
-        let last = runs[runs.len() - 1];
+    let mut ends: Vec<(&[&Run], usize)> = Vec::new();
+    for runs in &groups {
+        let ends_attempt = |&at: &usize| runs.get(at + 1).is_none_or(|next| next.attempt != runs[at].attempt);
+        ends.extend((0..runs.len()).filter(ends_attempt).map(|at| (&runs[..], at)));
+    }
+    ends.sort_by_key(|&(runs, at)| runs[at].call.number);
+    let older = ends.len().saturating_sub(MOST_STUDIED);
+    let study = |(group, at): (&[&'h Run<'a>], usize)| {
+        let (runs, last, recurs) = (group[..=at].to_vec(), group[at], at + 1 < group.len());
         let tests = tests_of(last).to_vec();
         let names_all = |run: &&Run| {
             let names = |test| by_test[test].binary_search_by_key(&run.call.number, |it| it.call.number).is_ok();
@@ -70,9 +78,9 @@ pub(super) fn find<'h, 'a>(history: &'h History<'a>) -> (Vec<Failure<'h, 'a>>, u
         let is_specific = !tests.is_empty() || excerpt(&last.call.output, 3).iter().any(|line| !is_summary(line));
         // A build that broke says nothing about the tests that failed before it.
         let replaces = |run: &Run| tests.is_empty() || !tests_of(run).is_empty();
-        Failure { sequel: sequel(history, last, &tests, replaces), runs, tests, sightings, is_specific }
+        Failure { sequel: sequel(history, last, &tests, replaces), runs, tests, sightings, is_specific, recurs }
     };
-    (groups.into_iter().rev().take(MOST_STUDIED).map(study).collect(), older)
+    (ends.into_iter().rev().take(MOST_STUDIED).map(study).collect(), older)
 }
 
 fn is_failure(run: &Run) -> bool {
@@ -118,14 +126,20 @@ fn reads_log(run: &Run) -> bool {
     !run.only_views || [".log", ".out", ".txt", "/tmp/"].iter().any(|sign| run.text.contains(sign))
 }
 
-/// Without repeats, and without the cases of a test that is named itself.
+/// Without repeats, the cases of a test that is named itself, or the short forms of a name that is also given in full.
 fn test_names<'a>(run: &Run<'a>) -> Vec<&'a str> {
     if !run.is_check() && !reads_log(run) {
         return Vec::new();
     }
     let mut seen = HashSet::new();
     let mut names: Vec<&str> = runners::failing_tests(&run.call.output).filter(|name| seen.insert(*name)).collect();
-    names.retain(|name| name.split_once('/').is_none_or(|(parent, _)| !seen.contains(parent)));
+    let tails = |name: &&'a str| {
+        name.match_indices(['.', '›']).map(|(at, mark)| name[at + mark.len()..].trim_start()).collect::<Vec<_>>()
+    };
+    let short_forms: HashSet<&str> = names.iter().flat_map(tails).collect();
+    names.retain(|name| {
+        !short_forms.contains(name) && name.split_once('/').is_none_or(|(test, _)| !seen.contains(test))
+    });
     names
 }
 

@@ -81,11 +81,11 @@ fn story(history: &History, failure: &Failure, stretch: &[&Run]) -> Option<Story
         });
     }
     let earlier = failure.sightings.iter().rfind(|run| run.attempt != last.attempt && run.state != State::Base);
-    let earlier = earlier.filter(|_| failure.is_specific && last.state != State::Base);
+    let earlier = earlier.filter(|_| failure.is_specific && !failure.recurs && last.state != State::Base);
     if let Some(run) = earlier {
         let (one, other) = (run.attempt, last.attempt);
         sentences.push(format!(
-            "It failed so with the changes of attempts {one} {} and {other} {}.",
+            "The changes of attempts {one} {} and {other} {} both left this failure.",
             run.cite(),
             last.cite()
         ));

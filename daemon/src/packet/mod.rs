@@ -25,6 +25,8 @@ mod render;
 mod runners;
 mod scope;
 mod task;
+#[cfg(test)]
+mod tests;
 mod verification;
 
 use pi_refactor_protocol::Error;

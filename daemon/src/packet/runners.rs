@@ -21,7 +21,11 @@ struct Runner {
 const RUNNERS: &[Runner] = &[
     Runner {
         command: r"cargo (\+\S+ )?(test|t|nextest|build|check|clippy|bench|doc|fmt)|rustc",
-        failing_test: &[r"^test (.+) \.\.\. FAILED", r"^---- (.+) stdout ----", r"^ +FAIL \[ *[0-9.]+s\] .*? (\S+)$"],
+        failing_test: &[
+            r"^(?:    )?test (.+) \.\.\. FAILED",
+            r"^---- (.+) stdout ----",
+            r"^ +FAIL \[ *[0-9.]+s\] .*? (\S+)$",
+        ],
         failure: &[r"^error(?:\[E[0-9]+\])?: ", r"^test result: FAILED"],
         success: &[r"^test result: ok\.", r"^ +Finished ", r"^ +Summary \[.* passed"],
     },
@@ -42,6 +46,7 @@ const RUNNERS: &[Runner] = &[
             r"^Traceback \(most recent call last\)",
             r"^(?:=+ )?[1-9][0-9]* (?:failed|errors?)(?:, | in )",
             r"^FAILED \(",
+            r"^E   +[A-Za-z]",
             r"^\S+\.pyi?:[0-9]+:(?:[0-9]+:)? (?:error:|[A-Z]+[0-9]{3})",
             r"^Found [1-9][0-9]* errors?(?:\.| in )",
         ],
@@ -50,9 +55,10 @@ const RUNNERS: &[Runner] = &[
     Runner {
         command: r"jest|vitest|mocha|ava|playwright test|(bun|deno) test|node (\S+ )*--test|((pnpm|yarn|bun) )(jest|vitest|mocha|playwright)",
         failing_test: &[
-            r"^ *● (.+ › .+)$",
+            r"^  ● ([A-Za-z]\S* .+)$",
             r"^ *FAIL +(\S+ > .+)$",
-            r"^ *[✕✖] ([A-Za-z].*?) \([0-9.]+ ?m?s\)$",
+            r"^ *✖ (.+) \([0-9.]+m?s\)$",
+            r"^ +✕ (.+?)(?: \([0-9.]+ m?s\))?$",
             r"^\(fail\) (.+?)(?: \[[0-9.]+m?s\])?$",
             r"^ *not ok [0-9]+ -? ?(.+)$",
         ],
@@ -94,7 +100,11 @@ const RUNNERS: &[Runner] = &[
     },
     Runner {
         command: r"mvnw?|gradlew?|javac|sbt",
-        failing_test: &[r"^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)!", r"^(\S+ > .+) FAILED$"],
+        failing_test: &[
+            r"^\[ERROR\] (\S+) +(?:-- )?Time elapsed.*<<< (?:FAILURE|ERROR)!",
+            r"^\[ERROR\]   ([A-Z]\S*?\.[A-Za-z0-9_]+)[: ]",
+            r"^(\S+ > .+) FAILED$",
+        ],
         failure: &[r"^\[ERROR\] \S+:\[[0-9]+,[0-9]+\] ", r"^e: \S+\.kts?:", r"^(?:\[INFO\] )?BUILD FAIL(?:URE|ED)"],
         success: &[r"^(?:\[INFO\] )?BUILD SUCCESS"],
     },

@@ -46,7 +46,7 @@ impl<'h, 'a> Check<'h, 'a> {
 
 /// Open checks first, newest first. Then those that were run most, and last those that a wider one covers.
 pub(super) fn by_interest<'h, 'a>(history: &'h History<'a>, failures: &[Failure]) -> Vec<Check<'h, 'a>> {
-    let open = failures.iter().filter(|failure| failure.is_open() && failure.last().verdict == Outcome::Failed);
+    let open = failures.iter().filter(|it| it.is_open() && !it.recurs && it.last().verdict == Outcome::Failed);
     let open: HashSet<&str> = open.map(|failure| failure.last().key.as_str()).collect();
     let check = |(age, runs): (usize, Vec<&'h Run<'a>>)| Check {
         is_open: open.contains(runs[0].key.as_str()),

@@ -175,7 +175,8 @@ impl Reader {
             }
         } else if text.starts_with("<command-") {
             let name = format!("/{}", tagged(text, "command-name").unwrap_or_default().trim_start_matches('/'));
-            let is_built_in = row["rowSource"] == "local" || BUILT_IN.split(' ').any(|known| known == name);
+            let begins_no_turn = row["rowSource"] == "local" && row["turnPosition"].is_null();
+            let is_built_in = begins_no_turn || BUILT_IN.split(' ').any(|known| known == name);
             if !is_built_in && name != "/" {
                 typed.text = format!("{name} {}", tagged(text, "command-args").unwrap_or_default()).trim_end().into();
                 self.prompt(typed);

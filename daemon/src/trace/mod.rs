@@ -18,6 +18,8 @@ mod recorder;
 mod records;
 mod secrets;
 pub(crate) mod shell;
+#[cfg(test)]
+pub(crate) mod tests;
 mod tools;
 mod tree;
 

@@ -137,6 +137,8 @@ fn named_value(name: &str, rest: &str) -> Option<Range<usize>> {
     let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
     let is_code = value.contains(['(', '[', '{', '<']) || value.starts_with(['=', ':']) || value.ends_with(')');
     let is_secret = match quote {
+        // The quote ended a string, as in `"password=" + password + "\n"`.
+        Some(_) if value.starts_with([' ', ',']) => false,
         Some(_) => is_upper || is_password || (value.len() >= 8 && !value.contains(' ')),
         None if is_setting && is_upper => !value.starts_with('='),
         None if is_code => false,

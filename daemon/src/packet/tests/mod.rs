@@ -1,0 +1,97 @@
+//! Sessions are written as pi would write them, and go through the real reader.
+
+mod attempts;
+mod compactor;
+mod layout;
+mod lessons;
+mod outcomes;
+mod properties;
+
+use serde_json::{Value, json};
+
+use super::{DEFAULT_BUDGET, Facts, Task};
+use crate::trace::{Trace, read_pi_entries};
+
+const FAILS: &str = "test parses_dates ... FAILED\nassertion failed: year == 2024\ntest result: FAILED.";
+const PASSES: &str = "test result: ok. 2 passed";
+
+/// Entry `n` is written in the `n`th second of 1970.
+#[derive(Clone, Debug, Default)]
+struct Session(Vec<Value>);
+
+fn asked(request: &str) -> Session {
+    Session::default().say(request)
+}
+
+impl Session {
+    fn add(mut self, message: Value) -> Self {
+        self.0.push(json!({ "type": "message", "timestamp": self.0.len() * 1000, "message": message }));
+        self
+    }
+
+    fn say(self, text: &str) -> Self {
+        self.add(json!({ "role": "user", "content": text }))
+    }
+
+    fn prose(self, text: &str) -> Self {
+        self.add(json!({ "role": "assistant", "content": [{ "type": "text", "text": text }] }))
+    }
+
+    fn tool(self, name: &str, arguments: Value, output: &str, failed: bool) -> Self {
+        let call = json!({ "type": "toolCall", "id": "c", "name": name, "arguments": arguments });
+        self.add(json!({ "role": "assistant", "content": [{ "type": "text", "text": "PROSE" }, call] }))
+            .add(json!({ "role": "toolResult", "toolCallId": "c", "content": output, "isError": failed }))
+    }
+
+    fn run(self, command: &str, output: &str, code: i32) -> Self {
+        let ending = if code == 0 { String::new() } else { format!("\n\nCommand exited with code {code}") };
+        self.tool("bash", json!({ "command": command }), &format!("{output}{ending}"), code != 0)
+    }
+
+    fn fail(self) -> Self {
+        self.run("cargo test", FAILS, 101)
+    }
+
+    fn pass(self) -> Self {
+        self.run("cargo test", PASSES, 0)
+    }
+
+    fn edit(self, path: &str) -> Self {
+        self.tool("edit", json!({ "path": path, "oldText": "a", "newText": "b" }), "Done.", false)
+    }
+
+    fn read(self, path: &str) -> Self {
+        self.tool("read", json!({ "path": path }), "text", false)
+    }
+
+    fn trace(&self) -> Trace {
+        read_pi_entries(&self.0, None).unwrap()
+    }
+
+    fn after(&self, prior: Option<&Task>) -> Task {
+        Task::build(prior.cloned(), Some(self.trace()), "", Facts::default())
+    }
+
+    fn task(&self) -> Task {
+        self.after(None)
+    }
+
+    fn packet(&self) -> String {
+        self.task().render(DEFAULT_BUDGET)
+    }
+}
+
+fn section<'a>(packet: &'a str, name: &str) -> &'a str {
+    let (_, rest) = packet.split_once(&format!("\n## {name}\n")).unwrap();
+    rest.split("\n## ").next().unwrap().trim()
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+fn assert_lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
+}
