@@ -20,6 +20,7 @@ pub(super) fn excerpt(output: &str, most: usize) -> Vec<&str> {
     });
     // Go prints a test's complaints and its mere logging alike.
     static TEST_LOG: LazyLock<Regex> = LazyLock::new(|| regex(r"^ +[^ ]+_test\.go:[0-9]+: "));
+    static OTHER_CASE: LazyLock<Regex> = LazyLock::new(|| regex(r"^ *(?:=== RUN|--- PASS|ok [0-9]|✓|✔)"));
     // A progress bar redraws its line after each carriage return.
     let lines: Vec<&str> =
         output.split('\n').map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default()).collect();
@@ -31,12 +32,14 @@ pub(super) fn excerpt(output: &str, most: usize) -> Vec<&str> {
 
     let (verdicts, all_marks): (Vec<usize>, Vec<usize>) =
         runners::failure_lines(output).take(200).filter(says_something).partition(|&at| is_summary(lines[at]));
-    let is_mark = |at: &usize| all_marks.binary_search(at).is_ok();
+    let is_same_case = |at: &usize| {
+        all_marks.binary_search(at).is_err() && lines.get(*at).is_some_and(|line| !OTHER_CASE.is_match(line))
+    };
     let mut seen = HashSet::new();
     let marks: Vec<usize> = all_marks.iter().copied().filter(|&at| seen.insert(gist(lines[at]))).take(most).collect();
     let details_of = |&mark: &usize| {
-        let below = (mark + 1..=mark + REACH.1).take_while(|at| !is_mark(at));
-        below.chain((mark.saturating_sub(REACH.0)..mark).rev().take_while(|at| !is_mark(at))).filter(is_detail)
+        let below = (mark + 1..=mark + REACH.1).take_while(is_same_case);
+        below.chain((mark.saturating_sub(REACH.0)..mark).rev().take_while(is_same_case)).filter(is_detail)
     };
     let (first_marks, other_marks) = marks.split_at(marks.len().min(most.div_ceil(3)));
     let mut candidates: Vec<usize> = first_marks.to_vec();
