@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { bash, FORMATS, promptEntry, setUp, start, work } from "./driver.mjs";
 
 const TASK = "Fix the parser.\n\tKeep  its API.";
+const QUOTED_TASK = "> Fix the parser.\n> \tKeep  its API.\n";
 const DRIFT =
   "echo broken > app.txt; git commit -qam 'Try a cache'; echo junk > new.txt; echo 'error: E42 at lexer'; exit 3";
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
@@ -57,7 +58,7 @@ for (const format of FORMATS) {
     assert.ok(!compaction.body.tools?.length);
     assert.match(compaction.messages[0].text, /E42/);
     const packet = packetOf(opening);
-    for (const kept of [TASK, "and set base=10", "E42", "The lexer is where it fails"])
+    for (const kept of [QUOTED_TASK, "and set base=10", "E42", "The lexer is where it fails"])
       assert.ok(packet.includes(kept), kept);
     assert.doesNotMatch(packet + compaction.messages[0].text, /cache is to blame|invented claim/);
     const effort = ({ body }) => [body.model, body.thinking, body.reasoning_effort];
@@ -135,13 +136,13 @@ test("a failed or cut model call gives the plain packet, and attempts inherit th
   await model.request(6);
   await pi.idle();
   await pi.notice(/plain one: the model call failed .*Overloaded/);
-  assert.ok(packetOf(model.requests[4]).includes(TASK));
+  assert.ok(packetOf(model.requests[4]).includes(QUOTED_TASK));
 
   model.script({ text: "## Lessons\n- Half a lesson [T1]", end: "length" }, "Ok.");
   await pi.say("/refactor --yes Second addition.");
   const packet = packetOf(await model.request(8));
   await pi.notice(/plain one: the model's reply was cut short/);
-  for (const once of [TASK, "First addition.", "Second addition.", "# Refactor packet"]) {
+  for (const once of [QUOTED_TASK, "First addition.", "Second addition.", "# Refactor packet"]) {
     assert.equal(packet.split(once).length, 2, once);
   }
   assert.doesNotMatch(packet, /Half a lesson/);
@@ -162,7 +163,7 @@ test("the packet can be edited, and lines left alone keep their bytes", async (t
   model.script("Ok.");
   await edit((editor) => editor.choose(`${editor.prefill}\nLook at the lexer first.`));
   const packet = packetOf(await model.request(3));
-  assert.ok(packet.includes(TASK) && packet.includes("Look at the lexer first."), packet);
+  assert.ok(packet.includes(QUOTED_TASK) && packet.includes("Look at the lexer first."), packet);
 });
 
 test("a vetoed session puts the files back", async (t) => {
@@ -208,7 +209,7 @@ test("with --no-session a restart works, images and evidence included", async (t
   await pi.say(TASK, { images: [{ type: "image", data: PIXEL, mimeType: "image/png" }] });
   await pi.say("/refactor --yes --plain --keep new.txt");
   assert.match((await model.request(4)).messages.at(-1).text, /E42/);
-  assert.ok(packetOf(model.requests[2]).includes(TASK));
+  assert.ok(packetOf(model.requests[2]).includes(QUOTED_TASK));
   assert.ok(JSON.stringify(model.requests[2].body).includes(PIXEL));
   assert.deepEqual(files(box), ["original\n", "junk\n", "Begin"]);
   await pi.idle();
@@ -226,7 +227,7 @@ test("print mode shows the plan, and restarts only with --yes", async (t) => {
   assert.deepEqual(files(box), DRIFTED);
   const { status, stdout, stderr } = await print("-c", "/refactor --yes");
   assert.deepEqual([status, stdout], [0, "A fresh start.\n"], stderr);
-  assert.ok(packetOf(model.last).includes(TASK));
+  assert.ok(packetOf(model.last).includes(QUOTED_TASK));
   assert.deepEqual(files(box), AT_BASE);
   assert.ok((await print("-c", "/refactor list")).stderr.includes(box.refactor("recover", "list").backups[0].id));
 });
@@ -267,7 +268,7 @@ test("a session that began without the extension says so, and takes BASE=", asyn
   model.script("Ok.");
   await pi.say("/refactor BASE=HEAD~ --yes --plain");
   assert.equal(box.git("log", "-1", "--format=%s"), "Begin");
-  assert.ok(packetOf(await model.request(3)).includes(TASK));
+  assert.ok(packetOf(await model.request(3)).includes(QUOTED_TASK));
 });
 
 test("/refactor list shows a backup's diff and restores it, with its session", async (t) => {
