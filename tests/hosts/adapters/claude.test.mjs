@@ -26,7 +26,7 @@ test("/refactor clears and submits the whole packet, after a compaction and a cd
   task.assertOpensOnPacket(sandbox, agentRequests(model).at(-1), task.LONG_REQUEST, task.WORDS);
   const { session } = sandbox.refactor("status");
   assert.notEqual(session.id, old);
-  assert.equal(session.attempt, 2);
+  task.assertInherits(sandbox, session.id, task.LONG_REQUEST);
 });
 
 for (const [size, request] of [["short", task.REQUEST], ["long", task.LONG_REQUEST]]) {
@@ -40,7 +40,7 @@ for (const [size, request] of [["short", task.REQUEST], ["long", task.LONG_REQUE
 
     model.script("Afresh.");
     const fresh = await claude.say(sandbox, "go", null, ...withoutMod);
-    assert.ok(sandbox.refactor("packet", "--session", fresh).markdown.includes(request));
+    task.assertInherits(sandbox, fresh, request);
     const first = await task.agentRequest(model, 3);
     if (size === "short") return task.assertOpensOnPacket(sandbox, first, request);
     task.assertFresh(first);
@@ -67,7 +67,7 @@ test("on Claude Code's screen: Esc, /branch, a refusal, a dry run, a restart and
   const old = sandbox.refactor("status").session.id;
 
   await task.enter(terminal, "/refactor BASE=nowhere");
-  await terminal.sees(/⎿.*nowhere/);
+  await terminal.sees("names no commit");
   await task.enter(terminal, "/refactor --dry-run");
   await terminal.sees(/remove +junk\.txt[^]*nothing changed/);
   task.assertDrifted(sandbox);

@@ -28,8 +28,7 @@ test("$refactor restarts with no model call, and one new session in that worktre
   task.assertOpensOnPacket(sandbox, first, task.LONG_REQUEST, task.WORDS);
   for (const { body } of [other, later]) assert.ok(!task.allText(body).includes(task.REQUEST));
 
-  assert.equal(sandbox.refactor("status", "--session", fresh).session.attempt, 2);
-  assert.ok(sandbox.refactor("packet", "--session", fresh).markdown.includes(task.LONG_REQUEST));
+  task.assertInherits(sandbox, fresh, task.LONG_REQUEST);
 });
 
 test("doctor knows whether the hooks are approved, and uninstall keeps the approval of the user's own", async (t) => {
@@ -67,13 +66,13 @@ test("on Codex's screen: a refusal, a dry run, a restart, /clear and an undo", {
   await codex.approveHooks(sandbox);
   const base = task.scriptDrift(codex, sandbox, model);
   const terminal = new Terminal(sandbox, ["codex"], { rows: 120, columns: 160 });
-  await terminal.sees("gpt-5.5");
+  await terminal.sees("Ask Codex");
   await task.enter(terminal, task.REQUEST);
   await terminal.sees(task.DRIFTED);
   await task.endedTurns(sandbox, 1);
 
   await task.enter(terminal, "$refactor BASE=nowhere");
-  await terminal.sees(/Blocked[^]*nowhere/i);
+  await terminal.sees("names no commit");
   await task.enter(terminal, "$refactor --dry-run");
   await terminal.sees(/remove +junk\.txt[^]*nothing changed/);
   task.assertDrifted(sandbox);
@@ -83,7 +82,7 @@ test("on Codex's screen: a refusal, a dry run, a restart, /clear and an undo", {
   task.assertAtBase(sandbox, base);
   model.script("Starting afresh.");
   await task.enter(terminal, "/clear");
-  await terminal.sees(/^(?![^]*Now type)[^]*gpt-5\.5/);
+  await terminal.sees(/^(?![^]*Now type)[^]*Ask Codex/);
   await task.enter(terminal, "go ahead");
   task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 3), task.REQUEST, "be brief");
   await terminal.sees("Starting afresh.");

@@ -4,7 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { agentRequests, claude, codex, opencode, setUp } from "./hosts.mjs";
-import { allText, assertAtBase, assertDrifted, REQUEST, scriptDrift } from "./task.mjs";
+import { allText, assertAtBase, assertDrifted, backups, REQUEST, scriptDrift } from "./task.mjs";
 
 async function ready(t, host, options) {
   const world = await setUp(t, [host], options);
@@ -70,7 +70,7 @@ for (const [host, file, run] of [
     model.script("Tidied.");
     await run(sandbox);
     assert.equal(agentRequests(model).length, 1);
-    assert.deepEqual(sandbox.refactor("recover", "list").backups, []);
+    assert.deepEqual(backups(sandbox), []);
     assert.ok(fs.existsSync(path.join(sandbox.repo, file)));
   });
 }

@@ -42,6 +42,7 @@ model_provider = "mock"
 sandbox_mode = "danger-full-access"
 approval_policy = "never"
 check_for_update_on_startup = false
+notice.model_migrations = { "gpt-5.5" = "gpt-6-sol" }
 analytics.enabled = false
 feedback.enabled = false
 features = { plugins = false, apps = false, daemon_updates = false, daemon_auto_start = false }

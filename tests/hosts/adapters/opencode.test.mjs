@@ -39,8 +39,8 @@ test("/refactor opens a session on the whole packet with the same model, and a s
   task.assertOpensOnPacket(sandbox, first, task.LONG_REQUEST, task.WORDS);
   assert.deepEqual([first.body.model, more], ["other", []]);
   assert.ok(!task.allText(first.body).includes("To take it back: /refactor"));
-  assert.equal(sandbox.refactor("status").session.attempt, 2);
-  assert.ok(!sandbox.refactor("recover", "show", "latest").files.includes("ran.txt"), "the user's words were run");
+  task.assertInherits(sandbox, sandbox.refactor("status").session.id, task.LONG_REQUEST);
+  assert.doesNotMatch(sandbox.git("stash", "show", "--include-untracked"), /ran\.txt/, "the user's words were run");
 });
 
 test("on OpenCode's screen: a refusal, a dry run, a restart in mid-turn and an undo", { skip: !hasTmux }, async (t) => {
@@ -53,7 +53,7 @@ test("on OpenCode's screen: a refusal, a dry run, a restart in mid-turn and an u
   await task.endedTurns(sandbox, 1);
 
   await task.enter(terminal, "/refactor BASE=nowhere");
-  await terminal.sees(/(?<!BASE=)nowhere/);
+  await terminal.sees("names no commit");
   await task.enter(terminal, "/refactor --dry-run");
   await terminal.sees(/remove +junk\.txt[^]*nothing changed/);
   task.assertDrifted(sandbox);

@@ -31,7 +31,16 @@ export function assertAtBase(sandbox, base) {
   assert.deepEqual([sandbox.read("app.txt"), sandbox.read("notes.txt")], ["original\n", "mine\n"]);
 }
 
-export const latestPacket = (sandbox) => sandbox.refactor("recover", "show", "latest").packet;
+export const backups = (sandbox) =>
+  sandbox.git("for-each-ref", "--format=%(refname:lstrip=-1)", "refs/pi-refactor/backups").match(/\d+/g) ?? [];
+
+export const latestPacket = (sandbox) => sandbox.read(`.git/pi-refactor/packets/${backups(sandbox).at(-1)}.md`);
+
+/** The session is the task's second attempt, and has the user's first request as typed. */
+export function assertInherits(sandbox, session, request) {
+  assert.equal(sandbox.refactor("status", "--session", session).session.attempt, 2);
+  assert.equal(sandbox.refactor("evidence", "U1", "--session", session).text, request);
+}
 
 /** Waits for the agent's request with this number, counting from 1. */
 export const agentRequest = (model, number) => until(`request ${number}`, () => agentRequests(model)[number - 1]);
@@ -50,7 +59,9 @@ export function assertFresh(request) {
 /** The request holds the newest packet, whole and once, and nothing of the old conversation. */
 export function assertOpensOnPacket(sandbox, request, ...userTexts) {
   const packet = latestPacket(sandbox).trim();
-  for (const text of [...userTexts, "missing.txt"]) assert.ok(packet.includes(text), `no ${text.slice(0, 60)} in the packet`);
+  for (const text of [...userTexts.map((text) => text.replace(/^/gm, "> ")), "missing.txt"]) {
+    assert.ok(packet.includes(text), `no ${text.slice(0, 60)} in the packet`);
+  }
   const around = allText(request.body).split(packet);
   assert.equal(around.length - 1, 1, "copies of the packet in the request");
   assert.ok(!around.join("").includes(REQUEST), "the old request is there outside the packet");
