@@ -1,6 +1,8 @@
 //! A scratch home and repository in which to run the real binary against a real daemon.
 
 #[cfg(unix)]
+mod state;
+#[cfg(unix)]
 mod terminal;
 
 use std::collections::BTreeMap;
@@ -13,7 +15,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 #[cfg(unix)]
-pub use crate::terminal::Terminal;
+pub use crate::{state::State, terminal::Terminal};
 
 const GIT_CONFIG: &str = "[user]\nname = T\nemail = t@example.com\n[init]\ndefaultBranch = main\n\
                           [gc]\nauto = 0\n[protocol \"file\"]\nallow = always\n";
@@ -129,6 +131,13 @@ impl Lab {
         let ran = self.run(&[&["--json"], args].concat());
         assert_eq!(ran.status, Some(status), "{args:?}: {}{}", ran.stdout, ran.stderr);
         ran.json()["error"].take()
+    }
+
+    /// Whether git is at least that version.
+    pub fn has_git(&self, version: (u32, u32)) -> bool {
+        let banner = self.sh("git version");
+        let mut numbers = banner.split([' ', '.']).filter_map(|number| number.parse().ok());
+        numbers.next().zip(numbers.next()) >= Some(version)
     }
 
     /// Writes `config.toml`.

@@ -32,14 +32,14 @@ pub(crate) fn run(context: &Context) -> Result<(), Error> {
     scratch.git(&["commit", "--quiet", "--message", "Parse durations"])?;
     OWN_WORK.iter().try_for_each(|(path, text)| scratch.write(path, text))?;
     let base = scratch.state()?;
-    let transcript = session::save(&scratch)?;
     let started: Started =
-        scratch.ask(&["start", "--session", session::ID, "--host", "pi", "--transcript", &transcript])?;
+        scratch.ask(&["start", "--session", session::ID, "--host", "pi", "--transcript", session::TRANSCRIPT])?;
     let heading =
         "1. A task begins in a scratch repository. notes.md is your own uncommitted work, and .env is ignored.";
     step(heading, "pi-refactor start", render::started(&started))?;
 
     let story = session::play(&scratch)?;
+    session::save(&scratch)?;
     let attempt = scratch.state()?;
     tell(format!("{}\n{story}", paint(BOLD, "2. The agent drifts. This is a scripted pi session.")))?;
 

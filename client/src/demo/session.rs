@@ -7,19 +7,22 @@ use super::scratch::{Scratch, failed};
 use crate::output::{CYAN, DIM, RED, paint};
 
 pub(super) const ID: &str = "demo";
+pub(super) const TRANSCRIPT: &str = "../session.jsonl";
 const SESSION: &str = include_str!("session.jsonl");
 
 fn entries() -> impl Iterator<Item = Value> {
     SESSION.lines().map(|line| serde_json::from_str(line).expect("the bundled session is JSON"))
 }
 
-/// Saves the transcript as if it had been recorded in the scratch repository. Returns its path from there.
-pub(super) fn save(scratch: &Scratch) -> Result<String, Error> {
+/// Saves the transcript as if it had just been recorded in the scratch repository.
+pub(super) fn save(scratch: &Scratch) -> Result<(), Error> {
     let mut entries: Vec<_> = entries().collect();
     entries[0]["cwd"] = scratch.repository.to_string_lossy().into();
+    for entry in &mut entries {
+        entry["timestamp"] = jiff::Timestamp::now().to_string().into();
+    }
     let text: String = entries.iter().map(|entry| format!("{entry}\n")).collect();
-    std::fs::write(scratch.home.path().join("session.jsonl"), text).map_err(failed)?;
-    Ok("../session.jsonl".into())
+    std::fs::write(scratch.repository.join(TRANSCRIPT), text).map_err(failed)
 }
 
 /// Does to the repository what the session's tools did, and returns the conversation in brief.

@@ -166,7 +166,7 @@ impl Conversation {
                 if head.commit == handed_on.head.commit {
                     head.branch = handed_on.head.branch.clone();
                 }
-                Some(Lineage { base: own.base, head, ..handed_on })
+                Some(Lineage { base: own.base, head, taken: own.taken, ..handed_on })
             }
             (own, handed_on) => own.or(handed_on),
         };

@@ -77,14 +77,15 @@ impl Job<'_> {
 
 impl NextAttempt {
     pub(super) fn hand_over(self, packet: &str, plan: &Plan, worktree: &Worktree) -> Result<Handover> {
-        let (base, commit) = match self.lineage {
-            Some(lineage) => (lineage.base, lineage.head.commit),
-            None => (plan.target.snapshot.save(&worktree.store)?, plan.branches.to.commit.clone()),
+        let (base, commit, taken) = match self.lineage {
+            Some(lineage) => (lineage.base, lineage.head.commit, lineage.taken),
+            None => (plan.target.snapshot.save(&worktree.store)?, plan.branches.to.commit.clone(), None),
         };
         Ok(Handover {
             lineage: Lineage {
                 base,
                 head: Head { commit, branch: plan.branches.to.branch.clone() },
+                taken,
                 attempt: self.attempt,
                 task: Some(worktree.store.write_json(&self.task)?),
                 kept: self.kept,
@@ -165,8 +166,8 @@ fn transcripts_own_base(git: &Git, conversation: &Conversation) -> Result<Object
 
 fn warn_of_late_base(conversation: &mut Conversation) {
     let first_edit = conversation.trace.as_ref().and_then(|trace| trace.first_edit_time());
-    let own_base = conversation.session.as_ref().filter(|it| it.is_tied() && it.lineage.base == it.first_snapshot);
-    if own_base.zip(first_edit).is_some_and(|(session, edit)| edit < session.started && session.last_mark.is_none()) {
+    let taken = conversation.lineage.as_ref().and_then(|lineage| lineage.taken);
+    if first_edit.zip(taken).is_some_and(|(edit, taken)| edit < taken) {
         let warning =
             "The base was recorded after the session's first edit, so that edit stays. BASE=<rev> goes further back.";
         conversation.warnings.push(warning.into());

@@ -84,7 +84,7 @@ pub(super) fn begin(worktree: &mut Worktree, request: &Start, claimed: Option<Re
         }
         (None, None) => {
             let (base, head) = snapshot_afresh(worktree)?;
-            (Lineage::new(base, head), base, None)
+            (Lineage::new(base, head, now), base, None)
         }
     };
     let mut session = Session {

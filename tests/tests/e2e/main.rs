@@ -5,4 +5,5 @@ mod config;
 mod docs;
 mod hosts;
 mod lifecycle;
+mod moves;
 mod socket;

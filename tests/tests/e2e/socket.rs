@@ -26,7 +26,7 @@ impl Wire {
         self.write(
             format!("{}\n", json!({ "jsonrpc": "2.0", "id": "x", "method": method, "params": params })).as_bytes(),
         );
-        let reply = self.read().unwrap();
+        let reply = std::iter::from_fn(|| self.read()).find(|message| message["method"] != "progress").unwrap();
         assert_eq!(reply["id"], "x");
         reply
     }

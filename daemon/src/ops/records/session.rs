@@ -35,6 +35,8 @@ pub(crate) struct Lineage {
     pub(crate) base: DocumentId,
     /// The base's commit, on the task's branch: a retry branch, once a restart has made one.
     pub(crate) head: Head,
+    /// When the base was taken. `None` for a commit that was named.
+    pub(crate) taken: Option<Timestamp>,
     pub(crate) attempt: u32,
     /// The earlier attempts, as a `Task`.
     pub(crate) task: Option<BlobId>,
@@ -43,8 +45,9 @@ pub(crate) struct Lineage {
 }
 
 impl Lineage {
-    pub(crate) fn new(base: DocumentId, head: Head) -> Self {
-        Self { base, head, attempt: 1, task: None, kept: BTreeSet::new(), spared: BTreeSet::new() }
+    pub(crate) fn new(base: DocumentId, head: Head, taken: Timestamp) -> Self {
+        let (kept, spared) = Default::default();
+        Self { base, head, taken: Some(taken), attempt: 1, task: None, kept, spared }
     }
 
     pub(super) fn holds(&self) -> Held {
