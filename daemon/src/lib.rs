@@ -5,6 +5,8 @@ mod error;
 mod git;
 mod ops;
 mod packet;
+#[cfg(test)]
+mod scratch_repository;
 mod server;
 mod settings;
 mod store;

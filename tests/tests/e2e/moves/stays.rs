@@ -3,7 +3,7 @@
 use super::case::cases;
 use super::{column, restart, started, undo};
 
-const SMALL_LIMITS: &str = "max_file_size = \"1 KiB\"\nmax_folder_files = 3";
+const SMALL_LIMITS: &str = "[capture]\nmax_file_size = \"1 KiB\"\nmax_folder_files = 3";
 const SUBMODULE: &str = "git init -q ../dep; git -C ../dep commit -q --allow-empty -m dep
     git submodule -q add ../dep dep; git commit -qm dep";
 
