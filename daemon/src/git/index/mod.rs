@@ -1,6 +1,6 @@
 //! The index file, read and written in process: git takes tens of milliseconds for each look at a large one.
 //!
-//! Tests hold both directions to git's own answers. Git itself unfolds and refolds split and sparse indexes.
+//! Tests hold both directions to git's own answers. Git itself unfolds split and sparse indexes.
 
 mod cache_tree;
 mod read;

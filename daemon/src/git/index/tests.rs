@@ -24,7 +24,7 @@ const FORMS: [(&str, &str); 8] = [
     ("", "git update-index --index-version 4 --untracked-cache; git status"),
     ("", "git -c index.threads=2 -c index.skipHash=true update-index --force-write-index"),
     ("", "git update-index --split-index; echo more >>top; git add top"),
-    ("", "git sparse-checkout set --sparse-index a"),
+    ("", "git reset -q a/new; rm a/new; git sparse-checkout set --sparse-index a"),
     ("--object-format=sha256", "git update-index --index-version 4"),
 ];
 

@@ -54,12 +54,11 @@ impl Git {
         if let Ok(present) = self.index_file().metadata() {
             system::set_permission_bits(file, system::permission_bits(&present)).attempted("write", file)?;
         }
-        let refold = self.command("update-index").index_file(file).config("core.fsync=index");
-        match index.folding {
-            Folding::None => Ok(()),
-            Folding::Split => refold.arg("--split-index").run().map(drop),
-            Folding::Sparse => refold.arg("--force-write-index").run().map(drop),
+        // Git folds a sparse index again by itself, as the config tells it to. A split one may have no setting.
+        if index.folding == Folding::Split {
+            self.command("update-index").index_file(file).config("core.fsync=index").arg("--split-index").run()?;
         }
+        Ok(())
     }
 
     /// A private index with these entries alone.
