@@ -1,0 +1,119 @@
+//! Times restarts and checkpoints beside the plain git commands that other tools use. See docs/performance.md.
+//!
+//! Usage: `cargo build --release && PI_REFACTOR_BIN=target/release/pi-refactor cargo bench --bench speed [-- FILES…]`
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use pi_refactor_tests::Lab;
+
+const ROUNDS: usize = 7;
+const FILES_IN_A_FOLDER: usize = 16;
+const STASH_RESET_CLEAN: &str = "git update-ref refs/peer HEAD; git status --porcelain; git stash push -qu
+    git reset -q --hard base; git clean -qfd";
+const SHADOW_INDEX: &str = "export GIT_INDEX_FILE=../shadow; git add -A; git write-tree";
+
+struct Bench {
+    lab: Lab,
+    files: usize,
+    edits: usize,
+    times: BTreeMap<&'static str, Vec<Duration>>,
+}
+
+fn main() {
+    let given: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
+    for files in if given.is_empty() { vec![1_000, 10_000, 100_000] } else { given } {
+        let mut bench = Bench::new(files);
+        bench.restarts();
+        bench.checkpoints();
+        bench.report();
+    }
+}
+
+fn path(file: usize) -> String {
+    let folder = file / FILES_IN_A_FOLDER;
+    format!("part{}/module{}/file{file}.txt", folder / 100, folder % 100)
+}
+
+impl Bench {
+    fn new(files: usize) -> Self {
+        let lab = Lab::new();
+        for file in 0..files {
+            let path = lab.repo.join(path(file));
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, format!("this is a line of file {file}\n").repeat(15)).unwrap();
+        }
+        lab.sh("git init -q; git -c core.bigFileThreshold=1 add -A; git commit -qm base; git tag base");
+        Self { lab, files, edits: 0, times: BTreeMap::new() }
+    }
+
+    /// Appends to files that are spread over the tree.
+    fn edit(&mut self, count: usize) {
+        for _ in 0..count {
+            self.edits += 1;
+            let path = self.lab.repo.join(path(self.edits % 40 * self.files / 40));
+            writeln!(fs::File::options().append(true).open(path).unwrap(), "edit {}", self.edits).unwrap();
+        }
+    }
+
+    /// Lets the index settle and the disk catch up, as they would while a model thinks.
+    fn time(&mut self, name: &'static str, work: impl FnOnce(&Lab)) {
+        self.lab.sh("sleep 1.1; git status; sync");
+        let began = Instant::now();
+        work(&self.lab);
+        self.times.entry(name).or_default().push(began.elapsed());
+    }
+
+    fn restarts(&mut self) {
+        for round in 0..ROUNDS {
+            for name in ["restart, stash + reset + clean", "restart, warm daemon", "restart, no daemon"] {
+                let session = format!("{name} {round}");
+                self.lab.ask(&["start", "--session", &session]);
+                if name.ends_with("no daemon") {
+                    self.lab.ask(&["daemon", "stop"]);
+                }
+                self.edit(20);
+                self.lab.sh("git commit -qam attempt; for n in $(seq 10); do echo $RANDOM >part0/new$n; done");
+                self.edit(20);
+                self.time(name, |lab| match name.ends_with("daemon") {
+                    true => drop(lab.ask(&["refactor", "--yes", "--session", &session])),
+                    false => drop(lab.sh(STASH_RESET_CLEAN)),
+                });
+                assert_eq!(
+                    self.lab.sh("git status --porcelain; git rev-list base..HEAD"),
+                    "",
+                    "{name} missed the base"
+                );
+            }
+        }
+    }
+
+    fn checkpoints(&mut self) {
+        self.lab.sh("git status; cp .git/index ../shadow");
+        self.lab.ask(&["start", "--session", "turns"]);
+        for _ in 0..ROUNDS {
+            self.edit(5);
+            self.time("checkpoint", |lab| drop(lab.ask(&["checkpoint", "--session", "turns"])));
+            self.time("checkpoint, shadow index", |lab| drop(lab.sh(SHADOW_INDEX)));
+        }
+    }
+
+    fn report(mut self) {
+        println!("{} files, the median of {ROUNDS}", self.files);
+        for (name, times) in &mut self.times {
+            times.sort();
+            println!("{:8.1} ms  {name}", times[ROUNDS / 2].as_secs_f64() * 1000.0);
+        }
+        let process = format!("/proc/{}", self.lab.ask(&["daemon", "status"])["pid"]);
+        println!(
+            "{}",
+            self.lab.sh(&format!("awk '/VmRSS/ {{ printf \"%.1f MB resident\", $2 / 1000 }}' {process}/status"))
+        );
+        let ticks = || self.lab.sh(&format!("awk '{{ print $14 + $15 }}' {process}/stat")).parse::<u64>().unwrap();
+        let before = ticks();
+        std::thread::sleep(Duration::from_secs(5));
+        println!("{} clock ticks of CPU in 5 idle seconds\n", ticks() - before);
+    }
+}
