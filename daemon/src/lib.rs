@@ -17,3 +17,10 @@ mod worktree;
 pub use packet::packet_of;
 pub use server::Server;
 pub use settings::Settings;
+
+/// The entry points of `fuzz/`. Each panics if a rule does not hold.
+#[cfg(fuzzing)]
+pub mod fuzzing {
+    pub use crate::git::fuzzing::check_git_parsers;
+    pub use crate::server::fuzzing::check_frames;
+}

@@ -2,6 +2,8 @@
 
 mod commits;
 mod config;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod history;
 mod index;
 mod leash;

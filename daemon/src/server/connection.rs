@@ -147,7 +147,7 @@ impl Connection {
     }
 }
 
-fn parse(line: &[u8]) -> Result<Call<Box<RawValue>>, Error> {
+pub(super) fn parse(line: &[u8]) -> Result<Call<Box<RawValue>>, Error> {
     let hint = r#"Send one object a line, such as {"jsonrpc":"2.0","id":1,"method":"hello","params":{…}}."#;
     let cause = match serde_json::from_slice(line) {
         _ if !is_object(line) => "it is not an object".into(),
@@ -161,7 +161,7 @@ fn parse(line: &[u8]) -> Result<Call<Box<RawValue>>, Error> {
 }
 
 /// The id to answer to, when a line is no valid request.
-fn id_in(line: &[u8]) -> Value {
+pub(super) fn id_in(line: &[u8]) -> Value {
     #[derive(Deserialize)]
     struct AnyCall {
         id: Value,

@@ -6,6 +6,8 @@ mod activity;
 mod claim;
 mod connection;
 mod framing;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod request;
 #[cfg(test)]
 mod tests;

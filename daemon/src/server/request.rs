@@ -89,7 +89,7 @@ fn answer(Job { id, method, params, .. }: Job, shared: &Shared, caller: &Caller)
     encode_line(&Response::new(id, outcome))
 }
 
-fn parse(method: &str, params: &RawValue) -> Result<Request, Error> {
+pub(super) fn parse(method: &str, params: &RawValue) -> Result<Request, Error> {
     let params = serde_json::from_str(params.get()).map_err(|error| invalid_params(method, &error))?;
     let request = Request::parse(method, params).ok_or_else(|| {
         let hint = "Check its name against docs/protocol.md, or upgrade pi-refactor.";

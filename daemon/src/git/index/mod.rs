@@ -3,6 +3,8 @@
 //! Tests hold both directions to git's own answers. Git itself unfolds split and sparse indexes.
 
 mod cache_tree;
+#[cfg(fuzzing)]
+pub(super) mod fuzzing;
 mod read;
 mod record;
 #[cfg(test)]

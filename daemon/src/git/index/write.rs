@@ -87,7 +87,7 @@ impl Index {
         save(file, &self.serialize(&records, &[]), self.written).map(drop).attempted("write", file)
     }
 
-    fn serialize(&self, records: &[Record], extensions: &[(&[u8; 4], Option<&[u8]>)]) -> Vec<u8> {
+    pub(super) fn serialize(&self, records: &[Record], extensions: &[(&[u8; 4], Option<&[u8]>)]) -> Vec<u8> {
         let version: u32 = match self.version {
             4 => 4,
             _ if records.iter().any(|record| record.is_extended()) => 3,

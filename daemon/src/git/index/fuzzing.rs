@@ -1,0 +1,19 @@
+//! An index that can be read can be searched, and comes back from a rewrite with the same entries.
+
+use super::{Index, cache_tree};
+
+pub(in crate::git) fn check_index(bytes: &[u8], id_length: usize) {
+    let Some(index) = Index::parse(bytes.to_vec(), id_length) else { return };
+    let folders = index.folders();
+    for folder in &folders {
+        index.has_entries_inside(folder);
+        index.slot(folder);
+    }
+    if let Some(tree) = index.cache_tree.as_ref().and_then(|it| cache_tree::invalidate(it, folders.iter(), id_length)) {
+        assert_eq!(cache_tree::invalidate(&tree, folders.iter(), id_length), Some(tree));
+    }
+    let rewritten = index.serialize(&index.records().collect::<Vec<_>>(), &[]);
+    let again = Index::parse(rewritten, id_length).expect("what we write, we can read");
+    assert_eq!(index.differences(&again), []);
+    assert!(index.flagged().eq(again.flagged()) && index.submodules().eq(again.submodules()));
+}
