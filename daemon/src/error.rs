@@ -22,6 +22,9 @@ impl<T> Attempted<T> for io::Result<T> {
                 ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
                     ("permission_denied", "Give yourself access to it and its folder, then run the command again.")
                 }
+                ErrorKind::CrossesDevices | ErrorKind::ResourceBusy => {
+                    ("other_file_system", "Something is mounted there. Unmount it, or leave it alone with --keep.")
+                }
                 _ => ("io", "Check that path, then run the command again."),
             };
             Error::failed(code, format!("Could not {verb} {}: {error}.", path.as_ref().display()), hint)

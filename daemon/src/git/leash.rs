@@ -49,11 +49,14 @@ pub(crate) fn end_survivors(folder: &Path) -> Result<()> {
         }
         let input = File::open(&path).attempted("open", &path)?;
         let leader = fs::read_to_string(note_of(&path)).ok().and_then(|note| note.parse().ok());
-        let ended = input.try_lock().is_ok()
-            || [false, true].into_iter().any(|force| {
-                leader.inspect(|&leader| system::end_process_group(leader, force));
-                is_released(&input)
-            });
+        if input.try_lock().is_ok() {
+            continue;
+        }
+        // Force comes either way, as a filter or a hook may outlast the git that ran it.
+        let [_, ended] = [false, true].map(|force| {
+            leader.inspect(|&leader| system::end_process_group(leader, force));
+            is_released(&input)
+        });
         if !ended {
             let message = "A git command from an interrupted move is still running.";
             return Err(Error::failed("git_still_running", message, "Wait for it or end it, then try again."));

@@ -26,7 +26,11 @@ pub(crate) fn sync_paths(paths: &[PathBuf]) -> Result<()> {
 }
 
 fn sync(path: &Path) -> io::Result<()> {
-    if_present(File::open(path))?.map_or(Ok(()), |file| file.sync_all())
+    match if_present(File::open(path)) {
+        // A folder may be writable and not readable.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => super::sync_everything(),
+        opened => opened?.map_or(Ok(()), |file| file.sync_all()),
+    }
 }
 
 /// Replaces the file whole or not at all. A kill may leave a `.tmp` file beside it.

@@ -56,6 +56,16 @@ pub(crate) fn ensure_private_folder(path: &Path) -> io::Result<()> {
     }
 }
 
+pub(crate) fn is_full(path: impl AsRef<Path>) -> bool {
+    // Some file systems give no sizes at all.
+    rustix::fs::statvfs(path.as_ref()).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail == 0)
+}
+
+pub(super) fn sync_everything() -> io::Result<()> {
+    rustix::fs::sync();
+    Ok(())
+}
+
 /// Neither follows a link nor waits on a FIFO that has just taken the file's place.
 pub(crate) fn open_plain_file(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)

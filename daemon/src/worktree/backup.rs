@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jiff::civil::DateTime;
@@ -108,6 +108,20 @@ impl Backup {
 pub(super) struct Synced {
     pub(super) backup: Backup,
     snapshot: Snapshot,
+}
+
+impl Synced {
+    /// The files that its move was to displace, and that are not in the worktree now.
+    pub(super) fn missing_from(&self, root: &Path) -> Result<Vec<RepoPath>> {
+        let (mut disk, mut missing) = (Disk::new(root), Vec::new());
+        for path in &self.backup.files {
+            let was_there = self.snapshot.files.get(path).is_some_and(|content| *content != Content::Absent);
+            if was_there && !matches!(disk.look(path)?, Found::Leaf(_)) {
+                missing.push(path.clone());
+            }
+        }
+        Ok(missing)
+    }
 }
 
 impl Worktree<'_> {

@@ -4,7 +4,8 @@
 //! |---|---|---|
 //! | no `journal` | has touched nothing | deletes the folder |
 //! | `journal` and `index` | is half done | rolls it back |
-//! | `journal` alone | is done, as renaming `index` into place is its last step | deletes the folder |
+//! | `journal` and `undone` | is wholly rolled back | deletes its backup, then the folder |
+//! | `journal` alone | is over: renaming `index` into place is its last step | deletes the folder |
 //!
 //! Files wait in `new/<path>` to be swapped in, and those that they displace go to `old/<step>`.
 
@@ -43,8 +44,10 @@ pub(super) struct Journal {
 pub(super) enum Progress {
     Untouched,
     HalfDone(Box<Journal>),
+    Undone(Box<Journal>),
     Done,
-    Unreadable,
+    /// The journal cannot be read, or the staging folder is gone.
+    Damaged,
 }
 
 pub(super) struct MoveFolder {
@@ -92,12 +95,29 @@ impl MoveFolder {
         path.under(&self.new_files())
     }
 
+    /// Makes the folders above a staged file, and none higher: a repository that was deleted stays deleted.
+    pub(super) fn make_room_for(&self, path: &RepoPath) -> Result<()> {
+        if self.staged(&path.parent()).is_dir() {
+            return Ok(());
+        }
+        let make = |folder: PathBuf| system::ensure_private_folder(&folder).attempted("make", &folder);
+        [RepoPath::ROOT].into_iter().chain(path.ancestors()).map(|folder| self.staged(&folder)).try_for_each(make)
+    }
+
+    pub(super) fn holds_displaced_files(&self) -> bool {
+        self.old_files().read_dir().is_ok_and(|mut files| files.next().is_some())
+    }
+
     pub(super) fn aside(&self, step: usize) -> PathBuf {
         self.old_files().join(step.to_string())
     }
 
     pub(super) fn index(&self) -> PathBuf {
         self.path.join("index")
+    }
+
+    fn undone(&self) -> PathBuf {
+        self.path.join("undone")
     }
 
     fn journal(&self) -> PathBuf {
@@ -114,26 +134,55 @@ impl MoveFolder {
         let Some(text) = if_present(fs::read(self.journal())).attempted("read", self.journal())? else {
             return Ok(Progress::Untouched);
         };
-        if !self.index().try_exists().attempted("look at", self.index())? {
-            return Ok(Progress::Done);
-        }
-        let is_sound = |journal: &Journal| journal.steps.iter().all(|(path, _)| path.stays_inside());
-        let journal = serde_json::from_slice(&text).ok().filter(is_sound);
-        Ok(journal.map_or(Progress::Unreadable, |journal| Progress::HalfDone(Box::new(journal))))
+        let exists = |path: PathBuf| path.try_exists().attempted("look at", &path);
+        let journal = serde_json::from_slice(&text).ok().filter(Journal::stays_inside).map(Box::new);
+        Ok(match journal {
+            Some(journal) if exists(self.undone())? => Progress::Undone(journal),
+            _ if !exists(self.index())? => Progress::Done,
+            Some(journal) if exists(self.old_files())? => Progress::HalfDone(journal),
+            _ => Progress::Damaged,
+        })
     }
 
-    /// Only once all that `old` holds is in a backup. The journal goes last, as it says so.
-    pub(super) fn remove(&self) -> Result<()> {
-        let remove = |folder: &Path| if_present(fs::remove_dir_all(folder)).map(drop).attempted("remove", folder);
+    /// After this, no later command rolls back again, whatever the user has done by then.
+    pub(super) fn end_rollback(&self, keeps_backup: bool) -> Result<()> {
+        fail_point("end-rollback")?;
+        let ended = if keeps_backup { fs::remove_file(self.index()) } else { fs::rename(self.index(), self.undone()) };
+        ended.attempted("remove", self.index())?;
+        system::sync_folder(&self.path)
+    }
+
+    /// Frees git and the disk. Only once all that `old` holds is in a backup.
+    pub(super) fn release(&self) -> Result<()> {
         index_lock::release(&self.git)?;
         fail_point("remove-displaced")?;
-        remove(&self.old_files())?;
+        [self.old_files(), self.new_files()].iter().try_for_each(|folder| remove_whole(folder))
+    }
+
+    /// The journal outlasts `old`, as it says that those files may go.
+    pub(super) fn remove(&self) -> Result<()> {
+        self.release()?;
         fail_point("remove-journal")?;
         if_present(fs::remove_file(self.journal())).attempted("remove", self.journal())?;
         fail_point("remove-move-folder")?;
-        remove(&self.staging)?;
-        remove(&self.path)
+        remove_whole(&self.staging)?;
+        remove_whole(&self.path)
     }
+}
+
+impl Journal {
+    fn stays_inside(&self) -> bool {
+        self.paths().all(RepoPath::stays_inside)
+    }
+
+    /// Each file and folder that the move touches.
+    pub(super) fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.steps.iter().map(|(path, _)| path).chain(self.made_folders.keys()).chain(self.emptied_folders.keys())
+    }
+}
+
+fn remove_whole(folder: &Path) -> Result<()> {
+    if_present(fs::remove_dir_all(folder)).map(drop).attempted("remove", folder)
 }
 
 /// Two mounts of one device refuse a rename too, and say so before they look for the file.

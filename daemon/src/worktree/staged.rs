@@ -1,7 +1,7 @@
 //! Makes every new file before any old one is touched. Failing filters and full disks strike here.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::Path;
 
 use super::disk::{self, Disk, Found};
@@ -26,6 +26,7 @@ impl Worktree<'_> {
             match &step.source {
                 Some(Source::Checkout(entry)) => drop(checkouts.insert(path.clone(), entry.clone())),
                 Some(Source::Stored(content)) => {
+                    folder.make_room_for(path)?;
                     self.write_stored(content, &folder.staged(path))?;
                     contents.insert(path.clone(), content.clone());
                 }
@@ -45,7 +46,6 @@ impl Worktree<'_> {
 
     fn write_stored(&self, content: &Content, file: &Path) -> Result<()> {
         fail_point("stage-file")?;
-        fs::create_dir_all(file.parent().expect("it is in the staging folder")).attempted("write", file)?;
         match content {
             Content::File { blob, mode, .. } => {
                 let mut sink = File::create_new(file).attempted("write", file)?;

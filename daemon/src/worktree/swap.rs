@@ -60,8 +60,7 @@ pub(super) fn swap(journal: &Journal, folder: &MoveFolder, _: &Synced) -> Result
     let default = 0o777 & !caller.environment.umask.unwrap_or_else(system::own_umask);
     for (made, bits) in journal.made_folders.iter().rev() {
         let inherited = disk.folder_mode(made)?.unwrap_or_default() & 0o7000;
-        let path = made.under(root);
-        system::set_permission_bits(&path, bits.unwrap_or(inherited | default)).attempted("set the mode of", &path)?;
+        set_folder_mode(made, bits.unwrap_or(inherited | default), root)?;
     }
     sync_folders(journal, root)?;
     Ok(stamps)
@@ -99,16 +98,19 @@ fn make_folder(folder: &RepoPath, root: &Path, disk: &mut Disk) -> Result<()> {
     disk.folder_mode(folder)?.map(drop).ok_or_else(|| changed_meanwhile(folder))
 }
 
+pub(super) fn set_folder_mode(folder: &RepoPath, bits: u32, root: &Path) -> Result<()> {
+    fail_point("set-folder-mode")?;
+    system::set_permission_bits(&folder.under(root), bits).attempted("set the mode of", folder.under(root))
+}
+
 fn refuse_without_parent(path: &RepoPath, disk: &mut Disk) -> Result<()> {
     if disk.has_parent(path)? { Ok(()) } else { Err(changed_meanwhile(&path.parent())) }
 }
 
 pub(super) fn sync_folders(journal: &Journal, root: &Path) -> Result<()> {
-    let touched = journal.steps.iter().map(|(path, _)| path);
-    let touched = touched.chain(journal.made_folders.keys()).chain(journal.emptied_folders.keys());
     let mut disk = Disk::new(root);
     let mut folders = Vec::new();
-    for parent in touched.map(RepoPath::parent).collect::<BTreeSet<_>>() {
+    for parent in journal.paths().map(RepoPath::parent).collect::<BTreeSet<_>>() {
         if parent.is_root() || disk.folder_mode(&parent)?.is_some() {
             folders.push(parent.under(root));
         }
