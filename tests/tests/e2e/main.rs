@@ -3,7 +3,9 @@
 mod cli;
 mod config;
 mod docs;
+mod faults;
 mod hosts;
 mod lifecycle;
+mod model;
 mod moves;
 mod socket;
