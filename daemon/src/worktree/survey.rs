@@ -39,6 +39,7 @@ impl Worktree<'_> {
         reader.read_tracked(&status, &index)?;
         reader.read_flagged(&index)?;
         reader.read_untracked(&status, &index)?;
+        reader.read_unlisted_folders()?;
         let Reader { mut snapshot, mut disk, remembered, .. } = reader;
         for path in snapshot.files.keys() {
             disk.note_folders_above(path, &mut snapshot.folders)?;
@@ -150,6 +151,19 @@ impl Reader<'_> {
                 Some(folder) if paths.len() > max_folder_files => self.leave(&folder, Uncaptured::Crowded),
                 _ => paths.into_iter().try_for_each(|path| self.read_leaf(path, max_file_bytes).map(drop))?,
             }
+        }
+        Ok(())
+    }
+
+    /// Git does not list an ignored folder that stands where the index has a file.
+    fn read_unlisted_folders(&mut self) -> Result<()> {
+        let mut folders = BTreeMap::new();
+        for (path, _) in self.snapshot.files.iter().filter(|(_, content)| **content == Content::Absent) {
+            folders.extend(self.disk.folder_mode(path)?.map(|_| (path.clone(), true)));
+        }
+        let git = &self.worktree.git;
+        for folder in git.ignored(&folders, &git.root)? {
+            self.snapshot.uncaptured.entry(folder).or_insert(Uncaptured::Ignored);
         }
         Ok(())
     }
