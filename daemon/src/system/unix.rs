@@ -56,9 +56,13 @@ pub(crate) fn ensure_private_folder(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Or nearly so, as a write that failed has since given back what it took.
 pub(crate) fn is_full(path: impl AsRef<Path>) -> bool {
-    // Some file systems give no sizes at all.
-    rustix::fs::statvfs(path.as_ref()).is_ok_and(|disk| disk.f_blocks > 0 && disk.f_bavail == 0)
+    const FEW: u64 = 64;
+    // Some file systems give no total, and have no such limit.
+    let has_few = |total, free| total > 0 && free < FEW;
+    rustix::fs::statvfs(path.as_ref())
+        .is_ok_and(|disk| has_few(disk.f_blocks, disk.f_bavail) || has_few(disk.f_files, disk.f_favail))
 }
 
 pub(super) fn sync_everything() -> io::Result<()> {

@@ -49,6 +49,7 @@ fn the_backup_is_synced_before_the_first_rename_and_the_move_before_the_displace
     let stored_before = stored();
     let mut strace = lab.command("strace");
     strace.args(["-fyzqq", "-s", "4096", "-e", "signal=none", "-e", "trace=/^(f(data)?sync|rename|link|unlink)", "-o"]);
+    strace.stderr(Stdio::null());
     let mut strace = strace.arg(lab.top.join("trace")).arg(binary()).args(["daemon", "run"]).spawn().unwrap();
     wait_until("the daemon listens", || lab.ask(&["daemon", "status"])["running"] == true);
     succeed(&lab, RESTART);
