@@ -96,10 +96,10 @@ fn is_noise(line: &str) -> bool {
             // What passed.
             r"^ *(?:=== (?:RUN|PAUSE|CONT|NAME)|--- (?:PASS|SKIP)|ok[ \t]|\? +\t|✓|✔|\(pass\)|PASS )|\.\.\. ok$| PASSED",
             // Headings and advice.
-            r"^ *(?:FAIL|failures:|- Expected|\+ Received)$|^ *(?:note: run with|hint: |⎯⎯|failureType: |code: 'ERR_ASS)",
+            r"^ *(?:FAIL|failures:|✖ failing tests:|=+ FAILURES =+|stdout ─+|- Expected|\+ Received)$|^ *(?:note: run with|For more information|hint: |⎯⎯|failureType: |code: 'ERR_ASS)",
             r"^(?:Debugger attached|Waiting for the debugger)",
             // Listings of source, and the stack frames of libraries.
-            r"^[ >]*[0-9]+(?:\| | [ 0-9]*│)",
+            r"^[ >]*[0-9]+(?:\| | [ 0-9]*│| \| (?:test|it|describe)\()",
             r"^[ \t]*(?:(?:at|❯) .*(?:node_modules/|node:|/rustc/|org\.junit\.)|[0-9]+: <?(?:core|std|__rustc)::)",
         ])
     });

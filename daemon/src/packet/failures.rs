@@ -1,5 +1,6 @@
 //! Folds failed runs that show the same thing, and finds out what became of each.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use pi_refactor_protocol::Outcome;
@@ -8,8 +9,10 @@ use super::excerpt::{excerpt, gist, is_summary};
 use super::history::{History, Run, State, grouped};
 use super::runners;
 
-/// How many of the newest failures are looked into. No budget could hold more.
+/// How many failures are looked into, the open ones and then the newest. No budget could hold more.
 const MOST_STUDIED: usize = 300;
+/// How many runs after a failure have their output searched for its tests.
+const MOST_SEARCHED: usize = 200;
 
 pub(super) struct Failure<'h, 'a> {
     /// Up to the end of one attempt. Never empty.
@@ -46,7 +49,7 @@ impl<'h, 'a> Failure<'h, 'a> {
     }
 }
 
-/// Newest first. Also returns how many older ones there are.
+/// Newest first. Also returns how many more there are.
 pub(super) fn find<'h, 'a>(history: &'h History<'a>) -> (Vec<Failure<'h, 'a>>, usize) {
     let failed: Vec<&Run> = history.runs.iter().filter(|run| is_failure(run)).collect();
     let tests: HashMap<u32, Vec<&str>> = failed.iter().map(|run| (run.call.number, test_names(run))).collect();
@@ -62,8 +65,16 @@ pub(super) fn find<'h, 'a>(history: &'h History<'a>) -> (Vec<Failure<'h, 'a>>, u
         let ends_attempt = |&at: &usize| runs.get(at + 1).is_none_or(|next| next.attempt != runs[at].attempt);
         ends.extend((0..runs.len()).filter(ends_attempt).map(|at| (&runs[..], at)));
     }
-    ends.sort_by_key(|&(runs, at)| runs[at].call.number);
-    let older = ends.len().saturating_sub(MOST_STUDIED);
+    let last_verdicts: HashMap<&str, u32> =
+        history.runs.iter().filter(|run| run.has_verdict()).map(|run| (run.key.as_str(), run.call.number)).collect();
+    let may_be_open = |run: &Run| {
+        run.is_check() && (run.state == State::Base || last_verdicts.get(run.key.as_str()) == Some(&run.call.number))
+    };
+    ends.sort_by_cached_key(|&(runs, at)| {
+        Reverse((runs[..=at].iter().any(|run| may_be_open(run)), runs[at].call.number))
+    });
+    let unstudied = ends.split_off(ends.len().min(MOST_STUDIED)).len();
+    ends.sort_by_key(|&(runs, at)| Reverse(runs[at].call.number));
     let study = |(group, at): (&[&'h Run<'a>], usize)| {
         let (runs, last, recurs) = (group[..=at].to_vec(), group[at], at + 1 < group.len());
         let tests = tests_of(last).to_vec();
@@ -80,7 +91,7 @@ pub(super) fn find<'h, 'a>(history: &'h History<'a>) -> (Vec<Failure<'h, 'a>>, u
         let replaces = |run: &Run| tests.is_empty() || !tests_of(run).is_empty();
         Failure { sequel: sequel(history, last, &tests, replaces), runs, tests, sightings, is_specific, recurs }
     };
-    (ends.into_iter().rev().take(MOST_STUDIED).map(study).collect(), older)
+    (ends.into_iter().map(study).collect(), unstudied)
 }
 
 fn is_failure(run: &Run) -> bool {
@@ -98,8 +109,10 @@ fn sequel<'h, 'a>(
     tests: &[&str],
     replaces: impl Fn(&Run) -> bool,
 ) -> Option<Sequel<'h, 'a>> {
-    let by_name = history.after(failed).iter().find(|run| !tests.is_empty() && shows_passing(run, tests));
-    let pass = history.pass_after(failed).into_iter().chain(by_name).min_by_key(|run| run.call.number);
+    let wider = history.pass_after(failed);
+    let sooner = history.after(failed).iter().take_while(|run| wider.is_none_or(|it| run.call.number < it.call.number));
+    let by_name = |run: &&Run| run.attempt == failed.attempt && !tests.is_empty() && shows_passing(run, tests);
+    let pass = sooner.take(MOST_SEARCHED).find(by_name).or(wider);
     let precedes_pass = |run: &&Run| pass.is_none_or(|pass| run.call.number < pass.call.number);
     let reruns = || history.after(failed).iter().filter(|run| run.attempt == failed.attempt && run.key == failed.key);
     let changed = reruns().take_while(precedes_pass).find(|run| run.verdict == Outcome::Failed && replaces(run));

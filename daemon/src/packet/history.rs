@@ -12,7 +12,7 @@ use super::task::{Attempt, Task};
 use crate::trace::{Call, Kind, shell};
 
 /// How many runs before or after one are searched, so that the work stays linear in a long session.
-const HORIZON: usize = 500;
+const HORIZON: usize = 5000;
 
 pub(super) struct History<'a> {
     pub(super) runs: Vec<Run<'a>>,

@@ -22,11 +22,11 @@ impl Task {
         let mut sheet = Sheet::default();
         first.into_iter().for_each(|item| sheet.add(item));
         let history = History::of(self);
-        let (failures, older) = failures::find(&history);
+        let (failures, unstudied) = failures::find(&history);
         write_users(&mut sheet, self);
         let to_read = files::write(&mut sheet, self);
         evidence::write(&mut sheet, &failures, self.attempts.len() == 1);
-        sheet.leave_out(Section::Evidence, older);
+        sheet.leave_out(Section::Evidence, unstudied);
         lessons::write(&mut sheet, &history, &failures);
         let checks = verification::by_interest(&history, &failures);
         verification::write(&mut sheet, &checks, self.attempts.len() == 1);

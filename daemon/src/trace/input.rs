@@ -54,8 +54,8 @@ fn read_stream(
 ) -> Result<Trace, Error> {
     let failed = |error| unreadable(name, &error);
     let (head, text) = peek(decode(input).map_err(failed)?, 256).map_err(failed)?;
-    if opencode::is_export(&head) {
-        return opencode::read_export(BufReader::new(text), name);
+    if let Some(start) = opencode::export_start(&head) {
+        return opencode::read_export(text, start, name);
     }
     let mut records = Records::new(text);
     while records.line < PATIENCE
@@ -159,7 +159,7 @@ impl<'a> Records<'a> {
                 return Ok(None);
             }
             self.line += 1;
-            let text = self.buffer.to_str_lossy();
+            let text = str::from_utf8(&self.buffer).map_or_else(|_| self.buffer.to_str_lossy(), Cow::Borrowed);
             let line = text.trim_start_matches('\u{feff}').trim();
             let whole = parse(line, &mut self.waiting) || salvage(line, &mut self.waiting);
             if !whole || matches!(text, Cow::Owned(_)) {

@@ -8,40 +8,47 @@ use regex::Regex;
 
 const MASK: &str = "[masked]";
 
-/// Keys and tokens whose issuers give them a prefix.
-const PREFIXED: &[&str] = &[
-    r"gh[pousr]_[A-Za-z0-9]{30,}",
-    r"github_pat_[A-Za-z0-9_]{30,}",
-    r"gl(?:pat|rt|dt|ptt)-[A-Za-z0-9_.-]{20,}",
-    r"sk-(?:ant|proj|or|svcacct|admin)-[A-Za-z0-9_-]{16,}",
-    r"sk-[A-Za-z0-9]{20,}",
-    r"[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
-    r"whsec_[A-Za-z0-9+/=]{24,}",
-    r"(?:AKIA|ASIA)[A-Z0-9]{16}",
-    r"AIza[A-Za-z0-9_-]{35}",
-    r"ya29\.[A-Za-z0-9_-]{20,}",
-    r"GOCSPX-[A-Za-z0-9_-]{20,}",
-    r"(?:xox[abeoprs]|xapp)-[A-Za-z0-9-]{10,}",
-    r"hooks\.slack\.com/services/[A-Za-z0-9/]{20,}",
-    r"(?:npm|hf|gsk|dop_v1|shpat|lin_api)_[A-Za-z0-9]{30,}",
-    r"(?:xai|pplx)-[A-Za-z0-9]{40,}",
-    r"pypi-AgE[A-Za-z0-9_-]{40,}",
-    r"hvs\.[A-Za-z0-9_-]{24,}",
-    r"SG\.[A-Za-z0-9_-]{20,}\.[A-Za-z0-9_-]{20,}",
-    r"AGE-SECRET-KEY-1[A-Z0-9]{50,}",
-    r"eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+/// Keys and tokens whose issuers give them a prefix: the prefixes, as plain text, and what follows.
+const PREFIXED: &[(&str, &str)] = &[
+    ("ghp_|gho_|ghu_|ghs_|ghr_|npm_|hf_|gsk_|dop_v1_|shpat_|lin_api_", "[A-Za-z0-9]{30,}"),
+    ("github_pat_", "[A-Za-z0-9_]{30,}"),
+    ("glpat-|glrt-|gldt-|glptt-", "[A-Za-z0-9_.-]{20,}"),
+    ("sk-", "(?:ant|proj|or|svcacct|admin)-[A-Za-z0-9_-]{16,}|[A-Za-z0-9]{20,}"),
+    ("sk_live_|sk_test_|rk_live_|rk_test_", "[A-Za-z0-9]{16,}"),
+    ("whsec_", "[A-Za-z0-9+/=]{24,}"),
+    ("AKIA|ASIA", "[A-Z0-9]{16}"),
+    ("AIza", "[A-Za-z0-9_-]{35}"),
+    (r"ya29\.|GOCSPX-|hvs\.|pypi-AgE", "[A-Za-z0-9_-]{20,}"),
+    ("xox", "[abeoprs]-[A-Za-z0-9-]{10,}"),
+    ("xapp-", "[A-Za-z0-9-]{10,}"),
+    (r"hooks\.slack\.com/services/", "[A-Za-z0-9/]{20,}"),
+    ("xai-|pplx-", "[A-Za-z0-9]{40,}"),
+    (r"SG\.", r"[A-Za-z0-9_-]{20,}\.[A-Za-z0-9_-]{20,}"),
+    ("AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
+    ("eyJ", r"[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
 ];
 
 /// How the names of secret variables, fields and options end.
 const NAMES: &str = r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|_pass|_pwd|_auth|(?:api|access|private|secret|signing|encryption|master|account|license)[_-]?key(?:_base)?)";
 
+/// Each suspect holds one of these. Up to 64 plain texts are searched with SIMD, several times faster than a pattern.
+static CLUE: LazyLock<Regex> = LazyLock::new(|| {
+    let names = "ecret|ECRET|oken|OKEN|pass|Pass|PASS|dential|DENTIAL|_pwd|_PWD|auth|Auth|AUTH|key|Key|KEY|ookie|OOKIE";
+    let prefixes: Vec<&str> = PREFIXED.iter().map(|(prefixes, _)| *prefixes).collect();
+    regex(&format!("{names}|://| -u | --user |Bearer |{}", prefixes.join("|")))
+});
+
 /// Finds the places that may hold a secret. The rules in `secret_at` then look closer.
 static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
-    let prefixed = PREFIXED.join("|");
+    let prefixed = prefixed();
     let named = format!(r#"(?i-u:{NAMES}|authorization|cookie)\\?["']?[ \t]*(?::=|=>|[=:])"#);
     let option = r"--(?:password|token|api-key|secret|client-secret) | (?:-u|--user) ";
     regex(&format!(r"{prefixed}|PRIVATE KEY(?: BLOCK)?-----|://|{named}|{option}|Bearer "))
 });
+
+fn prefixed() -> String {
+    PREFIXED.iter().map(|(prefixes, rest)| format!("(?:{prefixes})(?:{rest})")).collect::<Vec<_>>().join("|")
+}
 
 fn regex(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
@@ -59,12 +66,19 @@ pub(super) fn scrub(text: String) -> String {
 
 pub(super) fn mask(mut text: String) -> String {
     let (mut masked, mut copied, mut from) = (String::new(), 0, 0);
-    while let Some(suspect) = SUSPECT.find_at(&text, from) {
-        from = suspect.end();
-        if let Some(secret) = secret_at(&text, suspect.range()) {
-            masked.extend([&text[copied..secret.start], MASK]);
-            (copied, from) = (secret.end, secret.end);
+    while let Some(clue) = CLUE.find_at(&text, from) {
+        let line_end = text[clue.start()..].find('\n').map_or(text.len(), |length| clue.start() + length);
+        from += text[from..clue.start()].rfind('\n').unwrap_or(0);
+        while from < line_end
+            && let Some(suspect) = SUSPECT.find_at(&text[..line_end], from)
+        {
+            from = suspect.end();
+            if let Some(secret) = secret_at(&text, suspect.range()) {
+                masked.extend([&text[copied..secret.start], MASK]);
+                (copied, from) = (secret.end, secret.end);
+            }
         }
+        from = from.max(line_end);
     }
     if copied > 0 {
         text = masked + &text[copied..];
@@ -110,7 +124,7 @@ fn secret_at(text: &str, suspect: Range<usize>) -> Option<Range<usize>> {
 }
 
 fn is_prefixed(found: &str) -> bool {
-    static WHOLE: LazyLock<Regex> = LazyLock::new(|| regex(&format!("^(?:{})$", PREFIXED.join("|"))));
+    static WHOLE: LazyLock<Regex> = LazyLock::new(|| regex(&format!("^(?:{})$", prefixed())));
     WHOLE.is_match(found)
 }
 

@@ -1,7 +1,9 @@
 //! Reads enough of a shell command to tell which programs it runs and whether they change files. It runs nothing.
 
+use std::collections::BTreeSet;
 use std::iter::Peekable;
 use std::str::CharIndices;
+use std::sync::LazyLock;
 
 /// One program's run within a command.
 #[derive(Debug, Default)]
@@ -214,7 +216,7 @@ impl<'a> Step<'a> {
             "git" if !matches!(self.subcommand(), "commit" | "push" | "fetch" | "clone" | "add" | "bisect") => {
                 Effect::Views
             }
-            program if program.is_empty() || VIEWERS.split(' ').any(|viewer| viewer == program) => Effect::Views,
+            program if program.is_empty() || is_viewer(program) => Effect::Views,
             _ => Effect::Runs,
         }
     }
@@ -224,6 +226,11 @@ const VIEWERS: &str = "[ [[ } ag awk basename bat cat cd cmp column cut date df 
     export false fd fgrep fi file find for grep head jq less ls lsof mkdir more nl od pgrep pi-refactor popd printenv \
     printf ps pushd pwd readlink realpath rg sed set sleep sort stat strings tail tee test tr tree true type uname uniq \
     wc which command xxd yq";
+
+fn is_viewer(program: &str) -> bool {
+    static NAMES: LazyLock<BTreeSet<&str>> = LazyLock::new(|| VIEWERS.split(' ').collect());
+    NAMES.contains(program)
+}
 
 fn is_assignment(word: &str) -> bool {
     word.split_once('=').is_some_and(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))

@@ -35,7 +35,7 @@ fn a_whole_packet() {
 #[test]
 fn a_small_budget_keeps_the_open_failure_and_says_what_is_left_out() {
     let mut session = asked("Go.").edit("a").run("make lint", "a.c:1:1: error: still open", 2);
-    for case in 0..60 {
+    for case in 0..400 {
         session = session.run("cargo test", &format!("test case_{case} ... FAILED"), 101).edit("a").run(
             "cargo test",
             PASSES,

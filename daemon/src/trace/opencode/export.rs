@@ -1,41 +1,53 @@
 //! Streams `{"info": …, "messages": […]}`, one message in memory at a time.
 
-use std::fmt;
-use std::io::BufRead;
+use std::borrow::Cow;
+use std::io::{self, ErrorKind, Read};
 use std::sync::LazyLock;
 
 use pi_refactor_protocol::Error;
 use regex::bytes::Regex;
-use serde::Deserializer;
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::Reader;
 use crate::trace::Trace;
 use crate::trace::input::{not_a_transcript, unreadable, without_lone_surrogates};
 use crate::trace::json::Fields;
 
-/// Some versions print a line of their own before the JSON.
-pub(in crate::trace) fn is_export(head: &[u8]) -> bool {
+const CHUNK: usize = 256 << 10;
+
+/// Where the JSON begins, if this is an export. Some versions print a line of their own before it.
+pub(in crate::trace) fn export_start(head: &[u8]) -> Option<usize> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^\s*(?:Exporting session[^{]*)?\{\s*"(?:info|messages)"\s*:"#).expect("the pattern is valid")
+        Regex::new(r#"^\s*(?:Exporting session[^{]*)?(\{)\s*"(?:info|messages)"\s*:"#).expect("the pattern is valid")
     });
-    START.is_match(head)
+    Some(START.captures(head)?.get(1)?.start())
 }
 
-pub(in crate::trace) fn read_export(mut input: impl BufRead, name: &str) -> Result<Trace, Error> {
-    input.skip_until(b'{').map_err(|error| unreadable(name, &error))?;
+pub(in crate::trace) fn read_export(input: impl Read, start: usize, name: &str) -> Result<Trace, Error> {
     let mut reader = Reader::default();
-    let input = std::io::BufReader::new(std::io::Read::chain(&b"{"[..], input));
-    match serde_json::Deserializer::from_reader(input).deserialize_map(Export(&mut reader)) {
-        Err(error) if error.is_io() => return Err(unreadable(name, &error.into())),
-        Err(error) if reader.message_ids.is_empty() => return Err(not_a_transcript(name, &error.to_string())),
-        Err(error) => reader.out.warnings.push(format!(
-            "The export is damaged ({error}), so its later messages are missing. Export to a file: a pipe can cut it short."
+    let mut scanner = Scanner { input, buffer: Vec::new(), at: 0, is_mangled: false };
+    let read = scanner.fill().and_then(|_| {
+        scanner.at = start;
+        scanner.session(&mut reader)
+    });
+    match read {
+        Err(error) if !matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => {
+            return Err(unreadable(name, &error));
+        }
+        Err(_) if reader.message_ids.is_empty() => return Err(not_a_transcript(name, "its JSON is damaged")),
+        Err(_) => reader.out.warnings.push(format!(
+            "The export is damaged after message {}, so its later messages are missing. Export to a file: a pipe can cut it short.",
+            reader.message_ids.len()
         )),
         Ok(()) if reader.out.session.is_none() => return Err(not_a_transcript(name, "it names no session")),
         Ok(()) => {}
+    }
+    if scanner.is_mangled {
+        reader
+            .out
+            .warnings
+            .push("The export is not valid UTF-8. What could not be read is replaced by \u{fffd}.".into());
     }
     Ok(reader.finish())
 }
@@ -44,42 +56,90 @@ pub(super) fn parse(json: &str) -> Option<Value> {
     serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_lone_surrogates(json))).ok()
 }
 
-/// Visits the export, and then its list of messages.
-struct Export<'a>(&'a mut Reader);
-
-impl<'de> Visitor<'de> for Export<'_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a session's messages")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(key) = map.next_key::<String>()? {
-            match key.as_str() {
-                "info" => self.0.session(parse(map.next_value::<Box<RawValue>>()?.get()).unwrap_or_default()),
-                "messages" => map.next_value_seed(Export(self.0))?,
-                _ => drop(map.next_value::<IgnoredAny>()?),
-            }
-        }
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut messages: A) -> Result<(), A::Error> {
-        while let Some(raw) = messages.next_element::<Box<RawValue>>()? {
-            match parse(raw.get()) {
-                Some(mut message) => self.0.message(&message.pull("info"), message.pull_list("parts")),
-                None => self.0.out.unknown_record("unreadable message"),
-            }
-        }
-        Ok(())
-    }
+/// Steps through the outer two levels by hand. serde_json takes a stream byte by byte, and a slice several times faster.
+struct Scanner<R> {
+    input: R,
+    buffer: Vec<u8>,
+    at: usize,
+    is_mangled: bool,
 }
 
-impl<'de> DeserializeSeed<'de> for Export<'_> {
-    type Value = ();
+impl<R: Read> Scanner<R> {
+    fn session(&mut self, reader: &mut Reader) -> io::Result<()> {
+        self.each(b"{}", |scanner| {
+            let key = scanner.value()?;
+            scanner.expect(b':')?;
+            match key.as_str() {
+                Some("info") => scanner.value().map(|info| reader.session(info)),
+                Some("messages") => scanner.each(b"[]", |scanner| {
+                    scanner.value().map(|mut message| reader.message(&message.pull("info"), message.pull_list("parts")))
+                }),
+                _ => scanner.value().map(drop),
+            }
+        })
+    }
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_seq(self)
+    fn each(&mut self, &[open, close]: &[u8; 2], mut item: impl FnMut(&mut Self) -> io::Result<()>) -> io::Result<()> {
+        self.expect(open)?;
+        while !self.take(close)? {
+            item(self)?;
+            self.take(b',')?;
+        }
+        Ok(())
+    }
+
+    fn expect(&mut self, mark: u8) -> io::Result<()> {
+        if self.take(mark)? { Ok(()) } else { Err(ErrorKind::InvalidData.into()) }
+    }
+
+    /// Skips white space, and then `mark` if it is next.
+    fn take(&mut self, mark: u8) -> io::Result<bool> {
+        loop {
+            match self.buffer.get(self.at) {
+                None => self.fill()?,
+                Some(byte) if byte.is_ascii_whitespace() => self.at += 1,
+                Some(&byte) => {
+                    self.at += usize::from(byte == mark);
+                    return Ok(byte == mark);
+                }
+            }
+        }
+    }
+
+    fn value(&mut self) -> io::Result<Value> {
+        match self.next() {
+            Err(error) if error.kind() == ErrorKind::InvalidData => {
+                let (IgnoredAny, length) = self.next()?;
+                let text = String::from_utf8_lossy(&self.buffer[self.at - length..self.at]);
+                self.is_mangled |= matches!(text, Cow::Owned(_));
+                parse(&text).ok_or(error)
+            }
+            read => read.map(|(value, _)| value),
+        }
+    }
+
+    /// Also returns how many bytes it took.
+    fn next<T: DeserializeOwned>(&mut self) -> io::Result<(T, usize)> {
+        loop {
+            let mut values = serde_json::Deserializer::from_slice(&self.buffer[self.at..]).into_iter();
+            match values.next() {
+                Some(Ok(value)) => {
+                    self.at += values.byte_offset();
+                    return Ok((value, values.byte_offset()));
+                }
+                Some(Err(error)) if !error.is_eof() => return Err(error.into()),
+                _ => self.fill()?,
+            }
+        }
+    }
+
+    /// At least doubles what is waiting, so that a huge value is parsed only a few times over.
+    fn fill(&mut self) -> io::Result<()> {
+        self.buffer.drain(..std::mem::take(&mut self.at));
+        let wanted = self.buffer.len().max(CHUNK) as u64;
+        match self.input.by_ref().take(wanted).read_to_end(&mut self.buffer)? {
+            0 => Err(ErrorKind::UnexpectedEof.into()),
+            _ => Ok(()),
+        }
     }
 }

@@ -11,7 +11,7 @@ use super::recorder::{Recorder, Standing, USER_SHELL};
 use super::{Kind, Origin, Trace};
 
 pub(super) use database::{newest_session, read_database};
-pub(super) use export::{is_export, read_export};
+pub(super) use export::{export_start, read_export};
 
 #[derive(Default)]
 struct Reader {

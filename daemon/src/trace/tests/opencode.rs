@@ -43,6 +43,15 @@ fn an_export_that_a_pipe_cut_short_gives_its_start_and_a_warning() {
 }
 
 #[test]
+fn a_message_of_any_size_or_with_half_an_emoji_is_read() {
+    let long = "行 \"quoted\" ".repeat(100_000);
+    let message = |text: &str| json!({ "info": { "role": "user" }, "parts": [{ "type": "text", "text": text }] });
+    let export = json!({ "messages": [message(&long), message("CUT"), message("Last.")], "info": { "id": "s" } });
+    let trace = of_bytes(export.to_string().replace("CUT", r"\ud83d"));
+    assert!(words(&trace) == [&long, "\u{fffd}", "Last."] && trace.warnings.is_empty());
+}
+
+#[test]
 fn a_rejection_and_an_answer_are_the_users() {
     let error = "The user rejected permission to use this specific tool call with the following feedback: Keep db/.";
     let rejected = tool("bash", json!({ "status": "error", "input": { "command": "rm -r db" }, "error": error }));
