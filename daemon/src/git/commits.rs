@@ -54,6 +54,8 @@ impl Git {
         }
         fail_point("write-commits")?;
         let import = self.command("fast-import").durable().config("core.ignoreCase=false").args(["--quiet", "--done"]);
+        // The pack stays one. Unpacking it on a full disk drops objects, and git still reports success.
+        let import = import.config("fastimport.unpackLimit=0");
         let ids: Option<Vec<_>> = import.input(stream + "done\n").run()?.lines().map(ObjectId::parse).collect();
         ids.filter(|ids| ids.len() == commits.len()).ok_or_else(|| unexpected_output("fast-import"))
     }

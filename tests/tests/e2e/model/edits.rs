@@ -24,6 +24,7 @@ const NAMES: [&[u8]; 12] = [
     "\u{4f1a}".as_bytes(),
 ];
 const IGNORE_RULES: [&str; 9] = ["a", "/b", "a/", "*.log", "!x.log", "*", "!a", "b/*", ".gitignore"];
+const ATTRIBUTES: [&str; 4] = ["* text=auto", "* text eol=crlf", "a -text", "b text"];
 const FILE_MODES: [u32; 5] = [0o600, 0o644, 0o664, 0o700, 0o755];
 const FOLDER_MODES: [u32; 3] = [0o700, 0o750, 0o777];
 const BRANCHES: [&str; 3] = ["main", "side", "main-retry-1"];
@@ -47,7 +48,7 @@ impl Case<'_> {
     pub(super) fn edit_files(&mut self) {
         let path = self.any_path();
         let file = self.lab.repo.join(&path);
-        match self.random.u8(..40) {
+        match self.random.u8(..43) {
             0..18 => self.write_fresh(&path, 0),
             18 => self.write_fresh(&path, LARGE),
             19..24 => {
@@ -72,6 +73,10 @@ impl Case<'_> {
             34..39 => {
                 let rules = self.random.choose_multiple(IGNORE_RULES, 2).join("\n");
                 self.write(&path.with_file_name(".gitignore"), &rules);
+            }
+            39..42 => {
+                let rule = self.random.choice(ATTRIBUTES).unwrap();
+                self.write(&path.with_file_name(".gitattributes"), rule);
             }
             _ if self.random.bool() => self.nest_repository(&path),
             _ => self.write(&path.with_file_name("empty"), ""),
@@ -124,7 +129,8 @@ impl Case<'_> {
 
     /// Each text is unique, and most have one length, so that only a file's times show the edit.
     fn write_fresh(&mut self, path: &Path, padding: usize) {
-        let text = format!("{:04}{}\n", self.history.len(), ".".repeat(padding));
+        let end = if self.random.u8(..4) == 0 { '\r' } else { '.' };
+        let text = format!("{:04}{}{end}\n", self.history.len(), ".".repeat(padding));
         self.write(path, &text);
     }
 

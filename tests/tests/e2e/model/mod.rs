@@ -29,6 +29,8 @@ struct Case<'a> {
     /// By number. The first is the base.
     checkpoints: Vec<Picture>,
     moves: Vec<Made>,
+    /// What restarts were asked to keep. The task's later ones may keep it too.
+    kept: Vec<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -49,9 +51,9 @@ fn no_history_loses_anything_and_undo_is_exact() {
     let mut wire = Wire::connect(&lab);
     let (mut moves, mut failed) = (0, Vec::new());
     for seed in first..first + cases {
-        let (names, used, history, checkpoints, made) = Default::default();
+        let (names, used, history, checkpoints, made, kept) = Default::default();
         let (lab, wire, random) = (&mut lab, &mut wire, Rng::with_seed(seed));
-        let mut case = Case { lab, wire, random, names, used, history, checkpoints, moves: made };
+        let mut case = Case { lab, wire, random, names, used, history, checkpoints, moves: made, kept };
         if catch_unwind(AssertUnwindSafe(|| case.run())).is_err() {
             println!("MODEL_SEED={seed} failed, after:\n  {}", case.history.join("\n  "));
             failed.push(seed);
@@ -109,13 +111,16 @@ impl Case<'_> {
             (0, _) => self.make(json!({ "kind": "restart", "source": source, "clean": true })),
             (1, _) => self.make(json!({ "kind": "restart", "source": source, "keep": [kept_bytes] })).inspect(|made| {
                 assert!(made.touched().all(|path| !path.starts_with(&kept)), "{kept:?} was not kept");
+                self.kept.push(kept.clone());
             }),
             (2..5, _) => (self.make(json!({ "kind": "rewind", "session": "s", "number": number })))
-                .inspect(|made| made.assert_reached(&self.checkpoints[number])),
+                .inspect(|made| made.assert_reached(&self.checkpoints[number], &[])),
             (5..8, Some(earlier)) => self.restore(&earlier),
-            (8, Some(earlier)) => self.make(json!({ "kind": "restore", "id": earlier.backup, "paths": [kept_bytes] })),
+            (8, Some(earlier)) => (self
+                .make(json!({ "kind": "restore", "id": earlier.backup, "paths": [kept_bytes] })))
+            .inspect(|made| made.assert_gives_back(&earlier, &kept)),
             _ => (self.make(json!({ "kind": "restart", "source": source })))
-                .inspect(|made| made.assert_reached(&self.checkpoints[0])),
+                .inspect(|made| made.assert_reached(&self.checkpoints[0], &self.kept)),
         };
         let Some(mut made) = made else { return };
         // An undo, and then a redo.
@@ -140,10 +145,8 @@ impl Case<'_> {
 
     fn restore(&mut self, earlier: &Made) -> Option<Made> {
         let made = self.make(json!({ "kind": "restore", "id": earlier.backup }))?;
-        made.assert_reached(&earlier.before);
-        for (path, leaf) in earlier.before.displaced(&earlier.after) {
-            assert_eq!(made.after.leaves.get(path), Some(leaf), "{path:?} did not come back");
-        }
+        made.assert_reached(&earlier.before, &[]);
+        made.assert_gives_back(earlier, Path::new(""));
         Some(made)
     }
 
@@ -201,11 +204,11 @@ impl Made {
     }
 
     /// All that git saw in the target is back, and whatever else git sees was reported.
-    fn assert_reached(&self, target: &Picture) {
+    fn assert_reached(&self, target: &Picture, kept: &[PathBuf]) {
         let after = &self.after;
         assert_eq!((&after.head.1, &after.index), (&target.head.1, &target.index));
         let is_too_large = |leaf: &Leaf| matches!(leaf, Leaf::File { text, .. } if text.len() > edits::LARGE);
-        for (path, leaf) in &target.leaves {
+        for (path, leaf) in target.leaves.iter().filter(|(path, _)| !kept.iter().any(|it| path.starts_with(it))) {
             let is_captured = target.index.contains_key(path) || target.is_seen_by_git(path) && !is_too_large(leaf);
             let found = after.leaves.get(path);
             assert!(!is_captured || found.is_some_and(|it| it.is_like(leaf)), "{path:?} is {found:?}, not {leaf:?}");
@@ -214,6 +217,13 @@ impl Made {
         {
             let is_reported = |root: &String| Path::new(&*path.to_string_lossy()).starts_with(root);
             assert!(self.left_in_place.iter().any(is_reported), "{path:?} stayed, and was not reported");
+        }
+    }
+
+    /// All that the earlier move displaced within `root` is back, to the byte and the bit.
+    fn assert_gives_back(&self, earlier: &Self, root: &Path) {
+        for (path, leaf) in earlier.before.displaced(&earlier.after).filter(|(path, _)| path.starts_with(root)) {
+            assert_eq!(self.after.leaves.get(path), Some(leaf), "{path:?} did not come back");
         }
     }
 

@@ -29,11 +29,11 @@ pub(super) struct Picture {
 }
 
 impl Leaf {
-    /// The same, as far as a commit can tell.
+    /// The same, as far as a commit can tell. Git may convert line endings.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::File { mode, text }, Self::File { mode: other_mode, text: other_text }) => {
-                text == other_text && (mode ^ other_mode) & 0o100 == 0
+                text.replace("\\r", "") == other_text.replace("\\r", "") && (mode ^ other_mode) & 0o100 == 0
             }
             _ => self == other,
         }
