@@ -8,7 +8,7 @@ use pi_refactor_protocol::{
     self as protocol, Action, Apply, BuildPacket, Changes, FileChange, Move, Moved, OsText, PlanMove, UserMessage,
 };
 
-use super::records::Listed;
+use super::records::{Listed, Session};
 use super::routes::Route;
 use super::{Job, start};
 use crate::error::{Error, Result};
@@ -95,6 +95,9 @@ impl Job<'_> {
             Ok((plan, note))
         })?;
         let (route, packet) = decided.expect("a move that was made was decided");
+        if let Err(error) = resume_session(&route, worktree) {
+            worktree.warnings.push(error.message);
+        }
         let packet = packet.map(|packet| route.note.with_recovery(&packet, &backup));
         let written = packet.as_deref().map(|packet| start::write_packet(worktree, &backup.id, packet)).transpose();
         let packet_file = written.unwrap_or_else(|error| {
@@ -104,6 +107,13 @@ impl Job<'_> {
         let backup = Listed { id: backup.id, head: backup.from, stash: backup.stash, recorded: None }.names();
         Ok(Moved { backup, changes: changes_of(&plan, &route, worktree), packet, packet_file })
     }
+}
+
+/// The session whose work has come back is the most recent again, so the next backup is filed under it.
+fn resume_session(route: &Route, worktree: &Worktree) -> Result<()> {
+    let Some(info) = route.session.as_ref().filter(|_| route.backup.is_some()) else { return Ok(()) };
+    let Some(session) = Session::named(worktree, &info.id)? else { return Ok(()) };
+    Session { active: Timestamp::now(), ..session }.save(worktree)
 }
 
 /// Settles a restart's packet, and puts it in the note.

@@ -172,7 +172,13 @@ fn changed_by_hand(
 }
 
 fn warn_of_other_sessions(worktree: &mut Worktree, session: &Session) -> Result<()> {
-    let is_other = |other: &Session| other.id != session.id && other.active > session.started;
+    let moves_since = Recorded::all(worktree)?.take_while(|it| it.backup.id.time() >= session.started);
+    let set_aside: Vec<_> = moves_since
+        .filter(|it| it.note.cause != BackupCause::Rewind)
+        .filter_map(|it| Some((it.note.session?.id, it.backup.id.time())))
+        .collect();
+    let is_set_aside = |other: &Session| set_aside.iter().any(|(id, time)| *id == other.id && *time >= other.active);
+    let is_other = |other: &Session| other.id != session.id && other.active > session.started && !is_set_aside(other);
     if let Some(other) = Session::all(worktree)?.into_iter().find(is_other) {
         let id = other.id;
         worktree
