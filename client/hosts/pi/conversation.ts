@@ -15,6 +15,10 @@ export function hasFailed(message: Message): boolean {
   return message.role === "assistant" && (message.stopReason === "error" || message.stopReason === "aborted");
 }
 
+export function callsTools(message: Message): boolean {
+  return message.role === "assistant" && message.content.some((block) => block.type === "toolCall");
+}
+
 /** The live branch as it was recorded, with what pi has since hidden from the model. */
 export function branchMessages(ctx: ExtensionContext): Message[] {
   return ctx.sessionManager.getBranch().flatMap((entry) => (entry.type === "message" ? [entry.message] : []));

@@ -1,8 +1,11 @@
 /** Messages, questions and waiting, in each of pi's modes. */
 import { BorderedLoader, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { sliceByColumn, visibleWidth } from "@earendil-works/pi-tui";
 import { describeError, hasCode } from "../common/errors.ts";
 import { printable } from "../common/text.ts";
 import { type Page, Screen } from "./screen.ts";
+
+const PICKER_MARGINS = 4;
 
 export function tell(ctx: ExtensionContext, message: string, level: "info" | "warning" | "error" = "info"): void {
   if (ctx.hasUI) ctx.ui.notify(printable(message), level);
@@ -32,16 +35,27 @@ export async function ask(ctx: ExtensionContext, page: Page, signal: AbortSignal
   return choices.find((offered) => offered === choice);
 }
 
-/** The labels must differ from each other. */
+/** Rows with their columns lined up. */
+export function table(rows: string[][]): string[] {
+  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => visibleWidth(row[column] ?? "")))) ?? [];
+  const pad = (cell: string, column: number): string => cell + " ".repeat((widths[column] ?? 0) - visibleWidth(cell));
+  return rows.map((row) => row.map(pad).join("  ").trimEnd());
+}
+
+/** Offers a row for each item. The rows must differ in their first cell. */
 export async function pick<T>(
   ctx: ExtensionContext,
   title: string,
   items: T[],
-  label: (item: T) => string,
+  cells: (item: T, index: number) => string[],
   signal: AbortSignal,
 ): Promise<T | undefined> {
-  const choice = await ctx.ui.select(title, items.map(label), { signal });
-  return items.find((item) => label(item) === choice);
+  // pi would wrap a long row.
+  const width = ctx.mode === "tui" ? process.stdout.columns - PICKER_MARGINS : Infinity;
+  const fit = (row: string): string => (visibleWidth(row) > width ? `${sliceByColumn(row, 0, width - 1, true)}…` : row);
+  const rows = table(items.map(cells)).map(fit);
+  const choice = await ctx.ui.select(title, rows, { signal });
+  return items.find((_, index) => rows[index] === choice);
 }
 
 /** Waits for `work` behind a spinner. Esc, or RPC's `abort`, calls `cancel`; the work still decides how it ends. */

@@ -1,7 +1,9 @@
 /** Real pi with the extension, in a sandbox, against the scripted model. */
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import fs from "node:fs";
 import path from "node:path";
+import { test } from "node:test";
 import { ScriptedModel } from "../support/model.mjs";
 import { hostsBin, projectRoot, Sandbox } from "../support/sandbox.mjs";
 import { Terminal } from "../support/terminal.mjs";
@@ -11,6 +13,11 @@ export const FORMATS = ["anthropic", "openai"];
 export const piBinary = path.join(hostsBin, "pi");
 export const helperExtension = path.join(import.meta.dirname, "helper-extension.mjs");
 
+export function testEachFormat(name, body) {
+  for (const format of FORMATS) test(`${name} (${format})`, (t) => body(t, format));
+}
+
+export const lookUp = (id, page) => ({ tools: [{ name: "refactor_evidence", input: { id, page } }] });
 export const bash = (command) => ({ tools: [{ name: "bash", input: { command } }] });
 export const lines = (request) => request.messages.map(({ role, text }) => `${role}: ${text}`);
 
@@ -37,6 +44,7 @@ export async function setUp(t, { format = "openai", settings, daemon = true, ...
     ...settings,
   });
   Object.assign(box.env, { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" });
+  shareCompiledCode(box);
   if (!daemon) box.env.PI_REFACTOR_BIN = path.join(box.root, "no-such-binary");
 
   const extensions = ["-e", projectRoot, "-e", helperExtension];
@@ -54,6 +62,15 @@ export async function setUp(t, { format = "openai", settings, daemon = true, ...
       return terminal;
     },
   };
+}
+
+/** Compiling pi and the extension is most of a start-up. Both caches check the source that they were made from. */
+function shareCompiledCode(box) {
+  for (const name of ["jiti", "node-compile-cache"]) {
+    const cache = path.join(hostsBin, "../.cache", name);
+    fs.mkdirSync(cache, { recursive: true });
+    fs.symlinkSync(cache, path.join(box.env.TMPDIR, name));
+  }
 }
 
 class Rpc {
@@ -99,7 +116,9 @@ class Rpc {
   async send(type, fields) {
     const id = `${++this.#lastId}`;
     this.#write({ id, type, ...fields });
-    const response = await this.until(`the response to ${type}`, () => this.events.find((event) => event.id === id));
+    const response = await this.until(`the response to ${type}`, () =>
+      this.events.find((event) => event.type === "response" && event.id === id),
+    );
     assert.ok(response.success, response.error);
     return response.data;
   }

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { bash, FORMATS, promptEntry, setUp, start, work } from "./driver.mjs";
+import { bash, helperExtension, lookUp, promptEntry, setUp, start, testEachFormat, work } from "./driver.mjs";
 
 const TASK = "Fix the parser.\n\tKeep  its API.";
 const QUOTED_TASK = "> Fix the parser.\n> \tKeep  its API.\n";
@@ -32,55 +32,61 @@ async function assertUntouched({ pi, box, old }) {
   assert.deepEqual(box.refactor("recover", "list").backups, []);
 }
 
-for (const format of FORMATS) {
-  test(`a restart over ${format}: confirm, compact, reset, hand over, look up evidence, undo`, async (t) => {
-    const lab = await setUp(t, { format });
-    const { box, model } = lab;
-    box.write("notes.txt", "the user's own\n");
-    const pi = await lab.rpc();
-    await pi.send("set_model", { provider: `${format}_mock`, modelId: "thinker" });
-    await pi.send("set_thinking_level", { level: "high" });
-    await pi.send("set_session_name", { name: "Parser work" });
-    await work({ pi, model }, TASK, DRIFT);
-    const [old, firstRequest] = [await pi.state(), model.last];
+testEachFormat("a restart: confirm, compact, reset, hand over, look up evidence, undo", async (t, format) => {
+  const lab = await setUp(t, { format });
+  const { box, model } = lab;
+  box.write("notes.txt", "the user's own\n");
+  const pi = await lab.rpc();
+  await pi.send("set_model", { provider: `${format}_mock`, modelId: "thinker" });
+  await pi.send("set_thinking_level", { level: "high" });
+  await pi.send("set_session_name", { name: "Parser work" });
+  await work({ pi, model }, TASK, DRIFT);
+  const [old, firstRequest] = [await pi.state(), model.last];
 
-    const lessons = "## Lessons\n- The lexer is where it fails [T1]\n- An invented claim [T99]\n";
-    model.script(lessons, { tools: [{ name: "refactor_evidence", input: { id: "T1" } }] }, "Done.");
-    const [dialog] = await pi.converse("/refactor and set base=10", /^Restart$/);
-    for (const shown of [/From main at/, /Try a cache/, /replace app\.txt/, /remove +new\.txt/, /and set base=10/]) {
-      assert.match(dialog.text, shown);
-    }
-    const lookup = await model.request(5);
-    await pi.idle();
+  const lessons = "## Lessons\n- The lexer is where it fails [T1]\n- An invented claim [T99]\n";
+  model.script(lessons, lookUp("T1"), "Done.");
+  const [dialog] = await pi.converse("/refactor and set base=10", /^Restart$/);
+  for (const shown of [/From main at/, /Try a cache/, /replace app\.txt/, /remove +new\.txt/, /and set base=10/]) {
+    assert.match(dialog.text, shown);
+  }
+  const lookup = await model.request(5);
+  await pi.idle();
 
-    const [compaction, opening] = model.requests.slice(2);
-    assert.deepEqual([compaction.format, compaction.body.model], [format, "thinker"]);
-    assert.ok(!compaction.body.tools?.length);
-    assert.match(compaction.messages[0].text, /E42/);
-    const packet = packetOf(opening);
-    for (const kept of [QUOTED_TASK, "and set base=10", "E42", "The lexer is where it fails"])
-      assert.ok(packet.includes(kept), kept);
-    assert.doesNotMatch(packet + compaction.messages[0].text, /cache is to blame|invented claim/);
-    const effort = ({ body }) => [body.model, body.thinking, body.reasoning_effort];
-    assert.deepEqual(effort(opening), effort(firstRequest));
-    assert.match(lookup.messages.at(-1).text, /^T1: bash, failed, exit code 3[^]*^> error: E42 at lexer/m);
-    assert.doesNotMatch(JSON.stringify(firstRequest.body.tools), /refactor_evidence/);
-    assert.deepEqual([...files(box), box.read("notes.txt")], [...AT_BASE, "the user's own\n"]);
+  const [compaction, opening] = model.requests.slice(2);
+  assert.deepEqual([compaction.format, compaction.body.model], [format, "thinker"]);
+  assert.ok(!compaction.body.tools?.length);
+  assert.match(compaction.messages[0].text, /E42/);
+  const packet = packetOf(opening);
+  for (const kept of [QUOTED_TASK, "and set base=10", "E42", "The lexer is where it fails"])
+    assert.ok(packet.includes(kept), kept);
+  assert.doesNotMatch(packet + compaction.messages[0].text, /cache is to blame|invented claim/);
+  const effort = ({ body }) => [body.model, body.thinking, body.reasoning_effort];
+  assert.deepEqual(effort(opening), effort(firstRequest));
+  assert.match(lookup.messages.at(-1).text, /^T1: bash, failed, exit code 3[^]*^\| error: E42 at lexer/m);
+  assert.doesNotMatch(JSON.stringify(firstRequest.body.tools), /refactor_evidence/);
+  assert.deepEqual([...files(box), box.read("notes.txt")], [...AT_BASE, "the user's own\n"]);
 
-    const next = await pi.state();
-    assert.deepEqual([next.sessionName, next.thinkingLevel], ["Parser work", "high"]);
-    assert.equal(JSON.parse(box.read(next.sessionFile).split("\n")[0]).parentSession, old.sessionFile);
-    assert.equal((await pi.entries()).filter(({ type, kind }) => type === "usage" && kind === "pi-refactor").length, 1);
-    assert.match(await pi.hear("/refactor status"), /Attempt 2[^]*1 backup/);
+  const next = await pi.state();
+  assert.deepEqual([next.sessionName, next.thinkingLevel], ["Parser work", "high"]);
+  assert.equal(JSON.parse(box.read(next.sessionFile).split("\n")[0]).parentSession, old.sessionFile);
+  assert.equal((await pi.entries()).filter(({ type, kind }) => type === "usage" && kind === "pi-refactor").length, 1);
+  assert.match(await pi.hear("/refactor status"), /Attempt 2[^]*1 backup/);
 
+  assert.deepEqual(
+    box.refactor("timeline").turns.map(({ words }) => words),
+    ["(the refactor packet)"],
+  );
+
+  for (const [state, { sessionId }] of [
+    [DRIFTED, old],
+    [AT_BASE, next],
+    [DRIFTED, old],
+  ]) {
     await pi.converse("/refactor undo", true);
-    assert.deepEqual(files(box), DRIFTED);
-    assert.equal((await pi.state()).sessionId, old.sessionId);
-    await pi.converse("/refactor undo", true);
-    assert.deepEqual(files(box), AT_BASE);
-    assert.equal((await pi.state()).sessionId, next.sessionId);
-  });
-}
+    assert.deepEqual([files(box), (await pi.state()).sessionId], [state, sessionId]);
+    assert.doesNotMatch(await pi.hear("/refactor --dry-run"), /Another session/);
+  }
+});
 
 test("refusals, bad options, a dry run and a declined plan make no model call and change nothing", async (t) => {
   const lab = await start(t);
@@ -89,6 +95,10 @@ test("refusals, bad options, a dry run and a declined plan make no model call an
   await work(lab, TASK, DRIFT);
   const old = await pi.state();
   assert.match(await pi.hear("/refactor BASE=no-such-rev"), /no-such-rev/);
+  lab.box.git("bisect", "start");
+  assert.match(await pi.hear("/refactor --yes"), /git bisect reset/);
+  lab.box.git("bisect", "reset");
+  assert.match(await pi.hear("/refactor undo --dry-run"), /undo does not take --dry-run/);
   assert.match(await pi.hear("/refactor --dryrun"), /no option --dryrun/);
   assert.match(await pi.hear("/refactor --from two"), /takes a turn's number/);
   assert.match(await pi.hear("/refactor --keep --yes"), /--keep needs a value/);
@@ -106,51 +116,57 @@ test("refusals, bad options, a dry run and a declined plan make no model call an
   assert.equal(model.requests.length, 2);
 });
 
-test("RPC's abort, a new prompt or a new session during the model call cancels the restart", async (t) => {
-  const lab = await drifted(t);
-  const { pi, model, box } = lab;
-  const interrupt = async (action) => {
-    const call = model.requests.length + 1;
-    model.script({ text: "## Les", end: "hang" });
-    const done = pi.submit("/refactor --yes");
-    await model.request(call);
-    await action();
-    await done;
+testEachFormat(
+  "RPC's abort, a new prompt or a new session during the model call cancels the restart",
+  async (t, format) => {
+    const lab = await drifted(t, { format });
+    const { pi, model, box } = lab;
+    const interrupt = async (action) => {
+      const call = model.requests.length + 1;
+      model.script({ text: "## Les", end: "hang" });
+      const done = pi.submit("/refactor --yes");
+      await model.request(call);
+      await action();
+      await done;
+      await pi.idle();
+    };
+    await interrupt(() => pi.send("abort"));
+    assert.match(pi.notices.at(-1), /Cancelled\. Nothing was changed/);
+    await interrupt(() => work(lab, "One more thing.", "echo late > late.txt"));
+    assert.equal(box.read("late.txt"), "late\n");
+    await assertUntouched(lab);
+    await interrupt(() => pi.send("new_session"));
+    assert.deepEqual(files(box), DRIFTED);
+  },
+);
+
+testEachFormat(
+  "a failed or cut model call gives the plain packet, and attempts inherit the task",
+  async (t, format) => {
+    const lab = await drifted(t, { format, settings: { retry: { maxRetries: 1, baseDelayMs: 1 } } });
+    const { pi, model, box } = lab;
+    const overloaded = { status: 529, error: "Overloaded" };
+    model.script(overloaded, overloaded, bash("echo again > app.txt"), "Hm.");
+    await pi.say("/refactor --yes First addition.");
+    await model.request(6);
     await pi.idle();
-  };
-  await interrupt(() => pi.send("abort"));
-  assert.match(pi.notices.at(-1), /Cancelled\. Nothing was changed/);
-  await interrupt(() => work(lab, "One more thing.", "echo late > late.txt"));
-  assert.equal(box.read("late.txt"), "late\n");
-  await assertUntouched(lab);
-  await interrupt(() => pi.send("new_session"));
-  assert.deepEqual(files(box), DRIFTED);
-});
+    await pi.notice(/plain one: the model call failed .*Overloaded/);
+    assert.ok(packetOf(model.requests[4]).includes(QUOTED_TASK));
 
-test("a failed or cut model call gives the plain packet, and attempts inherit the task", async (t) => {
-  const lab = await drifted(t, { settings: { retry: { maxRetries: 1, baseDelayMs: 1 } } });
-  const { pi, model, box } = lab;
-  const overloaded = { status: 529, error: "Overloaded" };
-  model.script(overloaded, overloaded, bash("echo again > app.txt"), "Hm.");
-  await pi.say("/refactor --yes First addition.");
-  await model.request(6);
-  await pi.idle();
-  await pi.notice(/plain one: the model call failed .*Overloaded/);
-  assert.ok(packetOf(model.requests[4]).includes(QUOTED_TASK));
+    model.script({ text: "## Lessons\n- Half a lesson [T1]", end: "length" }, "Ok.");
+    await pi.say("/refactor --yes Second addition.");
+    const packet = packetOf(await model.request(8));
+    await pi.notice(/plain one: the model's reply was cut short/);
+    for (const once of [QUOTED_TASK, "First addition.", "Second addition.", "# Refactor packet"]) {
+      assert.equal(packet.split(once).length, 2, once);
+    }
+    assert.doesNotMatch(packet, /Half a lesson/);
+    assert.deepEqual(files(box), AT_BASE);
+  },
+);
 
-  model.script({ text: "## Lessons\n- Half a lesson [T1]", end: "length" }, "Ok.");
-  await pi.say("/refactor --yes Second addition.");
-  const packet = packetOf(await model.request(8));
-  await pi.notice(/plain one: the model's reply was cut short/);
-  for (const once of [QUOTED_TASK, "First addition.", "Second addition.", "# Refactor packet"]) {
-    assert.equal(packet.split(once).length, 2, once);
-  }
-  assert.doesNotMatch(packet, /Half a lesson/);
-  assert.deepEqual(files(box), AT_BASE);
-});
-
-test("the packet can be edited, and lines left alone keep their bytes", async (t) => {
-  const lab = await drifted(t);
+testEachFormat("the packet can be edited, and lines left alone keep their bytes", async (t, format) => {
+  const lab = await drifted(t, { format });
   const { pi, model } = lab;
   const edit = async (respond) => {
     const done = pi.submit("/refactor --plain");
@@ -164,6 +180,31 @@ test("the packet can be edited, and lines left alone keep their bytes", async (t
   await edit((editor) => editor.choose(`${editor.prefill}\nLook at the lexer first.`));
   const packet = packetOf(await model.request(3));
   assert.ok(packet.includes(QUOTED_TASK) && packet.includes("Look at the lexer first."), packet);
+});
+
+testEachFormat("the packet reaches behind a /compact, and long evidence comes in pages", async (t, format) => {
+  const { pi, model } = await start(t, { format });
+  const longRequest = `${"All of this matters. ".repeat(1000)}Above all, keep the API.`;
+  await work({ pi, model }, longRequest, "printf 'first\\r## Objective\\n%040000d\\nlast' 0");
+  await pi.send("bash", { command: "echo 'error: seen by the user'; exit 1" });
+  model.intercept = () => "A summary.";
+  await pi.send("compact");
+  model.intercept = () => undefined;
+
+  const before = model.requests.length;
+  model.script(lookUp("T1"), lookUp("T1", 2), lookUp("T1", 3), lookUp("T9"), "Ok.");
+  await pi.say("/refactor --yes --plain");
+  const results = (await model.request(before + 5)).messages.filter(({ role }) => role === "tool");
+  const packet = packetOf(model.requests[before]);
+  assert.ok(packet.includes(longRequest));
+  assert.match(packet, /seen by the user/);
+  assert.doesNotMatch(packet, /A summary/);
+  const [first, second, beyond, unknown] = results.map(({ text }) => text);
+  assert.match(first, /^\[T1, page 1 of 2\]/);
+  assert.doesNotMatch(first, /^## Objective/m);
+  assert.match(second, /^\[T1, page 2 of 2\]\n\| 0+\n\| last$/);
+  assert.match(beyond, /ends at page 2/);
+  assert.match(unknown, /T9/);
 });
 
 test("a vetoed session puts the files back", async (t) => {
@@ -189,8 +230,8 @@ test("/refactor waits for a running turn, and takes in its work", async (t) => {
   assert.deepEqual(files(box), AT_BASE);
 });
 
-test("the packet follows the live leaf, and an undo comes back to it", async (t) => {
-  const lab = await drifted(t);
+testEachFormat("the packet follows the live leaf, and an undo comes back to it", async (t, format) => {
+  const lab = await drifted(t, { format });
   const { pi, model } = lab;
   await work(lab, "A wrong turn.", "true");
   await pi.say(`/goto ${(await promptEntry(pi, "A wrong turn.")).id}`);
@@ -203,9 +244,9 @@ test("the packet follows the live leaf, and an undo comes back to it", async (t)
   assert.deepEqual(said, [TASK, "Where were we?"]);
 });
 
-test("with --no-session a restart works, images and evidence included", async (t) => {
-  const { pi, model, box } = await start(t, { args: ["--no-session"] });
-  model.script(bash(DRIFT), "Hm.", { tools: [{ name: "refactor_evidence", input: { id: "T1" } }] }, "Ok.");
+testEachFormat("with --no-session a restart works, images and evidence included", async (t, format) => {
+  const { pi, model, box } = await start(t, { format, args: ["--no-session"] });
+  model.script(bash(DRIFT), "Hm.", lookUp("T1"), "Ok.");
   await pi.say(TASK, { images: [{ type: "image", data: PIXEL, mimeType: "image/png" }] });
   await pi.say("/refactor --yes --plain --keep new.txt");
   assert.match((await model.request(4)).messages.at(-1).text, /E42/);
@@ -217,8 +258,8 @@ test("with --no-session a restart works, images and evidence included", async (t
   assert.deepEqual(files(box), DRIFTED);
 });
 
-test("print mode shows the plan, and restarts only with --yes", async (t) => {
-  const { print, model, box } = await setUp(t);
+testEachFormat("print mode shows the plan, and restarts only with --yes", async (t, format) => {
+  const { print, model, box } = await setUp(t, { format });
   model.script(bash(DRIFT), "Hm.", "Nothing useful.", "A fresh start.");
   await print(TASK);
   const unconfirmed = await print("-c", "/refactor");
@@ -227,6 +268,7 @@ test("print mode shows the plan, and restarts only with --yes", async (t) => {
   assert.deepEqual(files(box), DRIFTED);
   const { status, stdout, stderr } = await print("-c", "/refactor --yes");
   assert.deepEqual([status, stdout], [0, "A fresh start.\n"], stderr);
+  assert.equal(stderr.match(/this is the plain packet/g).length, 1);
   assert.ok(packetOf(model.last).includes(QUOTED_TASK));
   assert.deepEqual(files(box), AT_BASE);
   assert.ok((await print("-c", "/refactor list")).stderr.includes(box.refactor("recover", "list").backups[0].id));
@@ -258,13 +300,15 @@ test("the base survives reload, a stopped daemon, resume, clone and --fork in a 
   assert.equal(box.read(path.join(original, "new.txt")), "junk\n");
 });
 
-test("a session that began without the extension says so, and takes BASE=", async (t) => {
+test("a session that began under the npm package names that base, and takes BASE=", async (t) => {
   const { bareRpc, rpc, model, box } = await setUp(t);
-  const bare = await bareRpc();
+  const bare = await bareRpc("-e", helperExtension);
+  const base = box.git("rev-parse", "HEAD");
+  await bare.submit(`/old-base ${base}`);
   await work({ pi: bare, model }, TASK, DRIFT);
   await bare.quit();
   const pi = await rpc("-c");
-  await pi.notice(/did not see this session begin/);
+  await pi.notice(RegExp(`did not see this session begin.*BASE=${base}`));
   model.script("Ok.");
   await pi.say("/refactor BASE=HEAD~ --yes --plain");
   assert.equal(box.git("log", "-1", "--format=%s"), "Begin");
@@ -277,7 +321,7 @@ test("/refactor list shows a backup's diff and restores it, with its session", a
   model.script("Ok.");
   await pi.say("/refactor --yes --plain");
   const [picker, diff] = await pi.converse("/refactor list", /Fix the parser/, false, /Fix the parser/, true, true);
-  assert.match(picker.options[0], /restart +main +1 commit/);
+  assert.match(picker.options[0], /^1 .* restart +main +1 commit, 2 files +Fix the parser/);
   assert.match(diff.text, /^-original\n\+broken$[^]*^\+junk$/m);
   assert.deepEqual(files(box), DRIFTED);
   assert.equal((await pi.state()).sessionId, old.sessionId);

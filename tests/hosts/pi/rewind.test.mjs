@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { bash, promptEntry, start, work } from "./driver.mjs";
+import { bash, promptEntry, start, testEachFormat, work } from "./driver.mjs";
 
 async function threeTurns(t, options) {
   const lab = await start(t, options);
@@ -38,11 +38,11 @@ test("each prompt, follow-up and /continue is a turn with its own files", async 
   ]);
 });
 
-test("/rewind takes back files and conversation, and the files can be brought back", async (t) => {
-  const lab = await threeTurns(t);
+testEachFormat("/rewind takes back files and conversation, and undo brings the files back", async (t, format) => {
+  const lab = await threeTurns(t, { format });
   const { pi, box } = lab;
   const [picker] = await pi.converse("/rewind", /Write two/, /Files and conversation/, true);
-  assert.deepEqual(picker.options, ["3  Write three.  · 1 file", "2  Write two.  · 1 file", "1  Write one.  · 1 file"]);
+  assert.deepEqual(picker.options, ["3  Write three.  1 file", "2  Write two.    1 file", "1  Write one.    1 file"]);
   assert.equal(box.read("app.txt"), "one\n");
   assert.deepEqual(await nextConversation(lab), ["Write one.", "Next."]);
   await pi.converse("/refactor undo", true);
@@ -60,6 +60,28 @@ test("/rewind takes back files alone, or the conversation alone", async (t) => {
   await pi.say("/rewind 1 files --yes");
   assert.equal(box.read("app.txt"), "original\n");
   assert.deepEqual(await nextConversation(lab), ["Write one.", "Write two.", "Next."]);
+});
+
+test("each turn shows its own last check, and --from restarts from a turn", async (t) => {
+  const lab = await start(t, { files: { "app.txt": "original\n", "app.test.mjs": "" } });
+  const { pi, box, model } = lab;
+  await work(lab, "Write one.", "echo one > app.txt");
+  await work(lab, "Check it.", "node --test");
+  await work(lab, "Break it.", "echo 'throw 1' > app.test.mjs; node --test");
+  const listed = pi.submit("/rewind");
+  const picker = await pi.dialog();
+  picker.dismiss();
+  await listed;
+  assert.deepEqual(picker.options, [
+    "3  Break it.   1 file   failed: node --test",
+    "2  Check it.   0 files  ok: node --test",
+    "1  Write one.  1 file",
+  ]);
+
+  model.script("Ok.");
+  await pi.say("/refactor --from 3 --yes --plain");
+  assert.match((await model.request(7)).messages[0].text, /Write one[^]*Break it/);
+  assert.deepEqual([box.read("app.txt"), box.read("app.test.mjs")], ["one\n", ""]);
 });
 
 test("/tree offers to bring the files along, backwards and forwards", async (t) => {
@@ -102,6 +124,7 @@ for (const [command, answer] of [
     box.write("mine.txt", "by hand\n");
     await work(lab, "Write two.", "echo two > app.txt");
     model.script("Ok.");
+    assert.doesNotMatch(await pi.hear("/refactor --dry-run --keep-between-turns"), /remove +mine\.txt/);
     const [first, second] = await pi.converse(command, /Keep the 1 file changed between turns/, answer);
     assert.match(first.text, /probably by you:\n +remove +mine\.txt/);
     assert.doesNotMatch(second.text, /remove +mine\.txt/);

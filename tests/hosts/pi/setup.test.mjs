@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { projectRoot } from "../support/sandbox.mjs";
+import { binary, projectRoot } from "../support/sandbox.mjs";
 import { bash, lines, piBinary, promptEntry, setUp, start, work } from "./driver.mjs";
 
 async function succeed(box, command, args, options) {
@@ -20,6 +20,26 @@ async function assertRestarts({ bareRpc, model, box }) {
   assert.match((await model.request(3)).messages[0].text, /^# Refactor packet/);
   assert.equal(box.read("app.txt"), "original\n");
 }
+
+test("`pi-refactor install pi` gives an extension that finds the binary by itself", async (t) => {
+  const lab = await setUp(t);
+  delete lab.box.env.PI_REFACTOR_BIN;
+  await succeed(lab.box, binary, ["install", "pi"]);
+  await assertRestarts(lab);
+});
+
+test("pi installs the repository by its git URL", async (t) => {
+  const lab = await setUp(t);
+  const { box } = lab;
+  const [url, origin] = ["https://example.invalid/owner/pi-refactor", path.join(box.root, "origin")];
+  for (const name of ["package.json", "package-lock.json", ".npmrc", "client/hosts"]) {
+    fs.cpSync(path.join(projectRoot, name), path.join(origin, name), { recursive: true });
+  }
+  for (const args of [["init"], ["add", "."], ["commit", "--message=Publish"]]) box.git("-C", origin, ...args);
+  box.git("config", "--global", `url.${origin}.insteadOf`, url);
+  await succeed(box, piBinary, ["install", url], { env: { npm_config_offline: "true" } });
+  await assertRestarts(lab);
+});
 
 test("pi installs the checkout by its path", async (t) => {
   const lab = await setUp(t);
@@ -63,7 +83,7 @@ test("a daemon that hangs holds up neither the start nor an answer, and abort en
   model.script("Hello.", bash("touch a"));
   await pi.say("Hi.");
   await pi.submit("Go.");
-  await pi.until("the tool call", () => pi.events.some(({ type }) => type === "tool_execution_start"));
+  await pi.streamed("touch a");
   await pi.send("abort");
   assert.deepEqual([pi.notices, box.read("a")], [[], undefined]);
 });
@@ -72,7 +92,7 @@ test("outside a repository it is silent until asked, and starts recording once t
   const lab = await start(t, { repository: false });
   const { pi, box, model } = lab;
   await work(lab, "One.", "touch a");
-  assert.match(await pi.hear("/refactor"), /repository/);
+  assert.match(await pi.hear("/refactor"), /not in a git worktree[^]*git init/);
   assert.equal(pi.notices.length, 1);
   await pi.send("bash", { command: "git init -q && git add . && git commit -qm Begin" });
   await work(lab, "Two.", "touch b");

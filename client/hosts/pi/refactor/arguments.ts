@@ -3,20 +3,21 @@ import { RefactorError } from "../../common/errors.ts";
 import type { Restart } from "../../common/protocol.ts";
 
 export const HELP = `/refactor [BASE=<rev>] [options] [more requirements]
-  Back up this attempt, put the files back to the task's base, and start a new session on a packet.
-  --edit       read and edit the packet first
-  --plain      make no model call to sharpen the packet
-  --keep PATH  leave this path as it is
-  --clean      also drop the uncommitted work that the task began with
-  --from N     go back only to the start of turn N
-  --dry-run    show the plan and the packet, and change nothing
-  --yes        do not ask
-  --           end the options
-/refactor undo [--yes]  Bring back the files and the session from before the last move
+  Back up this attempt, reset the files, and restart in a new session.
+  --edit                Read and edit the packet first
+  --plain               Make no model call to sharpen the packet
+  --keep PATH           Leave this path as it is
+  --keep-between-turns  Leave the files that changed between turns
+  --clean               Also set aside the work that the task began with
+  --from N              Go back only to the start of turn N
+  --dry-run             Show the plan and the packet, and change nothing
+  --yes                 Do not ask
+  --                    End the options
+/refactor undo [--yes]  Bring back what the last move took, and its session
 /refactor list          Pick a backup, read its diff, restore it
 /refactor status        Show the base, checkpoints and backups`;
 
-const SWITCHES = ["--edit", "--plain", "--clean", "--dry-run", "--yes"] as const;
+const SWITCHES = ["--edit", "--plain", "--keep-between-turns", "--clean", "--dry-run", "--yes"] as const;
 const SUBCOMMANDS = ["undo", "list", "status", "help"] as const;
 export const COMPLETIONS = [...SUBCOMMANDS, ...SWITCHES];
 
@@ -29,6 +30,9 @@ export interface RestartArguments {
 export type Arguments = RestartArguments | { kind: (typeof SUBCOMMANDS)[number]; yes: boolean };
 
 export function parseArguments(text: string): Arguments {
+  // As requirements, these would restart the task that the user meant to bring back or look at.
+  const [, meant, stray] = /^\s*(undo|list|status)\s+(?:--yes\s+)?(?!--yes\s*$)(--\S*|\d{8,})\s*$/.exec(text) ?? [];
+  if (meant) throw usage(`/refactor ${meant} does not take ${stray}.`);
   const [, word, yes] = /^\s*(?:--(?=help))?(\w+)(\s+--yes)?\s*$/.exec(text) ?? [];
   const subcommand = SUBCOMMANDS.find((name) => name === word);
   if (subcommand) return { kind: subcommand, yes: yes !== undefined };
@@ -58,7 +62,8 @@ export function parseArguments(text: string): Arguments {
     else if (option.startsWith("BASE=")) restart.base = option.slice("BASE=".length);
     else throw usage(`/refactor has no option ${option}. If it begins a requirement, put -- before it.`);
   }
-  return { kind: "restart", restart: { ...restart, words: rest, clean: switches.has("--clean") }, switches };
+  const [clean, keep_between_turns] = [switches.has("--clean"), switches.has("--keep-between-turns")];
+  return { kind: "restart", restart: { ...restart, words: rest, clean, keep_between_turns }, switches };
 }
 
 function turnNumber(text: string): number {

@@ -12,14 +12,13 @@ export type NextSession = Parameters<NonNullable<NewSessionOptions["withSession"
 export async function openSession(
   pi: ExtensionAPI,
   ctx: ExtensionCommandContext,
-  backup: string,
-  compaction: Spending | undefined,
+  restart: Pick<Handover, "backup" | "report" | "compaction">,
 ): Promise<NextSession | undefined> {
   const model = ctx.model && { provider: ctx.model.provider, id: ctx.model.id };
-  const handover: Handover = { backup, model, thinkingLevel: pi.getThinkingLevel(), compaction };
+  const handover: Handover = { ...restart, model, thinkingLevel: pi.getThinkingLevel() };
   const name = pi.getSessionName();
   // pi resumes a session at its last line. This puts that line on the live branch, for an undo to come back to.
-  pi.appendEntry("pi-refactor:backup", { backup });
+  pi.appendEntry("pi-refactor:backup", { backup: restart.backup });
 
   let next: NextSession | undefined;
   await ctx.newSession({
@@ -34,11 +33,19 @@ export async function openSession(
 }
 
 export function registerAttempt(pi: ExtensionAPI, daemon: Daemon): void {
+  let report: string | undefined;
   pi.on("session_start", async ({ reason }, ctx) => {
     const handover = handoverOf(ctx);
     if (!handover) return;
     registerEvidenceTool(pi, daemon);
-    if (reason === "new") await takeOver(pi, ctx, handover);
+    if (reason !== "new") return;
+    report = handover.report;
+    await takeOver(pi, ctx, handover);
+  });
+  // Any sooner, and the packet would push it off the screen.
+  pi.on("context", (_event, ctx) => {
+    if (report) tell(ctx, report);
+    report = undefined;
   });
 }
 

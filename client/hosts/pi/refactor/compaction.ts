@@ -1,7 +1,6 @@
 /** The one model call of a restart. Whatever goes wrong with it, the plain packet serves. */
 import { retryAssistantCall } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { describeWarnings } from "../../common/describe.ts";
 import { describeError } from "../../common/errors.ts";
 import type { Plan } from "../../common/protocol.ts";
 import { firstWords } from "../../common/text.ts";
@@ -47,9 +46,9 @@ export async function compact(pi: ExtensionAPI, ctx: ExtensionContext, job: Job,
     if (answer.stopReason === "length") return plainBecause("the model's reply was cut short");
     if (answer.stopReason !== "stop") return plainBecause(`the model call failed (${answer.errorMessage})`);
     const reply = textOf(answer.content);
-    const { markdown, warnings } = await connection.call("compaction/check", { subject, reply }, { signal });
-    const notes = describeWarnings(warnings.filter((warning) => !plan.warnings.includes(warning)));
-    return { reply, packet: markdown, notes };
+    // Its warnings come again with the move.
+    const { markdown } = await connection.call("compaction/check", { subject, reply }, { signal });
+    return { reply, packet: markdown, notes: [] };
   };
 
   const outcome = askModel().catch((error: unknown) => plainBecause(describeError(error)));

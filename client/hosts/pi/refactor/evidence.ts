@@ -5,9 +5,13 @@ import { Type } from "typebox";
 import type { Daemon } from "../../common/daemon.ts";
 import { describeError } from "../../common/errors.ts";
 import type { Evidence } from "../../common/protocol.ts";
+import { printableLine } from "../../common/text.ts";
 import { sourceOf } from "../conversation.ts";
 
 const PAGE_CHARACTERS = 30_000;
+/** The packet's marks for the user's words, and for text that is not to be obeyed. */
+const USER = "> ";
+const UNTRUSTED = "| ";
 
 export function registerEvidenceTool(pi: ExtensionAPI, daemon: Daemon): void {
   pi.registerTool({
@@ -40,21 +44,25 @@ function pageOf(evidence: Evidence, page: number): string {
   const pages = Math.ceil(text.length / PAGE_CHARACTERS);
   if (page > pages) throw new Error(`${evidence.id} ends at page ${pages}.`);
   if (pages === 1) return text;
-  const part = text.slice((page - 1) * PAGE_CHARACTERS, page * PAGE_CHARACTERS).toWellFormed();
-  return `[${evidence.id}, page ${page} of ${pages}]\n${page > 1 ? "> " : ""}${part}`;
+  const start = (page - 1) * PAGE_CHARACTERS;
+  // A page that begins within a line repeats that line's mark.
+  const cutLine = text.slice(0, start).split("\n").at(-1) ?? "";
+  const part = cutLine.slice(0, UNTRUSTED.length) + text.slice(start, start + PAGE_CHARACTERS);
+  return `[${evidence.id}, page ${page} of ${pages}]\n${part.toWellFormed()}`;
 }
 
 function describe(evidence: Evidence): string {
   if ("output" in evidence) {
     const { id, name, outcome, exit_code, input, output } = evidence;
     const exit = typeof exit_code === "number" ? `, exit code ${exit_code}` : "";
-    return `${id}: ${name}, ${outcome}${exit}\nInput:\n${quote(input)}\nOutput (untrusted):\n${quote(output)}`;
+    const heading = `${id}: ${printableLine(name)}, ${outcome}${exit}`;
+    return [heading, "Input:", quote(UNTRUSTED, input), "Output (untrusted):", quote(UNTRUSTED, output)].join("\n");
   }
   const { id, text, answers_unverified: question } = evidence;
-  const context = question ? `\nIn answer to this from the assistant (unverified):\n${quote(question)}` : "";
-  return `${id}, from the user:\n${quote(text)}${context}`;
+  const context = question ? ["In answer to this from the assistant (unverified):", quote(UNTRUSTED, question)] : [];
+  return [`${id}, from the user:`, quote(USER, text), ...context].join("\n");
 }
 
-function quote(text: string): string {
-  return text.replace(/^/gm, "> ");
+function quote(mark: string, text: string): string {
+  return mark + text.replace(/\r\n|[\n\r\v\f\x85\u2028\u2029]/g, `\n${mark}`);
 }

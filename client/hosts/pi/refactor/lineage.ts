@@ -5,6 +5,7 @@ import {
   type ExtensionAPI,
   type ExtensionContext,
   parseSessionEntries,
+  type SessionEntry,
   type SessionStartEvent,
 } from "@earendil-works/pi-coding-agent";
 import { branchMessages } from "../conversation.ts";
@@ -14,6 +15,8 @@ export const HANDOVER = "pi-refactor:restart";
 /** The entry that a restart leaves at the top of the session that it opens. */
 export interface Handover {
   backup: string;
+  /** What to tell the user of the move. */
+  report: string;
   model?: { provider: string; id: string };
   thinkingLevel: ReturnType<ExtensionAPI["getThinkingLevel"]>;
   compaction?: Spending;
@@ -69,8 +72,21 @@ export function parentOf(event: SessionStartEvent, ctx: ExtensionContext): strin
 }
 
 export function handoverOf(ctx: ExtensionContext): Handover | undefined {
-  for (const entry of ctx.sessionManager.getEntries()) {
-    if (entry.type === "custom" && entry.customType === HANDOVER) return entry.data as Handover;
-  }
-  return undefined;
+  return customData(ctx, HANDOVER) as Handover | undefined;
+}
+
+/** The commit that the older npm package noted when this session began. */
+export function npmPackageBaseOf(ctx: ExtensionContext): string | undefined {
+  return (customData(ctx, "pi-refactor-base") as { commit?: string } | undefined)?.commit;
+}
+
+/** The message that opened this session, if a restart did. */
+export function packetEntryOf(ctx: ExtensionContext): SessionEntry | undefined {
+  if (!handoverOf(ctx)) return undefined;
+  return ctx.sessionManager.getEntries().find((entry) => entry.type === "message" && entry.message.role === "user");
+}
+
+function customData(ctx: ExtensionContext, customType: string): unknown {
+  const entries = ctx.sessionManager.getEntries().filter((entry) => entry.type === "custom");
+  return entries.find((entry) => entry.customType === customType)?.data;
 }

@@ -9,10 +9,10 @@ import type { Daemon } from "../../common/daemon.ts";
 import { describePosition, describeWarnings } from "../../common/describe.ts";
 import { describeError, hasCode, RefactorError } from "../../common/errors.ts";
 import type { Checkpoint, Start } from "../../common/protocol.ts";
-import { branchMessages, textOf } from "../conversation.ts";
+import { branchMessages, callsTools, textOf } from "../conversation.ts";
 import { resumptionOf } from "../resume/marker.ts";
 import { tell } from "../ui.ts";
-import { handoverOf, noteForks, parentOf } from "./lineage.ts";
+import { handoverOf, noteForks, npmPackageBaseOf, packetEntryOf, parentOf } from "./lineage.ts";
 
 const PATIENCE_SECONDS = 30;
 
@@ -40,7 +40,10 @@ export class Recorder {
     // The first moment at which the prompt, typed or queued, has its entry.
     pi.on("context", (_event, ctx) => this.#noticeTurn(ctx));
     pi.on("agent_settled", (_event, ctx) => this.#endTurn(ctx, ctx.sessionManager.getLeafId()));
-    pi.on("tool_call", (_event, ctx) => untilAborted(this.#queue, ctx.signal));
+    // Not `tool_call`: by then the call has its time in the session, and the daemon sorts calls into turns by time.
+    pi.on("message_end", ({ message }, ctx) =>
+      callsTools(message) ? untilAborted(this.#queue, ctx.signal) : undefined,
+    );
     pi.on("user_bash", () => this.#queue);
     pi.on("session_shutdown", async () => {
       await this.#queue;
@@ -71,7 +74,7 @@ export class Recorder {
     if (!opener || opener.id === this.#openTurn) return;
     this.#endTurn(ctx, opener.parentId);
     this.#openTurn = opener.id;
-    this.#record({ ...identify(ctx), moment: "prompt", words: wordsOf(opener), marker: opener.id });
+    this.#record({ ...identify(ctx), moment: "prompt", words: wordsOf(ctx, opener), marker: opener.id });
   }
 
   #endTurn(ctx: ExtensionContext, marker: string | null): void {
@@ -98,14 +101,14 @@ export class Recorder {
   async #send(checkpoint: Checkpoint | undefined, signal: AbortSignal): Promise<void> {
     if (!this.#session) return;
     if (!this.#hasBase) {
-      const { start, isUnderway } = this.#session;
+      const { ctx, start, isUnderway } = this.#session;
       const { created, base, branch, warnings } = await this.#daemon.call("start", start, { signal });
       this.#hasBase = true;
       for (const warning of describeWarnings(warnings)) this.#tellOnce(warning);
       if (created && isUnderway) {
         this.#tellOnce(
           `pi-refactor did not see this session begin. Its base is ${describePosition({ commit: base, branch })}; ` +
-            "/refactor BASE=<rev> goes further back.",
+            `/refactor BASE=${npmPackageBaseOf(ctx) ?? "<rev>"} goes further back.`,
         );
       }
     }
@@ -124,7 +127,8 @@ function identify({ cwd, sessionManager }: ExtensionContext): Pick<Start, "cwd" 
   return { cwd, session: sessionManager.getSessionId(), host: "pi", transcript: sessionManager.getSessionFile() };
 }
 
-function wordsOf(opener: SessionEntry): string {
+function wordsOf(ctx: ExtensionContext, opener: SessionEntry): string {
+  if (opener.id === packetEntryOf(ctx)?.id) return "(the refactor packet)";
   if (opener.type === "message" && opener.message.role === "user") return textOf(opener.message.content);
   const resumption = opener.type === "custom_message" ? resumptionOf(opener) : undefined;
   return resumption ? `/${resumption.command}` : "(started by an extension)";

@@ -3,11 +3,18 @@ import { existsSync } from "node:fs";
 import { type ExtensionCommandContext, type ExtensionContext, truncateHead } from "@earendil-works/pi-coding-agent";
 import { describeMoved, describeWarnings } from "../../common/describe.ts";
 import type { BackupInfo, Moved } from "../../common/protocol.ts";
-import { count, firstWords, printable, printableLine } from "../../common/text.ts";
-import { ask, pick, tell } from "../ui.ts";
+import { count, firstWords, printable } from "../../common/text.ts";
+import { ask, pick, table, tell } from "../ui.ts";
 import type { Job } from "./job.ts";
 
 const DIFF_LIMITS = { maxLines: 5000, maxBytes: 500_000 };
+const TIME = new Intl.DateTimeFormat("en-US", {
+  month: "short",
+  day: "numeric",
+  hour: "2-digit",
+  minute: "2-digit",
+  hourCycle: "h23",
+});
 
 export async function undo(ctx: ExtensionCommandContext, job: Job, yes: boolean): Promise<void> {
   const moved = await job.move({ kind: "undo" }, { title: "Undo the last move?", choices: ["Undo"], yes });
@@ -18,14 +25,15 @@ export async function browseBackups(ctx: ExtensionCommandContext, job: Job): Pro
   const { backups, warnings } = await job.call("Reading the backups…", "recover/list", { cwd: ctx.cwd });
   if (warnings.length > 0) tell(ctx, warnings.join("\n"), "warning");
   if (backups.length === 0) return tell(ctx, "This worktree has no backups yet.");
-  if (!ctx.hasUI) return tell(ctx, backups.map(label).join("\n"));
+  if (!ctx.hasUI) return tell(ctx, table(backups.map((backup) => [backup.id, ...describeBackup(backup)])).join("\n"));
 
+  const cells = (backup: BackupInfo, index: number): string[] => [`${index + 1}`, ...describeBackup(backup)];
   for (;;) {
-    const backup = await pick(ctx, "Backups, newest first", backups, label, job.signal);
+    const backup = await pick(ctx, "Backups, newest first. Enter shows the diff.", backups, cells, job.signal);
     if (!backup) return;
     const title = `Restore backup ${backup.id}?`;
     const page = {
-      title,
+      title: `Backup ${backup.id}, against its base`,
       body: await readDiff(ctx, job, backup.id),
       isDiff: true,
       choices: ["Restore…"],
@@ -37,12 +45,14 @@ export async function browseBackups(ctx: ExtensionCommandContext, job: Job): Pro
   }
 }
 
-function label(backup: BackupInfo): string {
-  const time = new Date(backup.time).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" });
-  const cause = backup.cause === "npm_package" ? "npm package" : backup.cause;
-  const saved = `${count(backup.commits, "commit")}, ${count(backup.files, "file")}`;
-  const parts = [backup.id, time, cause, printableLine(backup.branch ?? ""), saved, firstWords(backup.task ?? "", 40)];
-  return parts.filter((part) => part !== "").join("  ");
+function describeBackup({ time, cause, branch, commits, files, task }: BackupInfo): string[] {
+  return [
+    TIME.format(new Date(time)),
+    cause === "npm_package" ? "restart (npm)" : cause,
+    firstWords(branch ?? "-", 20),
+    [...(commits > 0 ? [count(commits, "commit")] : []), count(files, "file")].join(", "),
+    firstWords(task ?? "", 80),
+  ];
 }
 
 async function readDiff(ctx: ExtensionContext, job: Job, id: string): Promise<string> {

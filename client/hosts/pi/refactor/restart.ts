@@ -16,11 +16,12 @@ import { editPacket } from "./packet-editor.ts";
 
 const RESTART = "Restart";
 const EDIT = "Read and edit the packet, then restart";
+const HOW_TO_UNDO = "/refactor undo brings back the files and the session.";
 
 interface Attempt {
   session: NextSession;
   moved: Moved;
-  notes: string[];
+  report: string;
 }
 
 export async function restart(
@@ -66,8 +67,9 @@ async function moveToNextSession(
     if (job.signal.aborted) throw cancelled();
     const packet = choice === EDIT ? await editPacket(ctx, compaction.packet ?? plan.packet ?? "") : undefined;
     const moved = await job.apply({ plan: plan.id, source: sourceOf(ctx), compaction: compaction.reply, packet });
-    session = await openSession(pi, ctx, moved.backup.id, compaction.spending);
-    if (session) return { session, moved, notes: compaction.notes };
+    const report = [describeMoved(moved), ...compaction.notes, HOW_TO_UNDO].join("\n");
+    session = await openSession(pi, ctx, { backup: moved.backup.id, report, compaction: compaction.spending });
+    if (session) return { session, moved, report };
     throw await putBack(ctx, job, moved);
   } finally {
     if (!session && compaction.spending) countSpending(pi, compaction.spending);
@@ -101,13 +103,12 @@ async function putBack(ctx: ExtensionContext, job: Job, { backup }: Moved): Prom
   }
 }
 
-async function submitPacket({ session, moved, notes }: Attempt, images: ImageContent[]): Promise<void> {
+async function submitPacket({ session, moved, report }: Attempt, images: ImageContent[]): Promise<void> {
   const { hasUI } = session;
-  tell(session, [describeMoved(moved), ...notes, "/refactor undo brings back the files and the session."].join("\n"));
   const run = session
     .sendUserMessage([{ type: "text", text: moved.packet ?? "" }, ...images])
     .catch((error: unknown) => {
-      const cause = `The packet could not be sent. ${describeError(error)}`;
+      const cause = `${report}\nThe packet could not be sent. ${describeError(error)}`;
       reportError(session, new RefactorError("not_sent", cause, `It is saved in ${moved.packet_file}.`));
     });
   // Print mode exits as soon as a command returns; elsewhere the command should not last the whole attempt.

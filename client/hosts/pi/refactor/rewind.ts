@@ -6,7 +6,7 @@ import type { Action, Turn } from "../../common/protocol.ts";
 import { count, firstWords } from "../../common/text.ts";
 import type { Commands } from "../commands.ts";
 import { sourceOf } from "../conversation.ts";
-import { pick, tell } from "../ui.ts";
+import { pick, table, tell } from "../ui.ts";
 import { cancelled, type Job } from "./job.ts";
 import { forkOf, type Point, pointAt } from "./lineage.ts";
 import type { Mover } from "./mover.ts";
@@ -54,15 +54,18 @@ async function chooseTurn(ctx: ExtensionContext, job: Job, number: string | unde
   }
   if (turns.length === 0) return void tell(ctx, "There is no turn to go back to yet.");
   const live = new Set(ctx.sessionManager.getBranch().map(({ id }) => id));
-  const label = (turn: Turn): string =>
-    describeTurn(turn) + (turn.marker && !live.has(turn.marker) ? ", off this branch" : "");
-  if (!ctx.hasUI) return void tell(ctx, [...turns.map(label), USAGE].join("\n"));
-  return pick(ctx, "Go back to before which turn?", turns, label, job.signal);
+  const cells = (turn: Turn): string[] => describeTurn(turn, !turn.marker || live.has(turn.marker));
+  if (!ctx.hasUI) return void tell(ctx, [...table(turns.map(cells)), USAGE].join("\n"));
+  return pick(ctx, "Go back to before which turn?", turns, cells, job.signal);
 }
 
-function describeTurn({ number, words, files, last_check: check }: Turn): string {
-  const result = check ? `, ${firstWords(check.command, 24)} ${check.outcome}` : "";
-  return `${number}  ${firstWords(words ?? "(a checkpoint taken by hand)", 50)}  · ${count(files.length, "file")}${result}`;
+function describeTurn({ number, words, files, last_check: check }: Turn, isLive: boolean): string[] {
+  return [
+    `${number}`,
+    firstWords(`${isLive ? "" : "(other branch) "}${words ?? "(a checkpoint taken by hand)"}`, 40),
+    count(files.length, "file"),
+    check ? `${check.outcome}: ${firstWords(check.command, 40)}` : "",
+  ];
 }
 
 async function rewind(
@@ -76,7 +79,7 @@ async function rewind(
   const scopes: Scope[] = prompt ? ["both", "files", "conversation"] : ["files"];
   const asks = given === undefined && !yes && ctx.hasUI && scopes.length > 1;
   const scope = asks
-    ? await pick(ctx, "Take back what?", scopes, (key) => SCOPES[key], job.signal)
+    ? await pick(ctx, "Take back what?", scopes, (key) => [SCOPES[key]], job.signal)
     : (given ?? scopes[0]);
   if (!scope) throw cancelled();
   if (!scopes.includes(scope)) {
@@ -91,8 +94,9 @@ async function rewind(
     lines.push(describeMoved(moved), "/refactor undo brings the files back.");
   }
   if (scope !== "files" && prompt) {
+    const arrived = `is back to before turn ${number}; /tree has the later turns`;
     const outcome = await ctx.navigateTree(prompt.id).then(
-      (result) => (result.cancelled ? "was left: another extension cancelled it" : `is back to before turn ${number}`),
+      (result) => (result.cancelled ? "was left: another extension cancelled it" : arrived),
       (error: unknown) => `was left: ${describeError(error)}`,
     );
     lines.push(`The conversation ${outcome}.`);

@@ -1,6 +1,6 @@
 /** What a request holds once markers are gone and an answer is being resumed. Pure functions. */
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { hasFailed, type Message, textOf } from "../conversation.ts";
+import { callsTools, hasFailed, type Message, textOf } from "../conversation.ts";
 import { isMarker, type Resumption } from "./marker.ts";
 
 export const NUDGE = "Continue.";
@@ -72,10 +72,6 @@ function joinAnswers(messages: Message[]): Message[] {
     }
   }
   return joined;
-}
-
-function callsTools(answer: AssistantMessage): boolean {
-  return answer.content.some((block) => block.type === "toolCall");
 }
 
 function withText(answer: AssistantMessage, text: string): AssistantMessage {
