@@ -319,10 +319,23 @@ test("/refactor list shows a backup's diff and restores it, with its session", a
   const { pi, box, model, old } = await drifted(t);
   assert.match(await pi.hear("/refactor list"), /no backups yet/);
   model.script("Ok.");
-  await pi.say("/refactor --yes --plain");
+  await pi.submit("/refactor --yes --plain");
+  await model.request(3);
+  await pi.idle();
   const [picker, diff] = await pi.converse("/refactor list", /Fix the parser/, false, /Fix the parser/, true, true);
   assert.match(picker.options[0], /^1 .* restart +main +1 commit, 2 files +Fix the parser/);
   assert.match(diff.text, /^-original\n\+broken$[^]*^\+junk$/m);
   assert.deepEqual(files(box), DRIFTED);
   assert.equal((await pi.state()).sessionId, old.sessionId);
+});
+
+test("/refactor list restores a backup that the npm package made", async (t) => {
+  const { pi, box } = await start(t);
+  const id = "20250102030405678";
+  box.write("new.txt", "junk\n");
+  box.git("update-ref", `refs/pi-refactor/backups/${id}`, "HEAD");
+  box.git("stash", "push", "--include-untracked", `--message=pi-refactor backup ${id}`);
+  const [, diff] = await pi.converse("/refactor list", /restart \(npm\)/, true, true);
+  assert.match(diff.text, /^\+junk$/m);
+  assert.equal(box.read("new.txt"), "junk\n");
 });

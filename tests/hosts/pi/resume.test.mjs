@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { bash, FORMATS, lines, setUp, start } from "./driver.mjs";
+import { bash, FORMATS, helperExtension, lines, promptEntry, setUp, start } from "./driver.mjs";
 
 const broken = (text, rest) => ({ text, end: "error", ...rest });
 const overloaded = (text) => broken(text, { error: "Overloaded" });
+
+/** The user's lines in a request for a summary. */
+const speakers = ({ messages }) => messages[0].text.match(/^\[User\]:.*$/gm) ?? [];
 
 function refusePrefill(model) {
   const refusal = { status: 400, error: "This model does not support assistant message prefill." };
@@ -158,13 +161,28 @@ for (const format of FORMATS) {
       await pi.say("/retry");
       await pi.say("C");
       await pi.say("/continue");
-      const speakers = ({ messages }) => messages[0].text.match(/^\[User\]:.*$/gm) ?? [];
 
       const third = (await pi.entries()).findLast(({ message }) => message?.role === "user");
       await pi.say(`/goto ${third.id} summarize`);
       assert.deepEqual(speakers(model.last), ["[User]: C"]);
       await pi.send("compact");
       assert.deepEqual(model.requests.slice(6).flatMap(speakers), ["[User]: A", "[User]: B"]);
+    });
+
+    test("an old session's markers reach no summary, even before its first new turn", async (t) => {
+      const { bareRpc, rpc, model } = await setUp(t, { format, daemon: false });
+      model.intercept = () => "Ok.";
+      const old = await bareRpc("-e", helperExtension);
+      for (const prompt of ["A", "B", "C"]) {
+        await old.say(prompt);
+        await old.say('/old-marker {"customType":"pi-retry","content":"."}');
+      }
+      await old.quit();
+      const pi = await rpc("-c");
+      await pi.say(`/goto ${(await promptEntry(pi, "C")).id} summarize`);
+      assert.deepEqual(speakers(model.last), ["[User]: C"]);
+      await pi.send("compact");
+      assert.deepEqual(model.requests.slice(4).flatMap(speakers), ["[User]: A", "[User]: B"]);
     });
   });
 }

@@ -3,7 +3,7 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ProjectedSessionEntry, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent";
 import { branchMessages, hasFailed, textOf } from "../conversation.ts";
 import { tell } from "../ui.ts";
-import { isMarker, marker, openResumption, type Resumption } from "./marker.ts";
+import { isMarker, isMarkerEntry, marker, openResumption, type Resumption } from "./marker.ts";
 import { mayBeRefusal, modelName, rememberRefusal } from "./prefill.ts";
 import { buildRequest, NUDGE, prependText, type Request } from "./request.ts";
 
@@ -59,10 +59,22 @@ export function registerResumeHooks(pi: ExtensionAPI): void {
     return { entries, continue: true };
   });
 
+  // An old session's markers are hidden only once a turn has run, and a summary may come first.
+  pi.on("session_before_compact", ({ preparation }) => {
+    removeFrom(preparation.messagesToSummarize, isMarker);
+    removeFrom(preparation.turnPrefixMessages, isMarker);
+  });
+  pi.on("session_before_tree", ({ preparation }) => removeFrom(preparation.entriesToSummarize, isMarkerEntry));
+
   pi.on("agent_settled", () => {
     call = undefined;
     wasRefused = false;
   });
+}
+
+/** In place, as pi goes on with the same list. */
+function removeFrom<T>(list: T[], isUnwanted: (item: T) => boolean): void {
+  list.splice(0, list.length, ...list.filter((item) => !isUnwanted(item)));
 }
 
 /** Hidden in the session itself, a marker reaches no summary, and no model after an uninstall. */

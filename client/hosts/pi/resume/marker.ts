@@ -1,4 +1,5 @@
 /** pi starts no run without a message, so /retry and /continue send an empty, hidden one: the marker. */
+import type { SessionEntry } from "@earendil-works/pi-coding-agent";
 import { hasFailed, type Message } from "../conversation.ts";
 
 const MARKER = "pi-refactor:resume";
@@ -18,6 +19,10 @@ export function marker(details: Resumption): { customType: string; content: []; 
 
 export function isMarker(message: Message): boolean {
   return message.role === "custom" && ALL_MARKERS.includes(message.customType);
+}
+
+export function isMarkerEntry(entry: SessionEntry): boolean {
+  return entry.type === "custom_message" && ALL_MARKERS.includes(entry.customType);
 }
 
 export function resumptionOf(message: { customType: string; details?: unknown }): Resumption | undefined {
