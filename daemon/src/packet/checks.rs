@@ -18,11 +18,8 @@ pub(super) struct Command<'a> {
 impl<'a> Command<'a> {
     pub(super) fn of(call: &'a Call) -> Option<Self> {
         let steps = (call.kind == Kind::Command).then(|| shell::steps(&call.input))?;
-        let is_check = |step: &Step| {
-            // A redirection into the worktree makes no check a mere edit, but `cargo fmt` is one.
-            let by_itself = Step { words: step.words.clone(), ..Step::default() }.effect();
-            by_itself == Effect::Runs && runners::is_check(&normal_form(step))
-        };
+        // A redirection into the worktree makes no check a mere edit, but `cargo fmt` is one.
+        let is_check = |step: &Step| step.own_effect() == Effect::Runs && runners::is_check(&normal_form(step));
         let checks = (0..steps.len()).filter(|&at| is_check(&steps[at])).collect();
         let mut command = Self { call, steps, checks };
         if command.is_check() && command.failed_elsewhere() {
@@ -36,7 +33,7 @@ impl<'a> Command<'a> {
         let output = &self.call.output;
         let uses = |program| self.steps.iter().any(|step| step.program() == program);
         let is_checker = |name| self.checks.iter().any(|&at| self.steps[at].program() == name);
-        let is_stopped = runners::missing_program(output).is_some_and(is_checker)
+        let is_stopped = (self.call.outcome != Outcome::Ok && runners::missing_program(output).is_some_and(is_checker))
             || (uses("cd") && runners::shows_missing_folder(output))
             || (uses("git") && runners::shows_git_error(output));
         is_stopped && !runners::shows_failing_test(output)
@@ -63,6 +60,10 @@ impl<'a> Command<'a> {
         if self.is_check() { self.checks.clone() } else { (0..self.steps.len()).filter(runs).collect() }
     }
 
+    pub(super) fn changes_files(&self) -> bool {
+        shell::changes_files(&self.call.input, &self.steps)
+    }
+
     pub(super) fn only_views(&self) -> bool {
         self.steps.iter().all(|step| step.effect() == Effect::Views)
     }
@@ -76,7 +77,6 @@ impl<'a> Command<'a> {
     fn outcome(&self) -> Outcome {
         let (Call { outcome, output, .. }, subjects) = (self.call, self.subjects());
         let failed = match subjects.first() {
-            _ if matches!(outcome, Outcome::Failed | Outcome::Interrupted) => false,
             None => false,
             Some(&first) if *outcome == Outcome::Ok && self.decides_exit(first) => {
                 self.is_check() && runners::shows_failing_test(output)
@@ -152,7 +152,10 @@ impl<'a> Command<'a> {
 
 /// The host's outcome, or `Failed` where the output shows a failure that the exit code hides.
 pub(super) fn outcome(call: &Call) -> Outcome {
-    Command::of(call).map_or(call.outcome, |command| command.outcome())
+    match call.outcome {
+        Outcome::Failed | Outcome::Interrupted => call.outcome,
+        _ => Command::of(call).map_or(call.outcome, |command| command.outcome()),
+    }
 }
 
 fn normal_form(step: &Step) -> String {

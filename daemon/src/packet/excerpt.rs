@@ -20,13 +20,16 @@ pub(super) fn excerpt(output: &str, most: usize) -> Vec<&str> {
     });
     // Go prints a test's complaints and its mere logging alike.
     static TEST_LOG: LazyLock<Regex> = LazyLock::new(|| regex(r"^ +[^ ]+_test\.go:[0-9]+: "));
+    static SOURCE: LazyLock<Regex> = LazyLock::new(|| regex(r"^[ >]*[0-9]+ \| "));
     static OTHER_CASE: LazyLock<Regex> = LazyLock::new(|| regex(r"^ *(?:=== RUN|--- PASS|ok [0-9]|✓|✔)"));
     // A progress bar redraws its line after each carriage return.
     let lines: Vec<&str> =
         output.split('\n').map(|line| line.trim_end().rsplit('\r').next().unwrap_or_default()).collect();
     let says_something = |at: &usize| lines.get(*at).is_some_and(|line| !is_noise(line));
     let is_detail = |at: &usize| {
-        let is_telling = |line: &&str| (DETAIL.is_match(line) || TEST_LOG.is_match(line)) && !is_summary(line);
+        let is_telling = |line: &&str| {
+            (DETAIL.is_match(line) || TEST_LOG.is_match(line)) && !is_summary(line) && !SOURCE.is_match(line)
+        };
         lines.get(*at).is_some_and(is_telling) && says_something(at)
     };
 
@@ -99,7 +102,7 @@ fn is_noise(line: &str) -> bool {
             r"^ *(?:FAIL|failures:|✖ failing tests:|=+ FAILURES =+|stdout ─+|- Expected|\+ Received)$|^ *(?:note: run with|For more information|hint: |⎯⎯|failureType: |code: 'ERR_ASS)",
             r"^(?:Debugger attached|Waiting for the debugger)",
             // Listings of source, and the stack frames of libraries.
-            r"^[ >]*[0-9]+(?:\| | [ 0-9]*│| \| (?:test|it|describe)\()",
+            r"^[ >]*[0-9]+(?:\| | [ 0-9]*│)",
             r"^[ \t]*(?:(?:at|❯) .*(?:node_modules/|node:|/rustc/|org\.junit\.)|[0-9]+: <?(?:core|std|__rustc)::)",
         ])
     });

@@ -90,11 +90,11 @@ impl<'a> History<'a> {
                 self.edits.push(None);
                 state = if matches!(state, State::Base | State::Kept) && !is_kept { State::Unclear } else { state };
             }
-            if call.changes_files() {
+            let command = Command::of(call);
+            if command.as_ref().map_or_else(|| call.changes_files(), Command::changes_files) {
                 self.edits.push(Some(call));
                 (state, is_stashed) = (if is_kept { State::Kept } else { State::Abandoned }, false);
             }
-            let command = Command::of(call);
             let was_stashed = command.as_ref().is_some_and(|command| follow_stashes(command, &mut is_stashed));
             let (key, text) = match &command {
                 Some(command) => (command.key(), command.text()),

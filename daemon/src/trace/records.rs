@@ -104,7 +104,7 @@ impl Call {
     pub(crate) fn changes_files(&self) -> bool {
         match self.kind {
             Kind::Edit => self.outcome != Outcome::Failed && !self.paths.iter().all(|path| shell::is_scratch(path)),
-            Kind::Command => shell::changes_files(&self.input),
+            Kind::Command => shell::changes_files(&self.input, &shell::steps(&self.input)),
             _ => false,
         }
     }

@@ -31,11 +31,12 @@ const PREFIXED: &[(&str, &str)] = &[
 /// How the names of secret variables, fields and options end.
 const NAMES: &str = r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|_pass|_pwd|_auth|(?:api|access|private|secret|signing|encryption|master|account|license)[_-]?key(?:_base)?)";
 
-/// Each suspect holds one of these. Up to 64 plain texts are searched with SIMD, several times faster than a pattern.
-static CLUE: LazyLock<Regex> = LazyLock::new(|| {
+/// Each suspect holds one of these. Short lists of plain text are searched with SIMD, and one long list is not as fast.
+static CLUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let names = "ecret|ECRET|oken|OKEN|pass|Pass|PASS|dential|DENTIAL|_pwd|_PWD|auth|Auth|AUTH|key|Key|KEY|ookie|OOKIE";
-    let prefixes: Vec<&str> = PREFIXED.iter().map(|(prefixes, _)| *prefixes).collect();
-    regex(&format!("{names}|://| -u | --user |Bearer |{}", prefixes.join("|")))
+    let prefixes: Vec<&str> = PREFIXED.iter().flat_map(|(prefixes, _)| prefixes.split('|')).collect();
+    let lists = prefixes.chunks(20).map(|list| list.join("|"));
+    lists.chain([format!("{names}|://| -u | --user |Bearer ")]).map(|list| regex(&list)).collect()
 });
 
 /// Finds the places that may hold a secret. The rules in `secret_at` then look closer.
@@ -66,9 +67,14 @@ pub(super) fn scrub(text: String) -> String {
 
 pub(super) fn mask(mut text: String) -> String {
     let (mut masked, mut copied, mut from) = (String::new(), 0, 0);
-    while let Some(clue) = CLUE.find_at(&text, from) {
-        let line_end = text[clue.start()..].find('\n').map_or(text.len(), |length| clue.start() + length);
-        from += text[from..clue.start()].rfind('\n').unwrap_or(0);
+    let mut clues: Vec<usize> = CLUES.iter().flat_map(|list| list.find_iter(&text)).map(|clue| clue.start()).collect();
+    clues.sort_unstable();
+    for clue in clues {
+        if clue < from {
+            continue;
+        }
+        let line_end = text[clue..].find('\n').map_or(text.len(), |length| clue + length);
+        from += text[from..clue].rfind('\n').unwrap_or(0);
         while from < line_end
             && let Some(suspect) = SUSPECT.find_at(&text[..line_end], from)
         {

@@ -1,8 +1,6 @@
 //! Reads enough of a shell command to tell which programs it runs and whether they change files. It runs nothing.
 
 use std::collections::BTreeSet;
-use std::iter::Peekable;
-use std::str::CharIndices;
 use std::sync::LazyLock;
 
 /// One program's run within a command.
@@ -13,6 +11,8 @@ pub(crate) struct Step<'a> {
     /// The files that its output is redirected to.
     pub(crate) targets: Vec<&'a str>,
     pub(crate) then: Link,
+    /// How many words come before the program.
+    wrappers: usize,
 }
 
 /// What joins a step to the next.
@@ -45,7 +45,9 @@ pub(crate) fn steps(command: &str) -> Vec<Step<'_>> {
             ")",
         ];
         let unnumbered = rest.strip_prefix(['1', '2']).filter(|after| after.starts_with('>')).unwrap_or(rest);
-        let Some(operator) = operators.into_iter().find(|operator| unnumbered.starts_with(operator)) else {
+        let may_be_operator = unnumbered.starts_with(['\\', '&', '|', '<', '>', ';', '\n', '(', ')']);
+        let operator = may_be_operator.then(|| operators.into_iter().find(|it| unnumbered.starts_with(it)));
+        let Some(operator) = operator.flatten() else {
             match rest.chars().next() {
                 None => break,
                 Some('#') => rest = &rest[rest.find('\n').unwrap_or(rest.len())..],
@@ -75,28 +77,31 @@ pub(crate) fn steps(command: &str) -> Vec<Step<'_>> {
     }
     steps.push(step);
     steps.retain(|step| !step.words.is_empty() || !step.targets.is_empty());
+    steps.iter_mut().for_each(|step| step.wrappers = step.words.len() - without_wrappers(&step.words).len());
     steps
 }
 
 /// Also counts a script given on the spot that writes files, since agents often edit that way.
-pub(super) fn changes_files(command: &str) -> bool {
+pub(crate) fn changes_files(command: &str, steps: &[Step]) -> bool {
     let writes = || ["write_text(", "writeFile", "Bun.write(", ".write("].iter().any(|call| command.contains(call));
     let interprets =
         |step: &Step| ["python", "node", "bun", "ruby"].iter().any(|name| step.program().starts_with(name));
-    steps(command).iter().any(|step| step.effect() == Effect::Changes || (interprets(step) && writes()))
+    steps.iter().any(|step| step.effect() == Effect::Changes || (interprets(step) && writes()))
 }
 
 fn take_word<'a>(rest: &mut &'a str) -> &'a str {
     let text = rest.trim_start_matches([' ', '\t']);
-    let (mut chars, mut depth) = (text.char_indices().peekable(), 0_usize);
+    let (mut bytes, mut depth) = (text.bytes().enumerate(), 0_usize);
     let end = loop {
-        match chars.next() {
+        match bytes.next() {
             None => break text.len(),
-            Some((_, '\\')) => drop(chars.next()),
-            Some((_, quote @ ('\'' | '"' | '`'))) => skip_quoted(&mut chars, quote),
-            Some((_, '(')) => depth += 1,
-            Some((_, ')')) if depth > 0 => depth -= 1,
-            Some((at, c)) if depth == 0 && " \t\r\n;&|<>)".contains(c) => break at,
+            Some((_, b'\\')) => drop(bytes.next()),
+            Some((_, quote @ (b'\'' | b'"' | b'`'))) => skip_quoted(&mut bytes, quote),
+            Some((_, b'(')) => depth += 1,
+            Some((_, b')')) if depth > 0 => depth -= 1,
+            Some((at, b' ' | b'\t' | b'\r' | b'\n' | b';' | b'&' | b'|' | b'<' | b'>' | b')')) if depth == 0 => {
+                break at;
+            }
             Some(_) => {}
         }
     };
@@ -104,10 +109,10 @@ fn take_word<'a>(rest: &mut &'a str) -> &'a str {
     &text[..end]
 }
 
-fn skip_quoted(chars: &mut Peekable<CharIndices>, quote: char) {
-    while let Some((_, c)) = chars.next().filter(|(_, c)| *c != quote) {
-        if c == '\\' && quote != '\'' {
-            chars.next();
+fn skip_quoted(bytes: &mut impl Iterator<Item = (usize, u8)>, quote: u8) {
+    while let Some((_, byte)) = bytes.next().filter(|(_, byte)| *byte != quote) {
+        if byte == b'\\' && quote != b'\'' {
+            bytes.next();
         }
     }
 }
@@ -126,22 +131,26 @@ pub(crate) fn unquote(word: &str) -> &str {
     word.trim_matches(['\'', '"'])
 }
 
+/// Skips variables, keywords, and wrappers such as `timeout 60` or `uv run`.
+fn without_wrappers<'w, 'a>(mut words: &'w [&'a str]) -> &'w [&'a str] {
+    loop {
+        words = match words {
+            ["uv" | "poetry" | "pipenv" | "pdm" | "hatch", "run", rest @ ..]
+            | ["bundle" | "pnpm" | "npm" | "yarn" | "mise", "exec" | "dlx", rest @ ..] => rest,
+            ["command", "-v", ..] | ["env"] => return words,
+            ["env" | "time" | "timeout" | "sudo" | "nice" | "nohup" | "exec" | "command" | "xargs", rest @ ..]
+            | ["npx" | "bunx" | "uvx" | "if" | "then" | "else" | "do" | "while" | "{" | "!", rest @ ..] => rest,
+            [word, rest @ ..] if word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => rest,
+            [word, rest @ ..] if is_assignment(word) => rest,
+            _ => return words,
+        };
+    }
+}
+
 impl<'a> Step<'a> {
-    /// The words from the program on: past variables, keywords, and wrappers such as `timeout 60` or `uv run`.
+    /// The words from the program on.
     pub(crate) fn invocation(&self) -> &[&'a str] {
-        let mut words = &self.words[..];
-        loop {
-            words = match words {
-                ["uv" | "poetry" | "pipenv" | "pdm" | "hatch", "run", rest @ ..]
-                | ["bundle" | "pnpm" | "npm" | "yarn" | "mise", "exec" | "dlx", rest @ ..] => rest,
-                ["command", "-v", ..] | ["env"] => return words,
-                ["env" | "time" | "timeout" | "sudo" | "nice" | "nohup" | "exec" | "command" | "xargs", rest @ ..]
-                | ["npx" | "bunx" | "uvx" | "if" | "then" | "else" | "do" | "while" | "{" | "!", rest @ ..] => rest,
-                [word, rest @ ..] if word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => rest,
-                [word, rest @ ..] if is_assignment(word) => rest,
-                _ => return words,
-            };
-        }
+        &self.words[self.wrappers..]
     }
 
     /// The program's name without its folder.
@@ -179,6 +188,11 @@ impl<'a> Step<'a> {
         if self.targets.iter().any(|target| !is_scratch(target)) {
             return Effect::Changes;
         }
+        self.own_effect()
+    }
+
+    /// Whatever its output is redirected to.
+    pub(crate) fn own_effect(&self) -> Effect {
         let has = |options: &[&str]| self.arguments().iter().any(|word| options.contains(word));
         let operands = || self.arguments().iter().filter(|word| !word.starts_with('-')).map(|word| unquote(word));
         let in_place = || {

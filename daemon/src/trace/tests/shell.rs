@@ -38,6 +38,6 @@ fn edits_from_the_shell_are_told_from_looking() {
         "npm install",
         "cp a /tmp/a",
     ];
-    edits.into_iter().for_each(|command| assert!(changes_files(command), "{command}"));
-    looks.into_iter().for_each(|command| assert!(!changes_files(command), "{command}"));
+    edits.into_iter().for_each(|command| assert!(changes_files(command, &steps(command)), "{command}"));
+    looks.into_iter().for_each(|command| assert!(!changes_files(command, &steps(command)), "{command}"));
 }
