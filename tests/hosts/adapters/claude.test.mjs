@@ -76,7 +76,7 @@ test("on Claude Code's screen: Esc, /branch, a refusal, a dry run, a restart and
   await task.enter(terminal, "/refactor be brief");
   task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 4), task.REQUEST, "be brief");
   await terminal.sees("Starting afresh.");
-  await terminal.sees("`/refactor undo` takes this back");
+  await terminal.sees(/Recovery[^]*`\/refactor undo` takes this back/);
   task.assertAtBase(sandbox, base);
   assert.notEqual(sandbox.refactor("status").session.id, old);
 

@@ -51,17 +51,22 @@ test("doctor knows whether the hooks are approved, and uninstall keeps the appro
   assert.deepEqual(left.map(({ command, trustStatus }) => [command, trustStatus]), [["true", "trusted"]]);
 });
 
-test("with the hooks not approved, the skill points the model at the binary, and only when asked", async (t) => {
+test("with the hooks not approved, the skill is shown only when asked for, and its command restarts", async (t) => {
   const { sandbox, model } = await setUp(t, [codex]);
-  model.script("One.", "Two.");
-  await codex.say(sandbox, "Please refactor app.txt");
-  await codex.say(sandbox, "$refactor");
-  const [unasked, asked] = agentRequests(model).map(({ body }) => task.allText(body));
+  const base = task.scriptDrift(codex, sandbox, model);
+  const old = await codex.say(sandbox, "Please refactor app.txt");
+  const command = `${binary} refactor --yes 'THE REST'`;
+  model.script({ tools: [codex.shell(command.replace("THE REST", "be brief"))] }, "Restarted.");
+  await codex.say(sandbox, "$refactor be brief", old);
+
+  const [unasked, , asked] = agentRequests(model).map(({ body }) => task.allText(body));
   assert.ok(!unasked.includes("(pi-refactor)"));
-  assert.ok(asked.includes(`${binary} refactor --yes`));
+  assert.ok(asked.includes(command));
+  assert.deepEqual([sandbox.git("rev-parse", "HEAD"), sandbox.git("status", "--porcelain")], [base, ""]);
+  assert.match(task.latestPacket(sandbox), /> Please refactor app\.txt[^]*> be brief/);
 });
 
-test("on Codex's screen: a refusal, a dry run, a restart, /clear and an undo", { skip: !hasTmux }, async (t) => {
+test("on Codex's screen: Esc, a refusal, a dry run, a restart, /clear and an undo", { skip: !hasTmux }, async (t) => {
   const { sandbox, model } = await setUp(t, [codex]);
   await codex.approveHooks(sandbox);
   const base = task.scriptDrift(codex, sandbox, model);
@@ -70,6 +75,12 @@ test("on Codex's screen: a refusal, a dry run, a restart, /clear and an undo", {
   await task.enter(terminal, task.REQUEST);
   await terminal.sees(task.DRIFTED);
   await task.endedTurns(sandbox, 1);
+  model.script({ end: "hang" });
+  await task.enter(terminal, "Think it over");
+  await task.agentRequest(model, 3);
+  terminal.press("Escape");
+  await task.endedTurns(sandbox, 2);
+  terminal.press("C-u");
 
   await task.enter(terminal, "$refactor BASE=nowhere");
   await terminal.sees("names no commit");
@@ -84,12 +95,12 @@ test("on Codex's screen: a refusal, a dry run, a restart, /clear and an undo", {
   await task.enter(terminal, "/clear");
   await terminal.sees(/^(?![^]*Now type)[^]*Ask Codex/);
   await task.enter(terminal, "go ahead");
-  task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 3), task.REQUEST, "be brief");
+  task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 4), task.REQUEST, "Think it over", "be brief");
   await terminal.sees("Starting afresh.");
   await task.endedTurns(sandbox, 1);
 
   await task.enter(terminal, "$refactor undo");
   await terminal.sees("To go back to that conversation");
   task.assertDrifted(sandbox);
-  assert.equal(agentRequests(model).length, 3);
+  assert.equal(agentRequests(model).length, 4);
 });

@@ -13,14 +13,16 @@ export async function setUp(t, hosts, options) {
   const model = await ScriptedModel.start(t, [anthropic, openai, responses]);
   // The adapters must find the binary by what `install` wrote.
   delete sandbox.env.PI_REFACTOR_BIN;
-  // A request without tools asks for a title, and is no step of the script.
-  model.intercept = ({ body }) => (body.tools?.length ? undefined : "A title");
+  model.intercept = (request) => (asksForTitle(request) ? "A title" : undefined);
   for (const host of hosts) host.configure(sandbox, model.url);
   sandbox.refactor("install", ...hosts.map(({ name }) => name));
   return { sandbox, model };
 }
 
-export const agentRequests = (model) => model.requests.filter(({ body }) => body.tools?.length);
+/** Such a request is no step of the script. Codex's has a schema for the answer; the others' have no tools. */
+const asksForTitle = ({ body }) => !body.tools?.length || Boolean(body.text?.format);
+
+export const agentRequests = (model) => model.requests.filter((request) => !asksForTitle(request));
 
 async function succeed(run) {
   const result = await run;
@@ -129,6 +131,7 @@ export const claude = {
     });
     sandbox.write(path.join(sandbox.home, ".claude.json"), {
       hasCompletedOnboarding: true,
+      hasSeenAutoDefaultNudge: true,
       customApiKeyResponses: { approved: ["dummy"], rejected: [] },
       projects: { [sandbox.repo]: { hasTrustDialogAccepted: true } },
     });

@@ -76,11 +76,11 @@ export function endedTurns(sandbox, count) {
   });
 }
 
-/** Enter must not come with the text, or the host takes both for a paste. */
+/** The text goes as a bracketed paste. After mere fast typing, a host guesses that Enter is part of a paste too. */
 export async function enter(terminal, line) {
   const shown = () => terminal.screen.split(line).length;
   const before = shown();
-  terminal.type(`${line} `);
+  terminal.type(`\x1b[200~${line} \x1b[201~`);
   await until(() => `${line} on this screen:\n${terminal.screen}`, () => shown() > before);
   terminal.press("Enter");
 }

@@ -13,7 +13,12 @@ export class Terminal {
     const options = { cwd: sandbox.repo, env: { ...sandbox.env, ...env }, encoding: "utf8", stdio: "pipe" };
     this.#tmux = (...args) => execFileSync("tmux", [...server, ...args], options);
     this.#tmux("new-session", "-d", "-x", `${columns}`, "-y", `${rows}`, ...command);
-    sandbox.onClose(() => spawnSync("tmux", [...server, "kill-server"], options));
+    sandbox.onClose(() => {
+      // After a mere hang-up a host goes on writing, into a sandbox that is being removed.
+      const group = spawnSync("tmux", [...server, "display-message", "-p", "#{pane_pid}"], options).stdout.trim();
+      if (group) spawnSync("sh", ["-c", `kill -s KILL -- -${group}`]);
+      spawnSync("tmux", [...server, "kill-server"], options);
+    });
   }
 
   get screen() {

@@ -65,7 +65,7 @@ export class Recorder {
   /** OpenCode does not wait for event handlers, so only this keeps a turn's end ahead of the next prompt. */
   #enqueue(work: () => Promise<void>): void {
     this.#queue = this.#queue.then(work).catch((error: unknown) => {
-      if (!hasCode(error, "not_a_repository", "no_commit")) this.#warn(describeError(error));
+      if (!hasCode(error, "not_a_repository", "no_commit", "home_folder")) this.#warn(describeError(error));
     });
   }
 

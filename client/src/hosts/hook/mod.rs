@@ -48,7 +48,7 @@ impl Input {
 
 pub(crate) fn hook(host: Host) {
     let answer = read_input(host).and_then(|input| answer(host, input)).unwrap_or_else(|error| {
-        let is_expected = matches!(&*error.code, "not_a_repository" | "no_commit");
+        let is_expected = matches!(&*error.code, "not_a_repository" | "no_commit" | "home_folder");
         (!is_expected).then(|| json!({ "systemMessage": format!("pi-refactor recorded nothing. {}", explain(&error)) }))
     });
     if let Some(answer) = answer {

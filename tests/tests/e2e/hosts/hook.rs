@@ -54,6 +54,30 @@ fn a_start_that_fires_again_keeps_the_base() {
 }
 
 #[test]
+fn the_commands_options_choose_what_goes_back() {
+    for (options, files) in [
+        ("", "a:base before:mine"),
+        ("--clean", "a:base"),
+        ("BASE=HEAD", "a:base"),
+        ("--keep a", "a:two before:mine"),
+        ("--keep-between-turns", "a:base before:mine between:mine"),
+        ("--from 2", "a:one before:mine between:mine"),
+    ] {
+        let lab = Lab::new();
+        lab.sh(&format!("{BEGIN}; echo mine > before"));
+        start(&lab, "codex", "old", "startup");
+        for (turn, afterwards) in [("one", "echo mine > between"), ("two", "")] {
+            hook(&lab, "codex", "old", "UserPromptSubmit", json!({ "prompt": turn }));
+            lab.sh(&format!("echo {turn} > a"));
+            hook(&lab, "codex", "old", "Stop", json!({}));
+            lab.sh(afterwards);
+        }
+        let reply = command(&lab, "codex", &format!("$refactor {options}"));
+        assert_eq!(lab.sh("grep -H . * | xargs"), files, "{options}: {reply}");
+    }
+}
+
+#[test]
 fn only_the_user_can_give_the_command() {
     let lab = drifted("claude");
     for fields in
@@ -102,7 +126,7 @@ fn a_failure_blocks_the_command_and_no_other_prompt() {
     let lab = Lab::new();
     let prompt = || hook(&lab, "codex", "old", "UserPromptSubmit", json!({ "prompt": "hello" }));
     assert_eq!(prompt(), Value::Null);
-    assert!(command(&lab, "codex", "$refactor").contains("repository"));
+    assert!(command(&lab, "codex", "$refactor").contains("not in a git worktree"));
     lab.sh("git init -q");
     assert_eq!(prompt(), Value::Null);
 
@@ -111,6 +135,15 @@ fn a_failure_blocks_the_command_and_no_other_prompt() {
     for answer in [prompt(), raw_hook(&lab, "claude", "junk"), raw_hook(&lab, "codex", "{}")] {
         assert!(answer["systemMessage"].is_string() && answer["decision"].is_null(), "{answer}");
     }
+}
+
+#[test]
+fn a_repository_of_dotfiles_draws_no_warning_at_each_prompt() {
+    let mut lab = Lab::new();
+    lab.repo = lab.home.clone();
+    lab.sh(BEGIN);
+    assert_eq!(hook(&lab, "claude", "old", "UserPromptSubmit", json!({ "prompt": "hello" })), Value::Null);
+    assert!(command(&lab, "claude", "/refactor").contains("home folder"));
 }
 
 #[test]

@@ -76,9 +76,9 @@ async function changeSession($: Engine, { text, restart, resume }: Reply): Promi
     opening = restart?.backup;
     await $.command.run(resume ? { command: "resume", args: resume } : { command: "clear" });
     if ((await $.session.id()) === old) throw new Error("the session did not change");
-    // The reply went with the old conversation.
-    for (const line of text.split("\n").filter(Boolean)) $.ui.log(line);
     if (restart) await $.prompt.submit({ text: restart.packet, asUser: true });
+    // The reply went with the old conversation. Above the packet it would scroll out of sight.
+    for (const line of text.split("\n").filter(Boolean)) $.ui.log(line);
   } catch (error) {
     const wayOut = restart ? `Type /clear, then ask Claude to carry out ${restart.packet_file}` : `Type /resume ${resume}`;
     $.ui.log(`The files are in place, but the conversation did not follow (${String(error)}). ${wayOut}`);
