@@ -26,6 +26,10 @@ use crate::system::{self, Stamp, fail_point};
 
 const STAGING_PREFIX: &str = ".pi-refactor-staging-";
 
+/// Enough for git to move the refs back: its input, its lock files and the reflogs.
+const RESERVED_FILES: usize = 4;
+const RESERVED_BYTES_EACH: usize = 8 << 10;
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Journal {
     pub(super) backup: BackupId,
@@ -124,7 +128,19 @@ impl MoveFolder {
         self.path.join("journal")
     }
 
+    fn reserve(&self) -> impl Iterator<Item = PathBuf> {
+        (0..RESERVED_FILES).map(|number| self.path.join(format!("reserve-{number}")))
+    }
+
+    /// Gives a rollback the room that it needs on a full disk.
+    pub(super) fn free_reserve(&self) {
+        self.reserve().for_each(|file| drop(fs::remove_file(file)));
+    }
+
     pub(super) fn write_journal(&self, journal: &Journal) -> Result<()> {
+        if journal.from != journal.to || !journal.ref_moves.is_empty() {
+            self.reserve().try_for_each(|file| fs::write(&file, [1; RESERVED_BYTES_EACH]).attempted("write", file))?;
+        }
         fs::write(self.index(), "").attempted("write", self.index())?;
         fail_point("write-journal")?;
         system::write_durably(&self.journal(), &serde_json::to_vec(journal).expect("a journal's keys are text"))

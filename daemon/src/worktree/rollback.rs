@@ -81,6 +81,7 @@ impl Worktree<'_> {
         let git = self.git.unstoppable();
         // Without our lock, git has been free to change the index that the backup holds.
         let was_locked = index_lock::is_ours(&git);
+        folder.free_reserve();
         let mut changed = put_files_back(journal, folder)?;
         let moved_refs = put_refs_back(journal, &git, folder)?;
         let id = &journal.backup;
@@ -218,7 +219,7 @@ fn take_out(path: &RepoPath, ours: &Content, folder: &MoveFolder, disk: &mut Dis
     system::rename_without_replacing(&staged, &file).map(|()| false).attempted("put back", &file)
 }
 
-/// Gives the names of those that someone has moved since. `git` is not leashed, as a full disk has no room for that.
+/// Gives the names of those that someone has moved since. `git` only reads, and so needs no leash.
 fn put_refs_back(journal: &Journal, git: &Git, folder: &MoveFolder) -> Result<Vec<String>> {
     let names = journal.ref_moves.iter().map(|moved| &moved.name);
     let tips = git.refs(names.chain(&journal.from.branch).chain([&git::RefName::new("refs/heads")]))?;

@@ -5,6 +5,7 @@ mod damage;
 mod disks;
 mod durability;
 mod load;
+mod meddlers;
 mod permissions;
 mod stalls;
 mod surroundings;
@@ -18,6 +19,8 @@ use rustix::process::Signal;
 
 const RESTART: &[&str] = &["--json", "refactor", "--yes", "--session", "s"];
 const UNDO: &[&str] = &["--json", "undo", "--yes"];
+
+const MAIN: &str = "refs/heads/main";
 
 /// A commit, and the user's own work on top of it.
 const BASE: &str = "git init -q --template=; mkdir -p .git/info .git/hooks; mkdir -m 750 folder
@@ -112,9 +115,9 @@ fn hang(lab: &Lab) -> String {
     format!("{{ echo $$ >{top}/pid; mv {top}/pid {top}/hanging; while [ -e {top}/hang ]; do sleep 0.02; done; }}")
 }
 
-/// Runs `action` when a ref transaction in that phase names the branch `main`.
-fn hook_on_main(lab: &Lab, phase: &str, action: &str) {
-    let hook = format!("#!/bin/sh\nif [ $1 = {phase} ] && grep -q refs/heads/main; then {action}; fi\n");
+/// Runs `action` when a ref transaction in that phase names such a ref.
+fn hook_on(lab: &Lab, reference: &str, phase: &str, action: &str) {
+    let hook = format!("#!/bin/sh\nif [ $1 = {phase} ] && grep -q {reference}; then {action}; fi\n");
     std::fs::write(lab.repo.join(".git/hooks/reference-transaction"), hook).unwrap();
     lab.sh("chmod +x .git/hooks/reference-transaction");
 }

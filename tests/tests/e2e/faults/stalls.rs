@@ -14,7 +14,7 @@ fn a_hang_holds_up_its_own_worktree_alone_and_a_cancel_ends_it() {
                  git config filter.slow.{place} 'case $PWD in */other) ;; *) {hang};; esac; cat'"
             ));
         } else {
-            hook_on_main(&lab, place, &hang);
+            hook_on(&lab, MAIN, place, &hang);
         }
         let client = start_hanging_restart(&lab);
 
@@ -32,7 +32,7 @@ fn a_hang_holds_up_its_own_worktree_alone_and_a_cancel_ends_it() {
 #[test]
 fn a_client_that_vanishes_after_the_swap_gets_a_rollback() {
     let (lab, attempt, _) = drifted();
-    hook_on_main(&lab, "committed", &hang(&lab));
+    hook_on(&lab, MAIN, "committed", &hang(&lab));
     let mut client = start_hanging_restart(&lab);
     client.kill().and_then(|()| client.wait()).unwrap();
     wait_until("the index is unlocked", || !lab.repo.join(".git/index.lock").exists());
@@ -42,7 +42,7 @@ fn a_client_that_vanishes_after_the_swap_gets_a_rollback() {
 #[test]
 fn stopping_the_daemon_rolls_a_hanging_move_back() {
     let (lab, attempt, _) = drifted();
-    hook_on_main(&lab, "prepared", &hang(&lab));
+    hook_on(&lab, MAIN, "prepared", &hang(&lab));
     let client = start_hanging_restart(&lab);
     signal(daemon_pid(&lab), Signal::TERM);
     assert_eq!(code_of(&finish(client)), "cancelled");

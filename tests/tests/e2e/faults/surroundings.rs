@@ -18,7 +18,7 @@ fn a_repository_that_was_moved_keeps_its_base_and_backups() {
 #[test]
 fn a_repository_that_is_moved_during_a_move_is_rolled_back_in_its_new_place() {
     let (mut lab, attempt, _) = drifted();
-    hook_on_main(&lab, "committed", &hang(&lab));
+    hook_on(&lab, MAIN, "committed", &hang(&lab));
     let client = start_hanging_restart(&lab);
     lab.sh("cd ..; mv repo moved; rm hang");
     assert_eq!(code_of(&finish(client)), "repository_gone");
@@ -33,7 +33,7 @@ fn a_repository_that_is_moved_during_a_move_is_rolled_back_in_its_new_place() {
 fn a_repository_that_is_deleted_during_a_move_stays_deleted() {
     let (lab, ..) = drifted();
     let pid = daemon_pid(&lab);
-    hook_on_main(&lab, "committed", &hang(&lab));
+    hook_on(&lab, MAIN, "committed", &hang(&lab));
     let client = start_hanging_restart(&lab);
     lab.sh("cd ..; rm -rf repo hang");
     assert_eq!(code_of(&finish(client)), "repository_gone");

@@ -24,7 +24,7 @@ fn outlive_the_daemon(lab: &Lab, attempt: &State) {
 fn a_git_that_outlives_the_daemon_moves_no_ref_after_the_rollback() {
     for phase in ["prepared", "committed"] {
         let (lab, attempt, base) = drifted();
-        hook_on_main(&lab, phase, &hang(&lab));
+        hook_on(&lab, MAIN, phase, &hang(&lab));
         outlive_the_daemon(&lab, &attempt);
         assert_restart_and_undo_work(&lab, &attempt, &base);
     }

@@ -27,6 +27,11 @@ cases! {
         before: "echo tracked >kept.tmp; git add -f kept.tmp; git commit -qm forced",
         attempt: "git rm -q kept.tmp; git commit -qm gone",
     }
+    an_ignored_folder_where_the_index_has_a_file {
+        attempt: "echo x >cache; git add cache; rm cache; mkdir cache; echo c >cache/c; echo cache/ >>.gitignore",
+        stay: &["cache"],
+        told: &["cache"],
+    }
     an_oversized_file { config: SMALL_LIMITS, attempt: "seq 999 >big; seq 999 >top", stay: &["big"], told: &["big"] }
     an_oversized_file_from_before { config: SMALL_LIMITS, before: "seq 999 >big", attempt: "echo small >big; git add big", stay: &["big"], told: &["big"] }
     an_oversized_file_where_the_target_has_one { config: SMALL_LIMITS, before: "echo mine >notes", attempt: "seq 999 >notes" }
