@@ -27,7 +27,8 @@ impl Worktree<'_> {
     pub(crate) fn survey(&mut self) -> Result<Survey> {
         self.git.refuse_during_operation()?;
         self.git.caller.report("Looking for changes", 0, 0);
-        let (status, index) = self.steady_status()?;
+        let (mut status, index) = self.steady_status()?;
+        add_unreachable_entries(&mut status, &index, &mut Disk::new(&self.git.root))?;
         let mut reader = Reader {
             snapshot: Snapshot::of_commit(status.head.clone()),
             disk: Disk::new(&self.git.root),
@@ -86,6 +87,18 @@ impl Worktree<'_> {
             _ => self.git.read_index(self.scratch.path()).map(Arc::new),
         }
     }
+}
+
+/// Git calls a file unchanged if it cannot look at it, as when its folder has become a link that loops.
+fn add_unreachable_entries(status: &mut Status, index: &Index, disk: &mut Disk) -> Result<()> {
+    for path in status.untracked.keys().filter(|path| index.has_entries_inside(path)) {
+        if disk.folder_mode(path)?.is_none() {
+            for entry in index.paths_inside(path) {
+                status.tracked.entry(entry).or_insert(Tracked::Unstaged);
+            }
+        }
+    }
+    Ok(())
 }
 
 struct Reader<'a> {

@@ -73,6 +73,10 @@ impl Index {
         !self.inside(folder).is_empty()
     }
 
+    pub(crate) fn paths_inside(&self, folder: &RepoPath) -> impl Iterator<Item = RepoPath> {
+        self.inside(folder).map(|position| RepoPath::new(self.record(position).path()))
+    }
+
     pub(crate) fn flagged(&self) -> impl Iterator<Item = (RepoPath, Slot)> {
         self.slots(&self.flagged)
     }

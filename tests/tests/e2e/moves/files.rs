@@ -4,6 +4,7 @@ use super::case::cases;
 use super::{ATTEMPT, project, restart, started, undo};
 
 cases! {
+    a_folder_that_became_a_link_that_loops { attempt: "rm -r docs; ln -s docs/loop docs" }
     an_ordinary_attempt { after_restart: "test -z \"$(git diff-files)\"" }
     an_attempt_that_changed_nothing { attempt: "" }
     deletions_and_renames { attempt: "git mv src source; git commit -qm move; git rm -q top; rm -r docs", after_restart: "test ! -e source" }
