@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --bench packet [-- HOST]`. Exits with 1 if a target is missed.
 
+mod bookkeeping;
 mod sessions;
 
 use std::fs::File;
@@ -9,13 +10,13 @@ use std::hint::black_box;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::time::Instant;
 
+use cpu_time::ProcessTime;
 use serde_json::Value;
 
-use crate::sessions::Host;
+use crate::sessions::{Host, Shape};
 
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 9;
 const MEGABYTES: (usize, usize) = (10, 100);
 const MOST_TIMES_PARSE: f64 = 3.0;
 const MOST_MEGABYTES: f64 = 250.0;
@@ -27,8 +28,10 @@ fn main() -> ExitCode {
         run(job, Path::new(path));
         return ExitCode::SUCCESS;
     }
-    println!("| Host | Bare parse | Packet | Ratio | Peak memory | Packet, 10 MB | Growth |");
-    println!("|---|---|---|---|---|---|---|");
+    println!(
+        "| Host | Bare parse | Packet | Ratio | Peak memory | Packet, 10 MB | Growth | Stripped: packet | Stripped: ratio |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|");
     let hosts = Host::ALL.into_iter().filter(|host| arguments.iter().all(|name| host.name().starts_with(name)));
     match hosts.filter(|&host| !meets_targets(host)).count() {
         0 => ExitCode::SUCCESS,
@@ -38,22 +41,31 @@ fn main() -> ExitCode {
 
 fn meets_targets(host: Host) -> bool {
     let folder = tempfile::tempdir().expect("a scratch folder can be made");
-    let (small, large) = (folder.path().join("small"), folder.path().join("large"));
-    sessions::write(host, MEGABYTES.0, &small).expect("the transcript can be written");
-    sessions::write(host, MEGABYTES.1, &large).expect("the transcript can be written");
+    let write = |name: &str, shape, megabytes| {
+        let path = folder.path().join(name);
+        sessions::write(host, shape, megabytes, &path).expect("the transcript can be written");
+        path
+    };
+    let (small, large) = (write("small", Shape::Recorded, MEGABYTES.0), write("large", Shape::Recorded, MEGABYTES.1));
+    let stripped = write("stripped", Shape::Stripped, MEGABYTES.1);
 
     // The jobs take turns, so that other load on the machine falls on all alike.
-    let jobs = [("parse", &large), ("packet", &large), ("packet", &small)];
+    let jobs = [("parse", &large), ("packet", &large), ("packet", &small), ("parse", &stripped), ("packet", &stripped)];
     let rounds: Vec<_> = (0..ROUNDS).map(|_| jobs.map(|(job, path)| measure(job, path))).collect();
-    let [parse, packet, short] = [0, 1, 2].map(|job| rounds.iter().map(|it| it[job].0).fold(f64::MAX, f64::min));
-    let memory = rounds.iter().map(|round| round[1].1).fold(f64::NAN, f64::max);
+    let median = |job: usize| {
+        let mut seconds: Vec<f64> = rounds.iter().map(|round| round[job].0).collect();
+        seconds.sort_by(f64::total_cmp);
+        seconds[ROUNDS / 2]
+    };
+    let [parse, packet, short, stripped_parse, stripped] = std::array::from_fn(median);
+    let memory = rounds.iter().flatten().map(|(_, megabytes)| *megabytes).fold(f64::NAN, f64::max);
     let (ratio, growth) = (packet / parse, packet / short);
-    let name = host.name();
-    println!("| {name} | {parse:.2} s | {packet:.2} s | {ratio:.1} | {memory:.0} MB | {short:.3} s | {growth:.1} |");
+    print!("| {} | {parse:.2} s | {packet:.2} s | {ratio:.1} | {memory:.0} MB | {short:.3} s ", host.name());
+    println!("| {growth:.1} | {stripped:.2} s | {:.1} |", stripped / stripped_parse);
     ratio <= MOST_TIMES_PARSE && (memory.is_nan() || memory < MOST_MEGABYTES) && growth <= MOST_GROWTH
 }
 
-/// Seconds and peak megabytes. A process of its own gives each run its own peak, and no warm pattern or allocator.
+/// Processor seconds and peak megabytes. A process of its own gives each run its own peak, and no warm pattern or allocator.
 fn measure(job: &str, path: &Path) -> (f64, f64) {
     let program = std::env::current_exe().expect("this program has a path");
     let output = Command::new(program).arg(job).arg(path).output().expect("this program can run");
@@ -63,7 +75,7 @@ fn measure(job: &str, path: &Path) -> (f64, f64) {
 }
 
 fn run(job: &str, path: &Path) {
-    let start = Instant::now();
+    let start = ProcessTime::now();
     let file = File::open(path).expect("the transcript exists");
     if job == "packet" {
         let packet = pi_refactor_daemon::packet_of(file).expect("the transcript is sound");

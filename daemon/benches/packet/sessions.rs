@@ -1,10 +1,12 @@
-//! Writes a long session in each host's format. Output is stored once, so nearly all of a file has to be kept and scanned.
+//! Writes a long session in each host's format.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde_json::{Value, json};
+
+use crate::bookkeeping;
 
 const TIME: &str = "2026-01-01T00:00:00.000Z";
 
@@ -24,12 +26,20 @@ impl Host {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shape {
+    /// With the bookkeeping and the second copies of output that the host writes.
+    Recorded,
+    /// Without them: the worst case, in which nearly every byte has to be kept and scanned.
+    Stripped,
+}
+
 enum Step {
     Say(String),
     Call { tool: &'static str, input: Value, output: String, code: i32 },
 }
 
-pub(crate) fn write(host: Host, megabytes: usize, path: &Path) -> io::Result<()> {
+pub(crate) fn write(host: Host, shape: Shape, megabytes: usize, path: &Path) -> io::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     match host {
         Host::Pi => writeln!(file, "{}", json!({ "type": "session", "version": 3, "id": "s", "cwd": "/app" }))?,
@@ -41,7 +51,11 @@ pub(crate) fn write(host: Host, megabytes: usize, path: &Path) -> io::Result<()>
     }
     let (mut written, mut rows) = (0, 0_usize);
     for (number, step) in (0..).flat_map(turn).enumerate() {
-        for mut record in records(host, &format!("call{number}"), step) {
+        let mut records = records(host, &format!("call_{number:024}"), &step);
+        if let (Shape::Recorded, Step::Call { input, output, code, .. }) = (shape, &step) {
+            bookkeeping::add(host, &mut records, input, output, *code);
+        }
+        for mut record in records {
             if let Some((own, parent)) =
                 [Some(("id", "parentId")), None, None, Some(("uuid", "parentUuid"))][host as usize]
             {
@@ -109,7 +123,7 @@ fn turn(number: usize) -> Vec<Step> {
     steps
 }
 
-fn records(host: Host, id: &str, step: Step) -> Vec<Value> {
+fn records(host: Host, id: &str, step: &Step) -> Vec<Value> {
     let text = |text: &str| json!({ "type": "text", "text": text });
     let prose = "The parser drops the last part, so I will look at how the input is split.";
     let pi = |message: Value| json!({ "type": "message", "message": message });
@@ -117,13 +131,13 @@ fn records(host: Host, id: &str, step: Step) -> Vec<Value> {
     let opencode = |role: &str, parts: Value| json!({ "info": { "id": id, "role": role }, "parts": parts });
     let claude = |role: &str, content: Value| json!({ "type": role, "sessionId": "s", "cwd": "/app", "message": { "role": role, "content": content } });
     let (tool, input, output, code) = match step {
-        Step::Call { tool, input, output, code } => (tool, input, output, code),
+        Step::Call { tool, input, output, code } => (tool, input, output.clone(), *code),
         Step::Say(words) => {
             return vec![match host {
                 Host::Pi => pi(json!({ "role": "user", "content": words })),
                 Host::Codex => codex("event_msg", json!({ "type": "user_message", "message": words })),
-                Host::OpenCode => opencode("user", json!([text(&words)])),
-                Host::Claude => claude("user", words.into()),
+                Host::OpenCode => opencode("user", json!([text(words)])),
+                Host::Claude => claude("user", words.as_str().into()),
             }];
         }
     };

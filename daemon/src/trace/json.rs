@@ -18,40 +18,50 @@ pub(super) trait Fields {
     fn time(&self, key: &str) -> Option<Timestamp>;
 }
 
+/// Records have few fields, so comparing names is faster than hashing one.
+fn field<'a>(record: &'a Value, key: &str) -> &'a Value {
+    let found = record.as_object().and_then(|fields| fields.iter().find(|(name, _)| *name == key));
+    found.map_or(&Value::Null, |(_, value)| value)
+}
+
+fn field_mut<'a>(record: &'a mut Value, key: &str) -> Option<&'a mut Value> {
+    record.as_object_mut()?.iter_mut().find(|(name, _)| *name == key).map(|(_, value)| value)
+}
+
 impl Fields for Value {
     fn text(&self, key: &str) -> &str {
-        self[key].as_str().unwrap_or_default()
+        field(self, key).as_str().unwrap_or_default()
     }
 
     fn pull(&mut self, key: &str) -> Value {
-        self.get_mut(key).map(Value::take).unwrap_or_default()
+        field_mut(self, key).map(Value::take).unwrap_or_default()
     }
 
     fn pull_text(&mut self, key: &str) -> Option<String> {
-        self.get_mut(key).and_then(|value| match value {
+        field_mut(self, key).and_then(|value| match value {
             Value::String(text) => Some(std::mem::take(text)),
             _ => None,
         })
     }
 
     fn pull_list(&mut self, key: &str) -> Vec<Value> {
-        self.get_mut(key).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default()
+        field_mut(self, key).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default()
     }
 
     fn items(&self, key: &str) -> &[Value] {
-        self[key].as_array().map_or(&[], Vec::as_slice)
+        field(self, key).as_array().map_or(&[], Vec::as_slice)
     }
 
     fn is(&self, key: &str) -> bool {
-        self[key] == true
+        *field(self, key) == true
     }
 
     fn code(&self, key: &str) -> Option<i32> {
-        self[key].as_i64()?.try_into().ok()
+        field(self, key).as_i64()?.try_into().ok()
     }
 
     fn time(&self, key: &str) -> Option<Timestamp> {
-        match &self[key] {
+        match field(self, key) {
             Value::String(text) => text.parse().ok(),
             other => Timestamp::from_millisecond(other.as_i64()?).ok(),
         }

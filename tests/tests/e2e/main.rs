@@ -8,4 +8,5 @@ mod hosts;
 mod lifecycle;
 mod model;
 mod moves;
+mod packets;
 mod socket;
