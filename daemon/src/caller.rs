@@ -41,6 +41,11 @@ impl Caller {
         (self.progress)(Progress { step: step.into(), done: done as u64, total: total as u64 });
     }
 
+    /// For work that goes on after the reply, and of which the client hears nothing.
+    pub(crate) fn detached(&self) -> Self {
+        Self { progress: Arc::new(drop), ..self.uncancellable() }
+    }
+
     /// For work that must finish whatever the client does, such as a rollback.
     pub(crate) fn uncancellable(&self) -> Self {
         Self { cancelled: Arc::default(), ..self.clone() }

@@ -71,7 +71,7 @@ pub struct ShowBackup {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BackupDetail {
     pub backup: BackupInfo,
-    /// The commit that the move went to.
+    /// The commit that the attempt began from.
     pub base: Option<String>,
     pub commits: Vec<Commit>,
     pub files: Vec<String>,

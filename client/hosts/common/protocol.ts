@@ -851,7 +851,7 @@ export interface ShowBackup {
 export interface BackupDetail {
   backup: BackupInfo;
   /**
-   * The commit that the move went to.
+   * The commit that the attempt began from.
    */
   base: string | null;
   commits: Commit[];

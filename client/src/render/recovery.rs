@@ -21,7 +21,7 @@ pub(crate) fn backups(backups: &[BackupInfo], now: Timestamp) -> String {
             paint(CYAN, or_dash(info.branch.as_deref())),
             info.commits.to_string(),
             info.files.to_string(),
-            size(info.bytes),
+            known_size(info).unwrap_or_else(|| "-".into()),
             first_words(info.task.as_deref().unwrap_or("-"), 40),
         ]
     }));
@@ -45,7 +45,7 @@ pub(crate) fn backup(detail: &BackupDetail, now: Timestamp) -> String {
         ("Head", Some(short(&info.backup.head))),
         ("Base", detail.base.as_deref().map(short)),
         ("Stash", info.backup.stash.as_deref().map(short)),
-        ("Size", Some(size(info.bytes))),
+        ("Size", known_size(info)),
     ]);
     let commands = &detail.git_commands;
     paragraphs([
@@ -66,6 +66,11 @@ pub(crate) fn branched(branched: &Branched) -> String {
 
 pub(crate) fn pruned(pruned: &Pruned) -> String {
     format!("Deleted {} and freed {}.", count(pruned.backups.len(), "backup"), size(pruned.freed_bytes))
+}
+
+/// Such a backup takes no space in the store.
+fn known_size(info: &BackupInfo) -> Option<String> {
+    (info.cause != BackupCause::NpmPackage).then(|| size(info.bytes))
 }
 
 fn cause(cause: BackupCause) -> &'static str {

@@ -1,5 +1,6 @@
 //! The only place that runs `git`, or reads and writes its files. It knows no snapshot, host or packet.
 
+mod branch;
 mod commits;
 mod config;
 #[cfg(fuzzing)]
@@ -16,6 +17,7 @@ mod refs;
 mod rules;
 mod stash_list;
 mod status;
+mod trees;
 
 use std::path::{Path, PathBuf};
 
@@ -30,6 +32,7 @@ pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
 use process::Invocation;
 pub(crate) use refs::RefMove;
 pub(crate) use status::{Status, Tracked, Untracked, no_commit};
+pub(crate) use trees::Listing;
 
 use crate::caller::Caller;
 use crate::error::{Error, Result};
@@ -87,6 +90,11 @@ impl Git {
     pub(crate) fn worktree_name(&self) -> Option<String> {
         let name = self.git_dir.file_name().filter(|_| self.git_dir != self.common_dir)?;
         Some(name.to_string_lossy().into_owned())
+    }
+
+    /// The git folder of the worktree with that name. It is gone once git has removed the worktree.
+    pub(crate) fn git_dir_of(&self, worktree: Option<&str>) -> PathBuf {
+        worktree.map_or(self.common_dir.clone(), |name| self.common_dir.join("worktrees").join(name))
     }
 
     /// The same, but each child leaves a trace in `folder` by which `end_survivors` finds it.

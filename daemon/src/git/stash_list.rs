@@ -26,11 +26,11 @@ impl Git {
         output.lines().map(|line| parse(line).ok_or_else(|| unexpected_output("log"))).collect()
     }
 
-    /// Drops that commit's entry, if it has one.
+    /// Drops that commit's first entry, if it has one. A later one is a copy that the user stored.
     pub(crate) fn drop_stash(&self, commit: &ObjectId) -> Result<()> {
         loop {
             let list = self.stash_list()?;
-            let Some(position) = list.iter().position(|entry| entry.commit == *commit) else { return Ok(()) };
+            let Some(position) = list.iter().rposition(|entry| entry.commit == *commit) else { return Ok(()) };
             fail_point("drop-stash")?;
             let said = self.command("stash").args(["drop", &format!("stash@{{{position}}}")]).run()?;
             let dropped = said.rsplit_once_str("(").and_then(|(_, id)| ObjectId::parse(id.trim().strip_suffix(b")")?));

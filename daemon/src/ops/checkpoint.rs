@@ -52,6 +52,7 @@ impl Job<'_> {
                 number
             }
         };
+        self.tidy_if_due(&worktree, &session);
         Ok(Checkpointed { number, session: session.id, warnings: worktree.take_warnings() })
     }
 }

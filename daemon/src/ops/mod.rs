@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod conversation;
+mod expire;
 mod moves;
 mod packets;
 mod records;
@@ -19,7 +20,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::caller::Caller;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
 use crate::worktree::{Memories, Worktree};
@@ -30,6 +31,7 @@ use crate::{Settings, system};
 pub(crate) struct Service {
     memories: Memories,
     plans: moves::Plans,
+    growth: expire::Growth,
 }
 
 /// One request.
@@ -57,7 +59,11 @@ impl Service {
             Request::PromptCompaction(request) => reply(job.compaction_prompt(*request)),
             Request::CheckCompaction(request) => reply(job.check_compaction(*request)),
             Request::ListBackups(request) => reply(job.list_backups(*request)),
-            _ => Err(Error::usage("unknown_method", "This daemon does not offer that method.", "Upgrade pi-refactor.")),
+            Request::ShowBackup(request) => reply(job.show_backup(*request)),
+            Request::DiffBackups(request) => reply(job.diff_backups(*request)),
+            Request::BranchFromBackup(request) => reply(job.branch_from_backup(*request)),
+            Request::PruneBackups(request) => reply(job.prune_backups(*request)),
+            Request::Hello(_) | Request::Shutdown(_) => unreachable!("the server answers these itself"),
         }
     }
 }

@@ -52,9 +52,12 @@ impl Route {
     pub(super) fn new(worktree: &Worktree, cause: BackupCause, session: Option<SessionInfo>) -> Result<Self> {
         let standing = Recorded::standing_restarts(worktree)?.next();
         let first_words = standing.as_ref().and_then(|restart| restart.note.first_words.clone());
+        let base = Note::present_base(worktree, session.as_ref(), standing.as_ref());
+        let base = base.filter(|_| cause != BackupCause::Restart);
         let restart_before = standing.map(|restart| restart.backup.id);
         let restart_after = restart_before.clone();
-        let note = Note { cause, session: session.clone(), first_words, restart_before, restart_after, handover: None };
+        let note =
+            Note { cause, session: session.clone(), first_words, restart_before, restart_after, handover: None, base };
         Ok(Self { note, session, backup: None, between_turns: BTreeSet::new(), next_attempt: None })
     }
 }

@@ -40,6 +40,7 @@ impl Job<'_> {
                 begin(&mut worktree, &request, waiting)?
             }
         };
+        self.tidy_if_due(&worktree, &session);
         Ok(Started {
             session: session.id,
             created,

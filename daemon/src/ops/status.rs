@@ -5,6 +5,7 @@ use pi_refactor_protocol::{Moment, Status, WorktreeStatus};
 use super::Job;
 use super::records::{Catalog, Listed, Session};
 use crate::error::Result;
+use crate::store::Store;
 
 impl Job<'_> {
     pub(super) fn status(self, request: Status) -> Result<WorktreeStatus> {
@@ -28,7 +29,7 @@ impl Job<'_> {
                 status.checkpoints = marks.iter().filter(|mark| mark.moment != Moment::TurnEnd).count();
                 status.session = Some(session.info());
             }
-            (status.store_bytes, status.watching) = (worktree.store.size(), worktree.is_watched());
+            (status.store_bytes, status.watching) = (Store::size_in(&git.common_dir), worktree.is_watched());
             status.warnings.extend(worktree.take_warnings());
         }
         Ok(status)

@@ -82,7 +82,11 @@ impl Store {
 
     /// Once this returns, the document and all that it holds outlast a power cut.
     pub(crate) fn put(&self, shelf: Shelf, name: &str, document: &impl Document) -> Result<()> {
-        let DocumentId(BlobId(id)) = self.save(document)?;
+        self.name(shelf, name, self.save(document)?)
+    }
+
+    /// The same, for a document that is saved already.
+    pub(crate) fn name(&self, shelf: Shelf, name: &str, DocumentId(BlobId(id)): DocumentId) -> Result<()> {
         self.sync()?;
         system::write_durably(&shelf.folder(&self.folder).join(name), format!("{id}\n").as_bytes())
     }
@@ -113,7 +117,13 @@ impl Store {
         Ok(names)
     }
 
-    pub(super) fn id_named(&self, shelf: Shelf, name: &str) -> Result<Option<DocumentId>> {
+    /// Each name with its document, in order.
+    pub(crate) fn shelved(&self, shelf: Shelf) -> Result<Vec<(String, DocumentId)>> {
+        let with_id = |name: String| self.id_named(shelf, &name).map(|id| id.map(|id| (name, id))).transpose();
+        self.names(shelf)?.into_iter().filter_map(with_id).collect()
+    }
+
+    pub(crate) fn id_named(&self, shelf: Shelf, name: &str) -> Result<Option<DocumentId>> {
         let file = shelf.folder(&self.folder).join(name);
         let Some(text) = if_present(fs::read(&file)).attempted("read", &file)? else { return Ok(None) };
         let id = BlobId::try_from(String::from_utf8_lossy(&text).trim().to_owned());

@@ -3,10 +3,13 @@
 //! An object counts only once a name leads to it, and a name is written only after its objects are synced. A kill
 //! leaves at most objects that nothing names. The store does not know what its documents mean.
 
+mod collect;
 mod documents;
+mod inventory;
 mod objects;
+mod pack;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -14,6 +17,7 @@ use std::sync::Once;
 
 use git2::{ConfigLevel, Oid, Repository, RepositoryInitOptions};
 
+pub(crate) use collect::{Collector, Reached};
 pub(crate) use documents::{Document, DocumentId, Held, Shelf};
 pub(crate) use objects::BlobId;
 
@@ -31,6 +35,7 @@ pub(crate) struct Store {
     /// Objects that need not be read to know that they are whole.
     trusted: RefCell<HashSet<Oid>>,
     unsynced: RefCell<BTreeSet<PathBuf>>,
+    added: Cell<u64>,
     /// Shared among requests. Whoever deletes objects holds it alone.
     lock: File,
 }
@@ -53,13 +58,20 @@ impl Store {
         }
         let lock = system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
         let repository = Repository::open_bare(folder.join("store")).map_err(|error| failure(&folder, &error))?;
-        Ok(Self { folder, repository, trusted: RefCell::default(), unsynced: RefCell::default(), lock })
+        let (trusted, unsynced, added) = Default::default();
+        Ok(Self { folder, repository, trusted, unsynced, added, lock })
     }
 
     /// The bytes in its files.
-    pub(crate) fn size(&self) -> u64 {
-        let files = walkdir::WalkDir::new(&self.folder).into_iter().flatten().filter(|it| it.file_type().is_file());
+    pub(crate) fn size_in(common_dir: &Path) -> u64 {
+        let files =
+            walkdir::WalkDir::new(common_dir.join(FOLDER)).into_iter().flatten().filter(|it| it.file_type().is_file());
         files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
+    }
+
+    /// The raw bytes of the objects written since it was opened.
+    pub(crate) fn bytes_added(&self) -> u64 {
+        self.added.get()
     }
 
     fn failure(&self, error: &git2::Error) -> Error {

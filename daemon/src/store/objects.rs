@@ -59,6 +59,7 @@ impl Store {
             return Ok(None);
         }
         let id = writer.finalize().map_err(|error| self.failure(&error))?;
+        self.added.set(self.added.get() + size);
         // libgit2 keeps an object that is there already, whole or not.
         Ok(self.holds(BlobId(id))?.then_some(BlobId(id)))
     }
@@ -99,6 +100,7 @@ impl Store {
         if !self.holds(BlobId(id))? {
             fail_point("write-object")?;
             self.odb()?.write(kind, bytes).map_err(|error| self.failure(&error))?;
+            self.added.set(self.added.get() + bytes.len() as u64);
             if !self.loose_file(id).exists() {
                 return Err(damaged(&self.folder, &format!("object {id} can be neither read nor written")));
             }

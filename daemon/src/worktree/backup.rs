@@ -84,6 +84,9 @@ pub(crate) struct Backup {
     pub(crate) files: Vec<RepoPath>,
     pub(crate) bytes: u64,
     pub(crate) left_in_place: Vec<LeftInPlace>,
+    /// All that the move passed over, seen or ignored, but for those of `files` that lie inside.
+    #[serde(default)]
+    pub(crate) spared: BTreeSet<RepoPath>,
     /// Displaced files that a program still had open, each with its name in `still_open_folder`.
     pub(crate) still_open: BTreeMap<RepoPath, usize>,
     /// Why the move was made, in its caller's terms.

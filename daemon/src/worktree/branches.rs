@@ -61,7 +61,7 @@ impl Branches {
 
 impl Planner<'_> {
     fn take_branch(&mut self, branch: &RefName, commit: &ObjectId, may_recreate: bool) -> Result<()> {
-        let is_free = |name: &RefName| !self.tips.keys().any(|other| clash(name, other));
+        let is_free = |name: &RefName| !self.tips.keys().any(|other| name.clashes_with(other));
         let hindrance = match self.tips.get(branch) {
             None if !may_recreate || !is_free(branch) => Some("no longer exists"),
             _ => self.try_move(branch, commit)?,
@@ -122,7 +122,7 @@ impl Planner<'_> {
         let stem = name.rsplit_once_str(RETRY).filter(|(_, number)| is_number(number)).map_or(name, |(stem, _)| stem);
         let mut stem = stem.strip_prefix(b"refs/heads/").unwrap_or(stem).to_vec();
         let existing = self.git.refs([&RefName::new("refs/heads"), &RefName::new("refs/remotes")])?;
-        if existing.keys().any(|other| is_inside(&RefName::branch(&stem), other)) {
+        if existing.keys().any(|other| RefName::branch(&stem).is_inside(other)) {
             stem = stem.replace("/", "-");
         }
         let short_names = (1..).map(|number| [&stem, format!("{RETRY}{number}").as_bytes()].concat());
@@ -130,19 +130,10 @@ impl Planner<'_> {
             let on_a_remote = [b"/", &short[..]].concat();
             existing
                 .keys()
-                .any(|other| clash(&RefName::branch(short), other) || other.as_bytes().ends_with(&on_a_remote))
+                .any(|other| RefName::branch(short).clashes_with(other) || other.as_bytes().ends_with(&on_a_remote))
         };
         Ok(RefName::branch(short_names.into_iter().find(|short| !is_taken(short)).expect("numbers do not run out")))
     }
 }
 
 const IN_USE: &str = "is checked out in another worktree";
-
-/// One ref cannot be another's folder.
-fn clash(a: &RefName, b: &RefName) -> bool {
-    a == b || is_inside(a, b) || is_inside(b, a)
-}
-
-fn is_inside(inner: &RefName, outer: &RefName) -> bool {
-    inner.as_bytes().strip_prefix(outer.as_bytes()).is_some_and(|rest| rest.starts_with(b"/"))
-}

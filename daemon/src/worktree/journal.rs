@@ -201,6 +201,11 @@ fn remove_whole(folder: &Path) -> Result<()> {
     if_present(fs::remove_dir_all(folder)).map(drop).attempted("remove", folder)
 }
 
+/// Whether a move in the worktree with that name is under way, or was killed. Its rollback needs its backup.
+pub(crate) fn has_unsettled_move(git: &Git, worktree: Option<&str>) -> bool {
+    MoveFolder::at(&git.git_dir_of(worktree).join(crate::store::FOLDER), git).journal().exists()
+}
+
 /// Two mounts of one device refuse a rename too, and say so before they look for the file.
 fn can_rename_between(ours: &Path, other: &Path) -> bool {
     let device = |path| Stamp::at(path).map(|stamp| stamp.device);

@@ -13,6 +13,7 @@ mod difference;
 mod disk;
 mod index_lock;
 mod journal;
+mod listing;
 mod mover;
 mod obstacles;
 mod plan;
@@ -37,8 +38,9 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 pub(crate) use backup::{BACKUP_REFS, Backup, BackupId};
+pub(crate) use journal::has_unsettled_move;
 pub(crate) use plan::Plan;
-pub(crate) use snapshot::{Snapshot, Staged};
+pub(crate) use snapshot::{PINS, Snapshot, Staged};
 pub(crate) use target::Target;
 
 use crate::Settings;

@@ -66,6 +66,7 @@ impl Worktree<'_> {
             files: plan.steps.keys().cloned().collect(),
             bytes: snapshot.files.values().map(Content::size).sum(),
             left_in_place: plan.left_in_place(),
+            spared: plan.spared(),
             still_open: BTreeMap::new(),
             note,
         };

@@ -85,6 +85,10 @@ impl Content {
         if let Self::File { blob, .. } = self { Some(*blob) } else { None }
     }
 
+    pub(crate) fn is_present(&self) -> bool {
+        *self != Self::Absent
+    }
+
     pub(crate) fn size(&self) -> u64 {
         if let Self::File { size, .. } = self { *size } else { 0 }
     }

@@ -44,7 +44,7 @@ impl Worktree<'_> {
         Ok(contents)
     }
 
-    fn write_stored(&self, content: &Content, file: &Path) -> Result<()> {
+    pub(super) fn write_stored(&self, content: &Content, file: &Path) -> Result<()> {
         fail_point("stage-file")?;
         match content {
             Content::File { blob, mode, .. } => {

@@ -3,10 +3,12 @@
 mod cli;
 mod config;
 mod docs;
+mod expiry;
 mod faults;
 mod hosts;
 mod lifecycle;
 mod model;
 mod moves;
 mod packets;
+mod recover;
 mod socket;

@@ -6,7 +6,7 @@ use pi_refactor_protocol::{self as protocol, BackupCause, BackupInfo};
 
 use super::{Handover, Note};
 use crate::error::{Error, Result};
-use crate::git::{Git, Head, ObjectId, RefName, RepoPath, TreeChange};
+use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
 use crate::worktree::{BACKUP_REFS, Backup, BackupId, Snapshot, Staged, Target, Worktree};
 
@@ -174,18 +174,25 @@ impl Listed {
         let branch = self.head.branch.clone().map_or_else(|| git.current_branch(), |branch| Ok(Some(branch)))?;
         let mut target = Target::new(Snapshot::of_commit(Head { branch, ..self.head.clone() }));
         target.undoes = Some(Vec::new());
-        let Some(stash) = &self.stash else { return Ok(target) };
-        let part = |nth: u8| git.resolve_commit(&format!("{stash}^{nth}"));
-        let entries =
-            |changes: BTreeMap<RepoPath, TreeChange>| changes.into_iter().map(|(path, change)| (path, change.new));
-        let index = part(2)?.unwrap_or_else(|| self.head.commit.clone());
+        let [index, on_disk] = self.stash_contents(git)?;
         let staged = |entry| Staged { entry, intent_to_add: false, copy: None };
-        let in_index = entries(git.tree_changes(&self.head.commit, &index)?);
-        target.snapshot.staged.extend(in_index.map(|(path, entry)| (path, entry.map(staged))));
-        target.stashed.extend(entries(git.tree_changes(&index, stash)?));
-        if let Some(untracked) = part(3)? {
-            target.stashed.extend(entries(git.tree_changes(&git.empty_tree()?, &untracked)?));
-        }
+        target.snapshot.staged.extend(index.into_iter().map(|(path, entry)| (path, entry.map(staged))));
+        target.stashed = on_disk;
         Ok(target)
+    }
+
+    /// How its stash has the index differ from HEAD, and the disk from the index. `None` is a deleted file.
+    pub(crate) fn stash_contents(&self, git: &Git) -> Result<[BTreeMap<RepoPath, Option<Entry>>; 2]> {
+        let Some(stash) = &self.stash else { return Ok(Default::default()) };
+        let part = |nth: u8| git.resolve_commit(&format!("{stash}^{nth}"));
+        let changes = |old: &ObjectId, new: &ObjectId| -> Result<BTreeMap<_, _>> {
+            Ok(git.tree_changes(old, new)?.into_iter().map(|(path, change)| (path, change.new)).collect())
+        };
+        let index = part(2)?.unwrap_or_else(|| self.head.commit.clone());
+        let mut on_disk = changes(&index, stash)?;
+        if let Some(untracked) = part(3)? {
+            on_disk.extend(changes(&git.empty_tree()?, &untracked)?);
+        }
+        Ok([changes(&self.head.commit, &index)?, on_disk])
     }
 }

@@ -3,11 +3,11 @@
 use pi_refactor_protocol::{BackupCause, Host, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 
-use super::Lineage;
+use super::{Lineage, Recorded, Session};
 use crate::error::Result;
 use crate::packet::{Recovery, recovery_section};
-use crate::store::{BlobId, Document, Held, Store};
-use crate::worktree::{Backup, BackupId};
+use crate::store::{BlobId, Document, DocumentId, Held, Store};
+use crate::worktree::{Backup, BackupId, Worktree};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Note {
@@ -20,6 +20,9 @@ pub(crate) struct Note {
     /// The same after this move, unless it is a restart itself.
     pub(crate) restart_after: Option<BackupId>,
     pub(crate) handover: Option<Handover>,
+    /// The base of the work that the backup holds, unless `handover` has it.
+    #[serde(default)]
+    pub(crate) base: Option<DocumentId>,
 }
 
 /// What a restart leaves for the next attempt.
@@ -40,14 +43,29 @@ pub(crate) struct Handover {
 
 impl Document for Note {
     fn holds(&self) -> Held {
-        let Some(handover) = &self.handover else { return Held::default() };
-        let mut held = handover.lineage.holds();
-        held.blobs.extend(handover.inherited.into_iter().chain([handover.packet]));
+        let mut held = self.handover.as_ref().map(|handover| handover.lineage.holds()).unwrap_or_default();
+        held.blobs.extend(self.handover.iter().flat_map(|it| it.inherited.into_iter().chain([it.packet])));
+        held.documents.extend(self.base);
         held
     }
 }
 
 impl Note {
+    pub(crate) fn base(&self) -> Option<DocumentId> {
+        self.handover.as_ref().map(|handover| handover.lineage.base).or(self.base)
+    }
+
+    /// The base of the work under way: that of the session or of the last restart, whichever began later.
+    pub(crate) fn present_base(
+        worktree: &Worktree,
+        session: Option<&SessionInfo>,
+        restart: Option<&Recorded>,
+    ) -> Option<DocumentId> {
+        let session = session.and_then(|session| Session::named(worktree, &session.id).ok().flatten());
+        let restart = restart.filter(|it| session.as_ref().is_none_or(|session| session.started < it.backup.id.time()));
+        restart.and_then(|restart| restart.note.base()).or(session.map(|session| session.lineage.base))
+    }
+
     /// The whole packet, if the move was a restart.
     pub(crate) fn packet(&self, backup: &Backup, store: &Store) -> Result<Option<String>> {
         let read = |handover: &Handover| store.read_json::<String>(handover.packet);

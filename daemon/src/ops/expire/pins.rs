@@ -1,0 +1,69 @@
+//! The pins that no snapshot stands on any more.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crate::error::Result;
+use crate::git::{Git, ObjectId, RefMove, RefName};
+use crate::ops::records::{Mark, Note, Session};
+use crate::store::{Collector, DocumentId, Shelf, Store};
+use crate::worktree::{Backup, PINS, Snapshot};
+
+pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {
+    let mut pins = Pins::read(git)?;
+    pins.keep_needed(&collector.store)?;
+    if pins.unneeded.is_empty() {
+        return Ok(());
+    }
+    // A request pins a commit before it records why, so none may be running. Nor may a hook, which could make one.
+    let _alone = collector.alone()?;
+    pins.keep_needed(&collector.store)?;
+    let deletions: Vec<_> =
+        pins.unneeded.into_iter().map(|(commit, name)| RefMove { name, old: Some(commit), new: None }).collect();
+    git.unstoppable().move_refs(&deletions, "pi-refactor: expire")
+}
+
+struct Pins {
+    /// By their commits.
+    unneeded: BTreeMap<ObjectId, RefName>,
+    /// A second look passes over these.
+    read: HashSet<DocumentId>,
+}
+
+impl Pins {
+    fn read(git: &Git) -> Result<Self> {
+        let refs = git.refs([&RefName::new(PINS)])?.into_iter();
+        let ours = refs.filter(|(name, commit)| name.to_string() == format!("{PINS}/{commit}"));
+        Ok(Self { unneeded: ours.map(|(name, commit)| (commit, name)).collect(), read: HashSet::new() })
+    }
+
+    fn keep_needed(&mut self, store: &Store) -> Result<()> {
+        let (mut commits, mut snapshots) = (Vec::new(), Vec::new());
+        for (_, id) in store.shelved(Shelf::Backups)?.into_iter().filter(|(_, id)| self.read.insert(*id)) {
+            let backup: Backup = store.load(id)?;
+            let note: Note = store.load(backup.note)?;
+            commits.extend(backup.pinned().into_iter().cloned());
+            snapshots.extend(note.base().into_iter().chain([backup.snapshot]));
+            commits.extend(note.handover.map(|handover| handover.lineage.head.commit));
+        }
+        for (_, id) in store.shelved(Shelf::Sessions)? {
+            if !self.read.insert(id) {
+                continue;
+            }
+            let Session { lineage, first_snapshot, last_mark: mut next, .. } = store.load(id)?;
+            commits.push(lineage.head.commit);
+            snapshots.extend([lineage.base, first_snapshot]);
+            while let Some(id) = next.filter(|id| self.read.insert(*id)) {
+                let mark: Mark = store.load(id)?;
+                snapshots.push(mark.snapshot);
+                next = mark.previous;
+            }
+        }
+        for id in snapshots.into_iter().filter(|id| self.read.insert(*id)) {
+            commits.push(Snapshot::load(store, id)?.head.commit);
+        }
+        for commit in &commits {
+            self.unneeded.remove(commit);
+        }
+        Ok(())
+    }
+}
