@@ -62,7 +62,7 @@ impl Git {
 
     /// Adds the files in `work_tree` as `git add` would, and gives their entries. `known` is what the index holds for
     /// them and for their `.gitattributes`, which bears on modes and line endings. A name that git will not index
-    /// gets no entry.
+    /// gets no entry. The blobs are not synced: see `loose_files`.
     pub(crate) fn add_files(
         &self,
         paths: &[RepoPath],
@@ -75,11 +75,18 @@ impl Git {
         }
         fail_point("add-files")?;
         self.write_index_of(known, index)?;
-        let add = self.command("update-index").private_index(index).work_tree(work_tree).durable();
+        let add = self.command("update-index").private_index(index).work_tree(work_tree);
         let add = add.config("core.safecrlf=false").config("core.sparseCheckout=false");
         add.args(["--add", "--remove", "--replace", "-z", "--stdin"]).input(nul_separated(paths)).run()?;
         let added = self.read_plain_index(index)?;
         Ok(paths.iter().filter_map(|path| Some((path.clone(), added.slot(path)?.entry))).collect())
+    }
+
+    /// What to sync so that the object outlasts a power cut, if it is loose. Git would sync them one at a time.
+    pub(crate) fn loose_files(&self, id: &ObjectId) -> [PathBuf; 3] {
+        let objects = self.common_dir.join("objects");
+        let (folder, name) = id.as_str().split_at(2);
+        [objects.join(folder).join(name), objects.join(folder), objects]
     }
 
     /// Writes `paths` under `destination` as a checkout would, with the `.gitattributes` files of `work_tree`, or

@@ -9,7 +9,7 @@ use super::names::nul_fields;
 use super::process::Invocation;
 use super::{Git, Head, ObjectId, RefName, unexpected_output};
 use crate::error::Result;
-use crate::system::fail_point;
+use crate::system::{fail_point, side_by_side};
 
 /// `None` is a ref that does not exist.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,9 +33,10 @@ impl Git {
 
     /// `None` before the first commit.
     pub(crate) fn head(&self) -> Result<Option<Head>> {
-        let commit = self.command("rev-parse").args(["--quiet", "--verify", "HEAD"]).query()?;
-        let Some(commit) = commit.and_then(|commit| ObjectId::parse(commit.trim())) else { return Ok(None) };
-        Ok(Some(Head { commit, branch: self.current_branch()? }))
+        let commit = || self.command("rev-parse").args(["--quiet", "--verify", "HEAD"]).query();
+        let (commit, branch) = side_by_side(commit, || self.current_branch());
+        let Some(commit) = commit?.and_then(|commit| ObjectId::parse(commit.trim())) else { return Ok(None) };
+        Ok(Some(Head { commit, branch: branch? }))
     }
 
     /// The refs with these names, or in folders with these names.

@@ -17,6 +17,9 @@ pub(crate) fn sync_folder(path: &Path) -> Result<()> {
 /// Syncs files and folders. One that is gone needs none.
 pub(crate) fn sync_paths(paths: &[PathBuf]) -> Result<()> {
     fail_point("sync")?;
+    if super::sync_in_bulk(paths) {
+        return Ok(());
+    }
     let share = paths.len().div_ceil(SYNCS_AT_ONCE).max(1);
     std::thread::scope(|scope| {
         let sync_all = |paths: &[PathBuf]| paths.iter().try_for_each(|path| sync(path).attempted("sync", path));

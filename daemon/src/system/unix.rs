@@ -16,6 +16,9 @@ pub(crate) use std::os::unix::fs::symlink;
 
 pub(crate) const NO_SUCH_FOLDER: &str = "/dev/null";
 
+#[cfg(target_os = "linux")]
+const EXT: u32 = 0xEF53;
+
 /// Reading the umask means setting it, so the value in between is the strictest.
 static OWN_UMASK: LazyLock<u32> = LazyLock::new(|| {
     let own = rustix::process::umask(Mode::RWXG | Mode::RWXO);
@@ -63,6 +66,32 @@ pub(crate) fn is_full(path: impl AsRef<Path>) -> bool {
     let has_few = |total, free| total > 0 && free < FEW;
     rustix::fs::statvfs(path.as_ref())
         .is_ok_and(|disk| has_few(disk.f_blocks, disk.f_bavail) || has_few(disk.f_files, disk.f_favail))
+}
+
+/// Syncs the paths' whole file system, where that is the quicker way. False if it is not, or if it failed.
+///
+/// On ext4 it is several times quicker than many syncs of single files, unless other programs have much to write.
+#[cfg(target_os = "linux")]
+pub(super) fn sync_in_bulk(paths: &[std::path::PathBuf]) -> bool {
+    const FEWEST_PATHS: usize = 8;
+    const KIB_IN_THE_TIME_OF_ONE_SYNC: usize = 200;
+    let sync = || {
+        let memory = fs::read_to_string("/proc/meminfo").ok()?;
+        let kib = |line: &str| line.split_whitespace().nth(1)?.parse::<usize>().ok();
+        let unwritten = memory.lines().filter(|line| line.starts_with("Dirty:") || line.starts_with("Writeback:"));
+        let any = paths.iter().find_map(|path| File::open(path).ok())?;
+        let device = any.metadata().ok()?.dev();
+        let is_quicker = unwritten.map(kib).sum::<Option<usize>>()? <= paths.len() * KIB_IN_THE_TIME_OF_ONE_SYNC
+            && rustix::fs::fstatfs(&any).ok()?.f_type as u32 == EXT
+            && paths.iter().filter_map(|path| path.metadata().ok()).all(|metadata| metadata.dev() == device);
+        is_quicker.then(|| rustix::fs::syncfs(&any).ok())?
+    };
+    paths.len() >= FEWEST_PATHS && sync().is_some()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn sync_in_bulk(_: &[std::path::PathBuf]) -> bool {
+    false
 }
 
 pub(super) fn sync_everything() -> io::Result<()> {
@@ -135,7 +164,6 @@ pub(crate) fn is_open_for_writing(_: &Path) -> bool {
 /// Whether this kernel sees every change there, in order. It does not on a network or FUSE mount.
 #[cfg(target_os = "linux")]
 pub(crate) fn reports_every_change(path: &Path) -> bool {
-    const EXT: u32 = 0xEF53;
     const XFS: u32 = 0x5846_5342;
     const BTRFS: u32 = 0x9123_683E;
     const TMPFS: u32 = 0x0102_1994;

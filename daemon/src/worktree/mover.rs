@@ -7,6 +7,7 @@ use super::backup::{Backup, Synced};
 use super::disk::{Disk, Found};
 use super::journal::{Journal, MoveFolder};
 use super::snapshot::{Content, Snapshot};
+use super::stash::Stash;
 use super::wanted::Source;
 use super::{BackupId, Plan, Worktree, index_lock, swap};
 use crate::error::{Attempted, Error, Result};
@@ -42,16 +43,21 @@ impl Worktree<'_> {
 
     fn go_forward(&mut self, plan: &mut Plan, note: DocumentId, folder: &mut MoveFolder) -> Result<Backup> {
         folder.prepare_staging()?;
-        let mut contents = self.stage(plan, folder)?;
-        let (snapshot, snapshot_id) = self.capture_displaced(plan)?;
-        let stash = self.prepare_stash(plan, &folder.git)?;
+        let scratch = self.scratch_folder()?;
+        let prepare = || Ok((self.stage(plan, folder)?, self.capture_displaced(plan)?));
+        let (prepared, stash) = system::side_by_side(prepare, || Stash::prepare(plan, &folder.git, &scratch));
+        let ((mut contents, (snapshot, snapshot_id)), stash) = (prepared?, stash?);
         self.drop_idle_steps(plan, &mut contents, &snapshot)?;
         let staged =
             contents.iter().filter(|(_, content)| content.blob().is_some()).map(|(path, _)| folder.staged(path));
-        system::sync_paths(&staged.chain([self.folder.clone(), folder.staging.clone()]).collect::<Vec<_>>())?;
+        let stashed = stash.iter().flat_map(|stash| stash.unsynced(&self.git));
+        let unsynced: Vec<_> = staged.chain(stashed).chain([self.folder.clone(), folder.staging.clone()]).collect();
 
         let (id, id_lock) = self.reserve_backup_id()?;
-        let stash = stash.map(|stash| stash.commit(&folder.git, &plan.branches.from, &id)).transpose()?;
+        let commit = || stash.map(|stash| stash.commit(&folder.git, &plan.branches.from, &id)).transpose();
+        let (synced, stash) =
+            system::side_by_side(|| system::sync_paths(&unsynced).and_then(|()| self.store.sync()), commit);
+        let stash = synced.and(stash)?;
         let journal = self.journal_of(plan, contents, &id, stash.clone())?;
         folder.write_journal(&journal)?;
         let backup = Backup {

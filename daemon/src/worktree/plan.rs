@@ -15,6 +15,7 @@ use super::wanted::{OnDisk, Source, Wanted};
 use super::{Target, Worktree};
 use crate::error::{Error, Result};
 use crate::git::{RepoPath, Slot};
+use crate::system::side_by_side;
 
 pub(crate) struct Plan {
     pub(crate) now: Survey,
@@ -64,10 +65,7 @@ impl Worktree<'_> {
 
     pub(crate) fn plan_from(&self, now: Survey, target: Target) -> Result<Plan> {
         let (git, head) = (&self.git, &now.snapshot.head);
-        let (wanted, branches) = std::thread::scope(|scope| {
-            let branches = scope.spawn(|| Branches::plan(git, head, &target));
-            (self.wanted(&now, &target), branches.join().expect("planning does not panic"))
-        });
+        let (wanted, branches) = side_by_side(|| self.wanted(&now, &target), || Branches::plan(git, head, &target));
         let (mut wanted, branches) = (wanted?, branches?);
         if !target.only.is_empty() {
             narrow(&mut wanted, &now, &target)?;

@@ -1,10 +1,11 @@
 //! The ordinary stash that lets plain git recover an attempt. No undo depends on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use super::rule_files::{self, ATTRIBUTES};
 use super::snapshot::Content;
-use super::{BackupId, Plan, Worktree};
+use super::{BackupId, Plan};
 use crate::error::Result;
 use crate::git::{Entry, Git, Head, NewCommit, ObjectId, Parent, RepoPath, Untracked};
 
@@ -20,9 +21,9 @@ pub(super) struct Stash {
     untracked: Changes,
 }
 
-impl Worktree<'_> {
+impl Stash {
     /// Adds the uncommitted work to the repository, through its filters. `None` if there is none.
-    pub(super) fn prepare_stash(&self, plan: &Plan, git: &Git) -> Result<Option<Stash>> {
+    pub(super) fn prepare(plan: &Plan, git: &Git, scratch: &Path) -> Result<Option<Self>> {
         let now = &plan.now;
         let stays = |path: &RepoPath| !plan.steps.contains_key(path) && path.is_within_any(&plan.stays.roots);
         let mut index = Changes::new();
@@ -42,7 +43,7 @@ impl Worktree<'_> {
         let paths: Vec<_> = present.into_iter().map(|(path, _)| path.clone()).collect();
         let known = rule_files::above(&paths, ATTRIBUTES).into_iter().chain(paths.iter().cloned());
         let known = known.filter_map(|path| Some((path.clone(), now.index.slot(&path)?.entry))).collect();
-        let add = || git.add_files(&paths, &known, &git.root, &self.scratch_folder()?.join("index"));
+        let add = || git.add_files(&paths, &known, &git.root, &scratch.join("index"));
         let added = (1..TRIES).fold(add(), |added, _| added.or_else(|_| add()))?;
 
         let (untracked, mut worktree): (Changes, Changes) =
@@ -51,11 +52,15 @@ impl Worktree<'_> {
         let in_index = |path: &RepoPath| now.index.slot(path).filter(|slot| !slot.intent_to_add).map(|slot| slot.entry);
         worktree.retain(|path, entry| *entry != in_index(path));
         let is_empty = index.is_empty() && worktree.is_empty() && untracked.is_empty();
-        Ok((!is_empty).then_some(Stash { index, worktree, untracked }))
+        Ok((!is_empty).then_some(Self { index, worktree, untracked }))
     }
-}
 
-impl Stash {
+    /// These must be synced before a ref holds the stash.
+    pub(super) fn unsynced(&self, git: &Git) -> BTreeSet<PathBuf> {
+        let entries = self.worktree.values().chain(self.untracked.values()).flatten();
+        entries.flat_map(|entry| git.loose_files(&entry.id)).collect()
+    }
+
     /// Gives the stash commit. No ref holds it yet.
     pub(super) fn commit(self, git: &Git, head: &Head, id: &BackupId) -> Result<ObjectId> {
         let on_head = || Parent::Existing(head.commit.clone());

@@ -11,7 +11,7 @@ use super::snapshot::{Content, Flags, Snapshot, Staged, Uncaptured};
 use crate::Settings;
 use crate::error::{Error, Result};
 use crate::git::{Index, RepoPath, Slot, Status, Tracked, Untracked};
-use crate::system::Stamp;
+use crate::system::{self, Stamp};
 
 /// A file this fresh may change again with no sign in its times, so its hash is not remembered.
 const RACY_SECONDS: i64 = 2;
@@ -71,11 +71,7 @@ impl Worktree<'_> {
 
     pub(super) fn scanned_status(&self) -> Result<(Status, Arc<Index>)> {
         let (git, before) = (&self.git, Stamp::at(&self.git.index_file()));
-        let (status, index) = std::thread::scope(|scope| {
-            let status = scope.spawn(|| git.status());
-            let index = self.index();
-            (status.join().expect("parsing a status does not panic"), index)
-        });
+        let (index, status) = system::side_by_side(|| self.index(), || git.status());
         let (status, index) = (status?, index?);
         // If the index was replaced between the two reads, only a later status is known to match it.
         Ok((if index.stamp == before { status } else { git.status()? }, index))

@@ -1,6 +1,7 @@
 //! An index that can be read can be searched, and comes back from a rewrite with the same entries.
 
-use super::{Index, cache_tree};
+use super::Index;
+use super::cache_tree::CacheTree;
 
 pub(in crate::git) fn check_index(bytes: &[u8], id_length: usize) {
     let Some(index) = Index::parse(bytes.to_vec(), id_length) else { return };
@@ -9,8 +10,10 @@ pub(in crate::git) fn check_index(bytes: &[u8], id_length: usize) {
         index.has_entries_inside(folder);
         index.slot(folder);
     }
-    if let Some(tree) = index.cache_tree.as_ref().and_then(|it| cache_tree::invalidate(it, folders.iter(), id_length)) {
-        assert_eq!(cache_tree::invalidate(&tree, folders.iter(), id_length), Some(tree));
+    let invalidate = |tree: &[u8]| CacheTree::invalidated(tree, folders.iter(), id_length).map(|tree| tree.to_bytes());
+    if let Some(tree) = index.cache_tree.as_deref().and_then(invalidate) {
+        CacheTree::outline(&tree, id_length).expect("what we write, we can read");
+        assert_eq!(invalidate(&tree), Some(tree));
     }
     let rewritten = index.serialize(&index.records().collect::<Vec<_>>(), &[]);
     let again = Index::parse(rewritten, id_length).expect("what we write, we can read");

@@ -6,8 +6,9 @@ use std::time::SystemTime;
 
 use sha1::Digest;
 
+use super::cache_tree::CacheTree;
 use super::record::{self, Record, padded};
-use super::{Folding, Index, Slot, cache_tree};
+use super::{Folding, Index, Slot};
 use crate::error::{Attempted, Result};
 use crate::git::{Entry, Git, RepoPath};
 use crate::system::{self, Stamp, fail_point};
@@ -45,7 +46,8 @@ impl Git {
         carry_over(&mut records, next..index.starts.len());
 
         let cache_tree =
-            index.cache_tree.as_ref().and_then(|tree| cache_tree::invalidate(tree, changes.keys(), self.id_length));
+            index.cache_tree.as_ref().and_then(|tree| CacheTree::invalidated(tree, changes.keys(), self.id_length));
+        let cache_tree = cache_tree.map(|tree| tree.to_bytes());
         let extensions = [(b"TREE", cache_tree.as_deref()), (b"REUC", index.resolve_undo.as_deref())];
         fail_point("write-index")?;
         // Git distrusts entries as new as the index. A later time would end that distrust, and hide an edit.
@@ -83,8 +85,19 @@ impl Index {
             positions
                 .extend([".gitignore", ".gitattributes"].iter().filter_map(|name| self.position(&folder.join(name))));
         }
+        // Whatever the paths, `git status` reads each tree of HEAD that the cache does not vouch for. The cache can
+        // vouch only for a folder that has an entry.
+        let mut outline = self.cache_tree.as_ref().and_then(|tree| CacheTree::outline(tree, self.id_length));
+        for (folder, entries) in outline.iter_mut().flat_map(CacheTree::known_folders) {
+            let inside = self.inside(folder);
+            positions.extend(inside.clone().next());
+            *entries = positions.range(inside).count();
+        }
         let records: Vec<_> = positions.into_iter().map(|position| self.record(position)).collect();
-        save(file, &self.serialize(&records, &[]), self.written).map(drop).attempted("write", file)
+        let outline = outline.map(|outline| outline.to_bytes());
+        save(file, &self.serialize(&records, &[(b"TREE", outline.as_deref())]), self.written)
+            .map(drop)
+            .attempted("write", file)
     }
 
     pub(super) fn serialize(&self, records: &[Record], extensions: &[(&[u8; 4], Option<&[u8]>)]) -> Vec<u8> {

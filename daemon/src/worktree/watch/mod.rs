@@ -16,6 +16,7 @@ use super::Worktree;
 use super::rule_files::{ATTRIBUTES, IGNORE};
 use crate::error::Result;
 use crate::git::{Config, Index, RepoPath, Status, Untracked};
+use crate::system::side_by_side;
 
 /// Git tries each path against each entry, so past this a scan is quicker.
 const MOST_PATHS: usize = 500;
@@ -65,11 +66,8 @@ impl Worktree<'_> {
         suspects.extend(touched);
 
         let git = self.git.clone();
-        let (config, update) = std::thread::scope(|scope| {
-            let config = scope.spawn(|| git.config());
-            let update = watch.last.take().map(|last| self.update(last, suspects)).transpose();
-            (config.join().expect("reading the config does not panic"), update)
-        });
+        let update = || watch.last.take().map(|last| self.update(last, suspects)).transpose();
+        let (update, config) = side_by_side(update, || git.config());
         let config = config?;
         let (status, index, looked_at) = match update?.flatten().filter(|(answer, _)| answer.config == config) {
             Some((answer, looked_at)) => (answer.status, answer.index, looked_at),

@@ -8,6 +8,8 @@ use super::*;
 #[derive(Debug)]
 enum Call {
     Sync(String),
+    /// Of the whole file system.
+    SyncAll,
     /// A rename, or a hard link.
     Name {
         from: String,
@@ -22,6 +24,7 @@ fn parse(trace: &str) -> Vec<Call> {
         let open_file = line.split(['<', '>']).nth(1).map(String::from);
         match line.split_whitespace().nth(1)?.split('(').next()? {
             "fsync" | "fdatasync" => open_file.map(Call::Sync),
+            "syncfs" => Some(Call::SyncAll),
             "unlink" | "unlinkat" => Some(Call::Delete(format!("{}/{}", open_file.unwrap_or_default(), quoted[0]))),
             _ => Some(Call::Name { from: quoted.first()?.clone(), to: quoted.get(1)?.clone() }),
         }
@@ -29,13 +32,17 @@ fn parse(trace: &str) -> Vec<Call> {
     trace.lines().filter_map(call).collect()
 }
 
+fn is_synced(calls: &[Call], path: &str) -> bool {
+    calls.iter().any(|call| matches!(call, Call::SyncAll) || matches!(call, Call::Sync(it) if it == path))
+}
+
 /// Whether the file was synced, under this name or the one before, and then the folder that names it.
 fn is_durable(calls: &[Call], file: &str) -> bool {
-    let is_synced = |calls: &[Call], path: &str| calls.iter().any(|it| matches!(it, Call::Sync(it) if it == path));
     let named = calls.iter().rposition(|call| matches!(call, Call::Name { to, .. } if to == file));
     let Some((at, Call::Name { from, .. })) = named.map(|at| (at, &calls[at])) else { return false };
     let folder = Path::new(file).parent().unwrap().to_str().unwrap();
-    (is_synced(&calls[..at], from) || is_synced(&calls[at..], file)) && is_synced(&calls[at..], folder)
+    let was_synced_before = calls[..at].iter().any(|call| matches!(call, Call::Sync(it) if it == from));
+    (was_synced_before || is_synced(&calls[at..], file)) && is_synced(&calls[at..], folder)
 }
 
 #[test]
@@ -48,7 +55,16 @@ fn the_backup_is_synced_before_the_first_rename_and_the_move_before_the_displace
     let stored = || lab.sh(r#"find "$PWD"/.git/pi-refactor/store/{objects,refs} -type f"#);
     let stored_before = stored();
     let mut strace = lab.command("strace");
-    strace.args(["-fyzqq", "-s", "4096", "-e", "signal=none", "-e", "trace=/^(f(data)?sync|rename|link|unlink)", "-o"]);
+    strace.args([
+        "-fyzqq",
+        "-s",
+        "4096",
+        "-e",
+        "signal=none",
+        "-e",
+        "trace=/^(f(data)?sync|syncfs|rename|link|unlink)",
+        "-o",
+    ]);
     strace.stderr(Stdio::null());
     let mut strace = strace.arg(lab.top.join("trace")).arg(binary()).args(["daemon", "run"]).spawn().unwrap();
     wait_until("the daemon listens", || lab.ask(&["daemon", "status"])["running"] == true);
@@ -73,7 +89,6 @@ fn the_backup_is_synced_before_the_first_rename_and_the_move_before_the_displace
     }
     assert!(is_durable(&calls[..record], &format!("{root}/.git/pi-refactor/move/journal")));
 
-    let is_synced = |calls: &[Call], path: &str| calls.iter().any(|it| matches!(it, Call::Sync(it) if it == path));
     for name in ["edited", "deleted", "swapped", "mine", "folder/inner"] {
         let staged = format!("{root}/.git/pi-refactor/move/new/{name}");
         assert!(is_synced(&calls[..first_swap], &staged), "{name}");
