@@ -59,6 +59,38 @@ for (const host of [codex, opencode, claude]) {
   });
 }
 
+const ERRAND = "Look around for me";
+const collaboration = (name, input) => ({ tools: [{ namespace: "collaboration", name, input }] });
+
+for (const [host, flags, ...delegation] of [
+  [
+    codex,
+    ["--enable=multi_agent_v2"],
+    collaboration("spawn_agent", { message: ERRAND, task_name: "look", fork_turns: "none" }),
+    collaboration("wait_agent", { timeout_ms: 120_000 }),
+  ],
+  [claude, [], { tools: [{ name: "Agent", input: { description: "Look", prompt: ERRAND } }] }],
+]) {
+  test(`${host.name}: a sub-agent is neither a session nor a turn`, async (t) => {
+    const { sandbox, model } = await ready(t, host);
+    const base = scriptDrift(host, sandbox, model);
+    const session = await host.say(sandbox, REQUEST, null, ...flags);
+
+    // The two agents run side by side, so only the parent follows the script.
+    const isSubAgents = ({ body }) => !allText(body).includes(REQUEST);
+    model.intercept = (request) => (isSubAgents(request) ? "Nothing here." : undefined);
+    model.script(...delegation, "Asked.", "It has reported.");
+    await host.say(sandbox, "Ask a sub-agent", session, ...flags);
+    assert.ok(agentRequests(model).some(isSubAgents));
+
+    const typed = sandbox.refactor("timeline").turns.filter(({ words }) => words !== "(not typed by you)");
+    assert.deepEqual(typed.map(({ words }) => words), [REQUEST, "Ask a sub-agent"]);
+    const { packet } = sandbox.refactor("refactor", "--yes");
+    assert.ok(!packet.includes(`> ${ERRAND}`), "the model's errand passed for the user's words");
+    assertAtBase(sandbox, base);
+  });
+}
+
 for (const [host, file, run] of [
   [codex, ".agents/skills/refactor/SKILL.md", (sandbox) => codex.say(sandbox, "$refactor app.txt")],
   [claude, ".claude/skills/refactor/SKILL.md", (sandbox) => claude.say(sandbox, "/refactor app.txt")],

@@ -16,8 +16,8 @@ export const responses = {
       const item = { type: "message", role: "assistant", id: `msg_${number}`, content };
       yield namedEvent("response.output_item.done", { item });
     }
-    for (const [index, { name, input }] of (reply.tools ?? []).entries()) {
-      const item = { type: "function_call", call_id: `call_${number}_${index}`, name, arguments: JSON.stringify(input) };
+    for (const [index, { input, ...tool }] of (reply.tools ?? []).entries()) {
+      const item = { type: "function_call", call_id: `call_${number}_${index}`, ...tool, arguments: JSON.stringify(input) };
       yield namedEvent("response.output_item.done", { item });
     }
     if (reply.end === "hang") return;

@@ -40,9 +40,10 @@ impl Input {
         self.transcript_path.clone().filter(|path| !path.as_os_str().is_empty()).map(OsText::from)
     }
 
-    /// Claude Code also submits prompts of its own, such as a finished background task's report.
+    /// Claude Code also submits prompts of its own. A background task's report may have only its tag to show for that.
     fn is_from_user(&self) -> bool {
         matches!(self.source.as_deref(), None | Some("user" | "sdk"))
+            && !self.prompt.as_deref().is_some_and(|prompt| prompt.starts_with("<task-notification>"))
     }
 }
 
