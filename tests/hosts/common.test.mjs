@@ -30,6 +30,9 @@ test("a plan is listed in brief, with the user's files apart and control charact
   assert.deepEqual(describePlan(plan, 2).split("\n"), [
     "From main at bbbbbbbb to main-retry-1 at aaaaaaaa.",
     "That is a new branch: main has been pushed",
+    "Warning: Another session\\u{d} was here.",
+    "Changed between turns, so probably by you:",
+    "  remove  mine\\u{202e}",
     "Takes 3 commits off the branch:",
     "  bbbbbbbb Clear \\u{1b}[2J it",
     "  and 2 more",
@@ -37,12 +40,9 @@ test("a plan is listed in brief, with the user's files apart and control charact
     "  remove  two\\u{a}lines",
     "  remove  b",
     "  and 1 more",
-    "Changed between turns, so probably by you:",
-    "  remove  mine\\u{202e}",
     "Changes 1 path in the index.",
     "Left in place:",
     "  big.bin (too large)",
-    "Warning: Another session\\u{d} was here.",
     "Everything that changes is backed up first.",
   ]);
 });

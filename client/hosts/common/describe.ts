@@ -18,6 +18,9 @@ export function describePlan(plan: Plan, listed: number = LISTED): string {
   return [
     stays ? `Stays on ${describePosition(to)}.` : `From ${describePosition(from)} to ${describePosition(to)}.`,
     ...(plan.new_branch ? [`That is a new branch: ${printableLine(plan.new_branch)}`] : []),
+    // What may change the user's mind comes before the long lists.
+    ...describeWarnings(plan.warnings),
+    ...list("Changed between turns, so probably by you:", betweenTurns, listed),
     ...list(
       `Takes ${count(plan.commit_count, "commit")} off the branch:`,
       commits.map((commit) => `${shortCommit(commit.id)} ${firstWords(commit.subject, 72)}`),
@@ -25,9 +28,8 @@ export function describePlan(plan: Plan, listed: number = LISTED): string {
       plan.commit_count,
     ),
     ...(files.length === 0 ? ["No file changes."] : list(`Changes ${count(inTurns.length, "file")}:`, inTurns, listed)),
-    ...list("Changed between turns, so probably by you:", betweenTurns, listed),
     ...(plan.index_changes > 0 ? [`Changes ${count(plan.index_changes, "path")} in the index.`] : []),
-    ...remarks(plan, listed),
+    ...leftInPlace(plan, listed),
     "Everything that changes is backed up first.",
   ].join("\n");
 }
@@ -38,7 +40,8 @@ export function describeMoved(moved: Moved, listed: number = LISTED): string {
   return [
     `Now on ${describePosition(moved.to)}: ${count(moved.files.length, "file")} changed${commits}.`,
     `What was there is in backup ${moved.backup.id}.`,
-    ...remarks(moved, listed),
+    ...leftInPlace(moved, listed),
+    ...describeWarnings(moved.warnings),
   ].join("\n");
 }
 
@@ -54,9 +57,9 @@ function shortCommit(id: string): string {
   return id.slice(0, 8);
 }
 
-function remarks(changes: Changes, listed: number): string[] {
+function leftInPlace(changes: Changes, listed: number): string[] {
   const left = changes.left_in_place.map(({ path, reason }) => printableLine(`${path} (${reason})`));
-  return [...list("Left in place:", left, listed), ...describeWarnings(changes.warnings)];
+  return list("Left in place:", left, listed);
 }
 
 function list(heading: string, items: string[], listed: number, total: number = items.length): string[] {

@@ -1,6 +1,13 @@
 /** A TUI dialog with a text that scrolls above its choices, for plans and diffs of any length. */
 import type { KeybindingsManager, Theme, ThemeColor } from "@earendil-works/pi-coding-agent";
-import { type Component, matchesKey, truncateToWidth, type TUI, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import {
+  type Component,
+  type KeyId,
+  matchesKey,
+  truncateToWidth,
+  type TUI,
+  wrapTextWithAnsi,
+} from "@earendil-works/pi-tui";
 
 export interface Page {
   title: string;
@@ -24,6 +31,8 @@ const RESERVED_ROWS = 12;
 const DIFF_COLORS: Record<string, ThemeColor> = { "+": "toolDiffAdded", "-": "toolDiffRemoved", "@": "accent" };
 
 export class Screen implements Component {
+  /** Otherwise pi takes the page keys to scroll the conversation. */
+  readonly capturesViewportInput = true;
   readonly #page: Page;
   readonly #host: Host;
   /** 0 is `decline`. */
@@ -65,8 +74,8 @@ export class Screen implements Component {
     else if (keys.matches(data, "tui.select.confirm")) done(choices[this.#selected - 1]);
     else if (keys.matches(data, "tui.select.up")) this.#selected = Math.max(0, this.#selected - 1);
     else if (keys.matches(data, "tui.select.down")) this.#selected = Math.min(choices.length, this.#selected + 1);
-    else if (matchesKey(data, "left")) this.#top = Math.max(0, this.#top - this.#height);
-    else if (matchesKey(data, "right") || matchesKey(data, "space")) this.#top += this.#height;
+    else if (isAny(data, "left", "pageUp")) this.#top = Math.max(0, this.#top - this.#height);
+    else if (isAny(data, "right", "pageDown", "space")) this.#top += this.#height;
     tui.requestRender();
   }
 
@@ -90,4 +99,8 @@ export class Screen implements Component {
     const color = this.#page.isDiff ? DIFF_COLORS[line.charAt(0)] : undefined;
     return color ? this.#host.theme.fg(color, line) : line;
   }
+}
+
+function isAny(data: string, ...keys: KeyId[]): boolean {
+  return keys.some((key) => matchesKey(data, key));
 }

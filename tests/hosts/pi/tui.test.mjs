@@ -79,12 +79,12 @@ describe("the TUI", { skip: !hasTmux && "tmux is not installed" }, () => {
     await terminal.sees("Backups, newest first");
     terminal.press("Enter");
     await terminal.sees("-original");
-    terminal.press("Right", "Right", "Right", "Right");
+    terminal.press("Right", "PageDown", "Space", "PageDown");
     await terminal.sees("+100");
     await choose(terminal, "Restore…");
     await terminal.sees("→ Cancel");
     await choose(terminal, "Restore");
-    await terminal.sees("Its session is open.");
+    await terminal.sees("This is the session that made these files.");
     await terminal.sees("That went badly.");
     assert.match(box.read("app.txt"), /^100$/m);
   });

@@ -75,7 +75,9 @@ async function followFiles(ctx: ExtensionCommandContext, moved: Moved): Promise<
         withSession: async (next) => void (current = next),
       });
       lines.push(
-        cancelled ? `The switch to their session, ${session.transcript}, was cancelled.` : "Its session is open.",
+        cancelled
+          ? `The switch to their session, ${session.transcript}, was cancelled.`
+          : "This is the session that made these files.",
       );
     } else {
       lines.push(...describeWarnings(["The session that made these files was not saved, so this one stays open."]));
