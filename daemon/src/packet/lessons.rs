@@ -1,6 +1,6 @@
 //! Lessons are only what the order of outcomes and edits proves. They name no cause.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use pi_refactor_protocol::Outcome;
 
@@ -10,8 +10,9 @@ use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{cite_all, code, listed};
 use crate::trace::{Call, Kind};
 
-/// Of breaks and repairs that left nothing open, only the newest few are worth a reader's time.
-const MOST_SETTLED: usize = 4;
+/// Of an attempt's failures that left nothing open, only the newest few are worth a reader's time: this many that
+/// outlasted an edit, and this many that did not.
+const MOST_SETTLED: usize = 5;
 
 pub(super) fn write(sheet: &mut Sheet, history: &History, failures: &[Failure]) {
     let missing = history.runs.iter().filter_map(|run| Some((run.missing_program?, run)));
@@ -27,18 +28,19 @@ pub(super) fn write(sheet: &mut Sheet, history: &History, failures: &[Failure]) 
         let last = failure.last();
         last.verdict == Outcome::Failed && last.tries_the_code && last.missing_program.is_none()
     };
-    let (mut settled, mut told) = (0, HashSet::new());
+    let (mut settled, mut told) = (HashMap::new(), HashSet::new());
     for failure in failures.iter().filter(is_about_the_code) {
         let stretch = last_stretch(history, failure);
         let is_retold = matches!(failure.sequel, Some(Sequel::Changed(_))) && told.contains(&stretch[0].call.number);
         let Some(Story { text, persisted }) = story(history, failure, stretch).filter(|_| !is_retold) else { continue };
         told.extend(stretch.iter().map(|run| run.call.number));
         let is_notable = !failure.tests.is_empty() || failures.len() <= MOST_SETTLED;
-        if failure.is_open() || persisted {
+        let of_its_sort: &mut usize = settled.entry((failure.last().attempt, persisted)).or_default();
+        if failure.is_open() {
             add(sheet, Rank::Important, text);
-        } else if failure.last().is_check() && is_notable && settled < MOST_SETTLED {
-            settled += 1;
-            add(sheet, Rank::Useful, text);
+        } else if (persisted || (failure.last().is_check() && is_notable)) && *of_its_sort < MOST_SETTLED {
+            *of_its_sort += 1;
+            add(sheet, if persisted { Rank::Important } else { Rank::Useful }, text);
         } else {
             sheet.leave_out(Section::Lessons, 1);
         }

@@ -64,7 +64,11 @@ pub(super) fn write(sheet: &mut Sheet, checks: &[Check], is_one_attempt: bool) {
     let shown: Vec<&Check> = checks.iter().take(open + MOST_SETTLED).filter(is_telling).collect();
     sheet.leave_out(Section::Verification, checks.len() - shown.len());
     for (at, check) in shown.into_iter().enumerate() {
-        let rank = if check.is_open || at < 3 { Rank::Important } else { Rank::Useful };
+        let rank = match at {
+            ..3 => Rank::Essential,
+            _ if check.is_open => Rank::Important,
+            _ => Rank::Useful,
+        };
         sheet.add(Item::new(Section::Verification, rank, line(check, is_one_attempt)));
     }
 }

@@ -13,6 +13,7 @@ pub(super) trait Fields {
     fn pull_list(&mut self, key: &str) -> Vec<Value>;
     fn items(&self, key: &str) -> &[Value];
     fn is(&self, key: &str) -> bool;
+    /// An exit code, also as `3.0` or `"3"`.
     fn code(&self, key: &str) -> Option<i32>;
     /// Takes RFC 3339, or milliseconds since 1970.
     fn time(&self, key: &str) -> Option<Timestamp>;
@@ -57,7 +58,10 @@ impl Fields for Value {
     }
 
     fn code(&self, key: &str) -> Option<i32> {
-        field(self, key).as_i64()?.try_into().ok()
+        match field(self, key) {
+            Value::String(text) => text.parse().ok(),
+            other => other.as_f64().map(|code| code as i32),
+        }
     }
 
     fn time(&self, key: &str) -> Option<Timestamp> {

@@ -49,6 +49,19 @@ fn a_small_budget_keeps_the_open_failure_and_says_what_is_left_out() {
 }
 
 #[test]
+fn old_lessons_do_not_crowd_out_the_present() {
+    let mut session = asked("Go.").edit("a");
+    for case in 0..200 {
+        let fails = format!("test case_{case} ... FAILED");
+        session = session.run("cargo test", &fails, 101).edit("a").run("cargo test", &fails, 101).edit("a").pass();
+    }
+    let packet = session.fail().task().render(6000);
+    assert_has(&packet, "assertion failed: year == 2024");
+    assert_has(section(&packet, "Verification"), "`cargo test` failed");
+    assert_eq!(section(&packet, "Lessons").matches("survived").count(), 5);
+}
+
+#[test]
 fn a_reply_is_marked_and_what_it_answered_stays_behind_its_id() {
     let task =
         asked("Fix it.").prose("A: cache. B: index.").say("yes, option B").prose("Done.").say("Add a test.").task();

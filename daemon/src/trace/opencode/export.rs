@@ -26,7 +26,7 @@ pub(in crate::trace) fn export_start(head: &[u8]) -> Option<usize> {
 
 pub(in crate::trace) fn read_export(input: impl Read, start: usize, name: &str) -> Result<Trace, Error> {
     let mut reader = Reader::default();
-    let mut scanner = Scanner { input, buffer: Vec::new(), at: 0, is_mangled: false };
+    let mut scanner = Scanner { input, buffer: Vec::new(), at: 0, is_mangled: false, skipped: 0 };
     let read = scanner.fill().and_then(|_| {
         scanner.at = start;
         scanner.session(&mut reader)
@@ -35,13 +35,16 @@ pub(in crate::trace) fn read_export(input: impl Read, start: usize, name: &str) 
         Err(error) if !matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => {
             return Err(unreadable(name, &error));
         }
-        Err(_) if reader.message_ids.is_empty() => return Err(not_a_transcript(name, "its JSON is damaged")),
+        Err(_) if reader.message_ids.is_empty() => return Err(not_a_transcript(name, "it begins like an OpenCode export, but is not valid JSON")),
         Err(_) => reader.out.warnings.push(format!(
             "The export is damaged after message {}, so its later messages are missing. Export to a file: a pipe can cut it short.",
             reader.message_ids.len()
         )),
         Ok(()) if reader.out.session.is_none() => return Err(not_a_transcript(name, "it names no session")),
         Ok(()) => {}
+    }
+    if scanner.skipped > 0 {
+        reader.out.warnings.push(format!("Skipped {} of the export's messages: not valid JSON.", scanner.skipped));
     }
     if scanner.is_mangled {
         reader
@@ -62,6 +65,7 @@ struct Scanner<R> {
     buffer: Vec<u8>,
     at: usize,
     is_mangled: bool,
+    skipped: usize,
 }
 
 impl<R: Read> Scanner<R> {
@@ -71,12 +75,28 @@ impl<R: Read> Scanner<R> {
             scanner.expect(b':')?;
             match key.as_str() {
                 Some("info") => scanner.value().map(|info| reader.session(info)),
-                Some("messages") => scanner.each(b"[]", |scanner| {
-                    scanner.value().map(|mut message| reader.message(&message.pull("info"), message.pull_list("parts")))
-                }),
+                Some("messages") => scanner.each(b"[]", |scanner| scanner.message(reader)),
                 _ => scanner.value().map(drop),
             }
         })
+    }
+
+    fn message(&mut self, reader: &mut Reader) -> io::Result<()> {
+        // A string would hold these quotes escaped, so this is always the start of a message.
+        static START: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"\{\s*"info"\s*:"#).expect("the pattern is valid"));
+        match self.value() {
+            Ok(mut message) => reader.message(&message.pull("info"), message.pull_list("parts")),
+            Err(error) if error.kind() == ErrorKind::InvalidData => loop {
+                if let Some(next) = START.find_at(&self.buffer, self.buffer.len().min(self.at + 1)) {
+                    (self.at, self.skipped) = (next.start(), self.skipped + 1);
+                    break;
+                }
+                self.fill()?;
+            },
+            Err(error) => return Err(error),
+        }
+        Ok(())
     }
 
     fn each(&mut self, &[open, close]: &[u8; 2], mut item: impl FnMut(&mut Self) -> io::Result<()>) -> io::Result<()> {

@@ -52,6 +52,15 @@ fn a_message_of_any_size_or_with_half_an_emoji_is_read() {
 }
 
 #[test]
+fn a_damaged_message_costs_only_itself() {
+    let message = |text: &str| json!({ "info": { "role": "user" }, "parts": [{ "type": "text", "text": text }] });
+    let export = json!({ "info": { "id": "s" }, "messages": [message("One."), message("CUT"), message("Three.")] });
+    let trace = of_bytes(format!("{export:#}").replace("CUT\"", "never closed"));
+    assert_eq!(words(&trace), ["One.", "Three."]);
+    assert_eq!(trace.warnings, ["Skipped 1 of the export's messages: not valid JSON."]);
+}
+
+#[test]
 fn a_rejection_and_an_answer_are_the_users() {
     let error = "The user rejected permission to use this specific tool call with the following feedback: Keep db/.";
     let rejected = tool("bash", json!({ "status": "error", "input": { "command": "rm -r db" }, "error": error }));
@@ -74,6 +83,7 @@ fn a_command_is_judged_by_its_metadata() {
             vec![format!("x -> Interrupted: {timeout}")],
         ),
         (json!({ "status": "running", "input": input, "metadata": { "output": "a" } }), vec!["x -> Unknown: a".into()]),
+        (json!({ "status": "completed", "input": input, "metadata": { "exit": 0.0 } }), vec!["x -> Ok 0: ".into()]),
         (json!({ "status": "pending", "input": input }), vec![]),
     ] {
         assert_eq!(calls(&tool("bash", state)), wanted);
