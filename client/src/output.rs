@@ -133,7 +133,8 @@ pub(crate) fn report_usage(error: &clap::Error) -> ExitCode {
     }
     let text = error.render().to_string();
     let (message, hint) = text.split_once("\n\n").unwrap_or((&text, "Add --help to see the usage."));
-    report(&Error::usage("usage", message.trim_start_matches("error: ").trim(), hint.trim()), asks_for_json())
+    let (message, hint) = (message.trim_start_matches("error: ").trim(), hint.trim().trim_start_matches("tip: "));
+    report(&Error::usage("usage", message, hint), asks_for_json())
 }
 
 /// For when the arguments do not parse.

@@ -82,7 +82,7 @@ fn last_check(turn: &Turn) -> String {
 
 /// Neither coloured nor escaped: agents read this through a pipe. As in a packet, what is not the user's is quoted.
 pub(crate) fn evidence(evidence: &Evidence) -> String {
-    let quote = |text: &str| text.lines().map(|line| format!("> {line}\n")).collect::<String>();
+    let quote = |text: &str| text.lines().map(|line| format!("| {line}\n")).collect::<String>();
     match evidence {
         Evidence::Tool(tool) => {
             let call = &tool.call;

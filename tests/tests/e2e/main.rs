@@ -12,3 +12,4 @@ mod moves;
 mod packets;
 mod recover;
 mod socket;
+mod stored;

@@ -57,7 +57,9 @@ fn the_prompt_fits_its_limit_and_keeps_the_words_and_the_failure() {
     for limit in [3000, 20_000] {
         let prompt = task.compaction_prompt(Some(limit));
         assert!(prompt.chars().count() <= limit);
-        ["> Fix the build.", "> No new dependencies.", "  | ld: error: boom"].map(|part| assert_has(&prompt, part));
+        for part in ["> Fix the build.", "> No new dependencies.", "  | ld: error: boom"] {
+            assert_has(&prompt, part);
+        }
         assert_lacks(&prompt, "PROSE");
     }
 }
