@@ -15,7 +15,7 @@ pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     }
 }
 
-/// Replaces the content in one step. A symbolic link stays one, and the file keeps its permissions.
+/// Replaces the content in one step. A symbolic link stays one, and the file keeps its owner and permissions.
 pub(super) fn write(path: &Path, text: &str) -> Result<(), Error> {
     let attempt = || {
         let target = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
@@ -24,6 +24,12 @@ pub(super) fn write(path: &Path, text: &str) -> Result<(), Error> {
         let mut staged = tempfile::NamedTempFile::new_in(folder)?;
         staged.write_all(text.as_bytes())?;
         if let Ok(old) = fs::metadata(&target) {
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may, and only root would otherwise take the file from its owner.
+                let _ = fchown(&staged, Some(old.uid()), Some(old.gid()));
+            }
             staged.as_file().set_permissions(old.permissions())?;
         }
         staged.as_file().sync_all()?;
@@ -43,10 +49,11 @@ pub(super) fn set_aside(path: &Path) -> Result<PathBuf, Error> {
     Ok(free)
 }
 
-/// Also removes the folders that this empties, up to `boundary`.
+/// Also removes the folders that this empties, up to `boundary` or the home folder.
 pub(super) fn remove(path: &Path, boundary: &Path) -> Result<(), Error> {
     fs::remove_file(path).map_err(|error| failure("remove", path, &error))?;
-    for folder in path.ancestors().skip(1).take_while(|folder| !boundary.starts_with(folder)) {
+    let home = super::adapter::home()?;
+    for folder in path.ancestors().skip(1).take_while(|it| !boundary.starts_with(it) && !home.starts_with(it)) {
         if fs::remove_dir(folder).is_err() {
             break;
         }

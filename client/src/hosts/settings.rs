@@ -103,14 +103,14 @@ impl Settings {
 }
 
 impl Hooks {
-    /// Also true of a hook that names the binary where it was before.
+    /// Also true of a hook that names the binary where it was before, or that the user gave a prefix.
     pub(super) fn is_our_command(&self, command: &str) -> bool {
         let is_ours = |binary: &str| {
             Path::new(binary).file_name().is_some_and(|name| name.to_string_lossy().starts_with("pi-refactor"))
         };
         self.handlers.iter().any(|(_, handler)| handler["command"] == command)
             || matches!(shlex::split(command).as_deref(),
-                Some([binary, hook, host]) if is_ours(binary) && hook == "hook" && host == self.host.name())
+                Some([.., binary, hook, host]) if is_ours(binary) && hook == "hook" && host == self.host.name())
     }
 
     fn ours_in(&self, group: &CstObject) -> Vec<CstObject> {
@@ -131,14 +131,22 @@ fn is_vacant(group: &CstObject) -> bool {
     group.to_serde_value() == Some(json!({ "hooks": [] }))
 }
 
-/// Sets our fields, and leaves any that the user added.
+/// Sets our fields, and leaves any that the user added, their timeout, and what they put before our command.
 fn update(handler: &CstObject, wanted: &Value) {
     for (name, value) in wanted.as_object().expect("a handler is an object") {
         match member(handler, name) {
-            Some(field) if field.to_serde_value().as_ref() == Some(value) => {}
+            Some(field) if field.to_serde_value().is_some_and(|present| serves(name, &present, value)) => {}
             Some(field) => field.set_value(input(value)),
             None => drop(handler.append(name, input(value))),
         }
+    }
+}
+
+fn serves(field: &str, present: &Value, wanted: &Value) -> bool {
+    match (field, present, wanted) {
+        ("timeout", Value::Number(_), _) => true,
+        ("command", Value::String(present), Value::String(ours)) if present.ends_with(&format!(" {ours}")) => true,
+        _ => present == wanted,
     }
 }
 

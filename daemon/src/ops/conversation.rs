@@ -144,9 +144,10 @@ impl Conversation {
     }
 
     fn inherit(&mut self, opened_by: Option<Recorded>, last_restart: Option<Recorded>, worktree: Option<&Worktree>) {
-        let own_worktree = worktree.and_then(|worktree| worktree.git.worktree_name());
+        let own_worktree = worktree.and_then(|worktree| worktree.id.clone());
         let is_from_here = opened_by.as_ref().is_some_and(|it| it.backup.worktree == own_worktree);
         let [opening, last] = [opened_by, last_restart].map(|restart| restart.and_then(|it| it.note.handover));
+        let last = last.or_else(|| self.session.as_ref()?.pruned_restart.clone());
         let own = self.session.as_ref().map(|session| session.lineage.clone());
         let traced = self.trace.as_ref().map(|trace| &trace.session);
         let repeated = last.as_ref().filter(|last| {

@@ -104,7 +104,7 @@ impl Job<'_> {
             worktree.warnings.push(error.message);
             None
         });
-        let backup = Listed { id: backup.id, head: backup.from, stash: backup.stash, recorded: None }.names();
+        let backup = Listed { stash: backup.stash, ..Listed::bare(backup.id, backup.from) }.names();
         Ok(Moved { backup, changes: changes_of(&plan, &route, worktree), packet, packet_file })
     }
 }

@@ -39,10 +39,8 @@ impl Job<'_> {
         worktree.git.refuse_during_operation()?;
         match action {
             Action::Restart(restart) => self.restart(worktree, cwd, restart),
-            Action::Undo => {
-                restore(worktree, cwd, &Restore { id: "latest".into(), paths: Vec::new() }, BackupCause::Undo)
-            }
-            Action::Restore(request) => restore(worktree, cwd, request, BackupCause::Restore),
+            Action::Undo => restore(worktree, cwd, None),
+            Action::Restore(request) => restore(worktree, cwd, Some(request)),
             Action::Rewind(request) => rewind(worktree, cwd, request),
         }
     }
@@ -56,18 +54,30 @@ impl Route {
         let base = base.filter(|_| cause != BackupCause::Restart);
         let restart_before = standing.map(|restart| restart.backup.id);
         let restart_after = restart_before.clone();
-        let note =
-            Note { cause, session: session.clone(), first_words, restart_before, restart_after, handover: None, base };
+        let note = Note {
+            cause,
+            session: session.clone(),
+            first_words,
+            restart_before,
+            restart_after,
+            handover: None,
+            base,
+            is_partial: false,
+        };
         Ok(Self { note, session, backup: None, between_turns: BTreeSet::new(), next_attempt: None })
     }
 }
 
-fn restore(worktree: &mut Worktree, cwd: &OsText, request: &Restore, cause: BackupCause) -> Result<(Plan, Route)> {
+/// With no `request`, an undo.
+fn restore(worktree: &mut Worktree, cwd: &OsText, request: Option<&Restore>) -> Result<(Plan, Route)> {
     let catalog = Catalog::read(&worktree.git, Some(worktree))?;
-    let listed = catalog.find(&request.id)?;
+    let (listed, paths, cause) = match request {
+        Some(request) => (catalog.find(&request.id)?, &request.paths[..], BackupCause::Restore),
+        None => (catalog.newest()?, &[][..], BackupCause::Undo),
+    };
     let mut target = listed.target(worktree)?;
     target.standing_in = standing_in(worktree, cwd);
-    target.only = request.paths.iter().map(|path| repo_path(worktree, cwd, path)).collect::<Result<_>>()?;
+    target.only = paths.iter().map(|path| repo_path(worktree, cwd, path)).collect::<Result<_>>()?;
     let is_own = catalog.own().any(|own| own.id == listed.id);
     if !is_own {
         // Its move's refs are another worktree's business.
@@ -82,6 +92,7 @@ fn restore(worktree: &mut Worktree, cwd: &OsText, request: &Restore, cause: Back
     let mut route = Route { backup: Some(listed.id.clone()), session: None, ..Route::new(worktree, cause, present)? };
     let note = listed.recorded.as_ref().map(|recorded| &recorded.note);
     route.note.first_words = route.note.first_words.or(note.and_then(|note| note.first_words.clone()));
+    route.note.is_partial = !target.only.is_empty();
     if target.only.is_empty() {
         route.session = note.and_then(|note| note.session.clone());
         route.note.restart_after = note.filter(|_| is_own).and_then(|note| note.restart_before.clone());

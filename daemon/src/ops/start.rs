@@ -74,7 +74,7 @@ pub(super) fn begin(worktree: &mut Worktree, request: &Start, claimed: Option<Re
     }
     let parent = request.parent.as_deref().map(|id| Session::named(worktree, id)).transpose()?.flatten();
     let named = request.restart.as_deref().map(|id| Recorded::with_id(worktree, id)).transpose()?.flatten();
-    let restart = claimed.or(named).filter(|it| it.backup.worktree == worktree.git.worktree_name());
+    let restart = claimed.or(named).filter(|it| it.backup.worktree == worktree.id);
     let inherited = restart.as_ref().and_then(Recorded::handover).map(|handover| handover.lineage.clone());
     let (lineage, first_snapshot, last_mark) = match (parent, inherited) {
         (Some(parent), _) => (parent.lineage, parent.first_snapshot, parent.last_mark),
@@ -90,7 +90,7 @@ pub(super) fn begin(worktree: &mut Worktree, request: &Start, claimed: Option<Re
     };
     let mut session = Session {
         id,
-        worktree: worktree.git.worktree_name(),
+        worktree: worktree.id.clone(),
         host: None,
         transcript: None,
         started: now,
@@ -99,6 +99,7 @@ pub(super) fn begin(worktree: &mut Worktree, request: &Start, claimed: Option<Re
         opened_by: restart.map(|restart| restart.backup.id),
         first_snapshot,
         last_mark,
+        pruned_restart: None,
     };
     session.learn(request);
     session.save(worktree)?;

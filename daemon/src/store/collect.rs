@@ -85,9 +85,6 @@ impl<'a> Collector<'a> {
         let only_one = system::wait_for_lock(&only_one, File::try_lock, caller)?;
         let store = Store::open(common_dir, caller)?;
         store.lock.unlock().attempted("unlock", &store.folder)?;
-        if store.folder.join("store/packed-refs").exists() {
-            return Err(damaged(&store.folder, "git has packed its refs, so it is not known what they keep"));
-        }
         Ok(Self { inventory: store.inventory()?, store, caller, _only_one: only_one })
     }
 

@@ -4,14 +4,16 @@
 //! loose ref. So plain git can read the store, and what a name leads to can be found without parsing a record.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use bstr::ByteSlice;
 use git2::ObjectType;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{BlobId, Store, damaged};
+use crate::caller::Caller;
 use crate::error::{Attempted, Result, if_present};
 use crate::system::{self, fail_point};
 
@@ -105,6 +107,26 @@ impl Store {
         let removed = if_present(fs::remove_file(folder.join(name))).attempted("remove", folder.join(name))?;
         system::sync_folder(&folder)?;
         Ok(removed.is_some())
+    }
+
+    /// Makes each name a file again, if someone has run `git gc` in the store.
+    pub(super) fn unpack_names(&self, caller: &Caller) -> Result<()> {
+        let packed = self.folder.join("store/packed-refs");
+        if !packed.exists() {
+            return Ok(());
+        }
+        let _alone = system::wait_for_lock(&self.folder.join("setup.lock"), File::try_lock, caller)?;
+        if !packed.exists() {
+            return Ok(());
+        }
+        for reference in self.repository.references().map_err(|error| self.failure(&error))? {
+            let reference = reference.map_err(|error| self.failure(&error))?;
+            let file = self.folder.join("store").join(reference.name_bytes().to_path_lossy());
+            if let Some(id) = reference.target() {
+                system::write_durably(&file, format!("{id}\n").as_bytes())?;
+            }
+        }
+        fs::remove_file(&packed).attempted("remove", &packed)
     }
 
     /// In order.

@@ -59,7 +59,9 @@ impl Store {
         let lock = system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
         let repository = Repository::open_bare(folder.join("store")).map_err(|error| failure(&folder, &error))?;
         let (trusted, unsynced, added) = Default::default();
-        Ok(Self { folder, repository, trusted, unsynced, added, lock })
+        let store = Self { folder, repository, trusted, unsynced, added, lock };
+        store.unpack_names(caller)?;
+        Ok(store)
     }
 
     /// The bytes in its files.

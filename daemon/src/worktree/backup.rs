@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::disk::{self, Disk, Found};
 use super::journal::{Journal, MoveFolder};
 use super::snapshot::{self, Content, Snapshot, Uncaptured};
-use super::{Plan, Worktree, stash};
+use super::{Plan, Worktree, WorktreeId, stash};
 use crate::error::{Attempted, Error, Result};
 use crate::git::{Git, Head, ObjectId, RefMove, RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held, Shelf};
@@ -39,6 +39,11 @@ impl BackupId {
 
     pub(crate) fn reference(&self) -> RefName {
         RefName::new(format!("{BACKUP_REFS}/{self}"))
+    }
+
+    /// The folder of the refs that keep the other branches' tips. They need no record, so they outlast the store.
+    fn tips(&self) -> RefName {
+        RefName::new(format!("{}/{self}", snapshot::PINS))
     }
 
     /// What its entry in the stash list ends with.
@@ -71,8 +76,7 @@ impl fmt::Display for BackupId {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Backup {
     pub(crate) id: BackupId,
-    /// The linked worktree's name.
-    pub(crate) worktree: Option<String>,
+    pub(crate) worktree: Option<WorktreeId>,
     pub(crate) snapshot: DocumentId,
     pub(crate) from: Head,
     pub(crate) to: Head,
@@ -85,7 +89,6 @@ pub(crate) struct Backup {
     pub(crate) bytes: u64,
     pub(crate) left_in_place: Vec<LeftInPlace>,
     /// All that the move passed over, seen or ignored, but for those of `files` that lie inside.
-    #[serde(default)]
     pub(crate) spared: BTreeSet<RepoPath>,
     /// Displaced files that a program still had open, each with its name in `still_open_folder`.
     pub(crate) still_open: BTreeMap<RepoPath, usize>,
@@ -102,8 +105,12 @@ impl Document for Backup {
 impl Backup {
     /// The commits that it stands on.
     pub(crate) fn pinned(&self) -> BTreeSet<&ObjectId> {
-        let former_tips = self.ref_moves.iter().filter_map(|moved| moved.old.as_ref());
-        former_tips.chain([&self.from.commit, &self.to.commit]).collect()
+        [&self.from.commit, &self.to.commit].into()
+    }
+
+    /// Where its move found each branch that HEAD was not on.
+    pub(crate) fn other_tips(&self) -> impl Iterator<Item = &ObjectId> {
+        self.ref_moves.iter().filter_map(|moved| moved.old.as_ref()).filter(|tip| **tip != self.from.commit)
     }
 }
 
@@ -170,6 +177,7 @@ impl Worktree<'_> {
         self.store.put(Shelf::Backups, &backup.id.to_string(), &backup)?;
         drop(id_lock);
         let mut refs: BTreeMap<_, _> = backup.pinned().into_iter().map(snapshot::pin_of).collect();
+        refs.extend(backup.other_tips().map(|tip| (RefName::new(format!("{}/{tip}", backup.id.tips())), tip.clone())));
         refs.insert(backup.id.reference(), backup.from.commit.clone());
         refs.extend(backup.stash.clone().map(|stash| (RefName::new("refs/stash"), stash)));
         git.set_refs(&refs, &stash::message(&backup.from, &backup.id))?;
@@ -178,7 +186,7 @@ impl Worktree<'_> {
 
     pub(super) fn reopen(&self, id: &BackupId) -> Result<Option<Synced>> {
         let backup = self.store.get::<Backup>(Shelf::Backups, &id.to_string())?;
-        let Some(backup) = backup.filter(|backup| backup.worktree == self.git.worktree_name()) else { return Ok(None) };
+        let Some(backup) = backup.filter(|backup| backup.worktree == self.id) else { return Ok(None) };
         Ok(Some(Synced { snapshot: Snapshot::load(&self.store, backup.snapshot)?, backup }))
     }
 
@@ -242,10 +250,10 @@ impl Worktree<'_> {
         Ok(snapshot)
     }
 
-    /// Deletes a backup's stash entry, ref and record. Its objects go when the store is next collected.
+    /// Deletes a backup's stash entry, refs and record. Its objects go when the store is next collected.
     pub(crate) fn delete_backup(&self, id: &BackupId, stash: Option<&ObjectId>, git: &Git) -> Result<()> {
         stash.map(|stash| git.drop_stash(stash)).transpose()?;
-        let refs = git.refs([&id.reference()])?.into_iter();
+        let refs = git.refs([&id.reference(), &id.tips()])?.into_iter();
         let deletions: Vec<_> = refs.map(|(name, old)| RefMove { name, old: Some(old), new: None }).collect();
         git.move_refs(&deletions, "pi-refactor")?;
         self.store.forget(Shelf::Backups, &id.to_string())?;

@@ -17,9 +17,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::BackupId;
 use super::index_lock;
 use super::snapshot::Content;
+use super::{BackupId, WorktreeId};
 use crate::error::{Attempted, Result, if_present};
 use crate::git::{Git, Head, ObjectId, RefMove, RepoPath};
 use crate::system::{self, Stamp, fail_point};
@@ -201,9 +201,10 @@ fn remove_whole(folder: &Path) -> Result<()> {
     if_present(fs::remove_dir_all(folder)).map(drop).attempted("remove", folder)
 }
 
-/// Whether a move in the worktree with that name is under way, or was killed. Its rollback needs its backup.
-pub(crate) fn has_unsettled_move(git: &Git, worktree: Option<&str>) -> bool {
-    MoveFolder::at(&git.git_dir_of(worktree).join(crate::store::FOLDER), git).journal().exists()
+/// Whether a move in that worktree is under way, or was killed. Its rollback needs its backup.
+pub(crate) fn has_unsettled_move(git: &Git, worktree: Option<&WorktreeId>) -> bool {
+    let git_dir = git.git_dir_of(worktree.map(|id| &*id.name));
+    MoveFolder::at(&git_dir.join(crate::store::FOLDER), git).journal().exists()
 }
 
 /// Two mounts of one device refuse a rename too, and say so before they look for the file.

@@ -11,6 +11,7 @@ mod backup;
 mod branches;
 mod difference;
 mod disk;
+mod identity;
 mod index_lock;
 mod journal;
 mod listing;
@@ -38,6 +39,7 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 pub(crate) use backup::{BACKUP_REFS, Backup, BackupId};
+pub(crate) use identity::WorktreeId;
 pub(crate) use journal::has_unsettled_move;
 pub(crate) use plan::Plan;
 pub(crate) use snapshot::{PINS, Snapshot, Staged};
@@ -55,6 +57,7 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(3600);
 /// One request's turn in a worktree. Others wait until it is dropped, in this daemon or any other.
 pub(crate) struct Worktree<'a> {
     pub(crate) git: Git,
+    pub(crate) id: Option<WorktreeId>,
     pub(crate) store: Store,
     pub(crate) settings: &'a Settings,
     /// What the user should hear along with the result.
@@ -98,6 +101,7 @@ impl<'a> Worktree<'a> {
         let remembered = memories.lock().remove(&(git.git_dir.clone(), git.root.clone()));
         let memory = remembered.map(|(_, memory)| memory).unwrap_or_default();
         let mut worktree = Self {
+            id: WorktreeId::of(&git)?,
             git,
             store,
             settings,

@@ -62,7 +62,7 @@ impl Worktree<'_> {
         folder.write_journal(&journal)?;
         let backup = Backup {
             id,
-            worktree: self.git.worktree_name(),
+            worktree: self.id.clone(),
             snapshot: snapshot_id,
             from: journal.from.clone(),
             to: journal.to.clone(),

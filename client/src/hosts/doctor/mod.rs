@@ -55,8 +55,9 @@ impl Check {
             Status::Warning => paint(YELLOW, "warning"),
             Status::Problem => paint(RED, "problem"),
         };
-        let fix = self.fix.as_deref().map(|fix| format!("\n{:19}{}", "", escape(fix))).unwrap_or_default();
-        format!("{status}  {:8}  {}{fix}", self.subject, escape(&self.message))
+        let lines: Vec<_> =
+            self.message.lines().chain(self.fix.iter().flat_map(|fix| fix.lines())).map(escape).collect();
+        format!("{status}  {:8}  {}", self.subject, lines.join(&format!("\n{:19}", "")))
     }
 }
 

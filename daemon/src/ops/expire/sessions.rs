@@ -70,7 +70,7 @@ fn candidates(store: &Store, git: &Git, settings: &Settings, in_use: Option<&str
     let (idle_since, mut worktrees) = (ago(IDLE_AFTER.min(settings.checkpoint_age)), HashSet::new());
     for Candidate { name, session, is_idle, .. } in &mut candidates {
         let is_latest = worktrees.insert(session.worktree.clone());
-        let is_active = is_latest && git.git_dir_of(session.worktree.as_deref()).exists();
+        let is_active = is_latest && !session.worktree.as_ref().is_some_and(|id| id.is_removed(git));
         *is_idle = !is_active && in_use != Some(name) && session.active <= idle_since;
     }
     Ok(candidates)

@@ -8,7 +8,7 @@ use super::{Handover, Note};
 use crate::error::{Error, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
-use crate::worktree::{BACKUP_REFS, Backup, BackupId, Snapshot, Staged, Target, Worktree};
+use crate::worktree::{BACKUP_REFS, Backup, BackupId, Snapshot, Staged, Target, Worktree, WorktreeId};
 
 /// A backup of ours, with its note.
 #[derive(Clone)]
@@ -24,13 +24,15 @@ pub(crate) struct Listed {
     /// `None` once it has left the stash list.
     pub(crate) stash: Option<ObjectId>,
     pub(crate) recorded: Option<Recorded>,
+    /// It has a record, which cannot be read.
+    pub(crate) is_damaged: bool,
 }
 
 pub(crate) struct Catalog {
     /// Newest first.
     pub(crate) backups: Vec<Listed>,
     pub(crate) warnings: Vec<String>,
-    worktree: Option<String>,
+    worktree: Option<WorktreeId>,
 }
 
 impl Catalog {
@@ -40,10 +42,7 @@ impl Catalog {
         for (name, commit) in git.refs([&RefName::new(BACKUP_REFS)])? {
             let id = name.to_string().strip_prefix(BACKUP_REFS).map(|id| id.trim_start_matches('/').to_owned());
             if let Ok(id) = BackupId::try_from(id.unwrap_or_default()) {
-                backups.insert(
-                    id.clone(),
-                    Listed { id, head: Head { commit, branch: None }, stash: None, recorded: None },
-                );
+                backups.insert(id.clone(), Listed::bare(id, Head { commit, branch: None }));
             }
         }
         let names = worktree.map(|worktree| worktree.store.names(Shelf::Backups)).transpose()?;
@@ -52,28 +51,34 @@ impl Catalog {
                 Ok(None) => {}
                 Ok(Some(recorded)) => {
                     let (id, head) = (recorded.backup.id.clone(), recorded.backup.from.clone());
-                    backups.insert(id.clone(), Listed { id, head, stash: None, recorded: Some(recorded) });
+                    backups.insert(id.clone(), Listed { recorded: Some(recorded), ..Listed::bare(id, head) });
                 }
                 Err(error) => {
-                    warnings.push(format!("Of backup {name}, only the ref and the stash can be read. {error}"))
+                    warnings.push(format!("Of backup {name}, only the ref and the stash can be read. {error}"));
+                    if let Some(listed) = BackupId::try_from(name).ok().and_then(|id| backups.get_mut(&id)) {
+                        listed.is_damaged = true;
+                    }
                 }
             }
         }
         for entry in if backups.is_empty() { Vec::new() } else { git.stash_list()? } {
             let id = entry.message.rsplit(' ').next().and_then(|id| BackupId::try_from(id.to_owned()).ok());
             let Some(listed) = id.and_then(|id| backups.get_mut(&id)) else { continue };
-            let Some(place) = entry.message.strip_suffix(&listed.id.stash_title()) else { continue };
+            // No branch's name has a colon, so all that follows the first is the user's or ours.
+            let Some((place, title)) = entry.message.split_once(": ") else { continue };
             match &listed.recorded {
                 Some(recorded) if recorded.backup.stash.as_ref() != Some(&entry.commit) => continue,
                 Some(_) => {}
+                None if title != listed.id.stash_title() => continue,
                 None => {
-                    let branch = place.strip_prefix("On ").and_then(|place| place.strip_suffix(": "));
-                    listed.head.branch = branch.filter(|name| *name != "(no branch)").map(RefName::branch);
+                    let branch = place.strip_prefix("On ").filter(|name| *name != "(no branch)");
+                    listed.head.branch = branch.map(RefName::branch);
                 }
             }
             listed.stash = Some(entry.commit);
         }
-        Ok(Self { backups: backups.into_values().rev().collect(), warnings, worktree: git.worktree_name() })
+        let worktree = worktree.and_then(|worktree| worktree.id.clone());
+        Ok(Self { backups: backups.into_values().rev().collect(), warnings, worktree })
     }
 
     /// This worktree's, and those that do not say whose they are.
@@ -82,13 +87,16 @@ impl Catalog {
         self.backups.iter().filter(is_own)
     }
 
-    /// By an id, a unique prefix of one, or `latest`.
+    pub(crate) fn newest(&self) -> Result<&Listed> {
+        let none = || Error::refused("no_backup", "This worktree has no backup.", "A restart or a rewind makes one.");
+        self.own().next().ok_or_else(none)
+    }
+
+    /// By an id, a unique prefix of one, or `latest`, which stays the same while files are taken back from it.
     pub(crate) fn find(&self, wanted: &str) -> Result<&Listed> {
         let hint = "`pi-refactor recover list --all` shows the ids.";
         if wanted == "latest" {
-            let none =
-                || Error::refused("no_backup", "This worktree has no backup.", "A restart or a rewind makes one.");
-            return self.own().next().ok_or_else(none);
+            return self.own().find(|listed| !listed.is_partial()).map_or_else(|| self.newest(), Ok);
         }
         let found: Vec<_> =
             self.backups.iter().filter(|it| !wanted.is_empty() && it.id.to_string().starts_with(wanted)).collect();
@@ -119,7 +127,7 @@ impl Recorded {
     pub(crate) fn all<'a>(worktree: &'a Worktree) -> Result<impl Iterator<Item = Self> + 'a> {
         let names = worktree.store.names(Shelf::Backups)?.into_iter().rev();
         let all = names.filter_map(|name| Self::named(worktree, &name).ok().flatten());
-        Ok(all.filter(|recorded| recorded.backup.worktree == worktree.git.worktree_name()))
+        Ok(all.filter(|recorded| recorded.backup.worktree == worktree.id))
     }
 
     /// The restarts that have not been undone, newest first.
@@ -137,6 +145,14 @@ impl Recorded {
 }
 
 impl Listed {
+    pub(crate) fn bare(id: BackupId, head: Head) -> Self {
+        Self { id, head, stash: None, recorded: None, is_damaged: false }
+    }
+
+    pub(crate) fn is_partial(&self) -> bool {
+        self.recorded.as_ref().is_some_and(|recorded| recorded.note.is_partial)
+    }
+
     pub(crate) fn names(&self) -> protocol::Backup {
         protocol::Backup {
             id: self.id.to_string(),
@@ -153,7 +169,7 @@ impl Listed {
             backup: self.names(),
             time: self.id.time(),
             cause: note.map_or(BackupCause::NpmPackage, |note| note.cause),
-            worktree: backup.and_then(|backup| backup.worktree.clone()),
+            worktree: backup.and_then(|backup| Some(backup.worktree.as_ref()?.name.clone())),
             host: session.and_then(|session| session.host),
             session: session.map(|session| session.id.clone()),
             branch: self.head.branch.as_ref().map(RefName::short),

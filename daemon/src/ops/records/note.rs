@@ -21,8 +21,9 @@ pub(crate) struct Note {
     pub(crate) restart_after: Option<BackupId>,
     pub(crate) handover: Option<Handover>,
     /// The base of the work that the backup holds, unless `handover` has it.
-    #[serde(default)]
     pub(crate) base: Option<DocumentId>,
+    /// The move only took back some paths from another backup.
+    pub(crate) is_partial: bool,
 }
 
 /// What a restart leaves for the next attempt.
@@ -41,10 +42,16 @@ pub(crate) struct Handover {
     pub(crate) words: String,
 }
 
+impl Handover {
+    pub(super) fn holds(&self) -> Held {
+        let blobs = [self.lineage.task, self.inherited, Some(self.packet)];
+        Held { blobs: blobs.into_iter().flatten().collect(), documents: vec![self.lineage.base] }
+    }
+}
+
 impl Document for Note {
     fn holds(&self) -> Held {
-        let mut held = self.handover.as_ref().map(|handover| handover.lineage.holds()).unwrap_or_default();
-        held.blobs.extend(self.handover.iter().flat_map(|it| it.inherited.into_iter().chain([it.packet])));
+        let mut held = self.handover.as_ref().map(Handover::holds).unwrap_or_default();
         held.documents.extend(self.base);
         held
     }

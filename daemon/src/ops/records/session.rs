@@ -7,16 +7,16 @@ use pi_refactor_protocol::{Host, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Handover;
 use crate::error::{Error, Result};
 use crate::git::{Head, RepoPath};
 use crate::store::{BlobId, Document, DocumentId, Held, Shelf};
-use crate::worktree::{BackupId, Worktree};
+use crate::worktree::{BackupId, Worktree, WorktreeId};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Session {
     pub(crate) id: String,
-    /// The linked worktree's name.
-    pub(crate) worktree: Option<String>,
+    pub(crate) worktree: Option<WorktreeId>,
     pub(crate) host: Option<Host>,
     pub(crate) transcript: Option<OsText>,
     pub(crate) started: Timestamp,
@@ -27,6 +27,8 @@ pub(crate) struct Session {
     /// The worktree as the session began. After a restart, that may be more than the base.
     pub(crate) first_snapshot: DocumentId,
     pub(crate) last_mark: Option<DocumentId>,
+    /// What its own last restart handed over, once that backup is gone.
+    pub(crate) pruned_restart: Option<Handover>,
 }
 
 /// What each attempt at a task hands to the next.
@@ -49,31 +51,27 @@ impl Lineage {
         let (kept, spared) = Default::default();
         Self { base, head, taken: Some(taken), attempt: 1, task: None, kept, spared }
     }
-
-    pub(super) fn holds(&self) -> Held {
-        Held { blobs: self.task.into_iter().collect(), documents: vec![self.base] }
-    }
 }
 
 impl Document for Session {
     fn holds(&self) -> Held {
-        let mut held = self.lineage.holds();
-        held.documents.extend(self.last_mark.into_iter().chain([self.first_snapshot]));
+        let mut held = self.pruned_restart.as_ref().map(Handover::holds).unwrap_or_default();
+        held.blobs.extend(self.lineage.task);
+        held.documents.extend(self.last_mark.into_iter().chain([self.lineage.base, self.first_snapshot]));
         held
     }
 }
 
 impl Session {
     pub(crate) fn named(worktree: &Worktree, id: &str) -> Result<Option<Self>> {
-        worktree.store.get(Shelf::Sessions, &key(worktree.git.worktree_name().as_deref(), id))
+        worktree.store.get(Shelf::Sessions, &key(worktree.id.as_ref(), id))
     }
 
     /// This worktree's, the most recently active first. One that cannot be read is passed over.
     pub(crate) fn all(worktree: &Worktree) -> Result<Vec<Self>> {
         let load = |name: String| worktree.store.get::<Self>(Shelf::Sessions, &name).ok().flatten();
         let sessions = worktree.store.names(Shelf::Sessions)?.into_iter().filter_map(load);
-        let mut sessions: Vec<_> =
-            sessions.filter(|session| session.worktree == worktree.git.worktree_name()).collect();
+        let mut sessions: Vec<_> = sessions.filter(|session| session.worktree == worktree.id).collect();
         sessions.sort_by_key(|session| std::cmp::Reverse(session.active));
         Ok(sessions)
     }
@@ -95,7 +93,7 @@ impl Session {
     }
 
     pub(crate) fn key(&self) -> String {
-        key(self.worktree.as_deref(), &self.id)
+        key(self.worktree.as_ref(), &self.id)
     }
 
     pub(crate) fn save(&self, worktree: &Worktree) -> Result<()> {
@@ -120,6 +118,6 @@ impl Session {
 }
 
 /// An id is any text, so it never becomes a file's name.
-fn key(worktree: Option<&str>, id: &str) -> String {
-    hex::encode(&Sha256::digest(format!("{}/{id}", worktree.unwrap_or_default()))[..16])
+fn key(worktree: Option<&WorktreeId>, id: &str) -> String {
+    hex::encode(&Sha256::digest(format!("{}/{id}", worktree.map_or("", |it| &it.tag)))[..16])
 }

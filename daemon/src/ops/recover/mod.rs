@@ -97,14 +97,13 @@ impl<'a> Job<'a> {
 
 /// They move no branch and overwrite nothing. They hold only ids, so none needs quoting.
 fn git_commands(listed: &Listed) -> Vec<String> {
-    let Listed { id, head, stash, recorded } = listed;
+    let Listed { id, head, stash, recorded, .. } = listed;
     let mut commands = vec![
         "git stash --include-untracked".to_owned(),
         format!("git switch --no-overwrite-ignore --create attempt-{id} {}", head.commit),
     ];
     commands.extend(stash.iter().map(|stash| format!("git stash apply --index {stash}")));
-    let former_tips = recorded.iter().flat_map(|it| &it.backup.ref_moves).filter_map(|moved| moved.old.as_ref());
-    let other_tips = former_tips.filter(|tip| **tip != head.commit);
+    let other_tips = recorded.iter().flat_map(|it| it.backup.other_tips());
     commands.extend(other_tips.zip(2..).map(|(tip, nth)| format!("git branch attempt-{id}-{nth} {tip}")));
     commands
 }

@@ -8,10 +8,10 @@ use pi_refactor_protocol::{PruneBackups, Pruned};
 
 use super::Backups;
 use crate::error::{Attempted, Error, Result, if_present};
-use crate::ops::records::Listed;
+use crate::ops::records::{Listed, Recorded, Session};
 use crate::ops::{Job, expire, start};
 use crate::store::Store;
-use crate::worktree::has_unsettled_move;
+use crate::worktree::{Worktree, has_unsettled_move};
 
 impl Job<'_> {
     pub(in crate::ops) fn prune_backups(self, request: PruneBackups) -> Result<Pruned> {
@@ -22,7 +22,7 @@ impl Job<'_> {
         let backups = self.backups(&request.cwd)?;
         let mut warnings = backups.catalog.warnings.clone();
         let (needed, doomed): (Vec<_>, Vec<_>) = matching(&backups, &request).into_iter().partition(|listed| {
-            listed.recorded.as_ref().is_some_and(|it| has_unsettled_move(&backups.git, it.backup.worktree.as_deref()))
+            listed.recorded.as_ref().is_some_and(|it| has_unsettled_move(&backups.git, it.backup.worktree.as_ref()))
         });
         warnings.extend(needed.iter().map(|Listed { id, .. }| {
             format!("Backup {id} stays, as a move in its worktree is unfinished. Run `pi-refactor status` there.")
@@ -37,6 +37,7 @@ impl Job<'_> {
         let Backups { git, worktree, .. } = backups;
         let size_before = Store::size_in(&git.common_dir);
         let worktree = worktree.map_or_else(|| self.enter(&request.cwd), Ok)?;
+        leave_handovers_to_sessions(&worktree, &doomed)?;
         for (done, Listed { id, stash, .. }) in doomed.iter().enumerate() {
             self.caller.check_cancelled()?;
             self.caller.report("Deleting backups", done, doomed.len());
@@ -53,15 +54,29 @@ impl Job<'_> {
     }
 }
 
-/// Newest first.
+/// A session's next restart still needs the words of its last, and the paths that it spared.
+fn leave_handovers_to_sessions(worktree: &Worktree, doomed: &[Listed]) -> Result<()> {
+    let restarts: Vec<_> = Recorded::standing_restarts(worktree)?.collect();
+    for Recorded { backup, note } in restarts.into_iter().rev() {
+        let Some(info) = note.session.filter(|_| doomed.iter().any(|listed| listed.id == backup.id)) else { continue };
+        if let Ok(Some(session)) = Session::named(worktree, &info.id) {
+            Session { pruned_restart: note.handover, ..session }.save(worktree)?;
+        }
+    }
+    Ok(())
+}
+
+/// Newest first. A damaged one may be another worktree's.
 fn matching<'a>(backups: &'a Backups, request: &PruneBackups) -> Vec<&'a Listed> {
     let (now, mut seen_by_worktree) = (Timestamp::now(), HashMap::new());
     let matches = |listed: &&'a Listed| {
         // One that does not say whose it is must not take the place of one that does.
         let seen = seen_by_worktree.entry(listed.recorded.as_ref().map(|it| &it.backup.worktree)).or_insert(0);
-        *seen += 1;
+        let is_beyond_keep = request.keep.is_none_or(|keep| *seen >= keep);
+        *seen += usize::from(!listed.is_partial());
         let age = u64::try_from(now.duration_since(listed.id.time()).as_secs());
-        request.keep.is_none_or(|keep| *seen > keep)
+        is_beyond_keep
+            && (request.all || !listed.is_damaged)
             && request.older_than_seconds.is_none_or(|limit| age.is_ok_and(|age| age >= limit))
             && request.ids.as_ref().is_none_or(|ids| ids.contains(&listed.id.to_string()))
     };

@@ -162,3 +162,26 @@ fn a_link_on_the_path_is_named_rather_than_its_target() {
     lab.ask(&["install", "claude"]);
     assert!(get(&lab, SETTINGS).contains(link.to_str().unwrap()));
 }
+
+#[test]
+fn a_timeout_and_a_prefix_that_the_user_gave_our_hooks_stay() {
+    let lab = lab_without_hosts();
+    lab.ask(&["install", "claude"]);
+    let tuned = get(&lab, SETTINGS).replace(": 600", ": 1800").replace("\"command\": \"", "\"command\": \"TZ=UTC ");
+    assert!(tuned.contains("1800") && tuned.contains("TZ=UTC"));
+    put(&lab, SETTINGS, &tuned);
+    lab.ask(&["install", "claude"]);
+    assert_eq!(get(&lab, SETTINGS), tuned);
+    lab.ask(&["uninstall", "claude"]);
+    assert!(!lab.home.join(SETTINGS).exists());
+}
+
+#[test]
+fn uninstall_leaves_an_empty_home_folder() {
+    let mut lab = lab_without_hosts();
+    lab.env.insert("CODEX_HOME".into(), lab.top.join("codex").into());
+    lab.sh("rm ~/.gitconfig");
+    lab.ask(&["install", "codex"]);
+    lab.ask(&["uninstall", "codex"]);
+    assert_eq!(lab.home.read_dir().unwrap().count(), 0);
+}

@@ -69,3 +69,13 @@ fn a_prune_with_no_condition_takes_only_old_ones() {
     assert_eq!(lab.sh("git stash list --format=%gs"), format!("On main: pi-refactor backup {recent}"));
     assert_eq!(backup_ids(&lab), [recent]);
 }
+
+#[test]
+fn a_stash_that_only_mentions_one_is_the_users() {
+    let lab = attempted();
+    lab.sh(&format!(
+        "git update-ref refs/pi-refactor/backups/{ID} HEAD; git stash push -qm 'fixes: pi-refactor backup {ID}'"
+    ));
+    assert_eq!(column(&lab.ask(&["recover", "prune", "--yes"])["backups"], "id"), [ID]);
+    assert_eq!(lab.sh("git stash list | wc -l"), "1");
+}

@@ -41,3 +41,16 @@ fn a_name_is_no_pattern_and_an_unknown_one_changes_nothing() {
     lab.ask(&restore);
     assert_eq!(lab.sh("git status --porcelain"), "?? a*");
 }
+
+#[test]
+fn the_attempt_stays_the_latest_while_files_are_taken_from_it() {
+    let lab = started("");
+    lab.sh(ATTEMPT);
+    let id = restart(&lab);
+    for path in ["scratch", "src/lib"] {
+        lab.ask(&["recover", "restore", "latest", "--yes", "--", path]);
+    }
+    assert_eq!(lab.sh("cat scratch src/lib"), "scratch\nlib\n2");
+    lab.ask(&["recover", "prune", "--keep", "1", "--yes"]);
+    assert_eq!(backup_ids(&lab).last(), Some(&id));
+}

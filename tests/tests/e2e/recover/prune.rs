@@ -101,7 +101,6 @@ fn damage_stops_the_deletion_of_objects() {
         "for name in refs/sessions/*; do echo junk >$name; done",
         "for name in refs/sessions/*; do rm objects/$(sed 's,..,&/,' $name); done",
         "rm objects/$(echo mine | git hash-object --stdin | sed 's,..,&/,')",
-        "git --git-dir=. pack-refs; touch packed-refs",
     ];
     for damage in damages {
         let lab = started("echo mine >notes");
@@ -167,4 +166,45 @@ fn a_copy_of_our_stash_that_the_user_stored_stays() {
     lab.sh("ours=$(git rev-parse stash); echo 1 >>top; git stash push -qm between; git stash store -m copy $ours");
     lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
     assert_eq!(lab.sh("git stash list --format=%gs"), "copy\nOn main: between");
+}
+
+#[test]
+fn a_pruned_restarts_words_and_spared_paths_reach_the_next() {
+    let lab = started("");
+    lab.sh("echo .env >>.gitignore; echo secret >.env; echo mine >notes");
+    lab.ask(&["refactor", "--yes", "--keep", "notes", "Never touch the API."]);
+    lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
+    let again = lab.ask(&["refactor", "--yes"]);
+    assert!(again["packet"].as_str().unwrap().contains("> Never touch the API."));
+    assert_eq!(lab.sh("cat .env notes; git stash list"), "secret\nmine");
+}
+
+#[test]
+fn a_branchs_former_tip_outlasts_the_store_and_goes_with_its_backup() {
+    let lab = started("");
+    let tip = lab.sh("git commit -q --allow-empty -m work; git rev-parse HEAD; git switch -qc other HEAD~");
+    restart(&lab);
+    lab.sh("mv .git/pi-refactor ../aside");
+    lab.ask(&["start", "--session", "s"]);
+    let later = restart(&lab);
+    let prune = serde_json::json!({ "cwd": lab.repo, "ids": [later] });
+    let mut wire = crate::socket::Wire::connect(&lab);
+    wire.hello(&lab);
+    assert!(wire.call("recover/prune", prune)["error"].is_null());
+    let holders = format!("git for-each-ref --contains {tip} | wc -l");
+    assert_eq!(lab.sh(&holders), "1");
+    lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
+    assert_eq!(lab.sh(&holders), "0");
+}
+
+#[test]
+fn a_git_gc_in_the_store_does_no_harm() {
+    let lab = started("");
+    lab.sh(&format!("{ATTEMPT}; chmod 600 scratch"));
+    let attempted = lab.state();
+    restart(&lab);
+    lab.sh("git --git-dir=.git/pi-refactor/store gc -q --prune=now");
+    lab.ask(&["undo", "--yes"]);
+    assert_eq!(lab.state(), attempted);
+    restart(&lab);
 }

@@ -1,0 +1,41 @@
+//! Tells a linked worktree from an earlier one to which git gave the same name.
+
+use std::fs;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Attempted, Result, if_present};
+use crate::git::Git;
+use crate::{store, system};
+
+/// It stays the same when the worktree's folder moves. The main worktree has none.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct WorktreeId {
+    pub(crate) name: String,
+    /// Kept in the worktree's git folder, which git deletes along with the worktree.
+    pub(crate) tag: String,
+}
+
+impl WorktreeId {
+    /// Only during a turn in that worktree.
+    pub(super) fn of(git: &Git) -> Result<Option<Self>> {
+        let Some(name) = git.worktree_name() else { return Ok(None) };
+        let file = tag_file(git, &name);
+        if let Some(tag) = if_present(fs::read_to_string(&file)).attempted("read", &file)? {
+            return Ok(Some(Self { name, tag }));
+        }
+        let tag = Timestamp::now().as_nanosecond().to_string();
+        system::write_durably(&file, tag.as_bytes())?;
+        Ok(Some(Self { name, tag }))
+    }
+
+    pub(crate) fn is_removed(&self, git: &Git) -> bool {
+        if_present(fs::read_to_string(tag_file(git, &self.name))).is_ok_and(|tag| tag.as_ref() != Some(&self.tag))
+    }
+}
+
+fn tag_file(git: &Git, name: &str) -> PathBuf {
+    git.git_dir_of(Some(name)).join(store::FOLDER).join("tag")
+}

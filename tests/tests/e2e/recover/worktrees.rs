@@ -1,0 +1,33 @@
+//! Whose backups and sessions are whose.
+
+use super::*;
+
+/// Gives the id of a backup made in `../old/linked`.
+fn restart_in_a_linked_worktree(lab: &Lab) -> String {
+    lab.sh("git worktree add -q ../old/linked -b old");
+    lab.ask(&["-C", "../old/linked", "start"]);
+    lab.sh("echo work >../old/linked/work");
+    lab.ask(&["-C", "../old/linked", "refactor", "--yes"])["backup"]["id"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_new_worktree_inherits_nothing_from_a_removed_one_of_its_name() {
+    let lab = started("");
+    let id = restart_in_a_linked_worktree(&lab);
+    lab.sh("git worktree remove ../old/linked; git worktree add -q ../new/linked -b new");
+    assert_eq!(lab.ask_error(3, &["-C", "../new/linked", "refactor", "--yes"])["code"], "no_base");
+    assert_eq!(lab.ask_error(3, &["-C", "../new/linked", "undo", "--yes"])["code"], "no_backup");
+    lab.ask(&["-C", "../new/linked", "recover", "restore", &id, "--yes", "--", "work"]);
+    assert_eq!(lab.sh("cat ../new/linked/work"), "work");
+}
+
+#[test]
+fn a_damaged_backup_is_pruned_only_with_all() {
+    let lab = started("");
+    let id = restart_in_a_linked_worktree(&lab);
+    lab.sh(&format!(": >.git/pi-refactor/store/refs/backups/{id}"));
+    lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
+    assert_eq!(backup_ids(&lab), [id]);
+    lab.ask(&["recover", "prune", "--keep", "0", "--all", "--yes"]);
+    assert!(backup_ids(&lab).is_empty());
+}
