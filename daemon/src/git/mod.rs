@@ -8,6 +8,7 @@ pub(crate) mod fuzzing;
 mod history;
 mod index;
 mod leash;
+mod lfs;
 mod names;
 mod objects;
 mod operation;

@@ -128,9 +128,8 @@ pub(super) fn changed_between_turns(
     let (earlier, time) = ended.map_or((session.first_snapshot, session.started), |mark| (mark.snapshot, mark.time));
     let mut changed = worktree.changed_files(&Snapshot::load(&worktree.store, earlier)?, now)?;
     if !changed.is_empty() {
-        for moved in Recorded::all(worktree)?.take_while(|moved| moved.backup.id.time() >= time) {
-            changed.retain(|path| moved.backup.files.binary_search(path).is_err());
-        }
+        let moves: Vec<_> = Recorded::all(worktree)?.take_while(|moved| moved.backup.id.time() >= time).collect();
+        changed.retain(|path| moves.iter().find_map(|moved| worktree.is_as_moved(&moved.backup, path)) != Some(true));
     }
     Ok(changed)
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use pi_refactor_protocol::{Host, OsText, Source};
 
 use super::records::{Lineage, Recorded, Session};
-use super::{Job, transcript_path};
+use super::{Job, real_path};
 use crate::error::Result;
 use crate::packet::{Facts, Task};
 use crate::store::BlobId;
@@ -34,7 +34,7 @@ impl Conversation {
     pub(super) fn find(job: Job, worktree: Option<&Worktree>, cwd: &OsText, source: &Source) -> Result<Self> {
         let root = worktree.map(|it| it.git.root.clone()).or_else(|| job.git(cwd).ok().map(|git| git.root));
         let root = root.unwrap_or_else(|| cwd.to_path());
-        let transcript = source.transcript.as_ref().map(|path| transcript_path(cwd, path));
+        let transcript = source.transcript.as_ref().map(|path| real_path(cwd, path));
         let mut found = Self { id: source.session.clone(), host: source.host, transcript, ..Self::default() };
         let sessions = match (worktree, &source.session) {
             (Some(worktree), Some(id)) => Session::named(worktree, id)?.into_iter().collect(),

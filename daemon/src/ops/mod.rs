@@ -88,9 +88,9 @@ impl<'a> Job<'a> {
     }
 }
 
-/// A transcript's path as records hold it, so that two spellings of one file compare equal.
-fn transcript_path(cwd: &OsText, transcript: &OsText) -> PathBuf {
-    let path = cwd.to_path().join(transcript.to_path());
+/// With the links above it followed, so that two spellings of one file compare equal.
+fn real_path(cwd: &OsText, given: &OsText) -> PathBuf {
+    let path = cwd.to_path().join(given.to_path());
     let in_real_folder = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     in_real_folder(&path).unwrap_or(path)
 }

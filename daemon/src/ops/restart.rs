@@ -104,7 +104,7 @@ impl NextAttempt {
 impl Lineage {
     pub(super) fn target(&self, worktree: &Worktree) -> Result<Target> {
         let snapshot = Snapshot { head: self.head.clone(), ..Snapshot::load(&worktree.store, self.base)? };
-        Ok(Target { kept: self.kept.clone(), spared: self.spared.clone(), ..Target::new(snapshot) })
+        Ok(Target { taken: self.taken, kept: self.kept.clone(), spared: self.spared.clone(), ..Target::new(snapshot) })
     }
 }
 
@@ -129,6 +129,7 @@ fn target_of(worktree: &Worktree, conversation: &Conversation, request: &Restart
         let snapshot;
         (snapshot, mark) = routes::checkpoint(worktree, session, number, false)?;
         target.snapshot = Snapshot::load(&worktree.store, snapshot)?;
+        target.taken = mark.as_ref().map(|mark| mark.time);
     }
     if named.is_some() || request.clean {
         let Snapshot { head, uncaptured, .. } = target.snapshot;

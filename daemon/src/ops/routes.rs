@@ -37,12 +37,14 @@ pub(super) struct Keeping<'a> {
 impl Job<'_> {
     pub(super) fn route(self, worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<(Plan, Route)> {
         worktree.git.refuse_during_operation()?;
-        match action {
+        let (plan, route) = match action {
             Action::Restart(restart) => self.restart(worktree, cwd, restart),
             Action::Undo => restore(worktree, cwd, None),
             Action::Restore(request) => restore(worktree, cwd, Some(request)),
             Action::Rewind(request) => rewind(worktree, cwd, request),
-        }
+        }?;
+        worktree.warnings.extend(worktree.caveats(&plan)?);
+        Ok((plan, route))
     }
 }
 
@@ -107,6 +109,7 @@ fn rewind(worktree: &mut Worktree, cwd: &OsText, request: &Rewind) -> Result<(Pl
     let (snapshot, mark) = checkpoint(worktree, &session, request.number, request.after)?;
     let mut target = Target::new(Snapshot::load(&worktree.store, snapshot)?);
     target.spared = session.lineage.spared.clone();
+    target.taken = mark.as_ref().map(|mark| mark.time).or(session.lineage.taken);
     if mark.is_none() {
         target.snapshot.head = session.lineage.head.clone();
     }
@@ -142,11 +145,12 @@ pub(super) fn checkpoint(
 
 impl Keeping<'_> {
     pub(super) fn plan(&self, worktree: &mut Worktree, mut target: Target, route: &mut Route) -> Result<Plan> {
-        let named: BTreeSet<_> =
-            self.paths.iter().map(|it| repo_path(worktree, self.cwd, it)).collect::<Result<_>>()?;
+        // What is to be kept is the file that the user sees, through any link on the way.
+        let seen = |path| repo_path(worktree, self.cwd, &super::real_path(self.cwd, path).into());
+        let named: BTreeSet<_> = self.paths.iter().map(seen).collect::<Result<_>>()?;
         target.standing_in = standing_in(worktree, self.cwd);
         target.kept.extend(named.iter().cloned());
-        let now = worktree.survey()?;
+        let now = worktree.survey_for_move()?;
         if let Some((session, kept_mark)) = self.session {
             route.between_turns = changed_by_hand(worktree, session, kept_mark, &now.snapshot)?;
             target.kept.extend(route.between_turns.iter().filter(|_| self.between_turns).cloned());

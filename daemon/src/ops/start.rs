@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::{OsText, Start, Started};
 
 use super::records::{Lineage, Recorded, Session};
-use super::{Job, transcript_path};
+use super::{Job, real_path};
 use crate::error::{Attempted, Error, Result};
 use crate::git::{Head, RefName};
 use crate::store::DocumentId;
@@ -56,7 +56,7 @@ impl Job<'_> {
 impl Session {
     /// Takes in the host and the transcript. False if they were known.
     pub(super) fn learn(&mut self, request: &Start) -> bool {
-        let transcript = request.transcript.as_ref().map(|path| OsText::from(transcript_path(&request.cwd, path)));
+        let transcript = request.transcript.as_ref().map(|path| OsText::from(real_path(&request.cwd, path)));
         let learned = (request.host.or(self.host), transcript.or_else(|| self.transcript.clone()));
         let is_new = (learned.0, &learned.1) != (self.host, &self.transcript);
         (self.host, self.transcript) = learned;

@@ -1,12 +1,16 @@
+use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-use rustix::fs::{CWD, Mode, RenameFlags};
+use bstr::ByteSlice;
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
@@ -40,6 +44,36 @@ impl Stamp {
             changed: (metadata.ctime(), metadata.ctime_nsec()),
             owner: (metadata.uid(), metadata.gid()),
         }
+    }
+}
+
+/// Looks at many files in path order. It holds each folder open in turn, which spares the system most of each path.
+pub(crate) struct StampReader<'a> {
+    root: &'a Path,
+    folder: Option<(&'a [u8], Option<OwnedFd>)>,
+}
+
+impl<'a> StampReader<'a> {
+    pub(crate) fn new(root: &'a Path) -> Self {
+        Self { root, folder: None }
+    }
+
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+    pub(crate) fn stamp(&mut self, path: &'a [u8]) -> Option<Stamp> {
+        let (folder, name) = path.rsplit_once_str("/").unwrap_or((b"", path));
+        self.folder.take_if(|(open, _)| *open != folder);
+        let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let open = || rustix::fs::open(self.root.join(OsStr::from_bytes(folder)), flags, Mode::empty()).ok();
+        let (_, open) = self.folder.get_or_insert_with(|| (folder, open()));
+        let file = rustix::fs::statat(open.as_ref()?, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        Some(Stamp {
+            device: file.st_dev as u64,
+            inode: file.st_ino as u64,
+            size: file.st_size as u64,
+            modified: (file.st_mtime as i64, file.st_mtime_nsec as i64),
+            changed: (file.st_ctime as i64, file.st_ctime_nsec as i64),
+            owner: (file.st_uid, file.st_gid),
+        })
     }
 }
 

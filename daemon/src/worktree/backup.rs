@@ -84,8 +84,8 @@ pub(crate) struct Backup {
     pub(crate) stash: Option<ObjectId>,
     /// How many commits left a branch.
     pub(crate) commits: usize,
-    /// The paths that the move wrote or removed.
-    pub(crate) files: Vec<RepoPath>,
+    /// The paths that the move wrote or removed, each with what it got. The backup does not hold those blobs.
+    pub(crate) files: BTreeMap<RepoPath, Content>,
     pub(crate) bytes: u64,
     pub(crate) left_in_place: Vec<LeftInPlace>,
     /// All that the move passed over, seen or ignored, but for those of `files` that lie inside.
@@ -124,7 +124,7 @@ impl Synced {
     /// The files that its move was to displace, and that are not in the worktree now.
     pub(super) fn missing_from(&self, root: &Path) -> Result<Vec<RepoPath>> {
         let (mut disk, mut missing) = (Disk::new(root), Vec::new());
-        for path in &self.backup.files {
+        for path in self.backup.files.keys() {
             let was_there = self.snapshot.files.get(path).is_some_and(|content| *content != Content::Absent);
             if was_there && !matches!(disk.look(path)?, Found::Leaf(_)) {
                 missing.push(path.clone());
@@ -176,6 +176,7 @@ impl Worktree<'_> {
     pub(super) fn publish(&self, backup: Backup, snapshot: Snapshot, id_lock: File, git: &Git) -> Result<Synced> {
         self.store.put(Shelf::Backups, &backup.id.to_string(), &backup)?;
         drop(id_lock);
+        self.keep_lfs_content(&backup, &snapshot)?;
         let mut refs: BTreeMap<_, _> = backup.pinned().into_iter().map(snapshot::pin_of).collect();
         refs.extend(backup.other_tips().map(|tip| (RefName::new(format!("{}/{tip}", backup.id.tips())), tip.clone())));
         refs.insert(backup.id.reference(), backup.from.commit.clone());
@@ -257,12 +258,17 @@ impl Worktree<'_> {
         let deletions: Vec<_> = refs.map(|(name, old)| RefMove { name, old: Some(old), new: None }).collect();
         git.move_refs(&deletions, "pi-refactor")?;
         self.store.forget(Shelf::Backups, &id.to_string())?;
-        let still_open = self.still_open_folder(id);
-        if still_open.exists() {
-            fail_point("remove-still-open")?;
-            fs::remove_dir_all(&still_open).attempted("remove", &still_open)?;
+        for folder in [self.still_open_folder(id), self.lfs_folder(id)].iter().filter(|folder| folder.exists()) {
+            fail_point("remove-kept-files")?;
+            fs::remove_dir_all(folder).attempted("remove", folder)?;
         }
         Ok(())
+    }
+
+    /// Whether the path still holds what that backup's move put there. `None` if the move did not touch it.
+    pub(crate) fn is_as_moved(&self, backup: &Backup, path: &RepoPath) -> Option<bool> {
+        let written = backup.files.get(path)?;
+        Some(Disk::new(&self.git.root).read(path, None).is_ok_and(|content| content == *written))
     }
 }
 

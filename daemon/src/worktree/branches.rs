@@ -104,8 +104,13 @@ impl Planner<'_> {
         if let Some(tip) = tip {
             let dropped = self.git.commits_between(commit, tip)?;
             let is_as_we_left_it = self.undoes.iter().any(|it| it.name == *branch && it.new.as_ref() == Some(tip));
-            if !dropped.is_empty() && !is_as_we_left_it && self.git.count_unpublished(commit, tip)? < dropped.len() {
-                return Ok(Some("has commits that are on a remote"));
+            if !dropped.is_empty() && self.git.count_unpublished(commit, tip)? < dropped.len() {
+                if !is_as_we_left_it {
+                    return Ok(Some("has commits that are on a remote"));
+                }
+                self.plan
+                    .warnings
+                    .push(format!("Commits that leave {} are on a remote, and stay there.", branch.short()));
             }
             let unlisted = |commit: &Commit| self.plan.dropped.iter().all(|listed| listed.id != commit.id);
             let dropped: Vec<_> = dropped.into_iter().filter(unlisted).collect();

@@ -62,7 +62,11 @@ impl<'a> Disk<'a> {
     }
 
     pub(super) fn is_repository(&mut self, folder: &RepoPath) -> Result<bool> {
-        Ok(!matches!(self.look(&folder.join(".git"))?, Found::Nothing))
+        Ok(match self.look(&folder.join(".git"))? {
+            Found::Nothing => false,
+            Found::Folder(_) => !matches!(self.look(&folder.join(".git/HEAD")), Ok(Found::Nothing)),
+            Found::Leaf(_) | Found::Special => true,
+        })
     }
 
     /// With a store, the bytes are copied into it.

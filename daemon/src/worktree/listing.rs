@@ -9,7 +9,6 @@ use super::rule_files::{self, ATTRIBUTES};
 use super::snapshot::{Content, Snapshot};
 use crate::error::{Attempted, Result};
 use crate::git::{Listing, RepoPath};
-use crate::system;
 
 impl Worktree<'_> {
     /// Adds the snapshot's files to the repository, through its filters. A `withheld` path stays as its commit has it.
@@ -50,8 +49,6 @@ impl Worktree<'_> {
         Ok(listing)
     }
 
-    /// Git runs a filter in the folder that it adds from, and a filter's command may name any file of the project.
-    /// So all else that the worktree has is linked in.
     fn lay_out(&self, snapshot: &Snapshot, paths: &BTreeSet<RepoPath>, top: &Path) -> Result<()> {
         let files = paths.iter().filter_map(|path| snapshot.files.get_key_value(path));
         let mut files: Vec<_> = files.filter(|(path, content)| content.is_present() && path.stays_inside()).collect();
@@ -62,15 +59,9 @@ impl Worktree<'_> {
             fs::create_dir_all(path.parent().under(top)).attempted("write in", top)?;
             self.write_stored(content, &path.under(top))?;
         }
-        let folders: BTreeSet<_> =
-            files.iter().flat_map(|(path, _)| path.ancestors().chain([RepoPath::ROOT])).collect();
-        for folder in folders {
-            let neighbours = fs::read_dir(folder.under(&self.git.root)).into_iter().flatten().flatten();
-            for neighbour in neighbours.filter(|neighbour| neighbour.file_name() != ATTRIBUTES) {
-                // It fails where the snapshot has a file of that name.
-                let _ = system::symlink(neighbour.path(), folder.under(top).join(neighbour.file_name()));
-            }
-        }
-        Ok(())
+        self.link_neighbours(
+            &files.iter().flat_map(|(path, _)| path.ancestors().chain([RepoPath::ROOT])).collect(),
+            top,
+        )
     }
 }

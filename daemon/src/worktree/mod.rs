@@ -3,17 +3,19 @@
 //! | Step | Files |
 //! |---|---|
 //! | look | `survey`, sped up by `watch`, gives a `snapshot` |
-//! | plan | `plan` joins `wanted`, `stays`, `obstacles` and `branches`, and changes nothing |
+//! | plan | `plan` joins `wanted`, `stays`, `obstacles` and `branches`, has its `caveats`, and changes nothing |
 //! | move | `mover` takes the `index_lock`, has files `staged`, makes the `backup` and its `stash`, and does the `swap` |
 //! | fail | `rollback` follows the `journal`, at once or after a kill |
 
 mod backup;
 mod branches;
+mod caveats;
 mod difference;
 mod disk;
 mod identity;
 mod index_lock;
 mod journal;
+mod lfs_content;
 mod listing;
 mod mover;
 mod obstacles;

@@ -46,7 +46,9 @@ impl Worktree<'_> {
         let scratch = self.scratch_folder()?;
         let prepare = || Ok((self.stage(plan, folder)?, self.capture_displaced(plan)?));
         let (prepared, stash) = system::side_by_side(prepare, || Stash::prepare(plan, &folder.git, &scratch));
-        let ((mut contents, (snapshot, snapshot_id)), stash) = (prepared?, stash?);
+        let ((mut contents, (snapshot, snapshot_id)), (stash, rejections)) = (prepared?, stash?);
+        let warning = |(path, why)| format!("{path} is in the backup, and not in its stash. {why}");
+        self.warnings.extend(rejections.into_iter().map(warning));
         self.drop_idle_steps(plan, &mut contents, &snapshot)?;
         let staged =
             contents.iter().filter(|(_, content)| content.blob().is_some()).map(|(path, _)| folder.staged(path));
@@ -69,7 +71,7 @@ impl Worktree<'_> {
             ref_moves: journal.ref_moves.clone(),
             stash,
             commits: plan.branches.dropped.len(),
-            files: plan.steps.keys().cloned().collect(),
+            files: journal.steps.iter().cloned().collect(),
             bytes: snapshot.files.values().map(Content::size).sum(),
             left_in_place: plan.left_in_place(),
             spared: plan.spared(),
@@ -144,6 +146,11 @@ impl Worktree<'_> {
         }
         let mut emptied_folders = plan.replaced_folders.clone();
         paths(true).try_for_each(|path| disk.note_folders_above(path, &mut emptied_folders))?;
+        for (path, _) in plan.slots.iter().filter(|(_, slot)| slot.is_none()) {
+            if plan.now.index.slot(path).is_some_and(|slot| slot.entry.is_submodule()) {
+                emptied_folders.extend(disk.folder_mode(path)?.map(|mode| (path.clone(), mode)));
+            }
+        }
         emptied_folders.retain(|folder, _| {
             !needed.contains(folder)
                 && !plan.target.standing_in.is_within(folder)

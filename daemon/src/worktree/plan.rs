@@ -59,7 +59,7 @@ impl Plan {
 
 impl Worktree<'_> {
     pub(crate) fn plan(&mut self, target: Target) -> Result<Plan> {
-        let now = self.survey()?;
+        let now = self.survey_for_move()?;
         self.plan_from(now, target)
     }
 
@@ -79,6 +79,15 @@ impl Worktree<'_> {
             }
         }
         let attribute_changes = RuleChanges::among(&changes, ATTRIBUTES);
+        for path in attribute_changes.files_written_since(target.taken, &now.index, &mut disk)? {
+            // Git may call it clean by today's attributes, and changed by the target's.
+            let Some(slot) = now.index.slot(&path).filter(|slot| !slot.skip_worktree) else { continue };
+            let on_disk = OnDisk::Leaf(Source::Checkout(slot.entry.clone()));
+            let Wanted { on_disk, .. } = wanted.entry(path.clone()).or_insert(Wanted { slot: Some(slot), on_disk });
+            if let OnDisk::Leaf(Source::Checkout(_)) = on_disk {
+                changes.insert(path, on_disk.clone());
+            }
+        }
         let mut stays =
             if target.only.is_empty() { self.stays(&mut changes, &wanted, &now, &target)? } else { Stays::default() };
 

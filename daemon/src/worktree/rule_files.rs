@@ -1,15 +1,18 @@
 //! Lets git judge paths by the target's `.gitignore` or `.gitattributes` files before any is in place.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
 
 use super::Worktree;
 use super::disk::{Disk, Found};
 use super::wanted::{OnDisk, Source};
 use crate::error::{Attempted, Result};
-use crate::git::{ObjectId, RepoPath};
+use crate::git::{Index, ObjectId, RepoPath};
+use crate::system;
 
 pub(super) const IGNORE: &str = ".gitignore";
 pub(super) const ATTRIBUTES: &str = ".gitattributes";
@@ -26,6 +29,25 @@ impl RuleChanges {
 
     pub(super) fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The tracked files that these rules bear on, and that were written after `time`.
+    pub(super) fn files_written_since(
+        &self,
+        time: Option<Timestamp>,
+        index: &Index,
+        disk: &mut Disk,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let mut written = BTreeSet::new();
+        let Some(time) = time else { return Ok(written) };
+        let is_later = |file: &Metadata| file.modified().ok().and_then(|it| Timestamp::try_from(it).ok()) > Some(time);
+        let folders: Vec<_> = self.0.keys().map(RepoPath::parent).collect();
+        for path in folders.iter().flat_map(|folder| index.paths_inside(folder)) {
+            if matches!(disk.look(&path)?, Found::Leaf(file) if is_later(&file)) {
+                written.insert(path);
+            }
+        }
+        Ok(written)
     }
 }
 
@@ -73,5 +95,19 @@ impl Worktree<'_> {
             from_git.get(&id).into_iter().flatten().try_for_each(write)
         })?;
         Ok(tree)
+    }
+
+    /// Git runs a filter in the folder that it works in, and a filter's command may name any file of the project.
+    /// So `tree` gets a link to all else that the worktree has in `folders`.
+    pub(super) fn link_neighbours(&self, folders: &BTreeSet<RepoPath>, tree: &Path) -> Result<()> {
+        folders.iter().try_for_each(|folder| fs::create_dir_all(folder.under(tree))).attempted("write in", tree)?;
+        for folder in folders {
+            let neighbours = fs::read_dir(folder.under(&self.git.root)).into_iter().flatten().flatten();
+            for neighbour in neighbours.filter(|neighbour| neighbour.file_name() != ATTRIBUTES) {
+                // It fails where `tree` has something of that name.
+                let _ = system::symlink(neighbour.path(), folder.under(tree).join(neighbour.file_name()));
+            }
+        }
+        Ok(())
     }
 }

@@ -18,6 +18,7 @@ impl Worktree<'_> {
     /// Gives what each of the plan's paths will hold.
     pub(super) fn stage(&mut self, plan: &Plan, folder: &MoveFolder) -> Result<BTreeMap<RepoPath, Content>> {
         self.return_staged_blobs(plan, folder)?;
+        self.return_lfs_content()?;
         let mut checkouts = BTreeMap::new();
         let mut contents = BTreeMap::new();
         for (done, (path, step)) in plan.steps.iter().enumerate() {
@@ -64,6 +65,9 @@ impl Worktree<'_> {
         self.git.caller.report("Checking out files", 0, 0);
         let rule_files = rule_files::above(checkouts.keys(), ATTRIBUTES);
         let rule_tree = self.rule_tree(&rule_files, &plan.attribute_changes)?;
+        if rule_tree != self.git.root {
+            self.link_neighbours(&rule_files.iter().map(RepoPath::parent).collect(), &rule_tree)?;
+        }
         // Git reads a rule file from the index where a sparse checkout leaves it off the disk.
         let off_disk = |path: RepoPath| {
             let slot = plan.slots.get(&path).cloned().unwrap_or_else(|| plan.now.index.slot(&path));

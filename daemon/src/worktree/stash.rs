@@ -21,9 +21,12 @@ pub(super) struct Stash {
     untracked: Changes,
 }
 
+/// Why git would not add each path.
+pub(super) type Rejections = BTreeMap<RepoPath, String>;
+
 impl Stash {
     /// Adds the uncommitted work to the repository, through its filters. `None` if there is none.
-    pub(super) fn prepare(plan: &Plan, git: &Git, scratch: &Path) -> Result<Option<Self>> {
+    pub(super) fn prepare(plan: &Plan, git: &Git, scratch: &Path) -> Result<(Option<Self>, Rejections)> {
         let now = &plan.now;
         let stays = |path: &RepoPath| !plan.steps.contains_key(path) && path.is_within_any(&plan.stays.roots);
         let mut index = Changes::new();
@@ -43,8 +46,18 @@ impl Stash {
         let paths: Vec<_> = present.into_iter().map(|(path, _)| path.clone()).collect();
         let known = rule_files::above(&paths, ATTRIBUTES).into_iter().chain(paths.iter().cloned());
         let known = known.filter_map(|path| Some((path.clone(), now.index.slot(&path)?.entry))).collect();
-        let add = || git.add_files(&paths, &known, &git.root, &scratch.join("index"));
-        let added = (1..TRIES).fold(add(), |added, _| added.or_else(|_| add()))?;
+        let (mut added, mut rejections, mut batches) = (BTreeMap::new(), Rejections::new(), vec![&paths[..]]);
+        while let Some(batch) = batches.pop() {
+            let add = || git.add_files(batch, &known, &git.root, &scratch.join("index"));
+            let tries = if batch.len() == 1 { TRIES } else { 1 };
+            match ((1..tries).fold(add(), |added, _| added.or_else(|_| add())), batch) {
+                (Ok(entries), _) => added.extend(entries),
+                (Err(error), _) if error.code != "git_failed" => return Err(error),
+                // A filter may reject what an agent wrote. That must not stand in the way of taking it back.
+                (Err(error), [path]) => drop(rejections.insert(path.clone(), error.message)),
+                (Err(_), _) => batches.extend(<[_; 2]>::from(batch.split_at(batch.len() / 2))),
+            }
+        }
 
         let (untracked, mut worktree): (Changes, Changes) =
             added.into_iter().map(|(path, entry)| (path, Some(entry))).partition(|(path, _)| is_untracked(path));
@@ -52,7 +65,7 @@ impl Stash {
         let in_index = |path: &RepoPath| now.index.slot(path).filter(|slot| !slot.intent_to_add).map(|slot| slot.entry);
         worktree.retain(|path, entry| *entry != in_index(path));
         let is_empty = index.is_empty() && worktree.is_empty() && untracked.is_empty();
-        Ok((!is_empty).then_some(Self { index, worktree, untracked }))
+        Ok(((!is_empty).then_some(Self { index, worktree, untracked }), rejections))
     }
 
     /// These must be synced before a ref holds the stash.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pi_refactor_protocol::LeftInPlace;
 
-use super::disk::Disk;
+use super::disk::{Disk, Found};
 use super::rule_files::{self, IGNORE, RuleChanges};
 use super::snapshot::Uncaptured;
 use super::survey::Survey;
@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::git::{Entry, RepoPath};
 
 const KEPT: &str = "kept as you asked";
+const STRAY: &str = "named like a path that was not captured and is gone, so it may have been moved here";
 const SPARED: &str = "an earlier restart left it in place";
 
 #[derive(Default)]
@@ -42,12 +43,17 @@ impl Worktree<'_> {
     ) -> Result<Stays> {
         let rule_changes = RuleChanges::among(changes, IGNORE);
         let is_tracked = |path: &RepoPath| wanted.get(path).is_some_and(|wanted| wanted.slot.is_some());
+        let mut disk = Disk::new(&self.git.root);
+        let strays = strays(changes, target, &mut disk);
+        let reason_to_stay = |path: &RepoPath, wish: &OnDisk| {
+            reason_to_stay(path, wish, wanted, now, target).or_else(|| Some((strays.get(path)?.clone(), STRAY)))
+        };
         let mut stays = Stays::default();
         // By their root: the untracked paths that will be seen unless the target ignores them.
         let mut untracked: BTreeMap<RepoPath, (&RepoPath, &'static str)> = BTreeMap::new();
         let mut removals = Vec::new();
         for (path, wish) in changes.iter() {
-            match (reason_to_stay(path, wish, wanted, now, target), wish) {
+            match (reason_to_stay(path, wish), wish) {
                 (Some((root, reason)), _) if is_tracked(path) => drop(stays.shown.insert(root, reason)),
                 (Some((root, reason)), _) => drop(untracked.insert(root, (path, reason))),
                 (None, OnDisk::Unknown) if !is_tracked(path) => removals.push(path),
@@ -60,7 +66,6 @@ impl Worktree<'_> {
                 untracked.insert(root.clone(), (root, why.reason()));
             }
         }
-        let mut disk = Disk::new(&self.git.root);
         let submodules = wanted.iter().filter(|(path, wanted)| {
             wanted.slot.is_none() && now.index.slot(path).is_some_and(|slot| slot.entry.is_submodule())
         });
@@ -85,7 +90,7 @@ impl Worktree<'_> {
         stays.shown.extend(seen.map(|(root, (_, reason))| (root, reason)));
         changes.retain(|path, wish| {
             let is_ignored = *wish == OnDisk::Unknown && ignored.contains(path);
-            !is_ignored && reason_to_stay(path, wish, wanted, now, target).is_none()
+            !is_ignored && reason_to_stay(path, wish).is_none()
         });
         for path in
             self.git.changed_submodules(&submodules_after(wanted, now), &self.scratch_folder()?.join("index"))?
@@ -117,6 +122,20 @@ fn reason_to_stay(
         .or_else(|| uncaptured(&target.snapshot.uncaptured).map(|(root, why)| (root, why.former_reason())))
         .or_else(spared)
         .or_else(|| path.ancestors().find(is_submodule).map(|root| (root, "inside a submodule")))
+}
+
+/// New files that may be what the target left uncaptured, moved along with its folder. Each comes with its root.
+fn strays(changes: &BTreeMap<RepoPath, OnDisk>, target: &Target, disk: &mut Disk) -> BTreeMap<RepoPath, RepoPath> {
+    let mut gone = BTreeSet::new();
+    // An undo has to be exact.
+    for root in target.snapshot.uncaptured.keys().filter(|_| target.undoes.is_none()) {
+        if matches!(disk.look(root), Ok(Found::Nothing)) {
+            gone.insert(root.file_name());
+        }
+    }
+    let new = changes.iter().filter(|(_, wish)| **wish == OnDisk::Unknown).map(|(path, _)| path);
+    let root = |path: &RepoPath| path.ancestors().chain([path.clone()]).find(|it| gone.contains(it.file_name()));
+    new.filter_map(|path| Some((path.clone(), root(path)?))).collect()
 }
 
 fn submodules_after(wanted: &BTreeMap<RepoPath, Wanted>, now: &Survey) -> BTreeMap<RepoPath, Entry> {

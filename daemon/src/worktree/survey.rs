@@ -49,6 +49,11 @@ impl Worktree<'_> {
         Ok(Survey { snapshot, status, index })
     }
 
+    pub(crate) fn survey_for_move(&mut self) -> Result<Survey> {
+        self.double_check_watch()?;
+        self.survey()
+    }
+
     /// A status, and the very index that it speaks of.
     fn steady_status(&mut self) -> Result<(Status, Arc<Index>)> {
         for _ in 0..TRIES {
@@ -145,7 +150,15 @@ impl Reader<'_> {
     fn read_untracked(&mut self, status: &Status, index: &Index) -> Result<()> {
         let Settings { max_file_bytes, max_folder_files, .. } = *self.worktree.settings;
         let mut by_folder: BTreeMap<Option<RepoPath>, Vec<&RepoPath>> = BTreeMap::new();
+        let git = &self.worktree.git;
+        let inside = [&git.git_dir, &git.common_dir].into_iter().filter_map(|it| it.strip_prefix(&git.root).ok());
+        let git_folders: Vec<_> = inside.map(RepoPath::from_relative).filter(|it| !it.is_root()).collect();
         for (path, untracked) in &status.untracked {
+            // Git lists its own folder's files, if that is in the worktree under another name than `.git`.
+            if let Some(folder) = git_folders.iter().find(|folder| path.is_within(folder)) {
+                self.leave(folder, Uncaptured::Nested);
+                continue;
+            }
             match untracked {
                 Untracked::Ignored => self.leave(path, Uncaptured::Ignored),
                 Untracked::Repository => self.leave(path, Uncaptured::Nested),

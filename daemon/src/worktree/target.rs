@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
+
 use super::snapshot::Snapshot;
 use crate::git::{Entry, RefMove, RepoPath};
 
 pub(crate) struct Target {
     pub(crate) snapshot: Snapshot,
+    /// When it was taken, for a base or a checkpoint.
+    pub(crate) taken: Option<Timestamp>,
     /// Files that only git has, for a backup that is a stash and no more. `None` is a deleted file.
     pub(crate) stashed: BTreeMap<RepoPath, Option<Entry>>,
     /// For a backup: how its move changed the refs.
@@ -24,6 +28,6 @@ pub(crate) struct Target {
 impl Target {
     pub(crate) fn new(snapshot: Snapshot) -> Self {
         let (stashed, kept, spared, only) = Default::default();
-        Self { snapshot, stashed, undoes: None, kept, spared, only, standing_in: RepoPath::ROOT }
+        Self { snapshot, taken: None, stashed, undoes: None, kept, spared, only, standing_in: RepoPath::ROOT }
     }
 }

@@ -14,13 +14,14 @@ mod write;
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::path::Path;
 use std::time::SystemTime;
 
 use record::Record;
 pub(crate) use write::IndexChange;
 
 use super::{Entry, RepoPath};
-use crate::system::Stamp;
+use crate::system::{Stamp, StampReader, side_by_side};
 
 /// An entry with its flags.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,6 +103,20 @@ impl Index {
     pub(crate) fn vouches_for(&self, path: &RepoPath, file: &Stamp) -> bool {
         let record = self.position(path).map(|position| self.record(position));
         record.is_some_and(|record| record.matches(file) && !self.is_racy(record))
+    }
+
+    /// The paths that git would look into, as the file's times or size are not the entry's. Gives up past `limit`.
+    pub(crate) fn unvouched(&self, root: &Path, limit: usize) -> Vec<RepoPath> {
+        let look = |positions: Range<usize>| {
+            let mut files = StampReader::new(root);
+            let records = positions.map(|position| self.record(position));
+            let unvouched = records.filter(|record| !record.is_flagged() && !record.is_submodule()).filter(|record| {
+                self.is_racy(*record) || !files.stamp(record.path()).is_some_and(|file| record.matches(&file))
+            });
+            unvouched.take(limit + 1).map(|record| RepoPath::new(record.path())).collect::<Vec<_>>()
+        };
+        let half = self.starts.len() / 2;
+        <[_; 2]>::from(side_by_side(|| look(0..half), || look(half..self.starts.len()))).concat()
     }
 
     /// The paths whose entry or flags differ.

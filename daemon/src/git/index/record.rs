@@ -97,7 +97,7 @@ pub(super) fn encode(path: &RepoPath, slot: &Slot, file: Option<&Stamp>) -> Vec<
     let length = path.as_bytes().len().min(PATH_LENGTH.into()) as u16;
     let flags = flag(slot.assume_unchanged, ASSUME_UNCHANGED) | flag(extended != 0, EXTENDED) | length;
 
-    let mut bytes = fields(file.unwrap_or(&Stamp::default()), slot.entry.mode);
+    let mut bytes = fields(file.unwrap_or(&Stamp::default()), slot.entry.mode).to_vec();
     bytes.extend(hex::decode(slot.entry.id.as_str()).expect("an id is hexadecimal"));
     bytes.extend(flags.to_be_bytes());
     if extended != 0 {
@@ -109,10 +109,14 @@ pub(super) fn encode(path: &RepoPath, slot: &Slot, file: Option<&Stamp>) -> Vec<
 }
 
 /// Git keeps the low 32 bits of each.
-fn fields(file: &Stamp, mode: u32) -> Vec<u8> {
+fn fields(file: &Stamp, mode: u32) -> [u8; ID] {
     let times = [file.changed.0, file.changed.1, file.modified.0, file.modified.1].map(|time| time as u32);
     let rest = [file.device as u32, file.inode as u32, mode, file.owner.0, file.owner.1, file.size as u32];
-    times.into_iter().chain(rest).flat_map(u32::to_be_bytes).collect()
+    let mut bytes = [0; ID];
+    for (slot, field) in bytes.as_chunks_mut().0.iter_mut().zip(times.into_iter().chain(rest)) {
+        *slot = field.to_be_bytes();
+    }
+    bytes
 }
 
 /// Before version 4, one to eight NULs end a record on a multiple of eight.

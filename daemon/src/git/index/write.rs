@@ -58,7 +58,9 @@ impl Git {
         }
         // Git folds a sparse index again by itself, as the config tells it to. A split one may have no setting.
         if index.folding == Folding::Split {
-            self.command("update-index").index_file(file).config("core.fsync=index").arg("--split-index").run()?;
+            // The present index still needs its shared file.
+            let split = self.command("update-index").index_file(file).config("splitIndex.sharedIndexExpire=never");
+            split.config("core.fsync=index").arg("--split-index").run()?;
         }
         Ok(())
     }

@@ -49,7 +49,7 @@ impl<'a> Attempt<'a> {
     /// The paths that the move wrote or removed.
     pub(super) fn files(&self, base: &ObjectId) -> Result<BTreeSet<RepoPath>> {
         if let Some((recorded, _)) = self.record {
-            return Ok(recorded.backup.files.iter().cloned().collect());
+            return Ok(recorded.backup.files.keys().cloned().collect());
         }
         let committed = self.git.tree_changes(base, &self.listed.head.commit)?.into_keys();
         Ok(committed.chain(self.listed.stash_contents(self.git)?.into_iter().flat_map(|it| it.into_keys())).collect())
@@ -67,7 +67,7 @@ impl<'a> Attempt<'a> {
 
     fn left_in_place(&self, path: &RepoPath) -> bool {
         self.record.is_some_and(|(Recorded { backup, .. }, _)| {
-            path.is_within_any(&backup.spared) && backup.files.binary_search(path).is_err()
+            path.is_within_any(&backup.spared) && !backup.files.contains_key(path)
         })
     }
 

@@ -89,6 +89,7 @@ impl<'a> Job<'a> {
         let name = git.new_branch_name(&request.name)?;
         let (state, id) = (attempt.after()?, &attempt.listed.id);
         let commit = git.commit_listing(&state.commit, &state.listing, &format!("Uncommitted work of backup {id}"))?;
+        backups.worktree.iter().try_for_each(Worktree::return_lfs_content)?;
         let creation = RefMove { name, old: None, new: Some(commit.clone()) };
         git.move_refs([&creation], &format!("pi-refactor: branch from backup {id}"))?;
         Ok(Branched { branch: request.name, committed_work: commit != state.commit, commit: commit.to_string() })

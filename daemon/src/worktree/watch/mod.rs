@@ -45,6 +45,21 @@ impl Worktree<'_> {
         self.memory.watch.iter_mut().for_each(|watch| watch.last = None);
     }
 
+    /// Makes the next survey look at each tracked file's times too. No event tells of a write through a hard link
+    /// elsewhere, or through a memory map that is still open.
+    pub(super) fn double_check_watch(&mut self) -> Result<()> {
+        if self.memory.watch.as_ref().is_some_and(|watch| watch.last.is_some()) {
+            let index = self.index()?;
+            let unvouched = index.unvouched(&self.git.root, MOST_PATHS);
+            self.memory.index = Some(index);
+            match &mut self.memory.watch {
+                Some(watch) if unvouched.len() <= MOST_PATHS => watch.unwatched.extend(unvouched),
+                _ => self.distrust_watch(),
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn is_watched(&self) -> bool {
         self.memory.watch.is_some()
     }

@@ -117,6 +117,16 @@ fn files_changed_between_turns_are_listed_apart_and_can_be_kept() {
 }
 
 #[test]
+fn an_edit_by_hand_to_a_rewound_file_is_the_users() {
+    let mut host = Host::new();
+    host.turn("one", "echo agent | tee top >src/lib");
+    host.lab.ask(&["rewind", "1", "--yes"]);
+    host.lab.sh("echo mine >top");
+    host.turn("two", "");
+    assert_eq!(host.turns("files_before")[1], json!(["top"]));
+}
+
+#[test]
 fn a_fork_inherits_the_base_and_the_checkpoints() {
     let mut host = Host::new();
     let (base, _) = host.turn("one", ATTEMPT);
@@ -139,12 +149,12 @@ fn an_unchanged_checkpoint_costs_no_space() {
 }
 
 #[test]
-fn a_change_that_the_watcher_cannot_see_is_still_backed_up() {
-    let lab = started("ln top ../hard-link");
-    lab.sh("echo committed >top; git commit -qam edit");
+fn a_change_that_the_watcher_cannot_see_is_still_taken_back_and_backed_up() {
+    let lab = started("ln top ../hard-link; touch -d yesterday top; git status");
     lab.ask(&["checkpoint"]);
     lab.sh("echo unseen >../hard-link");
     restart(&lab, &[]);
+    assert_eq!(lab.sh("cat top"), "top");
     undo(&lab);
     assert_eq!(lab.sh("cat top"), "unseen");
 }

@@ -28,6 +28,21 @@ cases! {
     a_filter_that_the_attempt_removed { before: REVERSING, attempt: "git rm -q .gitattributes; echo def >src/a.r; git commit -qam plain" }
     a_filter_that_the_attempt_overrode { before: REVERSING, attempt: "echo '*.r -filter' >src/.gitattributes; echo def >src/a.r" }
     a_filter_that_the_attempt_added { attempt: "git config filter.r.clean rev; git config filter.r.smudge rev; echo 'top filter=r' >.gitattributes; echo x >top" }
+    a_filter_that_the_attempt_added_to_hide_its_edit {
+        attempt: "git config filter.f.clean 'head -1'; echo 'top filter=f' >.gitattributes; echo 2 >>top; git add -A; git commit -qm hide",
+    }
+    line_endings_that_the_attempt_checked_out { attempt: "echo '* eol=crlf' >.gitattributes; rm top; git checkout top" }
+    a_filter_that_is_a_script_in_the_project {
+        before: "mkdir tools; echo rev >tools/r; for way in clean smudge; do git config filter.r.$way 'sh tools/r'; done
+            echo '*.r filter=r' >.gitattributes; echo abc >src/a.r; git add -A; git commit -qm filter",
+        attempt: "echo def >src/a.r; echo '*.png binary' >>.gitattributes",
+    }
+    a_file_that_git_will_not_add {
+        before: "echo 'wide working-tree-encoding=UTF-16' >.gitattributes; git add -A; git commit -qm wide",
+        attempt: "echo narrow | tee new top >wide",
+        after_restart: "test \"$(git stash show -u --name-only | xargs)\" = 'new top'",
+    }
+    a_folder_named_git_that_is_no_repository { before: "mkdir -p sample/.git; echo mine >sample/notes", attempt: "echo agent >sample/notes" }
     a_filter_that_loses_data {
         before: "git config filter.f.clean 'head -1'; echo 'top filter=f' >.gitattributes; git add -A; git commit -qm lossy",
         attempt: "seq 3 >top; git commit -qam lossy",
@@ -63,6 +78,55 @@ cases! {
     a_bisect { attempt: "git bisect start", refusal: Some("operation_in_progress") }
     unmerged_paths { before: TWO_SIDES, attempt: "! git merge --squash side", refusal: Some("unmerged_paths") }
     an_unknown_base { flags: &["BASE=--output=x"], refusal: Some("unknown_base") }
+}
+
+#[test]
+fn an_attempts_lfs_content_outlasts_a_prune_of_lfs() {
+    let lab =
+        started(&format!("{LFS}; git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q"));
+    lab.sh("for size in 500 600; do seq $size >a.dat; git commit -qam $size; done; seq 700 >a.dat; git add a.dat");
+    let content = || lab.sh("find .git/lfs/objects -type f | sort");
+    let whole = content();
+    restart(&lab, &[]);
+    lab.sh("git stash clear; git lfs prune");
+    assert_ne!(content(), whole);
+    undo(&lab);
+    assert_eq!(content(), whole);
+    lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
+    assert_eq!(lab.sh("ls .git/pi-refactor/lfs"), "");
+}
+
+#[test]
+fn a_rollback_finds_a_split_index_whole() {
+    let lab = started("git config splitIndex.sharedIndexExpire now; git update-index --split-index");
+    lab.sh(&format!("{ATTEMPT}; touch .git/refs/heads/main.lock"));
+    let attempt = lab.state();
+    lab.ask_error(1, &["refactor", "--yes"]);
+    assert_eq!(lab.state(), attempt);
+}
+
+#[test]
+fn a_git_folder_inside_the_worktree_is_not_the_users_files() {
+    let lab = started("git init -q --separate-git-dir .repo");
+    lab.sh("echo x >top; git commit -qam attempt; echo new >new");
+    assert_eq!(column(&restart(&lab, &[])["files"], "path"), ["new", "top"]);
+    assert_eq!(column(&undo(&lab)["files"], "path"), ["new", "top"]);
+}
+
+#[test]
+fn what_a_move_cannot_put_right_is_said() {
+    let submodule = "git clone -q . ../lib; git submodule -q add ../lib vendor; git commit -qm submodule";
+    for (before, attempt, caveat) in [
+        (SPARSE, "git sparse-checkout disable", "git sparse-checkout"),
+        (submodule, "git rm -q vendor; git commit -qm gone", "git submodule update"),
+    ] {
+        let lab = started(before);
+        lab.sh(attempt);
+        let listing = lab.sh("ls");
+        assert!(restart(&lab, &[])["warnings"].to_string().contains(caveat), "{attempt}");
+        undo(&lab);
+        assert_eq!(lab.sh("ls"), listing);
+    }
 }
 
 #[test]

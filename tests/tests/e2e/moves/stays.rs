@@ -8,6 +8,13 @@ const SUBMODULE: &str = "git init -q ../dep; git -C ../dep commit -q --allow-emp
     git submodule -q add ../dep dep; git commit -qm dep";
 
 cases! {
+    an_ignored_file_that_moved_with_its_folder {
+        before: "echo /src/local.db >>.gitignore; git commit -qam ignore; echo mine >src/local.db",
+        attempt: "git mv src lib",
+        stay: &["src/local.db", "lib/local.db"],
+        told: &["lib/local.db"],
+    }
+    a_file_kept_by_way_of_a_link { before: "ln -s src link", attempt: "echo good >src/lib", flags: &["--keep", "link/lib"], stay: &["src/lib"], told: &["src/lib"] }
     ignored_files { before: "echo 1 >a.tmp", attempt: "echo 2 >a.tmp; mkdir out new; echo o >out/o; echo t >new/t.tmp; echo n >new/n", stay: &["a.tmp", "out", "new/t.tmp"] }
     a_rule_that_the_attempt_added { attempt: "echo secret >>.gitignore; echo key >secret; git commit -qam hide", stay: &["secret"], told: &["secret"] }
     a_rule_in_a_new_folder { attempt: "mkdir -p app/deps; echo deps/ >app/.gitignore; echo d >app/deps/d", stay: &["app/deps"], told: &["app/deps"] }

@@ -111,7 +111,8 @@ fn damage_stops_the_deletion_of_objects() {
         let before = objects();
         let pruned = lab.ask(&KEEP_ONE);
         assert!(pruned["warnings"].to_string().contains("damaged"), "{damage}: {pruned}");
-        assert_eq!(objects(), before, "{damage}");
+        let after = objects();
+        assert!(before.lines().all(|object| after.contains(object)), "{damage}");
     }
 }
 
