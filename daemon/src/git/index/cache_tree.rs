@@ -3,6 +3,7 @@
 //! Each node is `name NUL entries SP children LF`, then an id unless `entries` is negative, then its children.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 
 use bstr::ByteSlice;
 
@@ -57,7 +58,9 @@ impl<'a> CacheTree<'a> {
         let mut bytes = Vec::new();
         for Node { name, known, children, .. } in &self.0 {
             let (entries, id) = known.map_or((-1, &[][..]), |(entries, id)| (entries as i64, id));
-            bytes.extend([name, format!("\0{entries} {children}\n").as_bytes(), id].into_iter().flatten());
+            bytes.extend_from_slice(name);
+            writeln!(bytes, "\0{entries} {children}").expect("memory does not fail");
+            bytes.extend_from_slice(id);
         }
         bytes
     }

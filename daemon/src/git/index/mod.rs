@@ -15,6 +15,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use record::Record;
@@ -58,6 +59,8 @@ pub(crate) struct Index {
     version: u32,
     id_length: usize,
     cache_tree: Option<Vec<u8>>,
+    /// The records in each known folder of the cache's outline. Finding them takes a search apiece.
+    outlined: OnceLock<Vec<Range<usize>>>,
     resolve_undo: Option<Vec<u8>>,
     folding: Folding,
     /// The file that was read. `None` if there was none.

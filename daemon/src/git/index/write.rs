@@ -90,11 +90,17 @@ impl Index {
         // Whatever the paths, `git status` reads each tree of HEAD that the cache does not vouch for. The cache can
         // vouch only for a folder that has an entry.
         let mut outline = self.cache_tree.as_ref().and_then(|tree| CacheTree::outline(tree, self.id_length));
-        for (folder, entries) in outline.iter_mut().flat_map(CacheTree::known_folders) {
-            let inside = self.inside(folder);
-            positions.extend(inside.clone().next());
-            *entries = positions.range(inside).count();
+        let (folders, counts): (Vec<_>, Vec<_>) = outline.iter_mut().flat_map(CacheTree::known_folders).unzip();
+        let outlined = self.outlined.get_or_init(|| folders.into_iter().map(|folder| self.inside(folder)).collect());
+        let mut vouchers = Vec::new();
+        for (inside, count) in outlined.iter().zip(counts) {
+            *count = positions.range(inside.clone()).count();
+            if *count == 0 && !inside.is_empty() {
+                *count = 1;
+                vouchers.push(inside.start);
+            }
         }
+        let positions = BTreeSet::from_iter(positions.into_iter().chain(vouchers));
         let records: Vec<_> = positions.into_iter().map(|position| self.record(position)).collect();
         let outline = outline.map(|outline| outline.to_bytes());
         save(file, &self.serialize(&records, &[(b"TREE", outline.as_deref())]), self.written)
