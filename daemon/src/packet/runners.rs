@@ -55,7 +55,7 @@ const RUNNERS: &[Runner] = &[
     Runner {
         command: r"jest|vitest|mocha|ava|playwright test|(bun|deno) test|node (\S+ )*--test|((pnpm|yarn|bun) )(jest|vitest|mocha|playwright)",
         failing_test: &[
-            r"^  ● ([A-Za-z]\S* .+)$",
+            r"^  ● ([A-Za-z]\S*(?: \S+)+)$",
             r"^ *FAIL +(\S+ > .+)$",
             r"^ *✖ (.+) \([0-9.]+m?s\)$",
             r"^ +✕ (.+?)(?: \([0-9.]+ m?s\))?$",

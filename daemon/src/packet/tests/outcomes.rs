@@ -51,6 +51,7 @@ fn output_overrules_the_exit_code_only_where_it_is_the_commands_own() {
         ("grep -rn FAILED .", FAILS, Ok),
         ("git log", "error: in a commit's message", Ok),
         ("cargo test", "error: printed by a test\ntest result: ok.", Ok),
+        ("tracker states", "  ● blocked    Waits for another", Ok),
         ("npx jest | tail", "  ● Console\n\nTests: 3 passed, 3 total", Ok),
     ] {
         assert_eq!(asked("Go.").run(command, output, 0).task().tools()[0].outcome, wanted, "{command}");

@@ -143,5 +143,5 @@ fn kill_daemon(lab: &Lab) {
 
 /// Says why a test cannot run here, past the harness's capture of output.
 fn skip(test: &str, why: &str) {
-    writeln!(std::io::stderr(), "skipped {test}: {why}").unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
 }
