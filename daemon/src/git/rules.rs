@@ -8,19 +8,16 @@ use super::{Entry, Git, RepoPath};
 use crate::error::Result;
 
 impl Git {
-    /// Those that the `.gitignore` files of `work_tree` ignore, tracked or not. The flag marks a folder.
-    pub(crate) fn ignored(&self, paths: &BTreeMap<RepoPath, bool>, work_tree: &Path) -> Result<BTreeSet<RepoPath>> {
+    /// Those that the `.gitignore` files of `work_tree` ignore, tracked or not. A folder must exist there.
+    pub(crate) fn ignored(&self, paths: &BTreeSet<RepoPath>, work_tree: &Path) -> Result<BTreeSet<RepoPath>> {
         if paths.is_empty() {
             return Ok(BTreeSet::new());
         }
         // The leading `./` keeps a name such as `:(top)x` from being read as pathspec magic.
-        let line = |(path, &folder): (&RepoPath, &bool)| {
-            [&b"./"[..], path.as_bytes(), if folder { &b"/\0"[..] } else { b"\0" }].concat()
-        };
+        let line = |path: &RepoPath| [b"./", path.as_bytes(), b"\0"].concat();
         let check = self.command("check-ignore").work_tree(work_tree).args(["--no-index", "-z", "--stdin"]);
         let output = check.input(paths.iter().flat_map(line).collect::<Vec<_>>()).query()?.unwrap_or_default();
-        let bare = nul_fields(&output).filter_map(|path| path.strip_prefix(b"./"));
-        Ok(bare.map(|path| RepoPath::new(path.strip_suffix(b"/").unwrap_or(path))).collect())
+        Ok(nul_fields(&output).filter_map(|path| path.strip_prefix(b"./")).map(RepoPath::new).collect())
     }
 
     /// Those that a sparse checkout leaves off the disk. Git before 2.41 cannot say, which counts as none.

@@ -140,11 +140,12 @@ impl Worktree<'_> {
     pub(super) fn capture_displaced(&self, plan: &Plan) -> Result<(Snapshot, DocumentId)> {
         let mut snapshot = plan.now.snapshot.clone();
         let mut disk = Disk::new(&self.git.root);
-        // A file that only leaves the index must not come back as a checkout, which a filter may have altered.
-        let unindexed = plan.slots.keys().filter(|path| !plan.steps.contains_key(*path));
-        let unindexed: Vec<_> = unindexed.filter(|path| plan.now.index.slot(path).is_some()).collect();
-        let total = plan.steps.len() + unindexed.len();
-        for (done, path) in plan.steps.keys().chain(unindexed).enumerate() {
+        // A file that stays, and that git stops calling clean, must not come back as a checkout: a filter may alter it.
+        let differing = plan.target.snapshot.files.keys().filter(|path| !snapshot.uncaptured.contains_key(*path));
+        let unsettled = plan.slots.keys().chain(differing).filter(|path| !plan.steps.contains_key(*path));
+        let unsettled: Vec<_> = unsettled.filter(|path| plan.now.index.slot(path).is_some()).collect();
+        let total = plan.steps.len() + unsettled.len();
+        for (done, path) in plan.steps.keys().chain(unsettled).enumerate() {
             self.git.caller.check_cancelled()?;
             self.git.caller.report("Backing up", done, total);
             let content = disk.read(path, Some(&self.store))?;

@@ -79,6 +79,7 @@ impl<'a> Obstacles<'a> {
             if !path.stays_inside() {
                 return Err(in_the_way(&path.parent(), NESTED, folder));
             } else if kind.is_dir() {
+                self.refuse_if_kept(&path, folder)?;
                 let metadata = entry.path().symlink_metadata().attempted("look at", entry.path())?;
                 self.folders.insert(path, system::permission_bits(&metadata));
             } else if kind.is_file() || kind.is_symlink() {
@@ -91,16 +92,17 @@ impl<'a> Obstacles<'a> {
     }
 
     fn displace(&mut self, leaf: RepoPath, needed_by: &RepoPath) -> Result<()> {
-        if leaf.is_within_any(&self.target.kept) {
-            let message = format!("{leaf} is to be kept, and it is in the way of {needed_by}.");
-            return Err(Error::refused(
-                "in_the_way",
-                message,
-                format!("Keep {needed_by} too, or move {leaf} elsewhere."),
-            ));
-        }
+        self.refuse_if_kept(&leaf, needed_by)?;
         self.leaves.insert(leaf);
         Ok(())
+    }
+
+    fn refuse_if_kept(&self, path: &RepoPath, needed_by: &RepoPath) -> Result<()> {
+        if !path.is_within_any(&self.target.kept) {
+            return Ok(());
+        }
+        let message = format!("{path} is to be kept, and it is in the way of {needed_by}.");
+        Err(Error::refused("in_the_way", message, format!("Keep {needed_by} too, or move {path} elsewhere.")))
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a move leaves alone, and which of that `git status` will show afterwards.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 
 use pi_refactor_protocol::LeftInPlace;
 
@@ -10,7 +11,7 @@ use super::snapshot::Uncaptured;
 use super::survey::Survey;
 use super::wanted::{OnDisk, Wanted};
 use super::{Target, Worktree};
-use crate::error::Result;
+use crate::error::{Attempted, Result};
 use crate::git::{Entry, RepoPath};
 
 const KEPT: &str = "kept as you asked";
@@ -77,12 +78,8 @@ impl Worktree<'_> {
 
         // Under the same rules, git has judged the untracked ones already.
         removals.retain(|path| !rule_changes.is_empty() || now.index.slot(path).is_some());
-        let mut questions = BTreeMap::new();
-        for path in removals.iter().copied().chain(untracked.values().map(|(path, _)| *path)) {
-            questions.insert(path.clone(), disk.folder_mode(path)?.is_some());
-        }
-        let rule_tree = self.rule_tree(&rule_files::above(questions.keys(), IGNORE), &rule_changes)?;
-        let ignored = self.git.ignored(&questions, &rule_tree)?;
+        let questions = removals.iter().copied().chain(untracked.values().map(|(path, _)| *path));
+        let ignored = self.ignored_after(questions, &rule_changes, &mut disk)?;
 
         stays.roots.extend(removals.into_iter().filter(|path| ignored.contains(*path)).cloned());
         stays.roots.extend(untracked.keys().chain(stays.shown.keys()).chain(now.snapshot.uncaptured.keys()).cloned());
@@ -98,6 +95,27 @@ impl Worktree<'_> {
             stays.shown.insert(path, "a submodule with changes of its own");
         }
         Ok(stays)
+    }
+
+    /// Those that the target's rules ignore.
+    fn ignored_after<'a>(
+        &self,
+        paths: impl Iterator<Item = &'a RepoPath>,
+        rule_changes: &RuleChanges,
+        disk: &mut Disk,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let mut questions = BTreeSet::new();
+        for path in paths {
+            // Git takes no question about a path that leads through a link.
+            questions.extend(disk.has_parent(path)?.then(|| path.clone()));
+        }
+        let tree = self.rule_tree(&rule_files::above(&questions, IGNORE), rule_changes)?;
+        for path in questions.iter().filter(|_| tree != self.git.root) {
+            if disk.folder_mode(path)?.is_some() {
+                fs::create_dir_all(path.under(&tree)).attempted("write in", &tree)?;
+            }
+        }
+        self.git.ignored(&questions, &tree)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Looks at the worktree as it is now. It hashes files and stores nothing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -179,9 +179,9 @@ impl Reader<'_> {
 
     /// Git does not list an ignored folder that stands where the index has a file.
     fn read_unlisted_folders(&mut self) -> Result<()> {
-        let mut folders = BTreeMap::new();
+        let mut folders = BTreeSet::new();
         for (path, _) in self.snapshot.files.iter().filter(|(_, content)| **content == Content::Absent) {
-            folders.extend(self.disk.folder_mode(path)?.map(|_| (path.clone(), true)));
+            folders.extend(self.disk.folder_mode(path)?.map(|_| path.clone()));
         }
         let git = &self.worktree.git;
         for folder in git.ignored(&folders, &git.root)? {

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use self::picture::{Leaf, Picture};
 use crate::socket::Wire;
 
+const REFUSALS: [&str; 4] = ["in_the_way", "no_such_path", "not_in_backup", "outside_worktree"];
 const FAIL_POINTS: [&str; 5] = ["commit:1", "swap-in:2", "set-aside:2", "make-folder:1", "update-refs:2"];
 
 struct Case<'a> {
@@ -172,7 +173,7 @@ impl Case<'_> {
         let mut moved = match outcome {
             Ok(moved) => moved,
             Err(error) => {
-                let is_expected = ["in_the_way", "no_such_path", "not_in_backup"].iter().any(|it| error["code"] == *it);
+                let is_expected = REFUSALS.iter().any(|it| error["code"] == *it);
                 assert!(is_expected || error["message"].to_string().contains("a test asked"), "{error}");
                 assert_eq!(after, before, "after {error}");
                 return None;

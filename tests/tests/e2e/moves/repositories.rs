@@ -24,6 +24,10 @@ cases! {
         attempt: r"printf 'x\r\n' >top; git commit -qam crlf",
         after_undo: "git diff --quiet",
     }
+    line_endings_of_a_staged_file_that_the_attempt_only_committed {
+        before: "echo 'new eol=crlf' >.gitattributes; echo new >new; git add -A",
+        attempt: "git commit -qm attempt",
+    }
     a_filter { before: REVERSING, attempt: "echo def >src/a.r; git commit -qam one; echo ghi >src/a.r", after_restart: "test $(git show stash:src/a.r) = ihg" }
     a_filter_that_the_attempt_removed { before: REVERSING, attempt: "git rm -q .gitattributes; echo def >src/a.r; git commit -qam plain" }
     a_filter_that_the_attempt_overrode { before: REVERSING, attempt: "echo '*.r -filter' >src/.gitattributes; echo def >src/a.r" }

@@ -8,6 +8,20 @@ const SUBMODULE: &str = "git init -q ../dep; git -C ../dep commit -q --allow-emp
     git submodule -q add ../dep dep; git commit -qm dep";
 
 cases! {
+    a_kept_empty_folder_in_the_way { attempt: "rm top; mkdir -p top/empty", flags: &["--keep", "top/empty"], refusal: Some("in_the_way") }
+    a_kept_link_where_a_folder_was {
+        before: "mkdir mine; echo mine >mine/notes",
+        attempt: "rm -r mine; ln -s src mine",
+        flags: &["--keep", "mine"],
+        stay: &["mine"],
+        told: &["mine"],
+    }
+    an_ignored_folder_of_which_the_base_ignores_only_a_part {
+        before: r"printf 'logs/*\n!logs/seen\n' >>.gitignore",
+        attempt: "echo logs/ >.gitignore; mkdir logs; echo x >logs/seen",
+        stay: &["logs"],
+        told: &["logs"],
+    }
     an_ignored_file_that_moved_with_its_folder {
         before: "echo /src/local.db >>.gitignore; git commit -qam ignore; echo mine >src/local.db",
         attempt: "git mv src lib",
