@@ -5,6 +5,8 @@ use std::time::Duration;
 use tokio::sync::watch::Sender;
 use tokio::time::timeout;
 
+use crate::system;
+
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Phase {
     #[default]
@@ -28,6 +30,9 @@ pub(super) struct Busy(Sender<usize>);
 impl Drop for Busy {
     fn drop(&mut self) {
         self.0.send_modify(|count| *count -= 1);
+        if *self.0.borrow() == 0 {
+            system::give_back_memory();
+        }
     }
 }
 

@@ -173,6 +173,16 @@ pub(crate) fn end_process_group(leader: u32, force: bool) {
     }
 }
 
+/// Otherwise glibc keeps the pages that a crowd or a long transcript once needed.
+#[allow(unsafe_code)]
+pub(crate) fn give_back_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free, under the allocator's own locks.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Whether some process could still write to the file. False where the system will not say.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
