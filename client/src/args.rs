@@ -50,7 +50,9 @@ Examples:
     #[command(after_help = "Example:\n  pi-refactor packet --transcript session.jsonl > packet.md")]
     Packet(PacketArgs),
     /// Show the tool call or user message that a packet cites
-    #[command(after_help = "Examples:\n  pi-refactor evidence T12\n  pi-refactor evidence U3 --save-images shots")]
+    #[command(
+        after_help = "Examples:\n  pi-refactor evidence T12\n  pi-refactor evidence U3 --save-images shots"
+    )]
     Evidence(EvidenceArgs),
     /// Go to this worktree's newest backup. Later work is backed up first, so a second undo is a redo
     Undo(ConsentArgs),
@@ -93,7 +95,9 @@ Examples:
         host: Host,
     },
     /// Print a shell's completion script
-    #[command(after_help = "Example:\n  pi-refactor completions fish > ~/.config/fish/completions/pi-refactor.fish")]
+    #[command(
+        after_help = "Example:\n  pi-refactor completions fish > ~/.config/fish/completions/pi-refactor.fish"
+    )]
     Completions { shell: clap_complete::Shell },
     /// Print the man page, or write one for each command into a folder
     #[command(after_help = "Example:\n  pi-refactor man ~/.local/share/man/man1")]
@@ -312,6 +316,10 @@ pub(crate) enum DaemonCommand {
 }
 
 pub(crate) fn host_parser() -> impl TypedValueParser<Value = Host> {
-    PossibleValuesParser::new(Host::ALL.map(Host::name))
-        .map(|name| Host::ALL.into_iter().find(|host| host.name() == name).expect("the values are the hosts' names"))
+    PossibleValuesParser::new(Host::ALL.map(Host::name)).map(|name| {
+        Host::ALL
+            .into_iter()
+            .find(|host| host.name() == name)
+            .expect("the values are the hosts' names")
+    })
 }

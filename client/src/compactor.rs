@@ -23,11 +23,14 @@ impl Compactor {
     /// The one named on the command line, else the configured one.
     pub(crate) fn choose(context: &Context, flag: Option<String>) -> Result<Option<Self>, Error> {
         let config = context.config()?.compactor;
-        Ok(flag.or(config.command.clone()).filter(|command| !command.trim().is_empty()).map(|command| Self {
-            command,
-            timeout: config.timeout(),
-            max_prompt_chars: config.max_prompt_chars,
-        }))
+        Ok(flag
+            .or(config.command.clone())
+            .filter(|command| !command.trim().is_empty())
+            .map(|command| Self {
+                command,
+                timeout: config.timeout(),
+                max_prompt_chars: config.max_prompt_chars,
+            }))
     }
 
     /// The reply, as yet unchecked. A compactor that fails gives none, and a warning.
@@ -37,11 +40,20 @@ impl Compactor {
         subject: Subject,
         warnings: &mut Vec<String>,
     ) -> Result<Option<String>, Error> {
-        let prompt = daemon.call(&PromptCompaction { subject, limit: self.max_prompt_chars })?.prompt;
+        let prompt = daemon
+            .call(&PromptCompaction {
+                subject,
+                limit: self.max_prompt_chars,
+            })?
+            .prompt;
         let _spinner = Spinner::start("Running the compactor");
         Ok(self
             .run(&prompt)
-            .inspect_err(|error| warnings.push(format!("The compactor failed, so this is the plain packet: {error}")))
+            .inspect_err(|error| {
+                warnings.push(format!(
+                    "The compactor failed, so this is the plain packet: {error}"
+                ))
+            })
             .ok())
     }
 
@@ -50,7 +62,11 @@ impl Compactor {
         let (mut input, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(prompt.as_bytes())?;
         input.rewind()?;
-        let mut child = shell(&self.command).stdin(input).stdout(Stdio::piped()).stderr(errors.try_clone()?).spawn()?;
+        let mut child = shell(&self.command)
+            .stdin(input)
+            .stdout(Stdio::piped())
+            .stderr(errors.try_clone()?)
+            .spawn()?;
         let (pid, stdout) = (child.id(), child.stdout.take().expect("stdout is piped"));
         let _interrupt = OnInterrupt::new(move || {
             kill_tree(pid);
@@ -58,10 +74,14 @@ impl Compactor {
         });
 
         let (sender, receiver) = mpsc::channel();
-        std::thread::spawn(move || sender.send(read_reply(stdout).and_then(|reply| Ok((reply, child.wait()?)))));
+        std::thread::spawn(move || {
+            sender.send(read_reply(stdout).and_then(|reply| Ok((reply, child.wait()?))))
+        });
         let (reply, status) = receiver
             .recv_timeout(self.timeout)
-            .unwrap_or_else(|_: RecvTimeoutError| Err(io::Error::other(format!("no reply in {:?}", self.timeout))))
+            .unwrap_or_else(|_: RecvTimeoutError| {
+                Err(io::Error::other(format!("no reply in {:?}", self.timeout)))
+            })
             .inspect_err(|_| kill_tree(pid))?;
         if !status.success() {
             errors.rewind()?;
@@ -73,8 +93,15 @@ impl Compactor {
 
 fn read_reply(stdout: impl Read) -> io::Result<Vec<u8>> {
     let mut reply = Vec::new();
-    if stdout.take(MAX_REPLY_BYTES as u64 + 1).read_to_end(&mut reply)? > MAX_REPLY_BYTES {
-        return Err(io::Error::other(format!("its reply is over {} MiB", MAX_REPLY_BYTES >> 20)));
+    if stdout
+        .take(MAX_REPLY_BYTES as u64 + 1)
+        .read_to_end(&mut reply)?
+        > MAX_REPLY_BYTES
+    {
+        return Err(io::Error::other(format!(
+            "its reply is over {} MiB",
+            MAX_REPLY_BYTES >> 20
+        )));
     }
     Ok(reply)
 }
@@ -114,5 +141,7 @@ fn shell(script: &str) -> Command {
 
 #[cfg(windows)]
 fn kill_tree(leader: u32) {
-    let _ = Command::new("taskkill").args(["/F", "/T", "/PID", &leader.to_string()]).output();
+    let _ = Command::new("taskkill")
+        .args(["/F", "/T", "/PID", &leader.to_string()])
+        .output();
 }

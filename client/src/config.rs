@@ -60,30 +60,52 @@ impl Config {
     /// A missing file gives the defaults.
     pub(crate) fn load(folders: &Folders) -> Result<Self, Error> {
         let path = folders.config.join("config.toml");
-        let invalid =
-            |message| Error::usage("bad_config", message, "Correct the file, or remove it to get the defaults.");
+        let invalid = |message| {
+            Error::usage(
+                "bad_config",
+                message,
+                "Correct the file, or remove it to get the defaults.",
+            )
+        };
         let text = match std::fs::read_to_string(&path) {
             Ok(text) => text,
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Self::default()),
             Err(error) => return Err(invalid(format!("Cannot read {}: {error}.", path.display()))),
         };
-        toml::from_str(&text).map_err(|error| invalid(format!("{}: {}", path.display(), error.to_string().trim_end())))
+        toml::from_str(&text).map_err(|error| {
+            invalid(format!(
+                "{}: {}",
+                path.display(),
+                error.to_string().trim_end()
+            ))
+        })
     }
 
     pub(crate) fn settings(&self) -> Settings {
         let default = Settings::default();
         Settings {
-            max_file_bytes: self.capture.max_file_size.map_or(default.max_file_bytes, |size| size.0),
-            max_folder_files: self.capture.max_folder_files.unwrap_or(default.max_folder_files),
+            max_file_bytes: self
+                .capture
+                .max_file_size
+                .map_or(default.max_file_bytes, |size| size.0),
+            max_folder_files: self
+                .capture
+                .max_folder_files
+                .unwrap_or(default.max_folder_files),
             packet_budget: self.packet.budget.unwrap_or(default.packet_budget),
             checkpoint_age: self.checkpoints.max_age.unwrap_or(default.checkpoint_age),
-            checkpoint_bytes: self.checkpoints.max_size.map_or(default.checkpoint_bytes, |size| size.0),
+            checkpoint_bytes: self
+                .checkpoints
+                .max_size
+                .map_or(default.checkpoint_bytes, |size| size.0),
             watch: self.daemon.watch.unwrap_or(default.watch),
         }
     }
 
     pub(crate) fn idle_timeout(&self) -> Duration {
-        self.daemon.idle_timeout.unwrap_or(Duration::from_secs(30 * 60))
+        self.daemon
+            .idle_timeout
+            .unwrap_or(Duration::from_secs(30 * 60))
     }
 }
 
@@ -101,9 +123,13 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
         .map_err(|_| "expected a length of time such as 90s, 30m, 12h, 30d or 2w".into())
 }
 
-fn positive_duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+fn positive_duration<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Duration>, D::Error> {
     match parse_duration(&String::deserialize(deserializer)?) {
-        Ok(Duration::ZERO) => Err(serde::de::Error::custom("expected a length of time above zero")),
+        Ok(Duration::ZERO) => Err(serde::de::Error::custom(
+            "expected a length of time above zero",
+        )),
         parsed => parsed.map(Some).map_err(serde::de::Error::custom),
     }
 }
@@ -115,10 +141,14 @@ mod tests {
     #[test]
     fn the_documented_file_holds_the_defaults() {
         let page = include_str!("../../docs/config.md");
-        let documented: Config = toml::from_str(page.split("```").nth(1).unwrap().trim_start_matches("toml")).unwrap();
+        let documented: Config =
+            toml::from_str(page.split("```").nth(1).unwrap().trim_start_matches("toml")).unwrap();
         assert_eq!(documented.settings(), Settings::default());
         assert_eq!(documented.idle_timeout(), Config::default().idle_timeout());
-        assert_eq!(documented.compactor.timeout(), Compactor::default().timeout());
+        assert_eq!(
+            documented.compactor.timeout(),
+            Compactor::default().timeout()
+        );
     }
 
     #[test]

@@ -13,16 +13,29 @@ pub(crate) fn can_ask() -> bool {
 /// Goes on only after a yes.
 pub(crate) fn require(question: &str) -> Result<(), Error> {
     if !can_ask() {
-        let message = "This needs your consent, and there is no terminal to ask on. Nothing was changed.";
-        return Err(Error::refused("consent_needed", message, "Add --yes to go ahead, or --dry-run to see the plan."));
+        let message =
+            "This needs your consent, and there is no terminal to ask on. Nothing was changed.";
+        return Err(Error::refused(
+            "consent_needed",
+            message,
+            "Add --yes to go ahead, or --dry-run to see the plan.",
+        ));
     }
-    if ask(question, false)? { Ok(()) } else { Err(declined()) }
+    if ask(question, false)? {
+        Ok(())
+    } else {
+        Err(declined())
+    }
 }
 
 /// The end of input declines the whole command.
 pub(crate) fn ask(question: &str, default: bool) -> Result<bool, Error> {
     loop {
-        output::prompt(&format!("{} {} ", paint(BOLD, question), if default { "[Y/n]" } else { "[y/N]" }));
+        output::prompt(&format!(
+            "{} {} ",
+            paint(BOLD, question),
+            if default { "[Y/n]" } else { "[y/N]" }
+        ));
         let Some(Ok(answer)) = io::stdin().lines().next() else {
             output::prompt("\n");
             return Err(declined());

@@ -30,7 +30,11 @@ impl Context {
     pub(crate) fn cwd(&self) -> Result<OsText, Error> {
         std::env::current_dir().map(OsText::from).map_err(|error| {
             let message = format!("Cannot tell the current folder: {error}.");
-            Error::failed("bad_directory", message, "If it was deleted, `cd` to one that exists.")
+            Error::failed(
+                "bad_directory",
+                message,
+                "If it was deleted, `cd` to one that exists.",
+            )
         })
     }
 
@@ -49,8 +53,16 @@ impl Context {
     }
 
     /// Prints a command's result: `value` with `--json`, else `text`, whose outside parts must be [`output::escape`]d.
-    pub(crate) fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<(), Error> {
-        if self.json { output::print_json(value) } else { output::print_styled(&text()) }
+    pub(crate) fn print(
+        &self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<(), Error> {
+        if self.json {
+            output::print_json(value)
+        } else {
+            output::print_styled(&text())
+        }
     }
 
     /// With `--json` warnings are part of the result instead.

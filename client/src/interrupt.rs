@@ -14,7 +14,11 @@ impl OnInterrupt {
         static INSTALL: Once = Once::new();
         replace(Some(Box::new(action)));
         // Without a handler Ctrl-C ends the process, and the daemon cancels for a client that has gone.
-        INSTALL.call_once(|| drop(ctrlc::set_handler(|| replace(None).map_or_else(|| exit(), |action| action()))));
+        INSTALL.call_once(|| {
+            drop(ctrlc::set_handler(|| {
+                replace(None).map_or_else(|| exit(), |action| action())
+            }))
+        });
         Self(())
     }
 
@@ -36,5 +40,8 @@ pub(crate) fn exit() -> ! {
 }
 
 fn replace(action: Option<Action>) -> Option<Action> {
-    std::mem::replace(&mut ACTION.lock().unwrap_or_else(PoisonError::into_inner), action)
+    std::mem::replace(
+        &mut ACTION.lock().unwrap_or_else(PoisonError::into_inner),
+        action,
+    )
 }

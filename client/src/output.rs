@@ -59,13 +59,22 @@ pub(crate) fn print_styled(text: &str) -> Result<(), Error> {
 
 /// Prints a packet or a tool's output: escaped on a terminal, and unchanged into a file or a pipe.
 pub(crate) fn print_verbatim(text: &str) -> Result<(), Error> {
-    let text = if io::stdout().is_terminal() { with_newline(&escape_lines(text)) } else { with_newline(text) };
+    let text = if io::stdout().is_terminal() {
+        with_newline(&escape_lines(text))
+    } else {
+        with_newline(text)
+    };
     write_result(io::stdout().lock(), text.as_bytes())
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Error> {
-    let json = serde_json::to_string(value)
-        .map_err(|error| Error::failed("output", format!("Cannot write JSON: {error}."), "Run it without --json."))?;
+    let json = serde_json::to_string(value).map_err(|error| {
+        Error::failed(
+            "output",
+            format!("Cannot write JSON: {error}."),
+            "Run it without --json.",
+        )
+    })?;
     // JSON lets some of these through, and only inside strings, where an escape means the same.
     let mut safe = String::with_capacity(json.len() + 1);
     for character in json.chars() {
@@ -80,7 +89,11 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Error> {
 }
 
 fn with_newline(text: &str) -> String {
-    if text.is_empty() || text.ends_with('\n') { text.into() } else { format!("{text}\n") }
+    if text.is_empty() || text.ends_with('\n') {
+        text.into()
+    } else {
+        format!("{text}\n")
+    }
 }
 
 fn write_result(mut stdout: impl Write, bytes: &[u8]) -> Result<(), Error> {
@@ -109,14 +122,26 @@ pub(crate) fn warn(warning: &str) {
 }
 
 pub(crate) fn warning_line(warning: &str) -> String {
-    format!("{} {}", paint(YELLOW.bold(), "warning:"), escape_lines(warning))
+    format!(
+        "{} {}",
+        paint(YELLOW.bold(), "warning:"),
+        escape_lines(warning)
+    )
 }
 
 pub(crate) fn report(error: &Error, json: bool) -> ExitCode {
     if !json || print_json(&json!({ "error": error })).is_err() {
-        note(&format!("{} {}", paint(RED.bold(), "error:"), escape_lines(&error.message)));
+        note(&format!(
+            "{} {}",
+            paint(RED.bold(), "error:"),
+            escape_lines(&error.message)
+        ));
         if !error.hint.is_empty() {
-            note(&format!("{} {}", paint(CYAN.bold(), "hint:"), escape_lines(&error.hint)));
+            note(&format!(
+                "{} {}",
+                paint(CYAN.bold(), "hint:"),
+                escape_lines(&error.hint)
+            ));
         }
     }
     error.kind.exit_status().into()
@@ -124,20 +149,37 @@ pub(crate) fn report(error: &Error, json: bool) -> ExitCode {
 
 /// Shows what clap has to say: help, the version, or a mistake.
 pub(crate) fn report_usage(error: &clap::Error) -> ExitCode {
-    if !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+    if !error.use_stderr()
+        || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+    {
         if !(error.use_stderr() && asks_for_json()) {
             let _ = error.print();
             return if error.use_stderr() { 2 } else { 0 }.into();
         }
-        return report(&Error::usage("usage", "A command is missing.", "Add --help to list the commands."), true);
+        return report(
+            &Error::usage(
+                "usage",
+                "A command is missing.",
+                "Add --help to list the commands.",
+            ),
+            true,
+        );
     }
     let text = error.render().to_string();
-    let (message, hint) = text.split_once("\n\n").unwrap_or((&text, "Add --help to see the usage."));
-    let (message, hint) = (message.trim_start_matches("error: ").trim(), hint.trim().trim_start_matches("tip: "));
+    let (message, hint) = text
+        .split_once("\n\n")
+        .unwrap_or((&text, "Add --help to see the usage."));
+    let (message, hint) = (
+        message.trim_start_matches("error: ").trim(),
+        hint.trim().trim_start_matches("tip: "),
+    );
     report(&Error::usage("usage", message, hint), asks_for_json())
 }
 
 /// For when the arguments do not parse.
 fn asks_for_json() -> bool {
-    std::env::args_os().skip(1).take_while(|argument| argument != "--").any(|argument| argument == "--json")
+    std::env::args_os()
+        .skip(1)
+        .take_while(|argument| argument != "--")
+        .any(|argument| argument == "--json")
 }

@@ -17,7 +17,10 @@ pub(crate) struct Environment {
 impl Environment {
     /// An empty value counts as unset.
     pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
-        self.variables.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+        self.variables
+            .get(OsStr::new(name))
+            .map(OsString::as_os_str)
+            .filter(|value| !value.is_empty())
     }
 }
 
@@ -32,22 +35,36 @@ pub(crate) struct Caller {
 impl Caller {
     pub(crate) fn check_cancelled(&self) -> Result<(), Error> {
         if self.cancelled.load(Ordering::Relaxed) {
-            return Err(Error::failed("cancelled", "Cancelled.", "Run the command again when you are ready."));
+            return Err(Error::failed(
+                "cancelled",
+                "Cancelled.",
+                "Run the command again when you are ready.",
+            ));
         }
         Ok(())
     }
 
     pub(crate) fn report(&self, step: &str, done: usize, total: usize) {
-        (self.progress)(Progress { step: step.into(), done: done as u64, total: total as u64 });
+        (self.progress)(Progress {
+            step: step.into(),
+            done: done as u64,
+            total: total as u64,
+        });
     }
 
     /// For work that goes on after the reply, and of which the client hears nothing.
     pub(crate) fn detached(&self) -> Self {
-        Self { progress: Arc::new(drop), ..self.uncancellable() }
+        Self {
+            progress: Arc::new(drop),
+            ..self.uncancellable()
+        }
     }
 
     /// For work that must finish whatever the client does, such as a rollback.
     pub(crate) fn uncancellable(&self) -> Self {
-        Self { cancelled: Arc::default(), ..self.clone() }
+        Self {
+            cancelled: Arc::default(),
+            ..self.clone()
+        }
     }
 }

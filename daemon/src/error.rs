@@ -19,15 +19,21 @@ impl<T> Attempted<T> for io::Result<T> {
         self.map_err(|error| {
             let (code, hint) = match error.kind() {
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded => ("disk_full", FREE_SPACE),
-                ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
-                    ("permission_denied", "Give yourself access to it and its folder, then run the command again.")
-                }
-                ErrorKind::CrossesDevices | ErrorKind::ResourceBusy => {
-                    ("other_file_system", "Something is mounted there. Unmount it, or leave it alone with --keep.")
-                }
+                ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (
+                    "permission_denied",
+                    "Give yourself access to it and its folder, then run the command again.",
+                ),
+                ErrorKind::CrossesDevices | ErrorKind::ResourceBusy => (
+                    "other_file_system",
+                    "Something is mounted there. Unmount it, or leave it alone with --keep.",
+                ),
                 _ => ("io", "Check that path, then run the command again."),
             };
-            Error::failed(code, format!("Could not {verb} {}: {error}.", path.as_ref().display()), hint)
+            Error::failed(
+                code,
+                format!("Could not {verb} {}: {error}.", path.as_ref().display()),
+                hint,
+            )
         })
     }
 }
@@ -35,7 +41,9 @@ impl<T> Attempted<T> for io::Result<T> {
 /// A path that is not there is an answer, not an error.
 pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }

@@ -28,9 +28,15 @@ impl ScratchRepository {
             ("HOME", top.path().into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
         ];
-        let environment =
-            Environment { variables: variables.map(|(name, value)| (name.into(), value)).into(), umask: None };
-        let caller = Caller { environment: Arc::new(environment), cancelled: Arc::default(), progress: Arc::new(drop) };
+        let environment = Environment {
+            variables: variables.map(|(name, value)| (name.into(), value)).into(),
+            umask: None,
+        };
+        let caller = Caller {
+            environment: Arc::new(environment),
+            cancelled: Arc::default(),
+            progress: Arc::new(drop),
+        };
         let repository = Self { top, root, caller };
         repository.sh(script);
         repository
@@ -43,9 +49,16 @@ impl ScratchRepository {
     #[track_caller]
     pub(crate) fn sh(&self, script: &str) -> Vec<u8> {
         let mut bash = Command::new("bash");
-        bash.args(["-ec", script]).current_dir(&self.root).env_clear().envs(&self.caller.environment.variables);
+        bash.args(["-ec", script])
+            .current_dir(&self.root)
+            .env_clear()
+            .envs(&self.caller.environment.variables);
         let output = bash.output().unwrap();
-        assert!(output.status.success(), "`{script}` failed: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "`{script}` failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         output.stdout
     }
 }

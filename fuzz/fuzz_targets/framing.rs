@@ -3,6 +3,10 @@
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let [chunk, limit, stream @ ..] = input {
-        pi_refactor_daemon::fuzzing::check_frames(stream, usize::from(*chunk) + 1, usize::from(*limit));
+        pi_refactor_daemon::fuzzing::check_frames(
+            stream,
+            usize::from(*chunk) + 1,
+            usize::from(*limit),
+        );
     }
 });

@@ -28,24 +28,47 @@ impl Folders {
     pub fn from_env() -> Result<Self, Error> {
         let hint = format!("Set {HOME_VARIABLE} to the absolute path of a folder of your own.");
         if let Some(home) = std::env::var_os(HOME_VARIABLE).filter(|home| !home.is_empty()) {
-            let home = std::path::absolute(home)
-                .map_err(|error| Error::failed("no_home", format!("Cannot resolve {HOME_VARIABLE}: {error}."), hint))?;
+            let home = std::path::absolute(home).map_err(|error| {
+                Error::failed(
+                    "no_home",
+                    format!("Cannot resolve {HOME_VARIABLE}: {error}."),
+                    hint,
+                )
+            })?;
             return Ok(Self::under(home));
         }
         let project = ProjectDirs::from("", "", "pi-refactor")
             .ok_or_else(|| Error::failed("no_home", "Cannot find your home folder.", hint))?;
-        let state = project.state_dir().unwrap_or(project.data_local_dir()).to_owned();
-        let runtime = project.runtime_dir().map_or_else(|| state.join("run"), Path::to_owned);
-        Ok(Self { home: None, runtime, config: project.config_dir().to_owned(), state })
+        let state = project
+            .state_dir()
+            .unwrap_or(project.data_local_dir())
+            .to_owned();
+        let runtime = project
+            .runtime_dir()
+            .map_or_else(|| state.join("run"), Path::to_owned);
+        Ok(Self {
+            home: None,
+            runtime,
+            config: project.config_dir().to_owned(),
+            state,
+        })
     }
 
     /// The socket gets a folder of its own, so that `home` need not be private.
     pub fn under(home: PathBuf) -> Self {
-        Self { runtime: home.join("run"), config: home.clone(), state: home.clone(), home: Some(home) }
+        Self {
+            runtime: home.join("run"),
+            config: home.clone(),
+            state: home.clone(),
+            home: Some(home),
+        }
     }
 
     pub fn address(&self) -> Address {
-        Address { socket: socket_path(&self.runtime), runtime: self.runtime.clone() }
+        Address {
+            socket: socket_path(&self.runtime),
+            runtime: self.runtime.clone(),
+        }
     }
 }
 
@@ -68,10 +91,18 @@ impl Address {
             Ok(stream) if is_own_user(&stream) => Ok(Some(stream)),
             Ok(_) => Err(Error::refused(
                 "foreign_daemon",
-                format!("Another user's process listens on {}.", self.socket.display()),
+                format!(
+                    "Another user's process listens on {}.",
+                    self.socket.display()
+                ),
                 format!("Remove that socket, or set {HOME_VARIABLE} to a folder of your own."),
             )),
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused
+                ) =>
+            {
                 Ok(None)
             }
             Err(error) => Err(Error::failed(
@@ -91,7 +122,10 @@ impl Address {
     }
 
     fn private_folders(&self) -> impl Iterator<Item = &Path> {
-        let elsewhere = self.socket.parent().filter(|parent| cfg!(unix) && *parent != self.runtime);
+        let elsewhere = self
+            .socket
+            .parent()
+            .filter(|parent| cfg!(unix) && *parent != self.runtime);
         std::iter::once(self.runtime.as_path()).chain(elsewhere)
     }
 }
@@ -125,7 +159,12 @@ fn socket_path(runtime: &Path) -> PathBuf {
         return socket;
     }
     // Not $TMPDIR: it may be long too, and every client has to arrive at the same path.
-    format!("/tmp/pi-refactor-{}/{}.sock", rustix::process::geteuid().as_raw(), short_name(runtime)).into()
+    format!(
+        "/tmp/pi-refactor-{}/{}.sock",
+        rustix::process::geteuid().as_raw(),
+        short_name(runtime)
+    )
+    .into()
 }
 
 #[cfg(windows)]
@@ -152,7 +191,11 @@ fn check_private(folder: &Path) -> Result<(), Error> {
     } else {
         return Ok(());
     };
-    Err(Error::refused("socket_folder_not_private", format!("The socket's folder {} {fault}.", folder.display()), hint))
+    Err(Error::refused(
+        "socket_folder_not_private",
+        format!("The socket's folder {} {fault}.", folder.display()),
+        hint,
+    ))
 }
 
 /// A user's profile folders are private already.
@@ -164,7 +207,9 @@ fn check_private(_: &Path) -> Result<(), Error> {
 /// Whether the other end of a connection runs as this process's user.
 #[cfg(unix)]
 pub fn is_own_user(stream: &impl StreamCommon) -> bool {
-    stream.peer_creds().is_ok_and(|peer| peer.euid() == Some(rustix::process::geteuid().as_raw()))
+    stream
+        .peer_creds()
+        .is_ok_and(|peer| peer.euid() == Some(rustix::process::geteuid().as_raw()))
 }
 
 /// By default only its creator and administrators may write to a named pipe.

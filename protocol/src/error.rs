@@ -25,14 +25,25 @@ pub enum ErrorKind {
 
 impl Error {
     pub fn failed(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Failed, code: code.into(), message: message.into(), hint: hint.into() }
+        Self {
+            kind: ErrorKind::Failed,
+            code: code.into(),
+            message: message.into(),
+            hint: hint.into(),
+        }
     }
 
     pub fn usage(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Usage, ..Self::failed(code, message, hint) }
+        Self {
+            kind: ErrorKind::Usage,
+            ..Self::failed(code, message, hint)
+        }
     }
 
     pub fn refused(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { kind: ErrorKind::Refused, ..Self::failed(code, message, hint) }
+        Self {
+            kind: ErrorKind::Refused,
+            ..Self::failed(code, message, hint)
+        }
     }
 }

@@ -28,11 +28,19 @@ pub struct Call<P> {
 
 impl<P> Call<P> {
     pub fn request(id: Value, method: &str, params: P) -> Self {
-        Self { id: Some(id), ..Self::notification(method, params) }
+        Self {
+            id: Some(id),
+            ..Self::notification(method, params)
+        }
     }
 
     pub fn notification(method: &str, params: P) -> Self {
-        Self { jsonrpc: JsonRpc::V2, id: None, method: method.into(), params: Some(params) }
+        Self {
+            jsonrpc: JsonRpc::V2,
+            id: None,
+            method: method.into(),
+            params: Some(params),
+        }
     }
 }
 
@@ -53,7 +61,12 @@ impl<R> Response<R> {
             Ok(result) => (Some(result), None),
             Err(error) => (None, Some(error.into())),
         };
-        Self { jsonrpc: JsonRpc::V2, id, result, error }
+        Self {
+            jsonrpc: JsonRpc::V2,
+            id,
+            result,
+            error,
+        }
     }
 }
 
@@ -75,7 +88,11 @@ impl From<Error> for RpcError {
             "internal" => -32603,
             _ => error.kind.exit_status().into(),
         };
-        Self { code, message: error.message.clone(), data: error }
+        Self {
+            code,
+            message: error.message.clone(),
+            data: error,
+        }
     }
 }
 

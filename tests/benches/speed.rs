@@ -11,7 +11,8 @@ use pi_refactor_tests::Lab;
 
 const ROUNDS: usize = 7;
 const FILES_IN_A_FOLDER: usize = 16;
-const STASH_RESET_CLEAN: &str = "git update-ref refs/peer HEAD; git status --porcelain; git stash push -qu
+const STASH_RESET_CLEAN: &str =
+    "git update-ref refs/peer HEAD; git status --porcelain; git stash push -qu
     git reset -q --hard base; git clean -qfd";
 const SHADOW_INDEX: &str = "export GIT_INDEX_FILE=../shadow; git add -A; git write-tree";
 
@@ -23,8 +24,14 @@ struct Bench {
 }
 
 fn main() {
-    let given: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
-    for files in if given.is_empty() { vec![1_000, 10_000, 100_000] } else { given } {
+    let given: Vec<usize> = std::env::args()
+        .filter_map(|argument| argument.parse().ok())
+        .collect();
+    for files in if given.is_empty() {
+        vec![1_000, 10_000, 100_000]
+    } else {
+        given
+    } {
         let mut bench = Bench::new(files);
         bench.restarts();
         bench.checkpoints();
@@ -45,8 +52,15 @@ impl Bench {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, format!("this is a line of file {file}\n").repeat(15)).unwrap();
         }
-        lab.sh("git init -q; git -c core.bigFileThreshold=1 add -A; git commit -qm base; git tag base");
-        Self { lab, files, edits: 0, times: BTreeMap::new() }
+        lab.sh(
+            "git init -q; git -c core.bigFileThreshold=1 add -A; git commit -qm base; git tag base",
+        );
+        Self {
+            lab,
+            files,
+            edits: 0,
+            times: BTreeMap::new(),
+        }
     }
 
     /// Appends to files that are spread over the tree.
@@ -54,7 +68,12 @@ impl Bench {
         for _ in 0..count {
             self.edits += 1;
             let path = self.lab.repo.join(path(self.edits % 40 * self.files / 40));
-            writeln!(fs::File::options().append(true).open(path).unwrap(), "edit {}", self.edits).unwrap();
+            writeln!(
+                fs::File::options().append(true).open(path).unwrap(),
+                "edit {}",
+                self.edits
+            )
+            .unwrap();
         }
     }
 
@@ -68,7 +87,11 @@ impl Bench {
 
     fn restarts(&mut self) {
         for round in 0..ROUNDS {
-            for name in ["restart, stash + reset + clean", "restart, warm daemon", "restart, no daemon"] {
+            for name in [
+                "restart, stash + reset + clean",
+                "restart, warm daemon",
+                "restart, no daemon",
+            ] {
                 let session = format!("{name} {round}");
                 self.lab.ask(&["start", "--session", &session]);
                 if name.ends_with("no daemon") {
@@ -82,7 +105,8 @@ impl Bench {
                     false => drop(lab.sh(STASH_RESET_CLEAN)),
                 });
                 assert_eq!(
-                    self.lab.sh("git status --porcelain; git rev-list base..HEAD"),
+                    self.lab
+                        .sh("git status --porcelain; git rev-list base..HEAD"),
                     "",
                     "{name} missed the base"
                 );
@@ -95,7 +119,9 @@ impl Bench {
         self.lab.ask(&["start", "--session", "turns"]);
         for _ in 0..ROUNDS {
             self.edit(5);
-            self.time("checkpoint", |lab| drop(lab.ask(&["checkpoint", "--session", "turns"])));
+            self.time("checkpoint", |lab| {
+                drop(lab.ask(&["checkpoint", "--session", "turns"]))
+            });
             self.time("checkpoint, shadow index", |lab| drop(lab.sh(SHADOW_INDEX)));
         }
     }
@@ -104,16 +130,29 @@ impl Bench {
         println!("{} files, the median of {ROUNDS}", self.files);
         for (name, times) in &mut self.times {
             times.sort();
-            println!("{:8.1} ms  {name}", times[ROUNDS / 2].as_secs_f64() * 1000.0);
+            println!(
+                "{:8.1} ms  {name}",
+                times[ROUNDS / 2].as_secs_f64() * 1000.0
+            );
         }
         let process = format!("/proc/{}", self.lab.ask(&["daemon", "status"])["pid"]);
         println!(
             "{}",
-            self.lab.sh(&format!("awk '/VmRSS/ {{ printf \"%.1f MB resident\", $2 / 1000 }}' {process}/status"))
+            self.lab.sh(&format!(
+                "awk '/VmRSS/ {{ printf \"%.1f MB resident\", $2 / 1000 }}' {process}/status"
+            ))
         );
-        let ticks = || self.lab.sh(&format!("awk '{{ print $14 + $15 }}' {process}/stat")).parse::<u64>().unwrap();
+        let ticks = || {
+            self.lab
+                .sh(&format!("awk '{{ print $14 + $15 }}' {process}/stat"))
+                .parse::<u64>()
+                .unwrap()
+        };
         let before = ticks();
         std::thread::sleep(Duration::from_secs(5));
-        println!("{} clock ticks of CPU in 5 idle seconds\n", ticks() - before);
+        println!(
+            "{} clock ticks of CPU in 5 idle seconds\n",
+            ticks() - before
+        );
     }
 }

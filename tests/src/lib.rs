@@ -22,7 +22,9 @@ const GIT_CONFIG: &str = "[user]\nname = T\nemail = t@example.com\n[init]\ndefau
 
 /// The project's root.
 pub fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("this crate is in the workspace")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .parent()
+        .expect("this crate is in the workspace")
 }
 
 /// The program under test: `$PI_REFACTOR_BIN`, else the debug build.
@@ -30,7 +32,11 @@ pub fn binary() -> PathBuf {
     let target = workspace().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
     let built = target.join(format!("debug/pi-refactor{}", std::env::consts::EXE_SUFFIX));
     let path = std::env::var_os("PI_REFACTOR_BIN").map_or(built, |path| workspace().join(path));
-    assert!(path.is_file(), "{} is missing: run `cargo build`, or set PI_REFACTOR_BIN", path.display());
+    assert!(
+        path.is_file(),
+        "{} is missing: run `cargo build`, or set PI_REFACTOR_BIN",
+        path.display()
+    );
     path
 }
 
@@ -61,14 +67,19 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
 impl Ran {
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("stdout is not JSON ({error}): {self:?}"))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("stdout is not JSON ({error}): {self:?}"))
     }
 }
 
@@ -94,13 +105,24 @@ impl Lab {
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("GIT_CEILING_DIRECTORIES", top.clone().into()),
         ];
-        Self { env: env.map(|(name, value)| (name.into(), value)).into(), top, repo, home, state, _folder: folder }
+        Self {
+            env: env.map(|(name, value)| (name.into(), value)).into(),
+            top,
+            repo,
+            home,
+            state,
+            _folder: folder,
+        }
     }
 
     /// Any program, set to run in the repository with the lab's environment and no stdin.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(&self.repo).stdin(Stdio::null());
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.repo)
+            .stdin(Stdio::null());
         command
     }
 
@@ -121,7 +143,13 @@ impl Lab {
     #[track_caller]
     pub fn ask(&self, args: &[&str]) -> Value {
         let ran = self.run(&[&["--json"], args].concat());
-        assert_eq!(ran.status, Some(0), "{args:?}: {}{}", ran.stdout, ran.stderr);
+        assert_eq!(
+            ran.status,
+            Some(0),
+            "{args:?}: {}{}",
+            ran.stdout,
+            ran.stderr
+        );
         ran.json()
     }
 
@@ -129,14 +157,22 @@ impl Lab {
     #[track_caller]
     pub fn ask_error(&self, status: i32, args: &[&str]) -> Value {
         let ran = self.run(&[&["--json"], args].concat());
-        assert_eq!(ran.status, Some(status), "{args:?}: {}{}", ran.stdout, ran.stderr);
+        assert_eq!(
+            ran.status,
+            Some(status),
+            "{args:?}: {}{}",
+            ran.stdout,
+            ran.stderr
+        );
         ran.json()["error"].take()
     }
 
     /// Whether git is at least that version.
     pub fn has_git(&self, version: (u32, u32)) -> bool {
         let banner = self.sh("git version");
-        let mut numbers = banner.split([' ', '.']).filter_map(|number| number.parse().ok());
+        let mut numbers = banner
+            .split([' ', '.'])
+            .filter_map(|number| number.parse().ok());
         numbers.next().zip(numbers.next()) >= Some(version)
     }
 
@@ -149,7 +185,11 @@ impl Lab {
 
 impl Drop for Lab {
     fn drop(&mut self) {
-        let _ = self.command(binary()).current_dir(&self.top).args(["daemon", "stop"]).output();
+        let _ = self
+            .command(binary())
+            .current_dir(&self.top)
+            .args(["daemon", "stop"])
+            .output();
     }
 }
 
@@ -161,7 +201,10 @@ pub fn assert_generated(path: &str, wanted: &str) {
         std::fs::write(&file, wanted).unwrap();
     }
     let present = std::fs::read_to_string(&file).unwrap_or_default();
-    assert!(present.lines().eq(wanted.lines()), "{path} is out of date: run `UPDATE_DOCS=1 cargo test docs::`");
+    assert!(
+        present.lines().eq(wanted.lines()),
+        "{path} is out of date: run `UPDATE_DOCS=1 cargo test docs::`"
+    );
 }
 
 /// Panics if `condition` is still false after a minute.

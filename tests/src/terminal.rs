@@ -28,8 +28,14 @@ impl Terminal {
         let slave = rustix::fs::open(ptsname(&master, []).unwrap(), flags, Mode::empty()).unwrap();
         let copy = || slave.try_clone().unwrap();
         let mut command = lab.command(binary());
-        let child =
-            command.args(args).env("TERM", "xterm").stdin(copy()).stdout(copy()).stderr(copy()).spawn().unwrap();
+        let child = command
+            .args(args)
+            .env("TERM", "xterm")
+            .stdin(copy())
+            .stdout(copy())
+            .stderr(copy())
+            .spawn()
+            .unwrap();
 
         let keyboard = File::from(master);
         let screen = Arc::<Mutex<Vec<u8>>>::default();
@@ -40,14 +46,25 @@ impl Terminal {
                 sink.lock().unwrap().extend(&chunk[..length]);
             }
         });
-        Self { child, keyboard, screen, reader }
+        Self {
+            child,
+            keyboard,
+            screen,
+            reader,
+        }
     }
 
     #[track_caller]
     pub fn wait_for(&self, text: &str) {
         let shown = || String::from_utf8_lossy(&self.screen.lock().unwrap()).into_owned();
-        wait_until(&format!("the terminal shows {text:?}"), || self.reader.is_finished() || shown().contains(text));
-        assert!(shown().contains(text), "it ended without showing {text:?}:\n{}", shown());
+        wait_until(&format!("the terminal shows {text:?}"), || {
+            self.reader.is_finished() || shown().contains(text)
+        });
+        assert!(
+            shown().contains(text),
+            "it ended without showing {text:?}:\n{}",
+            shown()
+        );
     }
 
     #[track_caller]
@@ -64,6 +81,9 @@ impl Terminal {
     pub fn finish(mut self) -> (Option<i32>, String) {
         let status = self.child.wait().unwrap();
         self.reader.join().unwrap();
-        (status.code(), String::from_utf8_lossy(&self.screen.lock().unwrap()).replace("\r\n", "\n"))
+        (
+            status.code(),
+            String::from_utf8_lossy(&self.screen.lock().unwrap()).replace("\r\n", "\n"),
+        )
     }
 }

@@ -20,7 +20,9 @@ pub(crate) fn run(context: &Context, command: DaemonCommand) -> Result<(), Error
     match command {
         DaemonCommand::Run { detached } => serve(&context.folders, detached),
         DaemonCommand::Start => describe(context, Some(context.connect()?.welcome)),
-        DaemonCommand::Status => describe(context, Link::greet(&address)?.map(|(_, welcome)| welcome)),
+        DaemonCommand::Status => {
+            describe(context, Link::greet(&address)?.map(|(_, welcome)| welcome))
+        }
         DaemonCommand::Stop => {
             if let Some((link, _)) = Link::greet(&address)? {
                 let _spinner = Spinner::start("Waiting for the daemon's requests to end");
@@ -61,7 +63,8 @@ fn serve(folders: &Folders, detached: bool) -> Result<(), Error> {
     // A process that stands in a folder keeps it from being unmounted.
     let _ = std::env::set_current_dir(std::path::MAIN_SEPARATOR_STR);
 
-    let bound = Config::load(folders).and_then(|config| Server::bind(&folders.address(), config.idle_timeout()));
+    let bound = Config::load(folders)
+        .and_then(|config| Server::bind(&folders.address(), config.idle_timeout()));
     if detached {
         // The client may have gone; the next one will want a daemon all the same.
         let _ = io::stdout().write_all(&encode_line(&bound.as_ref().map(|_| ())));
@@ -70,7 +73,10 @@ fn serve(folders: &Folders, detached: bool) -> Result<(), Error> {
     if detached {
         log_to_file(folders);
     } else {
-        tracing_subscriber::fmt().with_ansi(false).with_writer(io::stderr).init();
+        tracing_subscriber::fmt()
+            .with_ansi(false)
+            .with_writer(io::stderr)
+            .init();
     }
     let folders = folders.clone();
     server.run(move || Ok(Config::load(&folders)?.settings()));
@@ -86,7 +92,10 @@ fn log_to_file(folders: &Folders) {
         .filename_prefix("daemon")
         .filename_suffix("log");
     if let Ok(file) = files.build(&folders.state) {
-        tracing_subscriber::fmt().with_ansi(false).with_writer(file).init();
+        tracing_subscriber::fmt()
+            .with_ansi(false)
+            .with_writer(file)
+            .init();
         std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
     }
 }

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use pi_refactor_protocol::{Action, Apply, Error, Move, Moved, OsText, Plan, PlanMove, Restart, Rewind, Subject};
+use pi_refactor_protocol::{
+    Action, Apply, Error, Move, Moved, OsText, Plan, PlanMove, Restart, Rewind, Subject,
+};
 
 use crate::args::{ConsentArgs, RefactorArgs, RewindArgs};
 use crate::compactor::Compactor;
@@ -14,10 +16,17 @@ use crate::{consent, output, render};
 pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Error> {
     let (base, words) = split_base(&args.words)?;
     if base.is_some() && args.from.is_some() {
-        return Err(Error::usage("usage", "BASE= and --from each say where to go.", "Give only one of them."));
+        return Err(Error::usage(
+            "usage",
+            "BASE= and --from each say where to go.",
+            "Give only one of them.",
+        ));
     }
     let compactor = Compactor::choose(context, args.packet.compactor)?;
-    let launch = args.launch.map(|host| Launch::prepare(context, host)).transpose()?;
+    let launch = args
+        .launch
+        .map(|host| Launch::prepare(context, host))
+        .transpose()?;
     let restart = Restart {
         source: args.source.or_calling_host(),
         words,
@@ -29,7 +38,10 @@ pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Erro
         budget: args.packet.budget,
         leave_packet_for: launch.as_ref().and_then(Launch::leaves_packet_for),
     };
-    let Some(moved) = carry_out(context, Action::Restart(restart), &args.consent, compactor)? else { return Ok(()) };
+    let Some(moved) = carry_out(context, Action::Restart(restart), &args.consent, compactor)?
+    else {
+        return Ok(());
+    };
     if let Some(launch) = launch {
         return launch.open(context, &moved);
     }
@@ -72,7 +84,11 @@ pub(super) fn os_texts(paths: Vec<PathBuf>) -> Vec<OsText> {
 /// Only a first word names the base; further on, `BASE=` is part of what the user has to say.
 fn split_base(words: &[String]) -> Result<(Option<String>, String), Error> {
     match words.first().and_then(|word| word.strip_prefix("BASE=")) {
-        Some("") => Err(Error::usage("usage", "BASE= names no commit.", "Put one after it, as in BASE=main.")),
+        Some("") => Err(Error::usage(
+            "usage",
+            "BASE= names no commit.",
+            "Put one after it, as in BASE=main.",
+        )),
         Some(revision) => Ok((Some(revision.into()), words[1..].join(" "))),
         None => Ok((None, words.join(" "))),
     }
@@ -102,21 +118,36 @@ fn carry_out(
 
     let mut warnings = Vec::new();
     let compaction = match compactor {
-        Some(compactor) => compactor.reply(&mut daemon, Subject::Plan(plan.id.clone()), &mut warnings)?,
+        Some(compactor) => {
+            compactor.reply(&mut daemon, Subject::Plan(plan.id.clone()), &mut warnings)?
+        }
         None => None,
     };
-    let mut moved = daemon.change(&Apply { plan: plan.id, compaction, ..Apply::default() })?;
+    let mut moved = daemon.change(&Apply {
+        plan: plan.id,
+        compaction,
+        ..Apply::default()
+    })?;
     moved.changes.warnings.append(&mut warnings);
     Ok(Some(moved))
 }
 
 /// Shows the plan and asks. Returns the plan that the user agreed to.
-fn agree(context: &Context, daemon: &mut Connection, mut request: PlanMove, mut plan: Plan) -> Result<Plan, Error> {
+fn agree(
+    context: &Context,
+    daemon: &mut Connection,
+    mut request: PlanMove,
+    mut plan: Plan,
+) -> Result<Plan, Error> {
     if consent::can_ask() || !context.json {
         output::note(&format!("{}\n\n", render::plan(&plan)));
     }
-    if let Action::Restart(Restart { keep_between_turns, .. }) | Action::Rewind(Rewind { keep_between_turns, .. }) =
-        &mut request.action
+    if let Action::Restart(Restart {
+        keep_between_turns, ..
+    })
+    | Action::Rewind(Rewind {
+        keep_between_turns, ..
+    }) = &mut request.action
         && plan.changes.files.iter().any(|file| file.between_turns)
         && consent::can_ask()
         && consent::ask("Keep the files that changed between turns?", true)?

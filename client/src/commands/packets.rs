@@ -25,16 +25,25 @@ pub(crate) fn packet(context: &Context, args: PacketArgs) -> Result<(), Error> {
     let mut daemon = context.connect()?;
     let mut warnings = Vec::new();
     let reply = match compactor {
-        Some(compactor) => compactor.reply(&mut daemon, Subject::Packet(request.clone()), &mut warnings)?,
+        Some(compactor) => {
+            compactor.reply(&mut daemon, Subject::Packet(request.clone()), &mut warnings)?
+        }
         None => None,
     };
     let mut packet = match reply {
-        Some(reply) => daemon.call(&CheckCompaction { subject: Subject::Packet(request), reply })?,
+        Some(reply) => daemon.call(&CheckCompaction {
+            subject: Subject::Packet(request),
+            reply,
+        })?,
         None => daemon.call(&request)?,
     };
     packet.warnings.append(&mut warnings);
     context.warn(&packet.warnings);
-    if context.json { output::print_json(&packet) } else { output::print_verbatim(&packet.markdown) }
+    if context.json {
+        output::print_json(&packet)
+    } else {
+        output::print_verbatim(&packet.markdown)
+    }
 }
 
 #[derive(Serialize)]
@@ -45,7 +54,11 @@ struct Found<'a> {
 }
 
 pub(crate) fn evidence(context: &Context, args: EvidenceArgs) -> Result<(), Error> {
-    let evidence = context.call(&LookUp { cwd: context.cwd()?, id: args.id, source: args.source.or_calling_host() })?;
+    let evidence = context.call(&LookUp {
+        cwd: context.cwd()?,
+        id: args.id,
+        source: args.source.or_calling_host(),
+    })?;
     let (id, images) = match &evidence {
         Evidence::Tool(tool) => (&tool.call.id, &tool.images),
         Evidence::User(user) => (&user.id, &user.images),
@@ -55,22 +68,38 @@ pub(crate) fn evidence(context: &Context, args: EvidenceArgs) -> Result<(), Erro
         None => Vec::new(),
     };
     if context.json {
-        return output::print_json(&Found { evidence: &evidence, saved_images: &saved_images });
+        return output::print_json(&Found {
+            evidence: &evidence,
+            saved_images: &saved_images,
+        });
     }
     output::print_verbatim(&render::evidence(&evidence))?;
-    saved_images.iter().for_each(|path| output::note(&format!("Saved {}", escape(path))));
+    saved_images
+        .iter()
+        .for_each(|path| output::note(&format!("Saved {}", escape(path))));
     if saved_images.len() < images.len() {
-        output::note(&format!("It has {}. --save-images DIR writes them out.", render::count(images.len(), "image")));
+        output::note(&format!(
+            "It has {}. --save-images DIR writes them out.",
+            render::count(images.len(), "image")
+        ));
     }
     Ok(())
 }
 
 fn save_images(folder: &Path, id: &str, images: &[Image]) -> Result<Vec<String>, Error> {
     let save = |(index, image): (usize, &Image)| {
-        let path = folder.join(format!("{id}-{}.{}", index + 1, extension(&image.media_type)));
+        let path = folder.join(format!(
+            "{id}-{}.{}",
+            index + 1,
+            extension(&image.media_type)
+        ));
         save_image(path.clone(), image).map_err(|error| {
             let message = format!("Cannot save {}: {error}.", path.display());
-            Error::failed("image_not_saved", message, "Give --save-images a new folder that you can write to.")
+            Error::failed(
+                "image_not_saved",
+                message,
+                "Give --save-images a new folder that you can write to.",
+            )
         })
     };
     images.iter().enumerate().map(save).collect()
@@ -78,7 +107,9 @@ fn save_images(folder: &Path, id: &str, images: &[Image]) -> Result<Vec<String>,
 
 /// Never replaces a file.
 fn save_image(path: PathBuf, image: &Image) -> io::Result<String> {
-    let bytes = BASE64_STANDARD.decode(&image.base64).map_err(io::Error::other)?;
+    let bytes = BASE64_STANDARD
+        .decode(&image.base64)
+        .map_err(io::Error::other)?;
     if !fs::read(&path).is_ok_and(|present| present == bytes) {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         fs::File::create_new(&path)?.write_all(&bytes)?;
@@ -88,7 +119,10 @@ fn save_image(path: PathBuf, image: &Image) -> io::Result<String> {
 
 /// The media type comes from a transcript, so only a plain word of it goes into a file's name.
 fn extension(media_type: &str) -> &str {
-    let subtype =
-        media_type.strip_prefix("image/").and_then(|rest| rest.split(|c: char| !c.is_ascii_alphanumeric()).next());
-    subtype.filter(|subtype| !subtype.is_empty()).unwrap_or("bin")
+    let subtype = media_type
+        .strip_prefix("image/")
+        .and_then(|rest| rest.split(|c: char| !c.is_ascii_alphanumeric()).next());
+    subtype
+        .filter(|subtype| !subtype.is_empty())
+        .unwrap_or("bin")
 }

@@ -8,8 +8,11 @@ use crate::context::Context;
 use crate::{calling_host, render};
 
 pub(crate) fn start(context: &Context, args: StartArgs) -> Result<(), Error> {
-    let calling =
-        if args.session.is_none() && args.transcript.is_none() { calling_host::source() } else { Source::default() };
+    let calling = if args.session.is_none() && args.transcript.is_none() {
+        calling_host::source()
+    } else {
+        Source::default()
+    };
     let started = context.call(&Start {
         cwd: context.cwd()?,
         session: args.session.or(calling.session),
@@ -22,21 +25,42 @@ pub(crate) fn start(context: &Context, args: StartArgs) -> Result<(), Error> {
 }
 
 pub(crate) fn checkpoint(context: &Context, args: SessionArg) -> Result<(), Error> {
-    let Source { session, host, transcript, .. } = args.or_calling_host();
-    let taken =
-        context.call(&Checkpoint { cwd: context.cwd()?, session, host, transcript, ..Checkpoint::default() })?;
+    let Source {
+        session,
+        host,
+        transcript,
+        ..
+    } = args.or_calling_host();
+    let taken = context.call(&Checkpoint {
+        cwd: context.cwd()?,
+        session,
+        host,
+        transcript,
+        ..Checkpoint::default()
+    })?;
     context.warn(&taken.warnings);
-    context.print(&taken, || format!("Checkpoint {0}. `pi-refactor rewind {0}` comes back to it.", taken.number))
+    context.print(&taken, || {
+        format!(
+            "Checkpoint {0}. `pi-refactor rewind {0}` comes back to it.",
+            taken.number
+        )
+    })
 }
 
 pub(crate) fn timeline(context: &Context, args: SourceArgs) -> Result<(), Error> {
-    let timeline = context.call(&ShowTimeline { cwd: context.cwd()?, source: args.or_calling_host() })?;
+    let timeline = context.call(&ShowTimeline {
+        cwd: context.cwd()?,
+        source: args.or_calling_host(),
+    })?;
     context.warn(&timeline.warnings);
     context.print(&timeline, || render::timeline(&timeline, Timestamp::now()))
 }
 
 pub(crate) fn status(context: &Context, args: SessionArg) -> Result<(), Error> {
-    let status = context.call(&Status { cwd: context.cwd()?, session: args.or_calling_host().session })?;
+    let status = context.call(&Status {
+        cwd: context.cwd()?,
+        session: args.or_calling_host().session,
+    })?;
     context.warn(&status.warnings);
     context.print(&status, || render::status(&status, Timestamp::now()))
 }

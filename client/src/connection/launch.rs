@@ -9,7 +9,13 @@ pub(super) const SEE_WHY: &str = "Run `pi-refactor daemon run` to see why.";
 
 /// Returns on the daemon's word that it listens, or that another one does.
 pub(super) fn daemon(folders: &Folders) -> Result<(), Error> {
-    let failed = |cause| Error::failed("daemon_unavailable", format!("Cannot start the daemon: {cause}."), SEE_WHY);
+    let failed = |cause| {
+        Error::failed(
+            "daemon_unavailable",
+            format!("Cannot start the daemon: {cause}."),
+            SEE_WHY,
+        )
+    };
     let word = spawn(folders).map_err(|error| failed(error.to_string()))?;
     match serde_json::from_str::<Result<(), Error>>(&word) {
         Ok(Err(error)) if error.code == "already_running" => Ok(()),
@@ -20,7 +26,11 @@ pub(super) fn daemon(folders: &Folders) -> Result<(), Error> {
 
 fn spawn(folders: &Folders) -> io::Result<String> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["daemon", "run", "--detached"]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    command
+        .args(["daemon", "run", "--detached"])
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
     if let Some(home) = &folders.home {
         command.env(HOME_VARIABLE, home);
     }
@@ -28,7 +38,10 @@ fn spawn(folders: &Folders) -> io::Result<String> {
     #[cfg(unix)]
     close_fds::set_fds_cloexec_threadsafe(3, &[]);
     #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut command, /* DETACHED_PROCESS */ 0x8);
+    std::os::windows::process::CommandExt::creation_flags(
+        &mut command,
+        /* DETACHED_PROCESS */ 0x8,
+    );
 
     let mut child = command.spawn()?;
     let mut word = String::new();

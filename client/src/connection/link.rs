@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use interprocess::local_socket::{Stream, prelude::*};
 use pi_refactor_protocol::{
-    Address, Call, Cancel, Error, Hello, Method, PROTOCOL_VERSION, Progress, RequestProgress, Response, Shutdown,
-    Welcome, encode_line,
+    Address, Call, Cancel, Error, Hello, Method, PROTOCOL_VERSION, Progress, RequestProgress,
+    Response, Shutdown, Welcome, encode_line,
 };
 use serde::de::DeserializeOwned;
 
@@ -38,11 +38,25 @@ impl Read for SharedStream {
 impl Link {
     /// Says hello to the daemon, if one is there. Starts none.
     pub(crate) fn greet(address: &Address) -> Result<Option<(Self, Welcome)>, Error> {
-        let Some(stream) = address.connect()? else { return Ok(None) };
-        let mut link = Self { reader: BufReader::new(SharedStream(Arc::new(stream))), next_id: 1 };
-        let env = std::env::vars_os().map(|(name, value)| (name.into(), value.into())).collect();
+        let Some(stream) = address.connect()? else {
+            return Ok(None);
+        };
+        let mut link = Self {
+            reader: BufReader::new(SharedStream(Arc::new(stream))),
+            next_id: 1,
+        };
+        let env = std::env::vars_os()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect();
         link.set_timeout(Some(PATIENCE));
-        let outcome = link.request(&Hello { protocol: PROTOCOL_VERSION, env, umask: umask() }, |_| {});
+        let outcome = link.request(
+            &Hello {
+                protocol: PROTOCOL_VERSION,
+                env,
+                umask: umask(),
+            },
+            |_| {},
+        );
         link.set_timeout(None);
         match outcome {
             Ok(welcome) => Ok(Some((link, welcome?))),
@@ -69,7 +83,9 @@ impl Link {
     ) -> Result<Result<M::Reply, Error>, Lost> {
         let call = encode_line(&Call::request(self.next_id.into(), M::NAME, request));
         self.next_id += 1;
-        (&**self.stream()).write_all(&call).map_err(|_| Lost::Unsent)?;
+        (&**self.stream())
+            .write_all(&call)
+            .map_err(|_| Lost::Unsent)?;
         loop {
             let mut line = Vec::new();
             match self.reader.read_until(b'\n', &mut line) {
@@ -82,7 +98,11 @@ impl Link {
                 return Ok(reply_in(response));
             }
             match serde_json::from_slice::<Call<serde_json::Value>>(&line) {
-                Ok(Call { method, params: Some(params), .. }) if method == "progress" => {
+                Ok(Call {
+                    method,
+                    params: Some(params),
+                    ..
+                }) if method == "progress" => {
                     if let Ok(RequestProgress { progress, .. }) = serde_json::from_value(params) {
                         on_progress(progress);
                     }
@@ -96,7 +116,12 @@ impl Link {
     /// Cancels the next request that is sent, from any thread.
     pub(super) fn canceller(&self) -> impl FnOnce() + Send + use<> {
         let stream = Arc::clone(self.stream());
-        let line = encode_line(&Call::notification("cancel", Cancel { id: self.next_id.into() }));
+        let line = encode_line(&Call::notification(
+            "cancel",
+            Cancel {
+                id: self.next_id.into(),
+            },
+        ));
         move || drop((&*stream).write_all(&line))
     }
 
@@ -114,23 +139,39 @@ fn reply_in<R: DeserializeOwned>(response: Response) -> Result<R, Error> {
     if let Some(error) = response.error {
         return Err(error.data);
     }
-    serde_json::from_str(response.result.as_ref().map_or("null", |result| result.get()))
-        .map_err(|error| unreadable(&error))
+    serde_json::from_str(
+        response
+            .result
+            .as_ref()
+            .map_or("null", |result| result.get()),
+    )
+    .map_err(|error| unreadable(&error))
 }
 
 fn timed_out(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut)
+    matches!(
+        error.kind(),
+        io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut
+    )
 }
 
 fn stuck() -> Error {
-    let hint =
-        "It may be suspended. Its process id is in daemon.lock, in the socket's folder; ending it loses nothing.";
-    Error::failed("daemon_stuck", format!("The daemon has not answered in {PATIENCE:?}."), hint)
+    let hint = "It may be suspended. Its process id is in daemon.lock, in the socket's folder; ending it loses nothing.";
+    Error::failed(
+        "daemon_stuck",
+        format!("The daemon has not answered in {PATIENCE:?}."),
+        hint,
+    )
 }
 
 fn unreadable(error: &serde_json::Error) -> Error {
-    let hint = "Run `pi-refactor daemon stop`, then `pi-refactor status` to see where things stand.";
-    Error::failed("bad_reply", format!("Cannot read the daemon's reply: {error}."), hint)
+    let hint =
+        "Run `pi-refactor daemon stop`, then `pi-refactor status` to see where things stand.";
+    Error::failed(
+        "bad_reply",
+        format!("Cannot read the daemon's reply: {error}."),
+        hint,
+    )
 }
 
 /// The only portable way to read it is to set it.

@@ -31,12 +31,24 @@ impl Connection {
         for _ in 0..ATTEMPTS {
             match Link::greet(&folders.address())? {
                 Some((link, welcome)) if is_outdated(&welcome) => link.shut_down()?,
-                Some((_, welcome)) if welcome.protocol != PROTOCOL_VERSION => return Err(too_new(&welcome)),
-                Some((link, welcome)) => return Ok(Self { folders: folders.clone(), link, welcome }),
+                Some((_, welcome)) if welcome.protocol != PROTOCOL_VERSION => {
+                    return Err(too_new(&welcome));
+                }
+                Some((link, welcome)) => {
+                    return Ok(Self {
+                        folders: folders.clone(),
+                        link,
+                        welcome,
+                    });
+                }
                 None => launch::daemon(folders)?,
             }
         }
-        Err(Error::failed("daemon_unavailable", "The daemon keeps exiting as it starts.", launch::SEE_WHY))
+        Err(Error::failed(
+            "daemon_unavailable",
+            "The daemon keeps exiting as it starts.",
+            launch::SEE_WHY,
+        ))
     }
 
     /// Ctrl-C ends the process, and the daemon then drops the request.
@@ -64,7 +76,9 @@ impl Connection {
         let spinner = Spinner::start("Working");
         for _ in 0..ATTEMPTS {
             let interrupt = guard(&self.link);
-            let outcome = self.link.request(request, |progress| spinner.show(progress));
+            let outcome = self
+                .link
+                .request(request, |progress| spinner.show(progress));
             drop(interrupt);
             match outcome {
                 Ok(Err(error)) if error.code == "shutting_down" => {}
@@ -95,7 +109,10 @@ fn is_outdated(daemon: &Welcome) -> bool {
 fn too_new(daemon: &Welcome) -> Error {
     Error::failed(
         "protocol_mismatch",
-        format!("The daemon is version {}, which this pi-refactor is too old to talk to.", daemon.version),
+        format!(
+            "The daemon is version {}, which this pi-refactor is too old to talk to.",
+            daemon.version
+        ),
         "Use the newer pi-refactor, or run `pi-refactor daemon stop` first.",
     )
 }
@@ -115,7 +132,12 @@ mod tests {
             (PROTOCOL_VERSION - 1, OURS, false, true),
             (PROTOCOL_VERSION + 1, OURS, false, false),
         ] {
-            let daemon = Welcome { protocol, version: version.into(), pid: 1, stale };
+            let daemon = Welcome {
+                protocol,
+                version: version.into(),
+                pid: 1,
+                stale,
+            };
             assert_eq!(is_outdated(&daemon), replaced, "{daemon:?}");
         }
     }

@@ -38,13 +38,23 @@ impl Spinner {
             });
             Running { bar, stop, painter }
         }));
-        spinner.show(Progress { step: step.into(), done: 0, total: 0 });
+        spinner.show(Progress {
+            step: step.into(),
+            done: 0,
+            total: 0,
+        });
         spinner
     }
 
     pub(super) fn show(&self, progress: Progress) {
-        let Some(Running { bar, .. }) = &self.0 else { return };
-        let template = if progress.total == 0 { "{spinner} {msg}" } else { "{spinner} {msg} {bar:30} {pos}/{len}" };
+        let Some(Running { bar, .. }) = &self.0 else {
+            return;
+        };
+        let template = if progress.total == 0 {
+            "{spinner} {msg}"
+        } else {
+            "{spinner} {msg} {bar:30} {pos}/{len}"
+        };
         bar.set_style(ProgressStyle::with_template(template).expect("both templates are valid"));
         bar.set_length(progress.total);
         bar.set_position(progress.done);

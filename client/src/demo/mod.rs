@@ -16,32 +16,58 @@ const PROJECT: [(&str, &str); 3] = [
     ("test_duration.py", include_str!("project/test_duration.py")),
     (".gitignore", ".env\n"),
 ];
-const OWN_WORK: [(&str, &str); 2] = [("notes.md", "Days and weeks can wait.\n"), (".env", "TIMEOUT=1h30m\n")];
+const OWN_WORK: [(&str, &str); 2] = [
+    ("notes.md", "Days and weeks can wait.\n"),
+    (".env", "TIMEOUT=1h30m\n"),
+];
 const LAST_WORDS: &str = "add up every unit";
 
 pub(crate) fn run(context: &Context) -> Result<(), Error> {
     let scratch = Scratch::new()?;
-    let tell = |text: String| if context.json { Ok(()) } else { output::print_styled(&format!("{text}\n\n")) };
+    let tell = |text: String| {
+        if context.json {
+            Ok(())
+        } else {
+            output::print_styled(&format!("{text}\n\n"))
+        }
+    };
     let step = |heading: &str, command: &str, shown: String| {
-        tell(format!("{}\n{}\n{shown}", paint(BOLD, heading), paint(DIM, format_args!("$ {command}"))))
+        tell(format!(
+            "{}\n{}\n{shown}",
+            paint(BOLD, heading),
+            paint(DIM, format_args!("$ {command}"))
+        ))
     };
 
     scratch.git(&["init", "--quiet"])?;
-    PROJECT.iter().try_for_each(|(path, text)| scratch.write(path, text))?;
+    PROJECT
+        .iter()
+        .try_for_each(|(path, text)| scratch.write(path, text))?;
     scratch.git(&["add", "--all"])?;
     scratch.git(&["commit", "--quiet", "--message", "Parse durations"])?;
-    OWN_WORK.iter().try_for_each(|(path, text)| scratch.write(path, text))?;
+    OWN_WORK
+        .iter()
+        .try_for_each(|(path, text)| scratch.write(path, text))?;
     let base = scratch.state()?;
-    let started: Started =
-        scratch.ask(&["start", "--session", session::ID, "--host", "pi", "--transcript", session::TRANSCRIPT])?;
-    let heading =
-        "1. A task begins in a scratch repository. notes.md is your own uncommitted work, and .env is ignored.";
+    let started: Started = scratch.ask(&[
+        "start",
+        "--session",
+        session::ID,
+        "--host",
+        "pi",
+        "--transcript",
+        session::TRANSCRIPT,
+    ])?;
+    let heading = "1. A task begins in a scratch repository. notes.md is your own uncommitted work, and .env is ignored.";
     step(heading, "pi-refactor start", render::started(&started))?;
 
     let story = session::play(&scratch)?;
     session::save(&scratch)?;
     let attempt = scratch.state()?;
-    tell(format!("{}\n{story}", paint(BOLD, "2. The agent drifts. This is a scripted pi session.")))?;
+    tell(format!(
+        "{}\n{story}",
+        paint(BOLD, "2. The agent drifts. This is a scripted pi session.")
+    ))?;
 
     let plan: Plan = scratch.ask(&["refactor", "--dry-run", LAST_WORDS])?;
     step(
@@ -58,11 +84,21 @@ pub(crate) fn run(context: &Context) -> Result<(), Error> {
         &format!("pi-refactor refactor --yes {LAST_WORDS}"),
         format!("{packet}\n\n{}", render::moved(&restart)),
     )?;
-    tell(confirm(scratch.state()? == base, "as they were when the task began")?)?;
+    tell(confirm(
+        scratch.state()? == base,
+        "as they were when the task began",
+    )?)?;
 
     let undo: Moved = scratch.ask(&["undo", "--yes"])?;
-    step("5. Change your mind.", "pi-refactor undo --yes", render::moved(&undo))?;
-    tell(confirm(scratch.state()? == attempt, "as the agent left them")?)?;
+    step(
+        "5. Change your mind.",
+        "pi-refactor undo --yes",
+        render::moved(&undo),
+    )?;
+    tell(confirm(
+        scratch.state()? == attempt,
+        "as the agent left them",
+    )?)?;
 
     context.print(&json!({ "restart": restart, "undo": undo }), || {
         "Nothing of yours was touched. Next: `pi-refactor install` adds /refactor to your agents.".into()
@@ -72,7 +108,14 @@ pub(crate) fn run(context: &Context) -> Result<(), Error> {
 fn confirm(holds: bool, claim: &str) -> Result<String, Error> {
     if !holds {
         let message = format!("The demo's files, index and HEAD are not {claim}.");
-        return Err(Error::failed("demo_failed", message, "Please report this bug, with `git --version`."));
+        return Err(Error::failed(
+            "demo_failed",
+            message,
+            "Please report this bug, with `git --version`.",
+        ));
     }
-    Ok(format!("{} the files, the index and HEAD are {claim}.", paint(GREEN, "Checked:")))
+    Ok(format!(
+        "{} the files, the index and HEAD are {claim}.",
+        paint(GREEN, "Checked:")
+    ))
 }

@@ -12,7 +12,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
-const GIT_CONFIG: &str = "[user]\nname = Demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n";
+const GIT_CONFIG: &str =
+    "[user]\nname = Demo\nemail = demo@example.com\n[init]\ndefaultBranch = main\n";
 /// So that the daemon goes soon even if the demo is killed.
 const CONFIG: &str = "[daemon]\nidle_timeout = \"10s\"\n";
 
@@ -62,7 +63,8 @@ impl Scratch {
         let program = std::env::current_exe().map_err(failed)?;
         let output = self.run(program.as_os_str(), &[&["--json"], args].concat())?;
         if !output.status.success() {
-            return Err(serde_json::from_slice(&output.stdout).map_or_else(failed, |Failure { error }| error));
+            return Err(serde_json::from_slice(&output.stdout)
+                .map_or_else(failed, |Failure { error }| error));
         }
         serde_json::from_slice(&output.stdout).map_err(failed)
     }
@@ -76,17 +78,25 @@ impl Scratch {
                 files.insert(entry.file_name(), fs::read(entry.path()).map_err(failed)?);
             }
         }
-        Ok(State { files, head_and_index: self.git(&["status", "--porcelain=v2", "--branch"])? })
+        Ok(State {
+            files,
+            head_and_index: self.git(&["status", "--porcelain=v2", "--branch"])?,
+        })
     }
 
     fn run(&self, program: &OsStr, args: &[&str]) -> Result<Output, Error> {
-        let needed = ["PATH", "SYSTEMROOT"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+        let needed = ["PATH", "SYSTEMROOT"]
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
         Command::new(program)
             .args(args)
             .current_dir(&self.repository)
             .env_clear()
             .envs(needed)
-            .envs([("HOME", self.home.path()), (HOME_VARIABLE, self.home.path())])
+            .envs([
+                ("HOME", self.home.path()),
+                (HOME_VARIABLE, self.home.path()),
+            ])
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .output()
             .map_err(|error| failed(format!("cannot run {}: {error}", program.display())))
@@ -101,5 +111,9 @@ impl Drop for Scratch {
 
 pub(super) fn failed(cause: impl Display) -> Error {
     let hint = "It needs git on the PATH, and a temporary folder that it can write to.";
-    Error::failed("demo_failed", format!("The demo cannot go on: {cause}."), hint)
+    Error::failed(
+        "demo_failed",
+        format!("The demo cannot go on: {cause}."),
+        hint,
+    )
 }

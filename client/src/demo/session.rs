@@ -11,7 +11,9 @@ pub(super) const TRANSCRIPT: &str = "../session.jsonl";
 const SESSION: &str = include_str!("session.jsonl");
 
 fn entries() -> impl Iterator<Item = Value> {
-    SESSION.lines().map(|line| serde_json::from_str(line).expect("the bundled session is JSON"))
+    SESSION
+        .lines()
+        .map(|line| serde_json::from_str(line).expect("the bundled session is JSON"))
 }
 
 /// Saves the transcript as if it had just been recorded in the scratch repository.
@@ -32,8 +34,12 @@ pub(super) fn play(scratch: &Scratch) -> Result<String, Error> {
         let message = &entry["message"];
         for part in items(&message["content"]) {
             match (text(&message["role"]), text(&part["type"])) {
-                ("user", _) => story.push(format!("{}    {}", paint(CYAN, "you"), text(&part["text"]))),
-                ("assistant", "text") => story.push(format!("{}  {}", paint(CYAN, "agent"), text(&part["text"]))),
+                ("user", _) => {
+                    story.push(format!("{}    {}", paint(CYAN, "you"), text(&part["text"])))
+                }
+                ("assistant", "text") => {
+                    story.push(format!("{}  {}", paint(CYAN, "agent"), text(&part["text"])))
+                }
                 ("assistant", _) => {
                     let done = play_tool(scratch, text(&part["name"]), &part["arguments"])?;
                     story.push(format!("       {}", paint(DIM, done)));
@@ -56,7 +62,12 @@ fn play_tool(scratch: &Scratch, name: &str, arguments: &Value) -> Result<String,
         scratch.write(path, text(&arguments["content"]))?;
     }
     for edit in items(&arguments["edits"]) {
-        scratch.write(path, &scratch.read(path)?.replacen(text(&edit["oldText"]), text(&edit["newText"]), 1))?;
+        scratch.write(
+            path,
+            &scratch
+                .read(path)?
+                .replacen(text(&edit["oldText"]), text(&edit["newText"]), 1),
+        )?;
     }
     if let Some(subject) = command.strip_prefix("git commit -qam ") {
         scratch.git(&["commit", "-qam", subject.trim_matches('"')])?;

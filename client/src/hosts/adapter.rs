@@ -31,11 +31,17 @@ pub(super) struct Adapter {
 impl Adapter {
     pub(super) fn new(host: Host) -> Result<Self, Error> {
         let folder = settings_folder(host)?;
-        let mut adapter =
-            Self { host, folder: folder.clone(), files: BTreeMap::new(), hooks: None, binary: binary_path()? };
+        let mut adapter = Self {
+            host,
+            folder: folder.clone(),
+            files: BTreeMap::new(),
+            hooks: None,
+            binary: binary_path()?,
+        };
         let command = format!("{} hook {}", adapter.shell_binary(), host.name());
         let plain = json!({ "type": "command", "command": command });
-        let patient = json!({ "type": "command", "command": command, "timeout": COMMAND_TIMEOUT_SECONDS });
+        let patient =
+            json!({ "type": "command", "command": command, "timeout": COMMAND_TIMEOUT_SECONDS });
         match host {
             Host::Pi => {
                 adapter.embed("pi", &folder.join("extensions/pi-refactor/pi"));
@@ -44,24 +50,47 @@ impl Adapter {
             }
             Host::Codex => {
                 adapter.embed("codex/skill", &home()?.join(".agents/skills/refactor"));
-                let uncut = json!({ "type": "command", "command": command, "additionalContextLimit": 0 });
+                let uncut =
+                    json!({ "type": "command", "command": command, "additionalContextLimit": 0 });
                 // Three seconds is the most that Codex gives this event.
                 let brief = json!({ "type": "command", "command": command, "timeout": 3 });
-                let handlers =
-                    vec![("SessionStart", uncut), ("UserPromptSubmit", patient), ("Stop", plain), ("Interrupt", brief)];
-                adapter.hooks = Some(Hooks { host, file: folder.join("hooks.json"), handlers });
+                let handlers = vec![
+                    ("SessionStart", uncut),
+                    ("UserPromptSubmit", patient),
+                    ("Stop", plain),
+                    ("Interrupt", brief),
+                ];
+                adapter.hooks = Some(Hooks {
+                    host,
+                    file: folder.join("hooks.json"),
+                    handlers,
+                });
             }
             Host::OpenCode => {
                 adapter.embed("opencode/commands", &folder.join("commands"));
-                adapter.embed("opencode/plugin", &folder.join("pi-refactor/opencode/plugin"));
+                adapter.embed(
+                    "opencode/plugin",
+                    &folder.join("pi-refactor/opencode/plugin"),
+                );
                 adapter.embed("common", &folder.join("pi-refactor/common"));
-                adapter.entry_point("plugins/pi-refactor.ts", "../pi-refactor/opencode/plugin/index.ts");
+                adapter.entry_point(
+                    "plugins/pi-refactor.ts",
+                    "../pi-refactor/opencode/plugin/index.ts",
+                );
             }
             Host::Claude => {
                 adapter.embed("claude/commands", &folder.join("commands"));
                 adapter.embed("claude/plugin", &folder.join("skills/pi-refactor"));
-                let handlers = vec![("SessionStart", plain.clone()), ("UserPromptSubmit", patient), ("Stop", plain)];
-                adapter.hooks = Some(Hooks { host, file: folder.join("settings.json"), handlers });
+                let handlers = vec![
+                    ("SessionStart", plain.clone()),
+                    ("UserPromptSubmit", patient),
+                    ("Stop", plain),
+                ];
+                adapter.hooks = Some(Hooks {
+                    host,
+                    file: folder.join("settings.json"),
+                    handlers,
+                });
             }
         }
         Ok(adapter)
@@ -72,11 +101,21 @@ impl Adapter {
     }
 
     fn embed(&mut self, source: &str, destination: &Path) {
-        let mut entries: Vec<_> = SOURCES.get_dir(source).expect("it is embedded").entries().iter().collect();
+        let mut entries: Vec<_> = SOURCES
+            .get_dir(source)
+            .expect("it is embedded")
+            .entries()
+            .iter()
+            .collect();
         while let Some(entry) = entries.pop() {
             entries.extend(entry.children());
-            let DirEntry::File(file) = entry else { continue };
-            let name = file.path().strip_prefix(source).expect("it was found there");
+            let DirEntry::File(file) = entry else {
+                continue;
+            };
+            let name = file
+                .path()
+                .strip_prefix(source)
+                .expect("it was found there");
             let text = file.contents_utf8().expect("adapters are text");
             let text = if name.ends_with("binary.ts") {
                 format!("export const installedBinary = {};\n", json!(self.binary))
@@ -88,13 +127,18 @@ impl Adapter {
     }
 
     fn entry_point(&mut self, name: &str, module: &str) {
-        self.files.insert(self.folder.join(name), format!("export {{ default }} from \"{module}\";\n"));
+        self.files.insert(
+            self.folder.join(name),
+            format!("export {{ default }} from \"{module}\";\n"),
+        );
     }
 
     fn shell_binary(&self) -> String {
         // Each of Windows' shells takes a plain path with forward slashes as it is.
         let path = self.binary.replace(std::path::MAIN_SEPARATOR, "/");
-        shlex::try_quote(&path).expect("a path holds no NUL").into_owned()
+        shlex::try_quote(&path)
+            .expect("a path holds no NUL")
+            .into_owned()
     }
 }
 
@@ -109,7 +153,11 @@ pub(super) fn title(host: Host) -> &'static str {
 
 /// What the user types in that host.
 pub(super) fn command_name(host: Host) -> &'static str {
-    if host == Host::Codex { "$refactor" } else { "/refactor" }
+    if host == Host::Codex {
+        "$refactor"
+    } else {
+        "/refactor"
+    }
 }
 
 pub(super) fn settings_folder(host: Host) -> Result<PathBuf, Error> {
@@ -119,14 +167,21 @@ pub(super) fn settings_folder(host: Host) -> Result<PathBuf, Error> {
         Host::OpenCode => ("XDG_CONFIG_HOME", ".config"),
         Host::Claude => ("CLAUDE_CONFIG_DIR", ".claude"),
     };
-    let folder = match env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from) {
+    let folder = match env::var_os(variable)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+    {
         None => home()?.join(default),
         Some(named) => match named.strip_prefix("~") {
             Ok(rest) => home()?.join(rest),
             Err(_) => std::path::absolute(&named).unwrap_or(named),
         },
     };
-    Ok(if host == Host::OpenCode { folder.join("opencode") } else { folder })
+    Ok(if host == Host::OpenCode {
+        folder.join("opencode")
+    } else {
+        folder
+    })
 }
 
 pub(super) fn home() -> Result<PathBuf, Error> {
@@ -136,8 +191,15 @@ pub(super) fn home() -> Result<PathBuf, Error> {
 }
 
 fn binary_path() -> Result<String, Error> {
-    let unusable = |cause: String| Error::failed("binary_path", cause, "Move the binary to an ordinary folder.");
-    let running = env::current_exe().map_err(|error| unusable(format!("This binary's path is not known: {error}.")))?;
+    let unusable = |cause: String| {
+        Error::failed(
+            "binary_path",
+            cause,
+            "Move the binary to an ordinary folder.",
+        )
+    };
+    let running = env::current_exe()
+        .map_err(|error| unusable(format!("This binary's path is not known: {error}.")))?;
     // A package manager's link on PATH outlives the versioned file that it points to.
     let real = running.canonicalize().ok();
     let linked = which::which_all_global("pi-refactor")
@@ -145,6 +207,8 @@ fn binary_path() -> Result<String, Error> {
         .flatten()
         .find(|path| path.is_absolute() && path.canonicalize().ok() == real);
     (linked.unwrap_or(running).into_os_string().into_string()).map_err(|path| {
-        unusable(format!("This binary's path, {path:?}, is not UTF-8, so no settings file can name it."))
+        unusable(format!(
+            "This binary's path, {path:?}, is not UTF-8, so no settings file can name it."
+        ))
     })
 }

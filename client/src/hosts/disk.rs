@@ -18,7 +18,11 @@ pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 /// Replaces the content in one step. A symbolic link stays one, and the file keeps its owner and permissions.
 pub(super) fn write(path: &Path, text: &str) -> Result<(), Error> {
     let attempt = || {
-        let target = if path.is_symlink() { path.canonicalize()? } else { path.to_owned() };
+        let target = if path.is_symlink() {
+            path.canonicalize()?
+        } else {
+            path.to_owned()
+        };
         let folder = target.parent().expect("a file is in a folder");
         fs::create_dir_all(folder)?;
         let mut staged = tempfile::NamedTempFile::new_in(folder)?;
@@ -53,7 +57,11 @@ pub(super) fn set_aside(path: &Path) -> Result<PathBuf, Error> {
 pub(super) fn remove(path: &Path, boundary: &Path) -> Result<(), Error> {
     fs::remove_file(path).map_err(|error| failure("remove", path, &error))?;
     let home = super::adapter::home()?;
-    for folder in path.ancestors().skip(1).take_while(|it| !boundary.starts_with(it) && !home.starts_with(it)) {
+    for folder in path
+        .ancestors()
+        .skip(1)
+        .take_while(|it| !boundary.starts_with(it) && !home.starts_with(it))
+    {
         if fs::remove_dir(folder).is_err() {
             break;
         }

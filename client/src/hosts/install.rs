@@ -38,21 +38,34 @@ pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<(), Error>
         } else {
             ""
         };
-        format!("installed in {folder}. Start it afresh to get {}.{approval}", command_name(host))
+        format!(
+            "installed in {folder}. Start it afresh to get {}.{approval}",
+            command_name(host)
+        )
     })
 }
 
 pub(crate) fn uninstall(context: &Context, args: InstallArgs) -> Result<(), Error> {
     let reports = carry_out(&args, Setup::uninstall)?;
     print(context, &reports, |report| {
-        let verdict = if report.changed { "removed from" } else { "nothing to remove in" };
+        let verdict = if report.changed {
+            "removed from"
+        } else {
+            "nothing to remove in"
+        };
         format!("{verdict} {}.", escape(&report.folder))
     })
 }
 
-fn carry_out(args: &InstallArgs, plan: fn(Adapter) -> Result<Setup, Error>) -> Result<Vec<Report>, Error> {
+fn carry_out(
+    args: &InstallArgs,
+    plan: fn(Adapter) -> Result<Setup, Error>,
+) -> Result<Vec<Report>, Error> {
     let mut setups = Vec::new();
-    for host in Host::ALL.into_iter().filter(|host| args.hosts.is_empty() || args.hosts.contains(host)) {
+    for host in Host::ALL
+        .into_iter()
+        .filter(|host| args.hosts.is_empty() || args.hosts.contains(host))
+    {
         let adapter = Adapter::new(host)?;
         if !args.hosts.is_empty() || adapter.host_is_present() {
             let setup = plan(adapter)?;
@@ -61,23 +74,57 @@ fn carry_out(args: &InstallArgs, plan: fn(Adapter) -> Result<Setup, Error>) -> R
         }
     }
     let report = |setup: Setup| {
-        let (host, folder) = (setup.adapter.host, setup.adapter.folder.display().to_string());
+        let (host, folder) = (
+            setup.adapter.host,
+            setup.adapter.folder.display().to_string(),
+        );
         let outcome = setup.carry_out(args.force)?;
-        let changed = [&outcome.written, &outcome.removed, &outcome.set_aside].iter().any(|paths| !paths.is_empty());
-        Ok(Report { host, folder, changed, outcome })
+        let changed = [&outcome.written, &outcome.removed, &outcome.set_aside]
+            .iter()
+            .any(|paths| !paths.is_empty());
+        Ok(Report {
+            host,
+            folder,
+            changed,
+            outcome,
+        })
     };
     setups.into_iter().map(report).collect()
 }
 
-fn print(context: &Context, reports: &[Report], verdict: impl Fn(&Report) -> String) -> Result<(), Error> {
+fn print(
+    context: &Context,
+    reports: &[Report],
+    verdict: impl Fn(&Report) -> String,
+) -> Result<(), Error> {
     context.print(&json!({ "hosts": reports }), || {
         let mut lines = Vec::new();
         for report in reports {
-            lines.push(format!("{}: {}", paint(BOLD, title(report.host)), verdict(report)));
-            let Outcome { set_aside, left_in_place, .. } = &report.outcome;
-            lines.extend(set_aside.iter().map(|path| format!("  Your file is kept as {}", escape(path))));
-            lines.extend(left_in_place.iter().map(|path| format!("  {} was edited, so it stays.", escape(path))));
+            lines.push(format!(
+                "{}: {}",
+                paint(BOLD, title(report.host)),
+                verdict(report)
+            ));
+            let Outcome {
+                set_aside,
+                left_in_place,
+                ..
+            } = &report.outcome;
+            lines.extend(
+                set_aside
+                    .iter()
+                    .map(|path| format!("  Your file is kept as {}", escape(path))),
+            );
+            lines.extend(
+                left_in_place
+                    .iter()
+                    .map(|path| format!("  {} was edited, so it stays.", escape(path))),
+            );
         }
-        if lines.is_empty() { "No host was found.".into() } else { lines.join("\n") }
+        if lines.is_empty() {
+            "No host was found.".into()
+        } else {
+            lines.join("\n")
+        }
     })
 }

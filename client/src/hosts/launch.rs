@@ -25,11 +25,21 @@ impl Launch {
     pub(crate) fn prepare(context: &Context, host: Host) -> Result<Self, Error> {
         let name = host.name();
         let program = which::which(name).map_err(|_| {
-            Error::refused("host_not_found", format!("`{name}` is not on PATH."), "Install it, or leave out --launch.")
+            Error::refused(
+                "host_not_found",
+                format!("`{name}` is not on PATH."),
+                "Install it, or leave out --launch.",
+            )
         })?;
         let interactive = !context.json && io::stdin().is_terminal() && io::stdout().is_terminal();
-        let launch = Self { host, program, interactive };
-        if launch.leaves_packet_for().is_some() && !Setup::install(Adapter::new(host)?)?.was_installed() {
+        let launch = Self {
+            host,
+            program,
+            interactive,
+        };
+        if launch.leaves_packet_for().is_some()
+            && !Setup::install(Adapter::new(host)?)?.was_installed()
+        {
             return Err(Error::refused(
                 "adapter_missing",
                 "Codex takes the packet through our hook, which is not installed.",
@@ -59,7 +69,10 @@ impl Launch {
         };
         Err(Error::failed(
             "launch_failed",
-            format!("The task was restarted, but {} failed: {cause}.", title(self.host)),
+            format!(
+                "The task was restarted, but {} failed: {cause}.",
+                title(self.host)
+            ),
             format!("Open a session on {packet_file}, or run `pi-refactor undo`."),
         ))
     }
@@ -68,9 +81,9 @@ impl Launch {
         let mut command = Command::new(&self.program);
         match (self.host, self.interactive) {
             (Host::Pi, true) => command.arg(format!("@{packet_file}")),
-            (Host::Codex, true) => {
-                command.arg(format!("Carry out the refactor packet. If it is not above, read {packet_file}"))
-            }
+            (Host::Codex, true) => command.arg(format!(
+                "Carry out the refactor packet. If it is not above, read {packet_file}"
+            )),
             (Host::OpenCode | Host::Claude, true) => command.stdin(File::open(packet_file)?),
             (Host::Pi | Host::Claude, false) => command.arg("-p").stdin(File::open(packet_file)?),
             (Host::Codex, false) => command.args(["exec", "-"]).stdin(File::open(packet_file)?),

@@ -25,12 +25,18 @@ impl Receipt {
 
     /// A damaged receipt vouches for nothing, which errs on the side of keeping files.
     pub(super) fn read(folder: &Path) -> Result<Self, Error> {
-        Ok(disk::read(&Self::path(folder))?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
+        Ok(disk::read(&Self::path(folder))?
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default())
     }
 
     pub(super) fn write(&self, folder: &Path) -> Result<(), Error> {
         let text = serde_json::to_string_pretty(self).map_err(|_| {
-            Error::failed("settings_io", "The home folder's name is not UTF-8.", "Set HOME to a UTF-8 name for it.")
+            Error::failed(
+                "settings_io",
+                "The home folder's name is not UTF-8.",
+                "Set HOME to a UTF-8 name for it.",
+            )
         })?;
         disk::write(&Self::path(folder), &format!("{text}\n"))
     }
@@ -44,12 +50,18 @@ impl Receipt {
     }
 
     pub(super) fn record(&mut self, folder: &Path, path: &Path, content: &[u8]) {
-        self.files.insert(key(folder, path).to_owned(), digest(content));
+        self.files
+            .insert(key(folder, path).to_owned(), digest(content));
     }
 
     /// Keeps the entry of a file that stays, so that a later `--force` still finds it.
     pub(super) fn carry_over(&mut self, earlier: &Self, folder: &Path, path: &Path) {
-        self.files.extend(earlier.files.get_key_value(key(folder, path)).map(|(k, v)| (k.clone(), v.clone())));
+        self.files.extend(
+            earlier
+                .files
+                .get_key_value(key(folder, path))
+                .map(|(k, v)| (k.clone(), v.clone())),
+        );
     }
 }
 
@@ -59,6 +71,13 @@ fn key<'a>(folder: &Path, path: &'a Path) -> &'a Path {
 
 /// Blind to line endings, which a dotfiles repository may convert.
 pub(super) fn digest(content: &[u8]) -> String {
-    let bytes: Vec<u8> = content.iter().copied().filter(|byte| *byte != b'\r').collect();
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    let bytes: Vec<u8> = content
+        .iter()
+        .copied()
+        .filter(|byte| *byte != b'\r')
+        .collect();
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect()
 }

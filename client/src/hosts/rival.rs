@@ -20,10 +20,18 @@ pub(super) fn other_command(host: Host, cwd: &Path) -> Option<PathBuf> {
         Host::OpenCode => (&[".opencode"], &[COMMAND, "command/refactor.md"]),
         Host::Pi => return None,
     };
-    let depth = cwd.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-    let in_project =
-        cwd.ancestors().take(depth + 1).flat_map(|folder| project_folders.iter().map(|name| folder.join(name)));
-    let shared = home().ok().filter(|_| host == Host::Codex).map(|home| home.join(".agents"));
+    let depth = cwd
+        .ancestors()
+        .position(|folder| folder.join(".git").exists())
+        .unwrap_or(0);
+    let in_project = cwd
+        .ancestors()
+        .take(depth + 1)
+        .flat_map(|folder| project_folders.iter().map(|name| folder.join(name)));
+    let shared = home()
+        .ok()
+        .filter(|_| host == Host::Codex)
+        .map(|home| home.join(".agents"));
     (in_project.chain(settings_folder(host).ok()).chain(shared))
         .flat_map(|folder| names.iter().map(move |name| folder.join(name)))
         .find(|path| fs::read_to_string(path).is_ok_and(|text| !text.contains(OUR_MARK)))

@@ -30,14 +30,22 @@ impl Settings {
     pub(super) fn read(path: &Path) -> Result<Self, Error> {
         let original = disk::read(path)?.map(String::from_utf8).transpose();
         let original = original.map_err(|_| unusable(path, "it is not UTF-8"))?;
-        let text = original.as_deref().unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK);
+        let text = original
+            .as_deref()
+            .unwrap_or_default()
+            .trim_start_matches(BYTE_ORDER_MARK);
         // The editor takes comments and more, but the hosts would then ignore the whole file.
         if !text.trim().is_empty() {
-            serde_json::from_str::<Value>(text).map_err(|error| unusable(path, &error.to_string()))?;
+            serde_json::from_str::<Value>(text)
+                .map_err(|error| unusable(path, &error.to_string()))?;
         }
-        let root =
-            CstRootNode::parse(text, &ParseOptions::default()).map_err(|error| unusable(path, &error.to_string()))?;
-        Ok(Self { path: path.to_owned(), original, root })
+        let root = CstRootNode::parse(text, &ParseOptions::default())
+            .map_err(|error| unusable(path, &error.to_string()))?;
+        Ok(Self {
+            path: path.to_owned(),
+            original,
+            root,
+        })
     }
 
     pub(super) fn exists(&self) -> bool {
@@ -51,23 +59,39 @@ impl Settings {
     /// The new text, if an edit changed it.
     pub(super) fn edited(&self) -> Option<String> {
         let original = self.original.as_deref().unwrap_or_default();
-        let mark = if original.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+        let mark = if original.starts_with(BYTE_ORDER_MARK) {
+            BYTE_ORDER_MARK
+        } else {
+            ""
+        };
         Some(format!("{mark}{}", self.root)).filter(|text| text != original)
     }
 
     /// Ours go last, and later keep their place: Codex remembers an approval by the hook's position.
     pub(super) fn add(&self, hooks: &Hooks) -> Result<(), Error> {
-        let top = self.root.object_value_or_create().ok_or_else(|| unusable(&self.path, "it holds no object"))?;
-        let events = member(&top, "hooks").unwrap_or_else(|| top.append("hooks", input(&json!({})))).object_value();
+        let top = self
+            .root
+            .object_value_or_create()
+            .ok_or_else(|| unusable(&self.path, "it holds no object"))?;
+        let events = member(&top, "hooks")
+            .unwrap_or_else(|| top.append("hooks", input(&json!({}))))
+            .object_value();
         let events = events.ok_or_else(|| unusable(&self.path, "`hooks` is not an object"))?;
         for (event, wanted) in &hooks.handlers {
-            let groups =
-                member(&events, event).unwrap_or_else(|| events.append(event, input(&json!([])))).array_value();
-            let groups = groups.ok_or_else(|| unusable(&self.path, &format!("`hooks.{event}` is not a list")))?;
+            let groups = member(&events, event)
+                .unwrap_or_else(|| events.append(event, input(&json!([]))))
+                .array_value();
+            let groups = groups
+                .ok_or_else(|| unusable(&self.path, &format!("`hooks.{event}` is not a list")))?;
             let group = json!({ "hooks": [wanted] });
-            if let Some(ours) = objects(&groups).flat_map(|group| hooks.ours_in(&group)).next() {
+            if let Some(ours) = objects(&groups)
+                .flat_map(|group| hooks.ours_in(&group))
+                .next()
+            {
                 update(&ours, wanted);
-            } else if let Some(vacant) = objects(&groups).find(|group| hooks.positions_matter() && is_vacant(group)) {
+            } else if let Some(vacant) =
+                objects(&groups).find(|group| hooks.positions_matter() && is_vacant(group))
+            {
                 vacant.replace_with(input(&group));
             } else {
                 groups.append(input(&group));
@@ -77,16 +101,32 @@ impl Settings {
     }
 
     pub(super) fn remove(&self, hooks: &Hooks) {
-        let Some(section) = self.root.object_value().and_then(|top| member(&top, "hooks")) else { return };
-        let Some(events) = section.object_value() else { return };
+        let Some(section) = self
+            .root
+            .object_value()
+            .and_then(|top| member(&top, "hooks"))
+        else {
+            return;
+        };
+        let Some(events) = section.object_value() else {
+            return;
+        };
         let mut emptied_an_event = false;
         for event in events.properties() {
-            let Some(groups) = event.array_value().filter(|groups| !groups.elements().is_empty()) else { continue };
+            let Some(groups) = event
+                .array_value()
+                .filter(|groups| !groups.elements().is_empty())
+            else {
+                continue;
+            };
             for group in objects(&groups).rev() {
                 let ours = hooks.ours_in(&group);
                 let had_ours = !ours.is_empty();
                 ours.into_iter().for_each(CstObject::remove);
-                let is_last = groups.elements().last().is_some_and(|last| last.child_index() == group.child_index());
+                let is_last = groups
+                    .elements()
+                    .last()
+                    .is_some_and(|last| last.child_index() == group.child_index());
                 if had_ours && is_vacant(&group) && (is_last || !hooks.positions_matter()) {
                     group.remove();
                 }
@@ -106,9 +146,13 @@ impl Hooks {
     /// Also true of a hook that names the binary where it was before, or that the user gave a prefix.
     pub(super) fn is_our_command(&self, command: &str) -> bool {
         let is_ours = |binary: &str| {
-            Path::new(binary).file_name().is_some_and(|name| name.to_string_lossy().starts_with("pi-refactor"))
+            Path::new(binary)
+                .file_name()
+                .is_some_and(|name| name.to_string_lossy().starts_with("pi-refactor"))
         };
-        self.handlers.iter().any(|(_, handler)| handler["command"] == command)
+        self.handlers
+            .iter()
+            .any(|(_, handler)| handler["command"] == command)
             || matches!(shlex::split(command).as_deref(),
                 Some([.., binary, hook, host]) if is_ours(binary) && hook == "hook" && host == self.host.name())
     }
@@ -116,9 +160,16 @@ impl Hooks {
     fn ours_in(&self, group: &CstObject) -> Vec<CstObject> {
         let is_ours = |handler: &CstObject| {
             let handler = handler.to_serde_value().unwrap_or_default();
-            handler["command"].as_str().is_some_and(|command| self.is_our_command(command))
+            handler["command"]
+                .as_str()
+                .is_some_and(|command| self.is_our_command(command))
         };
-        group.array_value("hooks").iter().flat_map(objects).filter(is_ours).collect()
+        group
+            .array_value("hooks")
+            .iter()
+            .flat_map(objects)
+            .filter(is_ours)
+            .collect()
     }
 
     /// If so, an empty group holds the place of ours when it goes, or the user's later hooks would lose their approval.
@@ -135,7 +186,10 @@ fn is_vacant(group: &CstObject) -> bool {
 fn update(handler: &CstObject, wanted: &Value) {
     for (name, value) in wanted.as_object().expect("a handler is an object") {
         match member(handler, name) {
-            Some(field) if field.to_serde_value().is_some_and(|present| serves(name, &present, value)) => {}
+            Some(field)
+                if field
+                    .to_serde_value()
+                    .is_some_and(|present| serves(name, &present, value)) => {}
             Some(field) => field.set_value(input(value)),
             None => drop(handler.append(name, input(value))),
         }
@@ -145,18 +199,27 @@ fn update(handler: &CstObject, wanted: &Value) {
 fn serves(field: &str, present: &Value, wanted: &Value) -> bool {
     match (field, present, wanted) {
         ("timeout", Value::Number(_), _) => true,
-        ("command", Value::String(present), Value::String(ours)) if present.ends_with(&format!(" {ours}")) => true,
+        ("command", Value::String(present), Value::String(ours))
+            if present.ends_with(&format!(" {ours}")) =>
+        {
+            true
+        }
         _ => present == wanted,
     }
 }
 
 /// Of two members with one name, the last counts.
 fn member(object: &CstObject, name: &str) -> Option<CstObjectProp> {
-    object.properties().into_iter().rfind(|property| property.decoded_name().as_deref() == Some(name))
+    object
+        .properties()
+        .into_iter()
+        .rfind(|property| property.decoded_name().as_deref() == Some(name))
 }
 
 fn objects(list: &CstArray) -> impl DoubleEndedIterator<Item = CstObject> + use<> {
-    list.elements().into_iter().filter_map(|element| element.as_object())
+    list.elements()
+        .into_iter()
+        .filter_map(|element| element.as_object())
 }
 
 fn input(value: &Value) -> CstInputValue {
@@ -166,7 +229,9 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => CstInputValue::Object(fields.iter().map(|(k, v)| (k.clone(), input(v))).collect()),
+        Value::Object(fields) => {
+            CstInputValue::Object(fields.iter().map(|(k, v)| (k.clone(), input(v))).collect())
+        }
     }
 }
 

@@ -39,7 +39,20 @@ pub(super) struct Outcome {
 impl Setup {
     pub(super) fn install(adapter: Adapter) -> Result<Self, Error> {
         let mut setup = Self::new(adapter)?;
-        let Self { adapter: Adapter { folder, files, hooks, .. }, before, after, foreign, writes, .. } = &mut setup;
+        let Self {
+            adapter:
+                Adapter {
+                    folder,
+                    files,
+                    hooks,
+                    ..
+                },
+            before,
+            after,
+            foreign,
+            writes,
+            ..
+        } = &mut setup;
         for (path, text) in files.iter() {
             after.record(folder, path, text.as_bytes());
             match disk::read(path)? {
@@ -56,19 +69,34 @@ impl Setup {
             after.created_settings = before.created_settings || !settings.exists();
             writes.extend(settings.edited().map(|text| (hooks.file.clone(), text)));
         }
-        let obsolete = before.paths(folder).filter(|path| !files.contains_key(path)).collect();
+        let obsolete = before
+            .paths(folder)
+            .filter(|path| !files.contains_key(path))
+            .collect();
         setup.retire(obsolete)?;
         Ok(setup)
     }
 
     pub(super) fn uninstall(adapter: Adapter) -> Result<Self, Error> {
         let mut setup = Self::new(adapter)?;
-        let Self { adapter: Adapter { folder, files, hooks, .. }, before, .. } = &setup;
+        let Self {
+            adapter:
+                Adapter {
+                    folder,
+                    files,
+                    hooks,
+                    ..
+                },
+            before,
+            ..
+        } = &setup;
         let paths = before.paths(folder).chain(files.keys().cloned()).collect();
         if let Some(hooks) = hooks {
             let settings = Settings::read(&hooks.file)?;
             settings.remove(hooks);
-            let was_ours_alone = before.created_settings && settings.value() == json!({}) && !hooks.file.is_symlink();
+            let was_ours_alone = before.created_settings
+                && settings.value() == json!({})
+                && !hooks.file.is_symlink();
             match settings.edited() {
                 Some(_) if was_ours_alone => setup.removals.push(hooks.file.clone()),
                 Some(text) => setup.writes.push((hooks.file.clone(), text)),
@@ -82,14 +110,26 @@ impl Setup {
     fn new(adapter: Adapter) -> Result<Self, Error> {
         let before = Receipt::read(&adapter.folder)?;
         let after = Receipt::default();
-        Ok(Self { adapter, writes: vec![], removals: vec![], foreign: vec![], edited: vec![], before, after })
+        Ok(Self {
+            adapter,
+            writes: vec![],
+            removals: vec![],
+            foreign: vec![],
+            edited: vec![],
+            before,
+            after,
+        })
     }
 
     fn retire(&mut self, paths: BTreeSet<PathBuf>) -> Result<(), Error> {
         let Adapter { folder, files, .. } = &self.adapter;
         for path in paths {
-            let Some(present) = disk::read(&path)? else { continue };
-            let is_current = files.get(&path).is_some_and(|text| text.as_bytes() == present);
+            let Some(present) = disk::read(&path)? else {
+                continue;
+            };
+            let is_current = files
+                .get(&path)
+                .is_some_and(|text| text.as_bytes() == present);
             if is_current || self.before.vouches_for(folder, &path, &present) {
                 self.removals.push(path);
             } else if self.before.paths(folder).any(|written| written == path) {
@@ -112,11 +152,18 @@ impl Setup {
         if !force && !self.foreign.is_empty() {
             return Err(Error::refused(
                 "file_not_ours",
-                format!("pi-refactor did not write {}, or it was edited since.", list(&self.foreign)),
+                format!(
+                    "pi-refactor did not write {}, or it was edited since.",
+                    list(&self.foreign)
+                ),
                 "With --force it is renamed and kept, and ours takes its place. Nothing was changed.",
             ));
         }
-        for (path, _) in self.writes.iter().filter(|(path, _)| !self.foreign.contains(path)) {
+        for (path, _) in self
+            .writes
+            .iter()
+            .filter(|(path, _)| !self.foreign.contains(path))
+        {
             let obstacle = match path.metadata() {
                 Ok(file) if file.permissions().readonly() => "is read-only",
                 Err(_) if path.is_symlink() => "is a link to a file that does not exist",
@@ -166,5 +213,9 @@ fn name(path: &Path) -> String {
 }
 
 pub(super) fn list(paths: &[PathBuf]) -> String {
-    paths.iter().map(|path| name(path)).collect::<Vec<_>>().join(", ")
+    paths
+        .iter()
+        .map(|path| name(path))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

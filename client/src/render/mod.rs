@@ -27,7 +27,11 @@ fn short(commit: &str) -> String {
 
 fn position(position: &Position) -> String {
     match &position.branch {
-        Some(branch) => format!("{} at {}", paint(CYAN, escape(branch)), short(&position.commit)),
+        Some(branch) => format!(
+            "{} at {}",
+            paint(CYAN, escape(branch)),
+            short(&position.commit)
+        ),
         None => format!("a detached HEAD at {}", short(&position.commit)),
     }
 }
@@ -74,19 +78,35 @@ fn commit_line(commit: &Commit) -> String {
 }
 
 fn left_in_place(heading: &str, paths: &[LeftInPlace]) -> Option<String> {
-    let line =
-        |left: &LeftInPlace| format!("{} {}", escape(&left.path), paint(DIM, format!("({})", escape(&left.reason))));
+    let line = |left: &LeftInPlace| {
+        format!(
+            "{} {}",
+            escape(&left.path),
+            paint(DIM, format!("({})", escape(&left.reason)))
+        )
+    };
     section(heading, paths.len(), paths.iter().map(line))
 }
 
 /// Lines up cells that may hold colours and wide characters.
 fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter()
+            .map(|row| measure_text_width(&row[column]))
+            .max()
+            .unwrap_or(0)
+    };
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
     let line = |row: &Vec<String>| {
-        let pad =
-            |(cell, width): (&String, &usize)| format!("{cell}{}", " ".repeat(width + 2 - measure_text_width(cell)));
-        row.iter().zip(&widths).map(pad).collect::<String>().trim_end().to_owned()
+        let pad = |(cell, width): (&String, &usize)| {
+            format!("{cell}{}", " ".repeat(width + 2 - measure_text_width(cell)))
+        };
+        row.iter()
+            .zip(&widths)
+            .map(pad)
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
@@ -97,7 +117,12 @@ fn header(names: &[&str]) -> Vec<String> {
 
 /// Labelled values, less those that are absent.
 fn facts<const N: usize>(facts: [(&str, Option<String>); N]) -> String {
-    table(&facts.into_iter().filter_map(|(label, value)| Some(vec![paint(BOLD, label), value?])).collect::<Vec<_>>())
+    table(
+        &facts
+            .into_iter()
+            .filter_map(|(label, value)| Some(vec![paint(BOLD, label), value?]))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> String {

@@ -8,18 +8,32 @@ pub(crate) fn plan(plan: &Plan) -> String {
     let changes = &plan.changes;
     let overview = facts([
         ("Worktree", Some(escape(&changes.worktree))),
-        ("Session", changes.session.as_ref().map(super::sessions::name)),
+        (
+            "Session",
+            changes.session.as_ref().map(super::sessions::name),
+        ),
         ("From", Some(position(&changes.from))),
         ("To", Some(position(&changes.to))),
         ("New branch", changes.new_branch.as_deref().map(escape)),
-        ("Index", (changes.index_changes > 0).then(|| format!("{} to update", count(changes.index_changes, "path")))),
+        (
+            "Index",
+            (changes.index_changes > 0)
+                .then(|| format!("{} to update", count(changes.index_changes, "path"))),
+        ),
     ]);
     let (own, others): (Vec<_>, Vec<_>) = changes.files.iter().partition(|file| file.between_turns);
     paragraphs([
         Some(overview),
-        section("Commits that leave the branch", changes.commit_count, changes.commits.iter().map(commit_line)),
+        section(
+            "Commits that leave the branch",
+            changes.commit_count,
+            changes.commits.iter().map(commit_line),
+        ),
         files("Files", &others),
-        files("Changed between turns, so probably by you (--keep-between-turns leaves them)", &own),
+        files(
+            "Changed between turns, so probably by you (--keep-between-turns leaves them)",
+            &own,
+        ),
         changes.files.is_empty().then(|| "No file changes.".into()),
         left_in_place("Stays in place", &changes.left_in_place),
         warnings(changes),
@@ -34,22 +48,40 @@ pub(crate) fn moved(moved: &Moved) -> String {
 /// The same, where undo goes by another name.
 pub(crate) fn moved_with_undo(moved: &Moved, undo: &str) -> String {
     let (changes, backup) = (&moved.changes, &moved.backup);
-    let mut summary =
-        format!("{} {}: {} changed", paint(GREEN, "Now on"), position(&changes.to), count(changes.files.len(), "file"));
+    let mut summary = format!(
+        "{} {}: {} changed",
+        paint(GREEN, "Now on"),
+        position(&changes.to),
+        count(changes.files.len(), "file")
+    );
     if changes.commit_count > 0 {
         summary += &format!(", {} set aside", count(changes.commit_count, "commit"));
     }
-    let own = changes.files.iter().filter(|file| file.between_turns).collect::<Vec<_>>();
+    let own = changes
+        .files
+        .iter()
+        .filter(|file| file.between_turns)
+        .collect::<Vec<_>>();
     let names = facts([
         ("Backup", Some(escape(&backup.id))),
-        ("Ref", Some(format!("{} at {}", escape(&backup.reference), short(&backup.head)))),
+        (
+            "Ref",
+            Some(format!(
+                "{} at {}",
+                escape(&backup.reference),
+                short(&backup.head)
+            )),
+        ),
         ("Stash", backup.stash.as_deref().map(short)),
         ("New branch", changes.new_branch.as_deref().map(escape)),
         ("Packet", moved.packet_file.as_deref().map(escape)),
     ]);
     paragraphs([
         Some(format!("{summary}.\n{names}")),
-        files("Changed between turns, so probably by you, and now in the backup", &own),
+        files(
+            "Changed between turns, so probably by you, and now in the backup",
+            &own,
+        ),
         left_in_place("Left in place", &changes.left_in_place),
         warnings(changes),
         Some(format!("`{undo}` takes this back.")),
@@ -69,6 +101,10 @@ fn files(heading: &str, files: &[&FileChange]) -> Option<String> {
 }
 
 fn warnings(changes: &Changes) -> Option<String> {
-    let lines: Vec<_> = changes.warnings.iter().map(|warning| warning_line(warning)).collect();
+    let lines: Vec<_> = changes
+        .warnings
+        .iter()
+        .map(|warning| warning_line(warning))
+        .collect();
     (!lines.is_empty()).then(|| lines.join("\n"))
 }

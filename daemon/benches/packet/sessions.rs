@@ -36,34 +36,68 @@ pub(crate) enum Shape {
 
 enum Step {
     Say(String),
-    Call { tool: &'static str, input: Value, output: String, code: i32 },
+    Call {
+        tool: &'static str,
+        input: Value,
+        output: String,
+        code: i32,
+    },
 }
 
 pub(crate) fn write(host: Host, shape: Shape, megabytes: usize, path: &Path) -> io::Result<()> {
     let mut file = BufWriter::new(File::create(path)?);
     match host {
-        Host::Pi => writeln!(file, "{}", json!({ "type": "session", "version": 3, "id": "s", "cwd": "/app" }))?,
-        Host::Codex => {
-            writeln!(file, "{}", json!({ "type": "session_meta", "payload": { "id": "s", "cwd": "/app" } }))?
-        }
-        Host::OpenCode => writeln!(file, r#"{{"info": {{"id": "s", "directory": "/app"}}, "messages": ["#)?,
+        Host::Pi => writeln!(
+            file,
+            "{}",
+            json!({ "type": "session", "version": 3, "id": "s", "cwd": "/app" })
+        )?,
+        Host::Codex => writeln!(
+            file,
+            "{}",
+            json!({ "type": "session_meta", "payload": { "id": "s", "cwd": "/app" } })
+        )?,
+        Host::OpenCode => writeln!(
+            file,
+            r#"{{"info": {{"id": "s", "directory": "/app"}}, "messages": ["#
+        )?,
         Host::Claude => {}
     }
     let (mut written, mut rows) = (0, 0_usize);
     for (number, step) in (0..).flat_map(turn).enumerate() {
         let mut records = records(host, &format!("call_{number:024}"), &step);
-        if let (Shape::Recorded, Step::Call { input, output, code, .. }) = (shape, &step) {
+        if let (
+            Shape::Recorded,
+            Step::Call {
+                input,
+                output,
+                code,
+                ..
+            },
+        ) = (shape, &step)
+        {
             bookkeeping::add(host, &mut records, input, output, *code);
         }
         for mut record in records {
-            if let Some((own, parent)) =
-                [Some(("id", "parentId")), None, None, Some(("uuid", "parentUuid"))][host as usize]
+            if let Some((own, parent)) = [
+                Some(("id", "parentId")),
+                None,
+                None,
+                Some(("uuid", "parentUuid")),
+            ][host as usize]
             {
                 record[own] = rows.to_string().into();
                 record[parent] = rows.checked_sub(1).map(|before| before.to_string()).into();
             }
             record["timestamp"] = TIME.into();
-            let line = format!("{}{record}\n", if host == Host::OpenCode && rows > 0 { "," } else { "" });
+            let line = format!(
+                "{}{record}\n",
+                if host == Host::OpenCode && rows > 0 {
+                    ","
+                } else {
+                    ""
+                }
+            );
             file.write_all(line.as_bytes())?;
             (written, rows) = (written + line.len(), rows + 1);
         }
@@ -80,23 +114,38 @@ pub(crate) fn write(host: Host, shape: Shape, megabytes: usize, path: &Path) -> 
 /// Reads, searches, edits and tests. Of four test runs, two fail behind a pipe and one does not compile.
 fn turn(number: usize) -> Vec<Step> {
     let path = format!("/app/src/part_{}.rs", number % 200);
-    let lines = |count: usize, line: &dyn Fn(usize) -> String| (0..count).map(|at| line(at) + "\n").collect::<String>();
+    let lines = |count: usize, line: &dyn Fn(usize) -> String| {
+        (0..count).map(|at| line(at) + "\n").collect::<String>()
+    };
     let code = |at: usize| match at % 5 {
         0 => format!("pub fn step_{at}(input: &str, limit: usize) -> Result<Item, Error> {{"),
-        1 if at % 50 == 1 => "    let token = lexer.next(); // see https://example.com/grammar".into(),
+        1 if at % 50 == 1 => {
+            "    let token = lexer.next(); // see https://example.com/grammar".into()
+        }
         1 => format!("    let parts: Vec<_> = input.split(\"{number}\").take(limit).collect();"),
         2 => "    // An empty part is not an error: the caller fills it in.".into(),
         3 => format!("    Item::new(&parts, {at}).ok_or(Error::Empty)"),
         _ => "}".into(),
     };
-    let passing = lines(120, &|at| format!("test part_{}::handles_case_{at} ... ok", number % 200));
+    let passing = lines(120, &|at| {
+        format!("test part_{}::handles_case_{at} ... ok", number % 200)
+    });
     let test = format!("parses_{}", number / 4);
     let (command, log, status) = match number % 4 {
-        0 => ("cargo test", format!("{passing}\ntest result: ok. 120 passed; 0 failed\n"), 0),
-        1 => ("cargo test", format!("error[E0425]: cannot find value `item_{number}`\n --> {path}:7:5\n"), 101),
+        0 => (
+            "cargo test",
+            format!("{passing}\ntest result: ok. 120 passed; 0 failed\n"),
+            0,
+        ),
+        1 => (
+            "cargo test",
+            format!("error[E0425]: cannot find value `item_{number}`\n --> {path}:7:5\n"),
+            101,
+        ),
         _ => {
-            let failure =
-                format!("---- {test} stdout ----\nthread '{test}' panicked at {path}:9:5:\n  left: 1\n right: 2");
+            let failure = format!(
+                "---- {test} stdout ----\nthread '{test}' panicked at {path}:9:5:\n  left: 1\n right: 2"
+            );
             (
                 "cargo test 2>&1 | tail -200",
                 format!("test {test} ... FAILED\n{passing}\n{failure}\ntest result: FAILED.\n"),
@@ -104,11 +153,21 @@ fn turn(number: usize) -> Vec<Step> {
             )
         }
     };
-    let call = |tool, input, output, code| Step::Call { tool, input, output, code };
+    let call = |tool, input, output, code| Step::Call {
+        tool,
+        input,
+        output,
+        code,
+    };
     let matches = lines(30, &|at| format!("src/part_{at}.rs:{number}:{}", code(at)));
     let mut steps = vec![
         call("read", json!({ "path": path }), lines(200, &code), 0),
-        call("bash", json!({ "command": format!("grep -rn step_{number} src | head -40") }), matches, 0),
+        call(
+            "bash",
+            json!({ "command": format!("grep -rn step_{number} src | head -40") }),
+            matches,
+            0,
+        ),
         call(
             "edit",
             json!({ "path": path, "oldText": lines(8, &code), "newText": lines(12, &code) }),
@@ -118,7 +177,12 @@ fn turn(number: usize) -> Vec<Step> {
         call("bash", json!({ "command": command }), log, status),
     ];
     if number.is_multiple_of(10) {
-        steps.insert(0, Step::Say(format!("Make part {number} parse, and keep the public API as it is.")));
+        steps.insert(
+            0,
+            Step::Say(format!(
+                "Make part {number} parse, and keep the public API as it is."
+            )),
+        );
     }
     steps
 }
@@ -128,14 +192,23 @@ fn records(host: Host, id: &str, step: &Step) -> Vec<Value> {
     let prose = "The parser drops the last part, so I will look at how the input is split.";
     let pi = |message: Value| json!({ "type": "message", "message": message });
     let codex = |kind: &str, payload: Value| json!({ "type": kind, "payload": payload });
-    let opencode = |role: &str, parts: Value| json!({ "info": { "id": id, "role": role }, "parts": parts });
+    let opencode =
+        |role: &str, parts: Value| json!({ "info": { "id": id, "role": role }, "parts": parts });
     let claude = |role: &str, content: Value| json!({ "type": role, "sessionId": "s", "cwd": "/app", "message": { "role": role, "content": content } });
     let (tool, input, output, code) = match step {
-        Step::Call { tool, input, output, code } => (tool, input, output.clone(), *code),
+        Step::Call {
+            tool,
+            input,
+            output,
+            code,
+        } => (tool, input, output.clone(), *code),
         Step::Say(words) => {
             return vec![match host {
                 Host::Pi => pi(json!({ "role": "user", "content": words })),
-                Host::Codex => codex("event_msg", json!({ "type": "user_message", "message": words })),
+                Host::Codex => codex(
+                    "event_msg",
+                    json!({ "type": "user_message", "message": words }),
+                ),
                 Host::OpenCode => opencode("user", json!([text(words)])),
                 Host::Claude => claude("user", words.as_str().into()),
             }];

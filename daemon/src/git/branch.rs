@@ -8,19 +8,36 @@ impl Git {
     pub(crate) fn new_branch_name(&self, name: &str) -> Result<RefName> {
         let branch = RefName::branch(name);
         // `check-ref-format --branch` would expand `@{-1}` into the name of another branch.
-        let is_valid = !(name.starts_with('-') || name.contains('\0') || matches!(name, "HEAD" | "@"))
-            && self.command("check-ref-format").arg(branch.to_os_string()).query()?.is_some();
+        let is_valid =
+            !(name.starts_with('-') || name.contains('\0') || matches!(name, "HEAD" | "@"))
+                && self
+                    .command("check-ref-format")
+                    .arg(branch.to_os_string())
+                    .query()?
+                    .is_some();
         if !is_valid {
             let hint = "Choose another. `git help check-ref-format` has the rules.";
-            return Err(Error::usage("bad_branch_name", format!("{name:?} is not a valid name for a branch."), hint));
+            return Err(Error::usage(
+                "bad_branch_name",
+                format!("{name:?} is not a valid name for a branch."),
+                hint,
+            ));
         }
         // A branch with no commit yet is no ref, but making it would move that worktree's HEAD.
         let mut taken = self.branches_in_use_elsewhere(None)?;
-        taken.extend(self.refs([&RefName::new("refs/heads")])?.into_keys().chain(self.current_branch()?));
+        taken.extend(
+            self.refs([&RefName::new("refs/heads")])?
+                .into_keys()
+                .chain(self.current_branch()?),
+        );
         match taken.iter().find(|other| branch.clashes_with(other)) {
             Some(other) => {
                 let message = format!("There is a branch {} already.", other.short());
-                Err(Error::refused("branch_exists", message, "Choose another name."))
+                Err(Error::refused(
+                    "branch_exists",
+                    message,
+                    "Choose another name.",
+                ))
             }
             None => Ok(branch),
         }
@@ -34,6 +51,8 @@ impl RefName {
     }
 
     pub(crate) fn is_inside(&self, outer: &Self) -> bool {
-        self.as_bytes().strip_prefix(outer.as_bytes()).is_some_and(|rest| rest.starts_with(b"/"))
+        self.as_bytes()
+            .strip_prefix(outer.as_bytes())
+            .is_some_and(|rest| rest.starts_with(b"/"))
     }
 }

@@ -31,7 +31,15 @@ impl Git {
     pub(crate) fn write_commits(&self, commits: &[NewCommit]) -> Result<Vec<ObjectId>> {
         let now = Timestamp::now().as_second();
         let mut stream = String::new();
-        for (position, NewCommit { message, parents, changes }) in commits.iter().enumerate() {
+        for (
+            position,
+            NewCommit {
+                message,
+                parents,
+                changes,
+            },
+        ) in commits.iter().enumerate()
+        {
             let mark = position + 1;
             stream += &format!("commit {SCRATCH_REF}\nmark :{mark}\n");
             stream += &format!("committer pi-refactor <pi-refactor@localhost> {now} +0000\n");
@@ -44,19 +52,41 @@ impl Git {
                 };
             }
             // Removals go first, as a folder may take a file's place.
-            for path in changes.iter().filter(|(_, entry)| entry.is_none()).map(|(path, _)| path) {
+            for path in changes
+                .iter()
+                .filter(|(_, entry)| entry.is_none())
+                .map(|(path, _)| path)
+            {
                 stream += &format!("D {}\n", c_quoted(path.as_bytes()));
             }
-            for (path, entry) in changes.iter().filter_map(|(path, entry)| Some((path, entry.as_ref()?))) {
-                stream += &format!("M {:o} {} {}\n", entry.mode, entry.id, c_quoted(path.as_bytes()));
+            for (path, entry) in changes
+                .iter()
+                .filter_map(|(path, entry)| Some((path, entry.as_ref()?)))
+            {
+                stream += &format!(
+                    "M {:o} {} {}\n",
+                    entry.mode,
+                    entry.id,
+                    c_quoted(path.as_bytes())
+                );
             }
             stream += &format!("\nget-mark :{mark}\nreset {SCRATCH_REF}\n\n");
         }
         fail_point("write-commits")?;
-        let import = self.command("fast-import").durable().config("core.ignoreCase=false").args(["--quiet", "--done"]);
+        let import = self
+            .command("fast-import")
+            .durable()
+            .config("core.ignoreCase=false")
+            .args(["--quiet", "--done"]);
         // The pack stays one. Unpacking it on a full disk drops objects, and git still reports success.
         let import = import.config("fastimport.unpackLimit=0");
-        let ids: Option<Vec<_>> = import.input(stream + "done\n").run()?.lines().map(ObjectId::parse).collect();
-        ids.filter(|ids| ids.len() == commits.len()).ok_or_else(|| unexpected_output("fast-import"))
+        let ids: Option<Vec<_>> = import
+            .input(stream + "done\n")
+            .run()?
+            .lines()
+            .map(ObjectId::parse)
+            .collect();
+        ids.filter(|ids| ids.len() == commits.len())
+            .ok_or_else(|| unexpected_output("fast-import"))
     }
 }

@@ -3,9 +3,19 @@
 use super::{RepoPath, history, index, status};
 
 pub fn check_git_parsers(bytes: &[u8]) {
-    let listed = status::parse(bytes).into_iter().flat_map(|it| it.tracked.into_keys().chain(it.untracked.into_keys()));
-    for path in listed.chain(history::parse_changes(bytes).unwrap_or_default().into_keys()) {
-        assert_eq!(RepoPath::from(String::from(path.clone())), path, "a record must give a path back as it was");
+    let listed = status::parse(bytes)
+        .into_iter()
+        .flat_map(|it| it.tracked.into_keys().chain(it.untracked.into_keys()));
+    for path in listed.chain(
+        history::parse_changes(bytes)
+            .unwrap_or_default()
+            .into_keys(),
+    ) {
+        assert_eq!(
+            RepoPath::from(String::from(path.clone())),
+            path,
+            "a record must give a path back as it was"
+        );
     }
     for id_length in [20, 32] {
         index::fuzzing::check_index(bytes, id_length);

@@ -20,8 +20,10 @@ impl Git {
     /// `revision` may be anything that a user typed.
     pub(crate) fn resolve_commit(&self, revision: &str) -> Result<Option<ObjectId>> {
         let resolve = |revision: &str| -> Result<Option<ObjectId>> {
-            let output =
-                self.command("rev-parse").args(["--quiet", "--verify", "--end-of-options", revision]).output()?;
+            let output = self
+                .command("rev-parse")
+                .args(["--quiet", "--verify", "--end-of-options", revision])
+                .output()?;
             Ok(ObjectId::parse(output.stdout.trim()).filter(|_| output.status.success()))
         };
         if revision.contains('\0') {
@@ -31,18 +33,34 @@ impl Git {
         resolve(revision)?.map_or(Ok(None), |object| resolve(&format!("{object}^{{commit}}")))
     }
 
-    pub(crate) fn tree_changes(&self, old: &ObjectId, new: &ObjectId) -> Result<BTreeMap<RepoPath, TreeChange>> {
+    pub(crate) fn tree_changes(
+        &self,
+        old: &ObjectId,
+        new: &ObjectId,
+    ) -> Result<BTreeMap<RepoPath, TreeChange>> {
         if old == new {
             return Ok(BTreeMap::new());
         }
         // With no index to read, git starts at once in a repository of any size.
-        let diff = self.command("diff-tree").private_index(&self.git_dir.join("pi-refactor/no-index"));
-        let diff = diff.args(["-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"]);
+        let diff = self
+            .command("diff-tree")
+            .private_index(&self.git_dir.join("pi-refactor/no-index"));
+        let diff = diff.args([
+            "-r",
+            "-z",
+            "--raw",
+            "--no-abbrev",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ]);
         parse_changes(&diff.args([old.as_str(), new.as_str(), "--"]).run()?)
     }
 
     pub(crate) fn empty_tree(&self) -> Result<ObjectId> {
-        let output = self.command("hash-object").args(["-t", "tree", "--stdin"]).run()?;
+        let output = self
+            .command("hash-object")
+            .args(["-t", "tree", "--stdin"])
+            .run()?;
         ObjectId::parse(output.trim()).ok_or_else(|| unexpected_output("hash-object"))
     }
 
@@ -51,22 +69,43 @@ impl Git {
         if base == tip {
             return Ok(Vec::new());
         }
-        let list = self.command("rev-list").args(["--no-commit-header", "--encoding=UTF-8", "--format=%H %s"]);
+        let list = self.command("rev-list").args([
+            "--no-commit-header",
+            "--encoding=UTF-8",
+            "--format=%H %s",
+        ]);
         let output = list.arg(format!("{base}..{tip}")).arg("--").run()?;
-        let commit =
-            |line: &str| line.split_once(' ').map(|(id, subject)| Commit { id: id.into(), subject: subject.into() });
+        let commit = |line: &str| {
+            line.split_once(' ').map(|(id, subject)| Commit {
+                id: id.into(),
+                subject: subject.into(),
+            })
+        };
         Ok(output.to_str_lossy().lines().filter_map(commit).collect())
     }
 
     /// How many of those commits are on no remote-tracking ref.
     pub(crate) fn count_unpublished(&self, base: &ObjectId, tip: &ObjectId) -> Result<usize> {
-        let count = self.command("rev-list").args(["--count", &format!("{base}..{tip}"), "--not", "--remotes", "--"]);
-        count.run()?.to_str_lossy().trim().parse().map_err(|_| unexpected_output("rev-list"))
+        let count = self.command("rev-list").args([
+            "--count",
+            &format!("{base}..{tip}"),
+            "--not",
+            "--remotes",
+            "--",
+        ]);
+        count
+            .run()?
+            .to_str_lossy()
+            .trim()
+            .parse()
+            .map_err(|_| unexpected_output("rev-list"))
     }
 
     /// Where HEAD was at `time`, or with no time before its last move, if the reflog knows.
     pub(crate) fn earlier_head(&self, time: Option<Timestamp>) -> Result<Option<ObjectId>> {
-        let when = time.map_or("1".into(), |time| time.strftime("%Y-%m-%d %H:%M:%S +0000").to_string());
+        let when = time.map_or("1".into(), |time| {
+            time.strftime("%Y-%m-%d %H:%M:%S +0000").to_string()
+        });
         self.resolve_commit(&format!("HEAD@{{{when}}}"))
     }
 }
@@ -84,6 +123,11 @@ pub(super) fn parse_changes(output: &[u8]) -> Result<BTreeMap<RepoPath, TreeChan
 
 fn parse_change(summary: &[u8]) -> Option<TreeChange> {
     let fields: Vec<_> = summary.strip_prefix(b":")?.split_str(" ").collect();
-    let [old_mode, new_mode, old_id, new_id, _] = fields[..] else { return None };
-    Some(TreeChange { old: Entry::parse(old_mode, old_id)?, new: Entry::parse(new_mode, new_id)? })
+    let [old_mode, new_mode, old_id, new_id, _] = fields[..] else {
+        return None;
+    };
+    Some(TreeChange {
+        old: Entry::parse(old_mode, old_id)?,
+        new: Entry::parse(new_mode, new_id)?,
+    })
 }

@@ -19,14 +19,21 @@ pub(super) struct Leash(NamedTempFile);
 
 impl Leash {
     pub(super) fn new(folder: &Path, input: &[u8]) -> Result<Self> {
-        let mut file = NamedTempFile::with_prefix_in(PREFIX, folder).attempted("write in", folder)?;
-        let filled = file.write_all(input).and_then(|()| file.rewind()).and_then(|()| file.as_file().lock());
+        let mut file =
+            NamedTempFile::with_prefix_in(PREFIX, folder).attempted("write in", folder)?;
+        let filled = file
+            .write_all(input)
+            .and_then(|()| file.rewind())
+            .and_then(|()| file.as_file().lock());
         filled.attempted("write", file.path())?;
         Ok(Self(file))
     }
 
     pub(super) fn stdin(&self) -> Result<File> {
-        self.0.as_file().try_clone().attempted("open", self.0.path())
+        self.0
+            .as_file()
+            .try_clone()
+            .attempted("open", self.0.path())
     }
 
     /// Without this note a survivor can still be waited for, though not ended.
@@ -48,7 +55,9 @@ pub(crate) fn end_survivors(folder: &Path) -> Result<()> {
             continue;
         }
         let input = File::open(&path).attempted("open", &path)?;
-        let leader = fs::read_to_string(note_of(&path)).ok().and_then(|note| note.parse().ok());
+        let leader = fs::read_to_string(note_of(&path))
+            .ok()
+            .and_then(|note| note.parse().ok());
         if input.try_lock().is_ok() {
             continue;
         }
@@ -59,7 +68,11 @@ pub(crate) fn end_survivors(folder: &Path) -> Result<()> {
         });
         if !ended {
             let message = "A git command from an interrupted move is still running.";
-            return Err(Error::failed("git_still_running", message, "Wait for it or end it, then try again."));
+            return Err(Error::failed(
+                "git_still_running",
+                message,
+                "Wait for it or end it, then try again.",
+            ));
         }
     }
     Ok(())

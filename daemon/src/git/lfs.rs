@@ -18,7 +18,13 @@ impl Git {
     /// `None` if `hash` is not a content's name.
     pub(crate) fn lfs_file(&self, hash: &str) -> Option<PathBuf> {
         let is_hash = hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
-        is_hash.then(|| self.common_dir.join("lfs/objects").join(&hash[..2]).join(&hash[2..4]).join(hash))
+        is_hash.then(|| {
+            self.common_dir
+                .join("lfs/objects")
+                .join(&hash[..2])
+                .join(&hash[2..4])
+                .join(hash)
+        })
     }
 
     /// The content that `objects` point to, through any commits and trees that `base` lacks.
@@ -28,17 +34,40 @@ impl Git {
         base: &ObjectId,
         scratch: &Path,
     ) -> Result<BTreeSet<PathBuf>> {
-        let list = self.command("rev-list").args(["--objects", "--no-object-names", "--missing=allow-any"]);
-        let list = list.args(["--filter=object:type=blob", &format!("--filter=blob:limit={LONGEST_POINTER}")]);
+        let list = self.command("rev-list").args([
+            "--objects",
+            "--no-object-names",
+            "--missing=allow-any",
+        ]);
+        let list = list.args([
+            "--filter=object:type=blob",
+            &format!("--filter=blob:limit={LONGEST_POINTER}"),
+        ]);
         let list = list.args(["--filter-provided-objects", "--ignore-missing", "--stdin"]);
-        let revisions: String = objects.map(|id| format!("{id}\n")).chain([format!("^{base}\n")]).collect();
-        let small: Vec<_> = list.input(revisions).run()?.lines().filter_map(ObjectId::parse).collect();
+        let revisions: String = objects
+            .map(|id| format!("{id}\n"))
+            .chain([format!("^{base}\n")])
+            .collect();
+        let small: Vec<_> = list
+            .input(revisions)
+            .run()?
+            .lines()
+            .filter_map(ObjectId::parse)
+            .collect();
         let mut files = BTreeSet::new();
         self.read_blobs(&small, scratch, |_, _, content| {
             let mut pointer = Vec::new();
-            content.read_to_end(&mut pointer).attempted("read in", scratch)?;
-            let hashes = pointer.lines().filter_map(|line| line.strip_prefix(b"oid sha256:")?.to_str().ok());
-            files.extend(hashes.filter_map(|hash| self.lfs_file(hash)).filter(|file| file.exists()));
+            content
+                .read_to_end(&mut pointer)
+                .attempted("read in", scratch)?;
+            let hashes = pointer
+                .lines()
+                .filter_map(|line| line.strip_prefix(b"oid sha256:")?.to_str().ok());
+            files.extend(
+                hashes
+                    .filter_map(|hash| self.lfs_file(hash))
+                    .filter(|file| file.exists()),
+            );
             Ok(())
         })?;
         Ok(files)

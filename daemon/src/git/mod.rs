@@ -57,22 +57,39 @@ impl Git {
     pub(crate) fn discover(cwd: &Path, caller: &Caller) -> Result<Self> {
         if !cwd.is_absolute() || !cwd.is_dir() {
             let message = format!("{} is not a folder.", cwd.display());
-            return Err(Error::usage("no_such_folder", message, "Give the absolute path of a folder that exists."));
+            return Err(Error::usage(
+                "no_such_folder",
+                message,
+                "Give the absolute path of a folder that exists.",
+            ));
         }
         let program = program::find(caller)?;
         let ask = |questions: &[&str]| -> Result<Vec<u8>> {
-            let rev_parse = Invocation::new(&program, cwd, caller, "rev-parse").arg("--path-format=absolute");
+            let rev_parse =
+                Invocation::new(&program, cwd, caller, "rev-parse").arg("--path-format=absolute");
             let output = rev_parse.args(questions).output()?;
             if !output.status.success() {
                 return Err(not_usable(cwd, &output.stderr.to_str_lossy()));
             }
-            Ok(output.stdout.strip_suffix(b"\n").unwrap_or_default().to_vec())
+            Ok(output
+                .stdout
+                .strip_suffix(b"\n")
+                .unwrap_or_default()
+                .to_vec())
         };
-        let questions = ["--show-toplevel", "--git-dir", "--git-common-dir", "--show-object-format"];
+        let questions = [
+            "--show-toplevel",
+            "--git-dir",
+            "--git-common-dir",
+            "--show-object-format",
+        ];
         let mut answers: Vec<Vec<u8>> = ask(&questions)?.split_str("\n").map(Vec::from).collect();
         if answers.len() != questions.len() {
             // A folder's name holds a newline.
-            answers = questions.iter().map(|question| ask(&[question])).collect::<Result<_>>()?;
+            answers = questions
+                .iter()
+                .map(|question| ask(&[question]))
+                .collect::<Result<_>>()?;
         }
         let path = |answer: usize| answers[answer].to_path_lossy().into_owned();
         Ok(Self {
@@ -89,34 +106,54 @@ impl Git {
 
     /// A linked worktree's name, which stays the same when its folder moves.
     pub(crate) fn worktree_name(&self) -> Option<String> {
-        let name = self.git_dir.file_name().filter(|_| self.git_dir != self.common_dir)?;
+        let name = self
+            .git_dir
+            .file_name()
+            .filter(|_| self.git_dir != self.common_dir)?;
         Some(name.to_string_lossy().into_owned())
     }
 
     /// The git folder of the worktree with that name. It is gone once git has removed the worktree.
     pub(crate) fn git_dir_of(&self, worktree: Option<&str>) -> PathBuf {
-        worktree.map_or(self.common_dir.clone(), |name| self.common_dir.join("worktrees").join(name))
+        worktree.map_or(self.common_dir.clone(), |name| {
+            self.common_dir.join("worktrees").join(name)
+        })
     }
 
     /// The same, but each child leaves a trace in `folder` by which `end_survivors` finds it.
     pub(crate) fn leashed(&self, folder: &Path) -> Self {
-        Self { leash: Some(folder.to_owned()), ..self.clone() }
+        Self {
+            leash: Some(folder.to_owned()),
+            ..self.clone()
+        }
     }
 
     /// The same, for putting things back: neither a cancel nor a hook may stop that.
     pub(crate) fn unstoppable(&self) -> Self {
-        Self { caller: self.caller.uncancellable(), hooks: false, ..self.clone() }
+        Self {
+            caller: self.caller.uncancellable(),
+            hooks: false,
+            ..self.clone()
+        }
     }
 
     fn command(&self, name: &'static str) -> Invocation<'_> {
         let invocation = Invocation::new(&self.program, &self.root, &self.caller, name);
-        let invocation = invocation.repository(&self.git_dir, &self.root).leash(self.leash.as_deref());
-        if self.hooks { invocation } else { invocation.without_hooks() }
+        let invocation = invocation
+            .repository(&self.git_dir, &self.root)
+            .leash(self.leash.as_deref());
+        if self.hooks {
+            invocation
+        } else {
+            invocation.without_hooks()
+        }
     }
 }
 
 fn not_usable(cwd: &Path, complaint: &str) -> Error {
-    if complaint.contains("not a git repository") || complaint.contains("must be run in a work tree") {
+    if complaint.contains("not a git repository")
+        || complaint.contains("must be run in a work tree")
+    {
         let message = format!("{} is not in a git worktree.", cwd.display());
         return Error::refused(
             "not_a_repository",
@@ -124,11 +161,23 @@ fn not_usable(cwd: &Path, complaint: &str) -> Error {
             "Go to the project's folder, or run `git init` and commit.",
         );
     }
-    let message = format!("Git will not work in {}: {}", cwd.display(), complaint.trim());
-    Error::refused("repository_unusable", message, "Do as git says, until `git status` works there.")
+    let message = format!(
+        "Git will not work in {}: {}",
+        cwd.display(),
+        complaint.trim()
+    );
+    Error::refused(
+        "repository_unusable",
+        message,
+        "Do as git says, until `git status` works there.",
+    )
 }
 
 fn unexpected_output(command: &str) -> Error {
     let message = format!("The output of `git {command}` is not as expected.");
-    Error::failed("git_output", message, "Check that `git` on your PATH is git itself, and not a wrapper that prints.")
+    Error::failed(
+        "git_output",
+        message,
+        "Check that `git` on your PATH is git itself, and not a wrapper that prints.",
+    )
 }

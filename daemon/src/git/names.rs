@@ -77,7 +77,10 @@ impl RepoPath {
 
     /// From a path that is relative to the root already.
     pub(crate) fn from_relative(path: &Path) -> Self {
-        Self(bstr::join("/", path.iter().map(|part| part.as_encoded_bytes())))
+        Self(bstr::join(
+            "/",
+            path.iter().map(|part| part.as_encoded_bytes()),
+        ))
     }
 
     pub(crate) fn is_root(&self) -> bool {
@@ -94,15 +97,23 @@ impl RepoPath {
 
     /// What the paths inside this folder start with.
     pub(crate) fn as_prefix(&self) -> Vec<u8> {
-        if self.is_root() { Vec::new() } else { [&self.0[..], b"/"].concat() }
+        if self.is_root() {
+            Vec::new()
+        } else {
+            [&self.0[..], b"/"].concat()
+        }
     }
 
     pub(crate) fn file_name(&self) -> &[u8] {
-        self.0.rsplit_once_str("/").map_or(&self.0, |(_, name)| name)
+        self.0
+            .rsplit_once_str("/")
+            .map_or(&self.0, |(_, name)| name)
     }
 
     pub(crate) fn parent(&self) -> Self {
-        self.0.rsplit_once_str("/").map_or(Self::ROOT, |(parent, _)| Self::new(parent))
+        self.0
+            .rsplit_once_str("/")
+            .map_or(Self::ROOT, |(parent, _)| Self::new(parent))
     }
 
     /// The folders above it, outermost first, without the root.
@@ -112,7 +123,11 @@ impl RepoPath {
 
     /// Whether it is `root` or lies inside it.
     pub(crate) fn is_within(&self, root: &Self) -> bool {
-        root.is_root() || self.0.strip_prefix(&root.0[..]).is_some_and(|rest| rest.is_empty() || rest[0] == b'/')
+        root.is_root()
+            || self
+                .0
+                .strip_prefix(&root.0[..])
+                .is_some_and(|rest| rest.is_empty() || rest[0] == b'/')
     }
 
     /// The root, each folder above it, and the path itself.
@@ -126,13 +141,18 @@ impl RepoPath {
     }
 
     /// The outermost of `roots` that it is within.
-    pub(crate) fn root_among<'a, T>(&self, roots: &'a BTreeMap<Self, T>) -> Option<(&'a Self, &'a T)> {
+    pub(crate) fn root_among<'a, T>(
+        &self,
+        roots: &'a BTreeMap<Self, T>,
+    ) -> Option<(&'a Self, &'a T)> {
         self.lineage().find_map(|root| roots.get_key_value(root))
     }
 
     /// False for a path that would leave the worktree or enter a repository's own files.
     pub(crate) fn stays_inside(&self) -> bool {
-        self.0.split_str("/").all(|part| !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git"))
+        self.0
+            .split_str("/")
+            .all(|part| !matches!(part, b"" | b"." | b"..") && !part.eq_ignore_ascii_case(b".git"))
     }
 }
 
@@ -142,7 +162,11 @@ impl RefName {
     }
 
     pub(crate) fn short(&self) -> String {
-        self.0.strip_prefix(b"refs/heads/").unwrap_or(&self.0).as_bstr().to_string()
+        self.0
+            .strip_prefix(b"refs/heads/")
+            .unwrap_or(&self.0)
+            .as_bstr()
+            .to_string()
     }
 }
 
@@ -206,7 +230,10 @@ pub(crate) struct Head {
 
 impl From<&Head> for pi_refactor_protocol::Position {
     fn from(head: &Head) -> Self {
-        Self { commit: head.commit.to_string(), branch: head.branch.as_ref().map(RefName::short) }
+        Self {
+            commit: head.commit.to_string(),
+            branch: head.branch.as_ref().map(RefName::short),
+        }
     }
 }
 
@@ -221,10 +248,15 @@ pub(super) fn c_quoted(path: &[u8]) -> String {
 
 /// Joins paths as git's `-z` inputs take them.
 pub(super) fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| path.0.iter().copied().chain([0])).collect()
+    paths
+        .into_iter()
+        .flat_map(|path| path.0.iter().copied().chain([0]))
+        .collect()
 }
 
 /// The fields of git's `-z` output.
 pub(super) fn nul_fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+    output
+        .split(|&byte| byte == 0)
+        .filter(|field| !field.is_empty())
 }

@@ -26,7 +26,11 @@ impl Git {
         }
         let mut spool = tempfile::tempfile_in(scratch).attempted("write in", scratch)?;
         let sink = spool.try_clone().attempted("write in", scratch)?;
-        self.command("cat-file").args(["--batch", "--buffer"]).input(request).output_to(sink).run()?;
+        self.command("cat-file")
+            .args(["--batch", "--buffer"])
+            .input(request)
+            .output_to(sink)
+            .run()?;
         spool.rewind().attempted("read in", scratch)?;
         let mut spool = BufReader::new(spool);
         loop {
@@ -54,9 +58,20 @@ impl Git {
             return Ok(Vec::new());
         }
         fail_point("write-blobs")?;
-        let paths: String = files.iter().map(|file| c_quoted(file.as_os_str().as_encoded_bytes()) + "\n").collect();
-        let hash = self.command("hash-object").durable().args(["-w", "--no-filters", "--stdin-paths"]);
-        let ids: Option<Vec<_>> = hash.input(paths).run()?.lines().map(ObjectId::parse).collect();
+        let paths: String = files
+            .iter()
+            .map(|file| c_quoted(file.as_os_str().as_encoded_bytes()) + "\n")
+            .collect();
+        let hash =
+            self.command("hash-object")
+                .durable()
+                .args(["-w", "--no-filters", "--stdin-paths"]);
+        let ids: Option<Vec<_>> = hash
+            .input(paths)
+            .run()?
+            .lines()
+            .map(ObjectId::parse)
+            .collect();
         ids.ok_or_else(|| unexpected_output("hash-object"))
     }
 
@@ -75,18 +90,32 @@ impl Git {
         }
         fail_point("add-files")?;
         self.write_index_of(known, index)?;
-        let add = self.command("update-index").private_index(index).work_tree(work_tree);
-        let add = add.config("core.safecrlf=false").config("core.sparseCheckout=false");
-        add.args(["--add", "--remove", "--replace", "-z", "--stdin"]).input(nul_separated(paths)).run()?;
+        let add = self
+            .command("update-index")
+            .private_index(index)
+            .work_tree(work_tree);
+        let add = add
+            .config("core.safecrlf=false")
+            .config("core.sparseCheckout=false");
+        add.args(["--add", "--remove", "--replace", "-z", "--stdin"])
+            .input(nul_separated(paths))
+            .run()?;
         let added = self.read_plain_index(index)?;
-        Ok(paths.iter().filter_map(|path| Some((path.clone(), added.slot(path)?.entry))).collect())
+        Ok(paths
+            .iter()
+            .filter_map(|path| Some((path.clone(), added.slot(path)?.entry)))
+            .collect())
     }
 
     /// What to sync so that the object outlasts a power cut, if it is loose. Git would sync them one at a time.
     pub(crate) fn loose_files(&self, id: &ObjectId) -> [PathBuf; 3] {
         let objects = self.common_dir.join("objects");
         let (folder, name) = id.as_str().split_at(2);
-        [objects.join(folder).join(name), objects.join(folder), objects]
+        [
+            objects.join(folder).join(name),
+            objects.join(folder),
+            objects,
+        ]
     }
 
     /// Writes `paths` under `destination` as a checkout would, with the `.gitattributes` files of `work_tree`, or
@@ -105,17 +134,36 @@ impl Git {
         fail_point("check-out")?;
         // Git makes this index itself, so that it passes over each name that is unsafe on this system.
         let line = |(path, entry): (&RepoPath, &Entry)| {
-            [format!("{:o} {}\t", entry.mode, entry.id).as_bytes(), path.as_bytes(), b"\0"].concat()
+            [
+                format!("{:o} {}\t", entry.mode, entry.id).as_bytes(),
+                path.as_bytes(),
+                b"\0",
+            ]
+            .concat()
         };
-        let plain = |name| self.command(name).private_index(index).config("core.sparseCheckout=false");
+        let plain = |name| {
+            self.command(name)
+                .private_index(index)
+                .config("core.sparseCheckout=false")
+        };
         let lines: Vec<u8> = entries.iter().flat_map(line).collect();
-        plain("update-index").args(["-z", "--index-info"]).input(lines).run()?;
+        plain("update-index")
+            .args(["-z", "--index-info"])
+            .input(lines)
+            .run()?;
 
         let mut prefix = OsString::from("--prefix=");
         prefix.push(destination.join(""));
-        let checkout = plain("checkout-index").work_tree(work_tree).arg(prefix).args(["--force", "-z", "--stdin"]);
+        let checkout = plain("checkout-index")
+            .work_tree(work_tree)
+            .arg(prefix)
+            .args(["--force", "-z", "--stdin"]);
         let complaints = checkout.input(nul_separated(paths)).succeed()?.stderr;
-        let errors = complaints.lines().filter_map(|line| line.strip_prefix(b"error: "));
-        Ok(errors.map(|error| format!("Git reported: {}", error.as_bstr())).collect())
+        let errors = complaints
+            .lines()
+            .filter_map(|line| line.strip_prefix(b"error: "));
+        Ok(errors
+            .map(|error| format!("Git reported: {}", error.as_bstr()))
+            .collect())
     }
 }

@@ -9,9 +9,17 @@ const OPERATIONS: [(&str, &str, &str); 8] = [
     ("rebase-apply", "A rebase", "git rebase --abort"),
     ("rebase-merge", "A rebase", "git rebase --abort"),
     ("MERGE_HEAD", "A merge", "git merge --abort"),
-    ("CHERRY_PICK_HEAD", "A cherry-pick", "git cherry-pick --abort"),
+    (
+        "CHERRY_PICK_HEAD",
+        "A cherry-pick",
+        "git cherry-pick --abort",
+    ),
     ("REVERT_HEAD", "A revert", "git revert --abort"),
-    ("sequencer/todo", "A paused series of cherry-picks or reverts", "git cherry-pick --quit"),
+    (
+        "sequencer/todo",
+        "A paused series of cherry-picks or reverts",
+        "git cherry-pick --quit",
+    ),
     ("BISECT_START", "A bisect", "git bisect reset"),
 ];
 
@@ -23,9 +31,14 @@ impl Git {
         let reftable = self.common_dir.join("reftable").is_dir();
         for (mark, name, way_out) in OPERATIONS {
             let as_ref = reftable && MAY_BE_REFS.contains(&mark);
-            if self.git_dir.join(mark).exists() || (as_ref && self.resolve_commit(mark)?.is_some()) {
+            if self.git_dir.join(mark).exists() || (as_ref && self.resolve_commit(mark)?.is_some())
+            {
                 let hint = format!("Finish it, or run `{way_out}`.");
-                return Err(Error::refused("operation_in_progress", format!("{name} is in progress."), hint));
+                return Err(Error::refused(
+                    "operation_in_progress",
+                    format!("{name} is in progress."),
+                    hint,
+                ));
             }
         }
         Ok(())

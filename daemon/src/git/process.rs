@@ -38,8 +38,12 @@ const DROPPED_VARIABLES: [&str; 19] = [
     "GIT_WORK_TREE",
 ];
 
-const SET_VARIABLES: [(&str, &str); 4] =
-    [("GIT_TERMINAL_PROMPT", "0"), ("GCM_INTERACTIVE", "never"), ("GIT_OPTIONAL_LOCKS", "0"), ("LANGUAGE", "en")];
+const SET_VARIABLES: [(&str, &str); 4] = [
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+    ("LANGUAGE", "en"),
+];
 
 const CANCEL_POLL: Duration = Duration::from_millis(25);
 const TIME_TO_CLEAN_UP: Duration = Duration::from_secs(2);
@@ -56,15 +60,28 @@ pub(super) struct Invocation<'a> {
 impl<'a> Invocation<'a> {
     pub(super) fn new(program: &Path, cwd: &Path, caller: &'a Caller, name: &'static str) -> Self {
         let mut command = Command::new(program);
-        command.current_dir(cwd).env_clear().envs(&caller.environment.variables).envs(SET_VARIABLES);
+        command
+            .current_dir(cwd)
+            .env_clear()
+            .envs(&caller.environment.variables)
+            .envs(SET_VARIABLES);
         for variable in DROPPED_VARIABLES {
             command.env_remove(variable);
         }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         system::isolate(&mut command, caller.environment.umask);
-        let invocation = Self { command, name, arguments: Vec::new(), input: Vec::new(), caller, leash: None };
+        let invocation = Self {
+            command,
+            name,
+            arguments: Vec::new(),
+            input: Vec::new(),
+            caller,
+            leash: None,
+        };
         // No monitor's word is taken for a file, and the index's flags are read as they are written.
-        invocation.config("core.fsmonitor=false").config("sparse.expectFilesOutsideOfPatterns=true")
+        invocation
+            .config("core.fsmonitor=false")
+            .config("sparse.expectFilesOutsideOfPatterns=true")
     }
 
     pub(super) fn repository(mut self, git_dir: &Path, work_tree: &Path) -> Self {
@@ -73,13 +90,17 @@ impl<'a> Invocation<'a> {
     }
 
     pub(super) fn work_tree(mut self, folder: &Path) -> Self {
-        self.command.env("GIT_WORK_TREE", folder).current_dir(folder);
+        self.command
+            .env("GIT_WORK_TREE", folder)
+            .current_dir(folder);
         self
     }
 
     /// Works on an index of ours, which stays one plain file and is no hook's business.
     pub(super) fn private_index(self, file: &Path) -> Self {
-        self.index_file(file).config("core.splitIndex=false").config("index.sparse=false")
+        self.index_file(file)
+            .config("core.splitIndex=false")
+            .config("index.sparse=false")
     }
 
     pub(super) fn index_file(mut self, file: &Path) -> Self {
@@ -93,7 +114,8 @@ impl<'a> Invocation<'a> {
 
     /// Git syncs neither loose objects nor refs unless it is asked to.
     pub(super) fn durable(self) -> Self {
-        self.config("core.fsync=loose-object,reference").config("core.fsyncMethod=batch")
+        self.config("core.fsync=loose-object,reference")
+            .config("core.fsyncMethod=batch")
     }
 
     pub(super) fn leash(self, leash: Option<&'a Path>) -> Self {
@@ -110,12 +132,19 @@ impl<'a> Invocation<'a> {
     }
 
     pub(super) fn args(mut self, arguments: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
-        self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().to_owned()));
+        self.arguments.extend(
+            arguments
+                .into_iter()
+                .map(|argument| argument.as_ref().to_owned()),
+        );
         self
     }
 
     pub(super) fn input(self, input: impl Into<Vec<u8>>) -> Self {
-        Self { input: input.into(), ..self }
+        Self {
+            input: input.into(),
+            ..self
+        }
     }
 
     pub(super) fn output_to(mut self, file: File) -> Self {
@@ -131,7 +160,11 @@ impl<'a> Invocation<'a> {
     pub(super) fn succeed(self) -> Result<Output> {
         let name = self.name;
         let output = self.output()?;
-        if output.status.success() { Ok(output) } else { Err(failure(name, &output)) }
+        if output.status.success() {
+            Ok(output)
+        } else {
+            Err(failure(name, &output))
+        }
     }
 
     /// For commands whose exit status 1 means "none".
@@ -149,13 +182,19 @@ impl<'a> Invocation<'a> {
         self.caller.check_cancelled()?;
         let began = Instant::now();
         self.command.arg(self.name).args(&self.arguments);
-        let leash = self.leash.map(|folder| Leash::new(folder, &self.input)).transpose()?;
+        let leash = self
+            .leash
+            .map(|folder| Leash::new(folder, &self.input))
+            .transpose()?;
         match &leash {
             Some(leash) => self.command.stdin(leash.stdin()?),
             None if self.input.is_empty() => self.command.stdin(Stdio::null()),
             None => self.command.stdin(Stdio::piped()),
         };
-        let mut child = self.command.spawn().attempted("run", self.command.get_program())?;
+        let mut child = self
+            .command
+            .spawn()
+            .attempted("run", self.command.get_program())?;
         if let Some(leash) = &leash {
             leash.note(child.id());
         }
@@ -193,10 +232,21 @@ fn wait(child: Child, caller: &Caller) -> Result<Output> {
 
 fn failure(name: &str, output: &Output) -> Error {
     let complaint = output.stderr.to_str_lossy();
-    let complaint = if complaint.trim().is_empty() { output.status.to_string() } else { complaint.trim().to_owned() };
+    let complaint = if complaint.trim().is_empty() {
+        output.status.to_string()
+    } else {
+        complaint.trim().to_owned()
+    };
     let message = format!("`git {name}` failed: {complaint}");
-    if ["No space left", "Out of diskspace", "quota exceeded"].iter().any(|sign| complaint.contains(sign)) {
+    if ["No space left", "Out of diskspace", "quota exceeded"]
+        .iter()
+        .any(|sign| complaint.contains(sign))
+    {
         return Error::failed("disk_full", message, FREE_SPACE);
     }
-    Error::failed("git_failed", message, "Put right what git reports, then run the command again.")
+    Error::failed(
+        "git_failed",
+        message,
+        "Put right what git reports, then run the command again.",
+    )
 }

@@ -21,47 +21,93 @@ pub(crate) struct RefMove {
 
 impl RefMove {
     pub(crate) fn reversed(&self) -> Self {
-        Self { name: self.name.clone(), old: self.new.clone(), new: self.old.clone() }
+        Self {
+            name: self.name.clone(),
+            old: self.new.clone(),
+            new: self.old.clone(),
+        }
     }
 }
 
 impl Git {
     pub(crate) fn current_branch(&self) -> Result<Option<RefName>> {
-        let name = self.command("symbolic-ref").args(["--quiet", "HEAD"]).query()?;
+        let name = self
+            .command("symbolic-ref")
+            .args(["--quiet", "HEAD"])
+            .query()?;
         Ok(name.map(|name| RefName::new(name.strip_suffix(b"\n").unwrap_or(&name))))
     }
 
     /// `None` before the first commit.
     pub(crate) fn head(&self) -> Result<Option<Head>> {
-        let commit = || self.command("rev-parse").args(["--quiet", "--verify", "HEAD"]).query();
+        let commit = || {
+            self.command("rev-parse")
+                .args(["--quiet", "--verify", "HEAD"])
+                .query()
+        };
         let (commit, branch) = side_by_side(commit, || self.current_branch());
-        let Some(commit) = commit?.and_then(|commit| ObjectId::parse(commit.trim())) else { return Ok(None) };
-        Ok(Some(Head { commit, branch: branch? }))
+        let Some(commit) = commit?.and_then(|commit| ObjectId::parse(commit.trim())) else {
+            return Ok(None);
+        };
+        Ok(Some(Head {
+            commit,
+            branch: branch?,
+        }))
     }
 
     /// The refs with these names, or in folders with these names.
-    pub(crate) fn refs<'a>(&self, names: impl IntoIterator<Item = &'a RefName>) -> Result<BTreeMap<RefName, ObjectId>> {
-        let list = self.command("for-each-ref").args(["--format=%(objectname) %(refname)", "--"]);
-        let output = list.args(names.into_iter().map(RefName::to_os_string)).run()?;
+    pub(crate) fn refs<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a RefName>,
+    ) -> Result<BTreeMap<RefName, ObjectId>> {
+        let list = self
+            .command("for-each-ref")
+            .args(["--format=%(objectname) %(refname)", "--"]);
+        let output = list
+            .args(names.into_iter().map(RefName::to_os_string))
+            .run()?;
         let parse = |line: &[u8]| {
-            line.split_once_str(" ").and_then(|(id, name)| Some((RefName::new(name), ObjectId::parse(id)?)))
+            line.split_once_str(" ")
+                .and_then(|(id, name)| Some((RefName::new(name), ObjectId::parse(id)?)))
         };
-        output.lines().map(|line| parse(line).ok_or_else(|| unexpected_output("for-each-ref"))).collect()
+        output
+            .lines()
+            .map(|line| parse(line).ok_or_else(|| unexpected_output("for-each-ref")))
+            .collect()
     }
 
     /// The branches that other worktrees have checked out, or are rebasing or bisecting.
-    pub(crate) fn branches_in_use_elsewhere(&self, own: Option<&RefName>) -> Result<BTreeSet<RefName>> {
-        let Ok(linked) = self.common_dir.join("worktrees").read_dir() else { return Ok(BTreeSet::new()) };
-        let output = self.command("worktree").args(["list", "--porcelain", "-z"]).run()?;
+    pub(crate) fn branches_in_use_elsewhere(
+        &self,
+        own: Option<&RefName>,
+    ) -> Result<BTreeSet<RefName>> {
+        let Ok(linked) = self.common_dir.join("worktrees").read_dir() else {
+            return Ok(BTreeSet::new());
+        };
+        let output = self
+            .command("worktree")
+            .args(["list", "--porcelain", "-z"])
+            .run()?;
         let checked_out = nul_fields(&output).filter_map(|field| field.strip_prefix(b"branch "));
         let mut branches: Vec<_> = checked_out.map(RefName::new).collect();
         if let Some(position) = branches.iter().position(|branch| Some(branch) == own) {
             branches.swap_remove(position);
         }
-        for git_dir in linked.flatten().map(|entry| entry.path()).chain([self.common_dir.clone()]) {
-            let read = |file: &str| std::fs::read(git_dir.join(file)).ok().map(|name| name.trim().to_vec());
+        for git_dir in linked
+            .flatten()
+            .map(|entry| entry.path())
+            .chain([self.common_dir.clone()])
+        {
+            let read = |file: &str| {
+                std::fs::read(git_dir.join(file))
+                    .ok()
+                    .map(|name| name.trim().to_vec())
+            };
             branches.extend(
-                ["rebase-merge/head-name", "rebase-apply/head-name"].into_iter().filter_map(read).map(RefName::new),
+                ["rebase-merge/head-name", "rebase-apply/head-name"]
+                    .into_iter()
+                    .filter_map(read)
+                    .map(RefName::new),
             );
             branches.extend(read("BISECT_START").map(RefName::branch));
         }
@@ -69,24 +115,49 @@ impl Git {
     }
 
     /// All of them or none.
-    pub(crate) fn move_refs<'a>(&self, moves: impl IntoIterator<Item = &'a RefMove>, reason: &str) -> Result<()> {
-        let value = |id: &Option<ObjectId>| id.as_ref().map_or("0".repeat(2 * self.id_length), ObjectId::to_string);
-        let order = |RefMove { name, old, new }: &RefMove| update_order(name, &value(new), &value(old));
-        self.transact(self.ref_command("update-ref", reason), moves.into_iter().flat_map(order).collect())
+    pub(crate) fn move_refs<'a>(
+        &self,
+        moves: impl IntoIterator<Item = &'a RefMove>,
+        reason: &str,
+    ) -> Result<()> {
+        let value = |id: &Option<ObjectId>| {
+            id.as_ref()
+                .map_or("0".repeat(2 * self.id_length), ObjectId::to_string)
+        };
+        let order =
+            |RefMove { name, old, new }: &RefMove| update_order(name, &value(new), &value(old));
+        self.transact(
+            self.ref_command("update-ref", reason),
+            moves.into_iter().flat_map(order).collect(),
+        )
     }
 
     /// Sets refs whatever they held, each with a reflog: `refs/stash` is a list only through its own.
     pub(crate) fn set_refs(&self, refs: &BTreeMap<RefName, ObjectId>, reason: &str) -> Result<()> {
-        let orders = refs.iter().flat_map(|(name, id)| update_order(name, id.as_str(), "")).collect();
-        self.transact(self.ref_command("update-ref", reason).arg("--create-reflog"), orders)
+        let orders = refs
+            .iter()
+            .flat_map(|(name, id)| update_order(name, id.as_str(), ""))
+            .collect();
+        self.transact(
+            self.ref_command("update-ref", reason)
+                .arg("--create-reflog"),
+            orders,
+        )
     }
 
     /// A branch that `head` names must be at its commit already.
     pub(crate) fn point_head(&self, head: &Head, reason: &str) -> Result<()> {
         fail_point("point-head")?;
         let command = match &head.branch {
-            Some(branch) => self.ref_command("symbolic-ref", reason).arg("HEAD").arg(branch.to_os_string()),
-            None => self.ref_command("update-ref", reason).args(["--no-deref", "HEAD", head.commit.as_str()]),
+            Some(branch) => self
+                .ref_command("symbolic-ref", reason)
+                .arg("HEAD")
+                .arg(branch.to_os_string()),
+            None => self.ref_command("update-ref", reason).args([
+                "--no-deref",
+                "HEAD",
+                head.commit.as_str(),
+            ]),
         };
         command.run().map(drop)
     }
@@ -97,15 +168,27 @@ impl Git {
         }
         fail_point("update-refs")?;
         // Input that is cut short before `commit` changes nothing.
-        update.args(["-z", "--stdin"]).input([b"start\0", &orders[..], b"commit\0"].concat()).run().map(drop)
+        update
+            .args(["-z", "--stdin"])
+            .input([b"start\0", &orders[..], b"commit\0"].concat())
+            .run()
+            .map(drop)
     }
 
     fn ref_command(&self, name: &'static str, reason: &str) -> Invocation<'_> {
-        let patient = self.command(name).config("core.filesRefLockTimeout=3000").config("reftable.lockTimeout=3000");
+        let patient = self
+            .command(name)
+            .config("core.filesRefLockTimeout=3000")
+            .config("reftable.lockTimeout=3000");
         patient.durable().args(["-m", reason])
     }
 }
 
 fn update_order(name: &RefName, new: &str, old: &str) -> Vec<u8> {
-    [b"update ", name.as_bytes(), format!("\0{new}\0{old}\0").as_bytes()].concat()
+    [
+        b"update ",
+        name.as_bytes(),
+        format!("\0{new}\0{old}\0").as_bytes(),
+    ]
+    .concat()
 }

@@ -9,24 +9,43 @@ use crate::error::Result;
 
 impl Git {
     /// Those that the `.gitignore` files of `work_tree` ignore, tracked or not. A folder must exist there.
-    pub(crate) fn ignored(&self, paths: &BTreeSet<RepoPath>, work_tree: &Path) -> Result<BTreeSet<RepoPath>> {
+    pub(crate) fn ignored(
+        &self,
+        paths: &BTreeSet<RepoPath>,
+        work_tree: &Path,
+    ) -> Result<BTreeSet<RepoPath>> {
         if paths.is_empty() {
             return Ok(BTreeSet::new());
         }
         // The leading `./` keeps a name such as `:(top)x` from being read as pathspec magic.
         let line = |path: &RepoPath| [b"./", path.as_bytes(), b"\0"].concat();
-        let check = self.command("check-ignore").work_tree(work_tree).args(["--no-index", "-z", "--stdin"]);
-        let output = check.input(paths.iter().flat_map(line).collect::<Vec<_>>()).query()?.unwrap_or_default();
-        Ok(nul_fields(&output).filter_map(|path| path.strip_prefix(b"./")).map(RepoPath::new).collect())
+        let check =
+            self.command("check-ignore")
+                .work_tree(work_tree)
+                .args(["--no-index", "-z", "--stdin"]);
+        let output = check
+            .input(paths.iter().flat_map(line).collect::<Vec<_>>())
+            .query()?
+            .unwrap_or_default();
+        Ok(nul_fields(&output)
+            .filter_map(|path| path.strip_prefix(b"./"))
+            .map(RepoPath::new)
+            .collect())
     }
 
     /// Those that a sparse checkout leaves off the disk. Git before 2.41 cannot say, which counts as none.
-    pub(crate) fn outside_sparse_checkout(&self, mut paths: BTreeSet<RepoPath>) -> Result<BTreeSet<RepoPath>> {
+    pub(crate) fn outside_sparse_checkout(
+        &self,
+        mut paths: BTreeSet<RepoPath>,
+    ) -> Result<BTreeSet<RepoPath>> {
         if paths.is_empty() || !self.is_enabled("core.sparseCheckout", false)? {
             return Ok(BTreeSet::new());
         }
-        let inside =
-            self.command("sparse-checkout").args(["check-rules", "-z"]).input(nul_separated(&paths)).output()?;
+        let inside = self
+            .command("sparse-checkout")
+            .args(["check-rules", "-z"])
+            .input(nul_separated(&paths))
+            .output()?;
         if !inside.status.success() {
             return Ok(BTreeSet::new());
         }
@@ -47,7 +66,14 @@ impl Git {
         }
         self.write_index_of(entries, index)?;
         let diff = self.command("diff-files").private_index(index);
-        let output = diff.args(["--name-only", "-z", "--diff-filter=M", "--ignore-submodules=none"]).run()?;
+        let output = diff
+            .args([
+                "--name-only",
+                "-z",
+                "--diff-filter=M",
+                "--ignore-submodules=none",
+            ])
+            .run()?;
         Ok(nul_fields(&output).map(RepoPath::new).collect())
     }
 }

@@ -40,23 +40,49 @@ impl Git {
     pub(crate) fn status_of(&self, paths: &BTreeSet<RepoPath>, index: &Path) -> Result<Status> {
         // No path at all would mean every path. This one matches nothing.
         let nothing = RepoPath::new(".git");
-        self.read_status(self.command("status").private_index(index), paths.iter().chain([&nothing]))
+        self.read_status(
+            self.command("status").private_index(index),
+            paths.iter().chain([&nothing]),
+        )
     }
 
-    fn read_status<'a>(&self, status: Invocation, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<Status> {
-        let pathspec = |path: &RepoPath| RepoPath::new([b":(literal)", path.as_bytes()].concat()).to_os_string();
+    fn read_status<'a>(
+        &self,
+        status: Invocation,
+        paths: impl IntoIterator<Item = &'a RepoPath>,
+    ) -> Result<Status> {
+        let pathspec = |path: &RepoPath| {
+            RepoPath::new([b":(literal)", path.as_bytes()].concat()).to_os_string()
+        };
         let output = status
             .config("core.trustctime=true")
             .config("core.checkStat=default")
             .config("core.untrackedCache=false")
             .config("core.safecrlf=false")
-            .args(["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--no-show-stash"])
-            .args(["--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty", "--"])
+            .args([
+                "--porcelain=v2",
+                "-z",
+                "--branch",
+                "--no-ahead-behind",
+                "--no-renames",
+                "--no-show-stash",
+            ])
+            .args([
+                "--untracked-files=all",
+                "--ignored=matching",
+                "--ignore-submodules=dirty",
+                "--",
+            ])
             .args(paths.into_iter().map(pathspec))
             .run()?;
         let mut status = parse(&output)?;
         // Git's words for "no branch" are in brackets, and are valid branch names too.
-        if status.head.branch.as_ref().is_some_and(|branch| branch.short().starts_with('(')) {
+        if status
+            .head
+            .branch
+            .as_ref()
+            .is_some_and(|branch| branch.short().starts_with('('))
+        {
             status.head.branch = self.current_branch()?;
         }
         Ok(status)
@@ -78,12 +104,22 @@ pub(super) fn parse(output: &[u8]) -> Result<Status> {
             },
             b"1" => {
                 let fields: Vec<_> = rest.splitn_str(8, " ").collect();
-                let [state, _, mode, _, _, id, _, path] = fields[..] else { return Err(malformed()) };
+                let [state, _, mode, _, _, id, _, path] = fields[..] else {
+                    return Err(malformed());
+                };
                 let in_head = Entry::parse(mode, id).ok_or_else(malformed)?;
-                let found = if state.starts_with(b".") { Tracked::Unstaged } else { Tracked::Staged { in_head } };
+                let found = if state.starts_with(b".") {
+                    Tracked::Unstaged
+                } else {
+                    Tracked::Staged { in_head }
+                };
                 tracked.insert(RepoPath::new(path), found);
             }
-            b"u" => return Err(unmerged(&RepoPath::new(rest.splitn_str(10, " ").last().unwrap_or_default()))),
+            b"u" => {
+                return Err(unmerged(&RepoPath::new(
+                    rest.splitn_str(10, " ").last().unwrap_or_default(),
+                )));
+            }
             b"?" | b"!" => {
                 let folder = rest.strip_suffix(b"/");
                 let found = match (kind, folder) {
@@ -96,11 +132,22 @@ pub(super) fn parse(output: &[u8]) -> Result<Status> {
             _ => return Err(malformed()),
         }
     }
-    Ok(Status { head: Head { commit: commit.ok_or_else(malformed)?, branch }, tracked, untracked })
+    Ok(Status {
+        head: Head {
+            commit: commit.ok_or_else(malformed)?,
+            branch,
+        },
+        tracked,
+        untracked,
+    })
 }
 
 pub(crate) fn no_commit() -> Error {
-    Error::refused("no_commit", "This branch has no commit yet.", "Make one: `git commit --allow-empty -m start`.")
+    Error::refused(
+        "no_commit",
+        "This branch has no commit yet.",
+        "Make one: `git commit --allow-empty -m start`.",
+    )
 }
 
 pub(super) fn unmerged(path: &RepoPath) -> Error {

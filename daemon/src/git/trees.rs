@@ -14,38 +14,71 @@ pub(crate) type Listing = BTreeMap<RepoPath, Entry>;
 impl Git {
     pub(crate) fn listing(&self, commit: &ObjectId) -> Result<Listing> {
         let added = self.tree_changes(&self.empty_tree()?, commit)?.into_iter();
-        Ok(added.filter_map(|(path, change)| Some((path, change.new?))).collect())
+        Ok(added
+            .filter_map(|(path, change)| Some((path, change.new?)))
+            .collect())
     }
 
     /// A commit on `parent` that holds `wanted`, or `parent` itself if it does. No ref holds a new one yet.
-    pub(crate) fn commit_listing(&self, parent: &ObjectId, wanted: &Listing, message: &str) -> Result<ObjectId> {
+    pub(crate) fn commit_listing(
+        &self,
+        parent: &ObjectId,
+        wanted: &Listing,
+        message: &str,
+    ) -> Result<ObjectId> {
         let present = self.listing(parent)?;
-        let differing = present.keys().chain(wanted.keys()).filter(|path| present.get(*path) != wanted.get(*path));
-        let changes: BTreeMap<_, _> = differing.map(|path| (path.clone(), wanted.get(path).cloned())).collect();
+        let differing = present
+            .keys()
+            .chain(wanted.keys())
+            .filter(|path| present.get(*path) != wanted.get(*path));
+        let changes: BTreeMap<_, _> = differing
+            .map(|path| (path.clone(), wanted.get(path).cloned()))
+            .collect();
         if changes.is_empty() {
             return Ok(parent.clone());
         }
-        let commit = NewCommit { message: message.into(), parents: vec![Parent::Existing(parent.clone())], changes };
+        let commit = NewCommit {
+            message: message.into(),
+            parents: vec![Parent::Existing(parent.clone())],
+            changes,
+        };
         Ok(self.write_commits(&[commit])?.remove(0))
     }
 
     pub(crate) fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId> {
-        let output = self.command("rev-parse").args(["--verify", &format!("{commit}^{{tree}}")]).run()?;
+        let output = self
+            .command("rev-parse")
+            .args(["--verify", &format!("{commit}^{{tree}}")])
+            .run()?;
         ObjectId::parse(output.trim()).ok_or_else(|| unexpected_output("rev-parse"))
     }
 
     /// `None` if they share no history.
     pub(crate) fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<Option<ObjectId>> {
-        let output = self.command("merge-base").args([one.as_str(), other.as_str()]).query()?;
+        let output = self
+            .command("merge-base")
+            .args([one.as_str(), other.as_str()])
+            .query()?;
         Ok(output.and_then(|output| ObjectId::parse(output.trim())))
     }
 
-    pub(crate) fn diff_text(&self, old: &ObjectId, new: &ObjectId, form: DiffText) -> Result<String> {
+    pub(crate) fn diff_text(
+        &self,
+        old: &ObjectId,
+        new: &ObjectId,
+        form: DiffText,
+    ) -> Result<String> {
         let form = match form {
             DiffText::Patch => "--binary",
             DiffText::Stat => "--stat",
         };
-        let diff = self.command("diff-tree").args(["-r", "-M", "--no-ext-diff", "--no-textconv", form]);
-        Ok(diff.args([old.as_str(), new.as_str(), "--"]).run()?.to_str_lossy().into_owned())
+        let diff =
+            self.command("diff-tree")
+                .args(["-r", "-M", "--no-ext-diff", "--no-textconv", form]);
+        Ok(diff
+            .args([old.as_str(), new.as_str(), "--"])
+            .run()?
+            .to_str_lossy()
+            .into_owned())
     }
 }

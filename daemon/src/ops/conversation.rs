@@ -31,11 +31,23 @@ pub(super) struct Conversation {
 
 impl Conversation {
     /// With no `worktree`, nothing is recorded, and there may be no repository.
-    pub(super) fn find(job: Job, worktree: Option<&Worktree>, cwd: &OsText, source: &Source) -> Result<Self> {
-        let root = worktree.map(|it| it.git.root.clone()).or_else(|| job.git(cwd).ok().map(|git| git.root));
+    pub(super) fn find(
+        job: Job,
+        worktree: Option<&Worktree>,
+        cwd: &OsText,
+        source: &Source,
+    ) -> Result<Self> {
+        let root = worktree
+            .map(|it| it.git.root.clone())
+            .or_else(|| job.git(cwd).ok().map(|git| git.root));
         let root = root.unwrap_or_else(|| cwd.to_path());
         let transcript = source.transcript.as_ref().map(|path| real_path(cwd, path));
-        let mut found = Self { id: source.session.clone(), host: source.host, transcript, ..Self::default() };
+        let mut found = Self {
+            id: source.session.clone(),
+            host: source.host,
+            transcript,
+            ..Self::default()
+        };
         let sessions = match (worktree, &source.session) {
             (Some(worktree), Some(id)) => Session::named(worktree, id)?.into_iter().collect(),
             (Some(worktree), None) => Session::all(worktree)?,
@@ -47,22 +59,49 @@ impl Conversation {
             found.choose_most_recent(&sessions, &root, job);
         }
         let unreadable = found.read_trace(source, &root, job).err();
-        let opened_by = match (worktree, found.trace.as_ref().and_then(|it| it.opening.as_ref()?.backup.as_deref())) {
+        let opened_by = match (
+            worktree,
+            found
+                .trace
+                .as_ref()
+                .and_then(|it| it.opening.as_ref()?.backup.as_deref()),
+        ) {
             (Some(worktree), Some(id)) => Recorded::with_id(worktree, id)?,
             _ => None,
         };
         if source.session.is_none() && found.session.is_none() {
-            let untied = || sessions.iter().find(|session| !session.is_tied() && opened_by.is_none());
-            found.session = sessions.iter().find(|session| found.is_that_of(session)).or_else(untied).cloned();
+            let untied = || {
+                sessions
+                    .iter()
+                    .find(|session| !session.is_tied() && opened_by.is_none())
+            };
+            found.session = sessions
+                .iter()
+                .find(|session| found.is_that_of(session))
+                .or_else(untied)
+                .cloned();
         }
-        found.id = found.session.as_ref().map(|session| session.id.clone()).or(found.id);
-        found.host = found.host.or(found.session.as_ref().and_then(|session| session.host));
+        found.id = found
+            .session
+            .as_ref()
+            .map(|session| session.id.clone())
+            .or(found.id);
+        found.host = found
+            .host
+            .or(found.session.as_ref().and_then(|session| session.host));
         let restarts = worktree.map(Recorded::standing_restarts).transpose()?;
-        let last_restart = restarts.into_iter().flatten().find(|restart| found.was_restarted_by(restart));
+        let last_restart = restarts
+            .into_iter()
+            .flatten()
+            .find(|restart| found.was_restarted_by(restart));
 
         if let Some(error) = unreadable {
             // A host names its transcript before it writes it, and a user may delete one that a backup holds.
-            let is_expected = last_restart.is_some() || found.session.as_ref().is_some_and(|it| found.is_that_of(it));
+            let is_expected = last_restart.is_some()
+                || found
+                    .session
+                    .as_ref()
+                    .is_some_and(|it| found.is_that_of(it));
             let is_gone = found.transcript.as_ref().is_some_and(|path| !path.exists());
             let was_named = source.transcript.is_some() || source.entries.is_some();
             if was_named && !(is_gone && is_expected) {
@@ -76,14 +115,20 @@ impl Conversation {
 
     /// A transcript in a host's folder wins over the recorded sessions only if it is newer and none of theirs.
     fn choose_most_recent(&mut self, sessions: &[Session], root: &Path, job: Job) {
-        let latest =
-            sessions.iter().find(|session| self.host.is_none_or(|host| session.host.is_none_or(|it| it == host)));
+        let latest = sessions.iter().find(|session| {
+            self.host
+                .is_none_or(|host| session.host.is_none_or(|it| it == host))
+        });
         let Some(newest) = trace::discover(root, self.host, None, &job.caller.environment) else {
             self.session = latest.cloned();
             return;
         };
-        let written =
-            newest.path.metadata().and_then(|file| file.modified()).ok().and_then(|it| Timestamp::try_from(it).ok());
+        let written = newest
+            .path
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
+            .and_then(|it| Timestamp::try_from(it).ok());
         let is_recorded = sessions.iter().any(|session| session.id == newest.session);
         match latest {
             Some(latest) if is_recorded || (latest.is_tied() && written <= Some(latest.active)) => {
@@ -95,26 +140,48 @@ impl Conversation {
                     self.warnings
                         .push(format!("The transcript {path} is older than the session. --transcript names another."));
                 }
-                (self.id, self.host, self.transcript) = (Some(newest.session), Some(newest.host), Some(newest.path));
+                (self.id, self.host, self.transcript) =
+                    (Some(newest.session), Some(newest.host), Some(newest.path));
             }
         }
     }
 
     fn read_trace(&mut self, source: &Source, root: &Path, job: Job) -> Result<()> {
         let (environment, leaf) = (&job.caller.environment, source.leaf.as_deref());
-        let id = self.session.as_ref().map(|session| session.id.clone()).or(self.id.clone());
+        let id = self
+            .session
+            .as_ref()
+            .map(|session| session.id.clone())
+            .or(self.id.clone());
         if self.transcript.is_none() && source.entries.is_none() {
-            let host = self.host.or(self.session.as_ref().and_then(|session| session.host));
-            let recorded = self.session.as_ref().and_then(|session| session.transcript.as_ref()).map(OsText::to_path);
-            let discovered = || Some(trace::discover(root, host, Some(id.as_deref()?), environment)?.path);
-            self.transcript = recorded.clone().filter(|path| path.exists()).or_else(discovered).or(recorded);
+            let host = self
+                .host
+                .or(self.session.as_ref().and_then(|session| session.host));
+            let recorded = self
+                .session
+                .as_ref()
+                .and_then(|session| session.transcript.as_ref())
+                .map(OsText::to_path);
+            let discovered =
+                || Some(trace::discover(root, host, Some(id.as_deref()?), environment)?.path);
+            self.transcript = recorded
+                .clone()
+                .filter(|path| path.exists())
+                .or_else(discovered)
+                .or(recorded);
         }
         job.caller.report("Reading the transcript", 0, 0);
         let mut trace = match (&source.entries, &self.transcript) {
             (Some(entries), _) => trace::read_pi_entries(entries, leaf)?,
-            (None, Some(path)) => {
-                trace::read_file(path, Selector { session: id.as_deref(), leaf, worktree: Some(root) }, environment)?
-            }
+            (None, Some(path)) => trace::read_file(
+                path,
+                Selector {
+                    session: id.as_deref(),
+                    leaf,
+                    worktree: Some(root),
+                },
+                environment,
+            )?,
             (None, None) => return Ok(()),
         };
         self.warnings.append(&mut trace.warnings);
@@ -126,9 +193,13 @@ impl Conversation {
     fn is_that_of(&self, session: &Session) -> bool {
         let has_its_id = self.id.as_ref() == Some(&session.id);
         // OpenCode keeps all its sessions in one file.
-        let has_its_file =
-            self.is_in(session.transcript.as_ref()) && (has_its_id || session.host != Some(Host::OpenCode));
-        if self.trace.is_some() { has_its_id || has_its_file } else { has_its_file }
+        let has_its_file = self.is_in(session.transcript.as_ref())
+            && (has_its_id || session.host != Some(Host::OpenCode));
+        if self.trace.is_some() {
+            has_its_id || has_its_file
+        } else {
+            has_its_file
+        }
     }
 
     fn is_in(&self, transcript: Option<&OsText>) -> bool {
@@ -136,17 +207,34 @@ impl Conversation {
     }
 
     pub(super) fn was_restarted_by(&self, restart: &Recorded) -> bool {
-        let Some(handover) = restart.handover() else { return false };
+        let Some(handover) = restart.handover() else {
+            return false;
+        };
         match &self.id {
-            Some(id) => restart.note.session.as_ref().is_some_and(|session| session.id == *id),
-            None => self.is_in(handover.transcript.as_ref()) || (self.transcript.is_none() && self.trace.is_none()),
+            Some(id) => restart
+                .note
+                .session
+                .as_ref()
+                .is_some_and(|session| session.id == *id),
+            None => {
+                self.is_in(handover.transcript.as_ref())
+                    || (self.transcript.is_none() && self.trace.is_none())
+            }
         }
     }
 
-    fn inherit(&mut self, opened_by: Option<Recorded>, last_restart: Option<Recorded>, worktree: Option<&Worktree>) {
+    fn inherit(
+        &mut self,
+        opened_by: Option<Recorded>,
+        last_restart: Option<Recorded>,
+        worktree: Option<&Worktree>,
+    ) {
         let own_worktree = worktree.and_then(|worktree| worktree.id.clone());
-        let is_from_here = opened_by.as_ref().is_some_and(|it| it.backup.worktree == own_worktree);
-        let [opening, last] = [opened_by, last_restart].map(|restart| restart.and_then(|it| it.note.handover));
+        let is_from_here = opened_by
+            .as_ref()
+            .is_some_and(|it| it.backup.worktree == own_worktree);
+        let [opening, last] =
+            [opened_by, last_restart].map(|restart| restart.and_then(|it| it.note.handover));
         let last = last.or_else(|| self.session.as_ref()?.pruned_restart.clone());
         let own = self.session.as_ref().map(|session| session.lineage.clone());
         let traced = self.trace.as_ref().map(|trace| &trace.session);
@@ -154,20 +242,37 @@ impl Conversation {
             traced == Some(&last.traced_session)
                 && (last.traced_session.is_some() || self.is_in(last.transcript.as_ref()))
         });
-        let latest = if traced.is_some() { opening.as_ref().or(last.as_ref()) } else { last.as_ref() };
+        let latest = if traced.is_some() {
+            opening.as_ref().or(last.as_ref())
+        } else {
+            last.as_ref()
+        };
         (self.inherited, self.earlier_words) = match repeated {
             Some(last) => (last.inherited, last.words.clone()),
-            None => (latest.map(|it| &it.lineage).or(own.as_ref()).and_then(|it| it.task), String::new()),
+            None => (
+                latest
+                    .map(|it| &it.lineage)
+                    .or(own.as_ref())
+                    .and_then(|it| it.task),
+                String::new(),
+            ),
         };
 
-        let handed_on = last.or(opening.filter(|_| is_from_here)).map(|handover| handover.lineage);
+        let handed_on = last
+            .or(opening.filter(|_| is_from_here))
+            .map(|handover| handover.lineage);
         self.lineage = match (own, handed_on) {
             (Some(own), Some(handed_on)) => {
                 let mut head = own.head;
                 if head.commit == handed_on.head.commit {
                     head.branch = handed_on.head.branch.clone();
                 }
-                Some(Lineage { base: own.base, head, taken: own.taken, ..handed_on })
+                Some(Lineage {
+                    base: own.base,
+                    head,
+                    taken: own.taken,
+                    ..handed_on
+                })
             }
             (own, handed_on) => own.or(handed_on),
         };
@@ -184,8 +289,21 @@ impl Conversation {
     }
 
     /// All attempts so far. It uses up the trace.
-    pub(super) fn task(&mut self, worktree: Option<&Worktree>, words: &str, facts: Facts) -> Result<Task> {
-        let prior = worktree.zip(self.inherited).map(|(worktree, id)| worktree.store.read_json(id)).transpose()?;
-        Ok(Task::build(prior, self.trace.take(), &self.words_with(words), facts))
+    pub(super) fn task(
+        &mut self,
+        worktree: Option<&Worktree>,
+        words: &str,
+        facts: Facts,
+    ) -> Result<Task> {
+        let prior = worktree
+            .zip(self.inherited)
+            .map(|(worktree, id)| worktree.store.read_json(id))
+            .transpose()?;
+        Ok(Task::build(
+            prior,
+            self.trace.take(),
+            &self.words_with(words),
+            facts,
+        ))
     }
 }

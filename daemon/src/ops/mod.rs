@@ -43,9 +43,18 @@ struct Job<'a> {
 }
 
 impl Service {
-    pub(crate) fn call(&self, request: Request, settings: &Settings, caller: &Caller) -> Result<Value> {
+    pub(crate) fn call(
+        &self,
+        request: Request,
+        settings: &Settings,
+        caller: &Caller,
+    ) -> Result<Value> {
         system::arm_fail_points(&caller.environment);
-        let job = Job { service: self, settings, caller };
+        let job = Job {
+            service: self,
+            settings,
+            caller,
+        };
         match request {
             Request::Start(request) => reply(job.start(*request)),
             Request::Status(request) => reply(job.status(*request)),
@@ -63,7 +72,9 @@ impl Service {
             Request::DiffBackups(request) => reply(job.diff_backups(*request)),
             Request::BranchFromBackup(request) => reply(job.branch_from_backup(*request)),
             Request::PruneBackups(request) => reply(job.prune_backups(*request)),
-            Request::Hello(_) | Request::Shutdown(_) => unreachable!("the server answers these itself"),
+            Request::Hello(_) | Request::Shutdown(_) => {
+                unreachable!("the server answers these itself")
+            }
         }
     }
 }
@@ -91,6 +102,7 @@ impl<'a> Job<'a> {
 /// With the links above it followed, so that two spellings of one file compare equal.
 fn real_path(cwd: &OsText, given: &OsText) -> PathBuf {
     let path = cwd.to_path().join(given.to_path());
-    let in_real_folder = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    let in_real_folder =
+        |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     in_real_folder(&path).unwrap_or(path)
 }

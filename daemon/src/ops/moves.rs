@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use pi_refactor_protocol::{
-    self as protocol, Action, Apply, BuildPacket, Changes, FileChange, Move, Moved, OsText, PlanMove, UserMessage,
+    self as protocol, Action, Apply, BuildPacket, Changes, FileChange, Move, Moved, OsText,
+    PlanMove, UserMessage,
 };
 
 use super::records::{Listed, Session};
@@ -44,7 +45,11 @@ impl Job<'_> {
         }
         let next = route.next_attempt.as_ref();
         let shown = Shown {
-            id: format!("{:x}-{:x}", std::process::id(), Timestamp::now().as_nanosecond()),
+            id: format!(
+                "{:x}-{:x}",
+                std::process::id(),
+                Timestamp::now().as_nanosecond()
+            ),
             request,
             refs: refs_of(&plan),
             backup: route.backup.clone(),
@@ -56,7 +61,11 @@ impl Job<'_> {
         };
         let (id, packet) = (shown.id.clone(), shown.packet.clone());
         self.service.plans.remember(shown);
-        Ok(protocol::Plan { id, changes: changes_of(&plan, &route, &mut worktree), packet })
+        Ok(protocol::Plan {
+            id,
+            changes: changes_of(&plan, &route, &mut worktree),
+            packet,
+        })
     }
 
     pub(super) fn apply(self, request: Apply) -> Result<Moved> {
@@ -70,7 +79,12 @@ impl Job<'_> {
         if let (Action::Restart(restart), Some(source)) = (&mut action, &request.source) {
             restart.source = source.clone();
         }
-        let moved = self.carry_out(&mut worktree, &shown.request.cwd, &action, Some((&shown, &request)))?;
+        let moved = self.carry_out(
+            &mut worktree,
+            &shown.request.cwd,
+            &action,
+            Some((&shown, &request)),
+        )?;
         Ok(unpoisoned(&shown.result).insert(moved).clone())
     }
 
@@ -88,7 +102,9 @@ impl Job<'_> {
         let mut decided = None;
         let (plan, backup) = worktree.carry_out(|worktree| {
             let (plan, mut route) = self.route(worktree, cwd, action)?;
-            agreed.map(|(shown, _)| shown.refuse_if_outdated(&plan, &route)).transpose()?;
+            agreed
+                .map(|(shown, _)| shown.refuse_if_outdated(&plan, &route))
+                .transpose()?;
             let packet = hand_over(&mut route, &plan, agreed, worktree)?;
             let note = worktree.store.save(&route.note)?;
             decided = Some((route, packet));
@@ -99,21 +115,41 @@ impl Job<'_> {
             worktree.warnings.push(error.message);
         }
         let packet = packet.map(|packet| route.note.with_recovery(&packet, &backup));
-        let written = packet.as_deref().map(|packet| start::write_packet(worktree, &backup.id, packet)).transpose();
+        let written = packet
+            .as_deref()
+            .map(|packet| start::write_packet(worktree, &backup.id, packet))
+            .transpose();
         let packet_file = written.unwrap_or_else(|error| {
             worktree.warnings.push(error.message);
             None
         });
-        let backup = Listed { stash: backup.stash, ..Listed::bare(backup.id, backup.from) }.names();
-        Ok(Moved { backup, changes: changes_of(&plan, &route, worktree), packet, packet_file })
+        let backup = Listed {
+            stash: backup.stash,
+            ..Listed::bare(backup.id, backup.from)
+        }
+        .names();
+        Ok(Moved {
+            backup,
+            changes: changes_of(&plan, &route, worktree),
+            packet,
+            packet_file,
+        })
     }
 }
 
 /// The session whose work has come back is the most recent again, so the next backup is filed under it.
 fn resume_session(route: &Route, worktree: &Worktree) -> Result<()> {
-    let Some(info) = route.session.as_ref().filter(|_| route.backup.is_some()) else { return Ok(()) };
-    let Some(session) = Session::named(worktree, &info.id)? else { return Ok(()) };
-    Session { active: Timestamp::now(), ..session }.save(worktree)
+    let Some(info) = route.session.as_ref().filter(|_| route.backup.is_some()) else {
+        return Ok(());
+    };
+    let Some(session) = Session::named(worktree, &info.id)? else {
+        return Ok(());
+    };
+    Session {
+        active: Timestamp::now(),
+        ..session
+    }
+    .save(worktree)
 }
 
 /// Settles a restart's packet, and puts it in the note.
@@ -123,13 +159,17 @@ fn hand_over(
     agreed: Option<(&Shown, &Apply)>,
     worktree: &mut Worktree,
 ) -> Result<Option<String>> {
-    let Some(mut next) = route.next_attempt.take() else { return Ok(None) };
+    let Some(mut next) = route.next_attempt.take() else {
+        return Ok(None);
+    };
     let (shown, request) = agreed.unzip();
-    let checked = request.and_then(|request| request.compaction.as_deref()).map(|reply| {
-        let (packet, warnings) = next.task.check(reply, next.budget);
-        worktree.warnings.extend(warnings);
-        packet
-    });
+    let checked = request
+        .and_then(|request| request.compaction.as_deref())
+        .map(|reply| {
+            let (packet, warnings) = next.task.check(reply, next.budget);
+            worktree.warnings.extend(warnings);
+            packet
+        });
     let packet = match request.and_then(|request| request.packet.clone()) {
         Some(edited) => {
             let unedited = checked.or_else(|| shown?.packet.clone());
@@ -149,14 +189,22 @@ impl Shown {
             "HEAD or a branch has moved".into()
         } else if route.backup != self.backup {
             "There is a newer backup".into()
-        } else if route.next_attempt.as_ref().is_some_and(|next| next.task.users() != self.users) {
+        } else if route
+            .next_attempt
+            .as_ref()
+            .is_some_and(|next| next.task.users() != self.users)
+        {
             "You have written to the agent again".into()
         } else if let Some((path, _)) = unshown {
             format!("{path} has changed too")
         } else {
             return Ok(());
         };
-        Err(Error::refused("plan_outdated", format!("{cause} since the plan was shown."), "Run the command again."))
+        Err(Error::refused(
+            "plan_outdated",
+            format!("{cause} since the plan was shown."),
+            "Run the command again.",
+        ))
     }
 }
 
@@ -168,19 +216,41 @@ impl Plans {
     }
 
     fn get(&self, id: &str) -> Result<Arc<Shown>> {
-        let unknown =
-            || Error::refused("unknown_plan", "That plan is unknown, or has expired.", "Run the command again.");
-        unpoisoned(&self.0).iter().find(|shown| shown.id == id).cloned().ok_or_else(unknown)
+        let unknown = || {
+            Error::refused(
+                "unknown_plan",
+                "That plan is unknown, or has expired.",
+                "Run the command again.",
+            )
+        };
+        unpoisoned(&self.0)
+            .iter()
+            .find(|shown| shown.id == id)
+            .cloned()
+            .ok_or_else(unknown)
     }
 
     /// How to build a planned restart's task again. Plans do not keep it, as it may be very large.
     pub(super) fn packet_of(&self, id: &str) -> Result<(BuildPacket, Facts)> {
         let shown = self.get(id)?;
-        let PlanMove { cwd, action: Action::Restart(restart) } = shown.request.clone() else {
-            return Err(Error::usage("no_packet", "Only a restart has a packet.", "Give the id of a restart's plan."));
+        let PlanMove {
+            cwd,
+            action: Action::Restart(restart),
+        } = shown.request.clone()
+        else {
+            return Err(Error::usage(
+                "no_packet",
+                "Only a restart has a packet.",
+                "Give the id of a restart's plan.",
+            ));
         };
         Ok((
-            BuildPacket { cwd, source: restart.source, words: restart.words, budget: restart.budget },
+            BuildPacket {
+                cwd,
+                source: restart.source,
+                words: restart.words,
+                budget: restart.budget,
+            },
             shown.facts.clone(),
         ))
     }
@@ -191,7 +261,11 @@ fn unpoisoned<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 fn refs_of(plan: &Plan) -> (Head, Head, Vec<RefMove>) {
-    (plan.branches.from.clone(), plan.branches.to.clone(), plan.branches.moves.clone())
+    (
+        plan.branches.from.clone(),
+        plan.branches.to.clone(),
+        plan.branches.moves.clone(),
+    )
 }
 
 fn changes_of(plan: &Plan, route: &Route, worktree: &mut Worktree) -> Changes {
@@ -207,12 +281,21 @@ fn changes_of(plan: &Plan, route: &Route, worktree: &mut Worktree) -> Changes {
         to: (&branches.to).into(),
         base: branches.to.commit.to_string(),
         new_branch: branches.new_branch.clone(),
-        commits: branches.dropped.iter().take(COMMITS_SHOWN).cloned().collect(),
+        commits: branches
+            .dropped
+            .iter()
+            .take(COMMITS_SHOWN)
+            .cloned()
+            .collect(),
         commit_count: branches.dropped.len(),
         files: plan.files().map(file).collect(),
         index_changes: plan.index_changes(),
         left_in_place: plan.left_in_place(),
         session: route.session.clone(),
-        warnings: worktree.take_warnings().into_iter().chain(branches.warnings.iter().cloned()).collect(),
+        warnings: worktree
+            .take_warnings()
+            .into_iter()
+            .chain(branches.warnings.iter().cloned())
+            .collect(),
     }
 }

@@ -1,7 +1,8 @@
 //! Packets, the ids that they cite, and the two steps around a compactor's call. None of these changes anything.
 
 use pi_refactor_protocol::{
-    BuildPacket, CheckCompaction, CompactionPrompt, Evidence, LookUp, OsText, Packet, PromptCompaction, Subject,
+    BuildPacket, CheckCompaction, CompactionPrompt, Evidence, LookUp, OsText, Packet,
+    PromptCompaction, Subject,
 };
 
 use super::Job;
@@ -30,15 +31,25 @@ impl<'a> Job<'a> {
         let mut conversation = Conversation::find(self, worktree.as_ref(), &cwd, &source)?;
         if let (Some(worktree), None) = (&worktree, &conversation.trace) {
             // A backup keeps its evidence, even once its restart has been undone.
-            let restart = Recorded::all(worktree)?.find(|restart| conversation.was_restarted_by(restart));
-            conversation.inherited = restart.and_then(|it| it.handover()?.lineage.task).or(conversation.inherited);
+            let restart =
+                Recorded::all(worktree)?.find(|restart| conversation.was_restarted_by(restart));
+            conversation.inherited = restart
+                .and_then(|it| it.handover()?.lineage.task)
+                .or(conversation.inherited);
         }
         refuse_empty(&conversation, "")?;
-        conversation.task(worktree.as_ref(), "", Facts::default())?.evidence(&id)
+        conversation
+            .task(worktree.as_ref(), "", Facts::default())?
+            .evidence(&id)
     }
 
     pub(super) fn compaction_prompt(self, request: PromptCompaction) -> Result<CompactionPrompt> {
-        Ok(CompactionPrompt { prompt: self.draft_of(&request.subject)?.task.compaction_prompt(request.limit) })
+        Ok(CompactionPrompt {
+            prompt: self
+                .draft_of(&request.subject)?
+                .task
+                .compaction_prompt(request.limit),
+        })
     }
 
     pub(super) fn check_compaction(self, request: CheckCompaction) -> Result<Packet> {
@@ -61,7 +72,8 @@ impl<'a> Job<'a> {
 
     fn draft(self, request: &BuildPacket, planned: Option<Facts>) -> Result<Draft> {
         let mut worktree = self.enter_if_any(&request.cwd)?;
-        let mut conversation = Conversation::find(self, worktree.as_ref(), &request.cwd, &request.source)?;
+        let mut conversation =
+            Conversation::find(self, worktree.as_ref(), &request.cwd, &request.source)?;
         if planned.is_none() {
             refuse_empty(&conversation, &request.words)?;
         }
@@ -73,7 +85,11 @@ impl<'a> Job<'a> {
             Some(facts_of(&worktree.plan(target).ok()?, None))
         });
         Ok(Draft {
-            task: conversation.task(worktree.as_ref(), &request.words, facts.unwrap_or_default())?,
+            task: conversation.task(
+                worktree.as_ref(),
+                &request.words,
+                facts.unwrap_or_default(),
+            )?,
             budget: request.budget.unwrap_or(self.settings.packet_budget),
             warnings: conversation.warnings,
         })
@@ -81,7 +97,8 @@ impl<'a> Job<'a> {
 
     /// `None` outside a repository, and in one where nothing is recorded.
     fn enter_if_any(self, cwd: &OsText) -> Result<Option<Worktree<'a>>> {
-        self.git(cwd).map_or(Ok(None), |git| self.enter_if_used(&git))
+        self.git(cwd)
+            .map_or(Ok(None), |git| self.enter_if_used(&git))
     }
 }
 
@@ -89,7 +106,12 @@ impl Draft {
     fn into_packet(mut self, render: impl FnOnce(&Self) -> (String, Vec<String>)) -> Packet {
         let (markdown, warnings) = render(&self);
         self.warnings.extend(warnings);
-        Packet { markdown, users: self.task.users(), tools: self.task.tools(), warnings: self.warnings }
+        Packet {
+            markdown,
+            users: self.task.users(),
+            tools: self.task.tools(),
+            warnings: self.warnings,
+        }
     }
 }
 
@@ -101,17 +123,31 @@ impl Conversation {
             } else {
                 "the words given"
             };
-            self.warnings.push(format!("No transcript was found, so the packet holds only {holds} and git's facts."));
+            self.warnings.push(format!(
+                "No transcript was found, so the packet holds only {holds} and git's facts."
+            ));
         }
     }
 }
 
 fn refuse_empty(conversation: &Conversation, words: &str) -> Result<()> {
-    if conversation.trace.is_some() || conversation.inherited.is_some() || !words.trim().is_empty() {
+    if conversation.trace.is_some() || conversation.inherited.is_some() || !words.trim().is_empty()
+    {
         return Ok(());
     }
-    let session = conversation.id.as_ref().map_or("this folder".into(), |id| format!("the session {id:?}"));
-    let causes = conversation.warnings.iter().map(|cause| format!(" {cause}")).collect::<String>();
+    let session = conversation
+        .id
+        .as_ref()
+        .map_or("this folder".into(), |id| format!("the session {id:?}"));
+    let causes = conversation
+        .warnings
+        .iter()
+        .map(|cause| format!(" {cause}"))
+        .collect::<String>();
     let message = format!("No transcript was found for {session}.{causes}");
-    Err(Error::failed("no_transcript", message, "Name its file with --transcript."))
+    Err(Error::failed(
+        "no_transcript",
+        message,
+        "Name its file with --transcript.",
+    ))
 }

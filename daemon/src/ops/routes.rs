@@ -35,7 +35,12 @@ pub(super) struct Keeping<'a> {
 }
 
 impl Job<'_> {
-    pub(super) fn route(self, worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<(Plan, Route)> {
+    pub(super) fn route(
+        self,
+        worktree: &mut Worktree,
+        cwd: &OsText,
+        action: &Action,
+    ) -> Result<(Plan, Route)> {
         worktree.git.refuse_during_operation()?;
         let (plan, route) = match action {
             Action::Restart(restart) => self.restart(worktree, cwd, restart),
@@ -49,9 +54,15 @@ impl Job<'_> {
 }
 
 impl Route {
-    pub(super) fn new(worktree: &Worktree, cause: BackupCause, session: Option<SessionInfo>) -> Result<Self> {
+    pub(super) fn new(
+        worktree: &Worktree,
+        cause: BackupCause,
+        session: Option<SessionInfo>,
+    ) -> Result<Self> {
         let standing = Recorded::standing_restarts(worktree)?.next();
-        let first_words = standing.as_ref().and_then(|restart| restart.note.first_words.clone());
+        let first_words = standing
+            .as_ref()
+            .and_then(|restart| restart.note.first_words.clone());
         let base = Note::present_base(worktree, session.as_ref(), standing.as_ref());
         let base = base.filter(|_| cause != BackupCause::Restart);
         let restart_before = standing.map(|restart| restart.backup.id);
@@ -66,38 +77,71 @@ impl Route {
             base,
             is_partial: false,
         };
-        Ok(Self { note, session, backup: None, between_turns: BTreeSet::new(), next_attempt: None })
+        Ok(Self {
+            note,
+            session,
+            backup: None,
+            between_turns: BTreeSet::new(),
+            next_attempt: None,
+        })
     }
 }
 
 /// With no `request`, an undo.
-fn restore(worktree: &mut Worktree, cwd: &OsText, request: Option<&Restore>) -> Result<(Plan, Route)> {
+fn restore(
+    worktree: &mut Worktree,
+    cwd: &OsText,
+    request: Option<&Restore>,
+) -> Result<(Plan, Route)> {
     let catalog = Catalog::read(&worktree.git, Some(worktree))?;
     let (listed, paths, cause) = match request {
-        Some(request) => (catalog.find(&request.id)?, &request.paths[..], BackupCause::Restore),
+        Some(request) => (
+            catalog.find(&request.id)?,
+            &request.paths[..],
+            BackupCause::Restore,
+        ),
         None => (catalog.newest()?, &[][..], BackupCause::Undo),
     };
     let mut target = listed.target(worktree)?;
     target.standing_in = standing_in(worktree, cwd);
-    target.only = paths.iter().map(|path| repo_path(worktree, cwd, path)).collect::<Result<_>>()?;
+    target.only = paths
+        .iter()
+        .map(|path| repo_path(worktree, cwd, path))
+        .collect::<Result<_>>()?;
     let is_own = catalog.own().any(|own| own.id == listed.id);
     if !is_own {
         // Its move's refs are another worktree's business.
         target.undoes = Some(Vec::new());
     }
-    if catalog.own().next().is_some_and(|newest| newest.id != listed.id) {
+    if catalog
+        .own()
+        .next()
+        .is_some_and(|newest| newest.id != listed.id)
+    {
         let standing = Recorded::standing_restarts(worktree)?.next();
-        target.spared = standing.and_then(|it| it.note.handover).map(|it| it.lineage.spared).unwrap_or_default();
+        target.spared = standing
+            .and_then(|it| it.note.handover)
+            .map(|it| it.lineage.spared)
+            .unwrap_or_default();
     }
 
     let present = Session::chosen(worktree, None)?.map(|session| session.info());
-    let mut route = Route { backup: Some(listed.id.clone()), session: None, ..Route::new(worktree, cause, present)? };
+    let mut route = Route {
+        backup: Some(listed.id.clone()),
+        session: None,
+        ..Route::new(worktree, cause, present)?
+    };
     let note = listed.recorded.as_ref().map(|recorded| &recorded.note);
-    route.note.first_words = route.note.first_words.or(note.and_then(|note| note.first_words.clone()));
+    route.note.first_words = route
+        .note
+        .first_words
+        .or(note.and_then(|note| note.first_words.clone()));
     route.note.is_partial = !target.only.is_empty();
     if target.only.is_empty() {
         route.session = note.and_then(|note| note.session.clone());
-        route.note.restart_after = note.filter(|_| is_own).and_then(|note| note.restart_before.clone());
+        route.note.restart_after = note
+            .filter(|_| is_own)
+            .and_then(|note| note.restart_before.clone());
     }
     worktree.warnings.extend(catalog.warnings);
     Ok((worktree.plan(target)?, route))
@@ -109,15 +153,28 @@ fn rewind(worktree: &mut Worktree, cwd: &OsText, request: &Rewind) -> Result<(Pl
     let (snapshot, mark) = checkpoint(worktree, &session, request.number, request.after)?;
     let mut target = Target::new(Snapshot::load(&worktree.store, snapshot)?);
     target.spared = session.lineage.spared.clone();
-    target.taken = mark.as_ref().map(|mark| mark.time).or(session.lineage.taken);
+    target.taken = mark
+        .as_ref()
+        .map(|mark| mark.time)
+        .or(session.lineage.taken);
     if mark.is_none() {
         target.snapshot.head = session.lineage.head.clone();
     }
     let mut route = Route::new(worktree, BackupCause::Rewind, Some(session.info()))?;
-    let prompts = session.marks(&worktree.store).filter_map(|mark| mark.ok()?.words);
-    route.note.first_words = prompts.last().filter(|_| session.lineage.attempt == 1).or(route.note.first_words);
+    let prompts = session
+        .marks(&worktree.store)
+        .filter_map(|mark| mark.ok()?.words);
+    route.note.first_words = prompts
+        .last()
+        .filter(|_| session.lineage.attempt == 1)
+        .or(route.note.first_words);
     let session = Some((&session, mark.as_ref()));
-    let keeping = Keeping { cwd, paths: &request.keep, between_turns: request.keep_between_turns, session };
+    let keeping = Keeping {
+        cwd,
+        paths: &request.keep,
+        between_turns: request.keep_between_turns,
+        session,
+    };
     Ok((keeping.plan(worktree, target, &mut route)?, route))
 }
 
@@ -131,20 +188,36 @@ pub(super) fn checkpoint(
     if number == 0 {
         return Ok((session.lineage.base, None));
     }
-    let unwanted = if after { Moment::Prompt } else { Moment::TurnEnd };
+    let unwanted = if after {
+        Moment::Prompt
+    } else {
+        Moment::TurnEnd
+    };
     let is_wanted = |mark: &Mark| mark.number == number && mark.moment != unwanted;
-    match session.marks(&worktree.store).find(|mark| mark.as_ref().map_or(true, is_wanted)).transpose()? {
+    match session
+        .marks(&worktree.store)
+        .find(|mark| mark.as_ref().map_or(true, is_wanted))
+        .transpose()?
+    {
         Some(mark) => Ok((mark.snapshot, Some(mark))),
         None => Err(Error::refused(
             "unknown_checkpoint",
-            format!("This session has no checkpoint {}{number}.", if after { "at the end of turn " } else { "" }),
+            format!(
+                "This session has no checkpoint {}{number}.",
+                if after { "at the end of turn " } else { "" }
+            ),
             "`pi-refactor timeline` lists those that it has; old ones expire.",
         )),
     }
 }
 
 impl Keeping<'_> {
-    pub(super) fn plan(&self, worktree: &mut Worktree, mut target: Target, route: &mut Route) -> Result<Plan> {
+    pub(super) fn plan(
+        &self,
+        worktree: &mut Worktree,
+        mut target: Target,
+        route: &mut Route,
+    ) -> Result<Plan> {
         // What is to be kept is the file that the user sees, through any link on the way.
         let seen = |path| repo_path(worktree, self.cwd, &super::real_path(self.cwd, path).into());
         let named: BTreeSet<_> = self.paths.iter().map(seen).collect::<Result<_>>()?;
@@ -153,16 +226,27 @@ impl Keeping<'_> {
         let now = worktree.survey_for_move()?;
         if let Some((session, kept_mark)) = self.session {
             route.between_turns = changed_by_hand(worktree, session, kept_mark, &now.snapshot)?;
-            target.kept.extend(route.between_turns.iter().filter(|_| self.between_turns).cloned());
+            target.kept.extend(
+                route
+                    .between_turns
+                    .iter()
+                    .filter(|_| self.between_turns)
+                    .cloned(),
+            );
             warn_of_other_sessions(worktree, session)?;
         }
         let plan = worktree.plan_from(now, target)?;
         let spared = plan.spared();
         let is_missing = |path: &&RepoPath| {
-            path.under(&worktree.git.root).symlink_metadata().is_err() && !spared.iter().any(|it| it.is_within(path))
+            path.under(&worktree.git.root).symlink_metadata().is_err()
+                && !spared.iter().any(|it| it.is_within(path))
         };
         match named.iter().find(is_missing) {
-            Some(path) => Err(Error::usage("no_such_path", format!("There is no {path} to keep."), PATH_HINT)),
+            Some(path) => Err(Error::usage(
+                "no_such_path",
+                format!("There is no {path} to keep."),
+                PATH_HINT,
+            )),
             None => Ok(plan),
         }
     }
@@ -183,30 +267,41 @@ fn changed_by_hand(
             _ => {}
         }
     }
-    if let Some(ended) = session.last_turn_mark(&worktree.store)?.filter(|mark| mark.moment == Moment::TurnEnd) {
+    if let Some(ended) = session
+        .last_turn_mark(&worktree.store)?
+        .filter(|mark| mark.moment == Moment::TurnEnd)
+    {
         changed.extend(changed_between_turns(worktree, session, Some(&ended), now)?);
     }
     Ok(changed)
 }
 
 fn warn_of_other_sessions(worktree: &mut Worktree, session: &Session) -> Result<()> {
-    let moves_since = Recorded::all(worktree)?.take_while(|it| it.backup.id.time() >= session.started);
+    let moves_since =
+        Recorded::all(worktree)?.take_while(|it| it.backup.id.time() >= session.started);
     let set_aside: Vec<_> = moves_since
         .filter(|it| it.note.cause != BackupCause::Rewind)
         .filter_map(|it| Some((it.note.session?.id, it.backup.id.time())))
         .collect();
-    let is_set_aside = |other: &Session| set_aside.iter().any(|(id, time)| *id == other.id && *time >= other.active);
-    let is_other = |other: &Session| other.id != session.id && other.active > session.started && !is_set_aside(other);
+    let is_set_aside = |other: &Session| {
+        set_aside
+            .iter()
+            .any(|(id, time)| *id == other.id && *time >= other.active)
+    };
+    let is_other = |other: &Session| {
+        other.id != session.id && other.active > session.started && !is_set_aside(other)
+    };
     if let Some(other) = Session::all(worktree)?.into_iter().find(is_other) {
         let id = other.id;
-        worktree
-            .warnings
-            .push(format!("Another session, {id}, was active in this worktree. Its changes are taken back too."));
+        worktree.warnings.push(format!(
+            "Another session, {id}, was active in this worktree. Its changes are taken back too."
+        ));
     }
     Ok(())
 }
 
-const PATH_HINT: &str = "Name a path in the worktree. A relative one starts at the folder that you are in.";
+const PATH_HINT: &str =
+    "Name a path in the worktree. A relative one starts at the folder that you are in.";
 
 fn standing_in(worktree: &Worktree, cwd: &OsText) -> RepoPath {
     repo_path(worktree, cwd, &OsText::default()).unwrap_or(RepoPath::ROOT)
@@ -225,8 +320,17 @@ fn repo_path(worktree: &Worktree, cwd: &OsText, given: &OsText) -> Result<RepoPa
             part => path.push(part),
         }
     }
-    let inside = path.strip_prefix(&worktree.git.root).ok().map(RepoPath::from_relative);
-    inside.filter(|path| path.is_root() || path.stays_inside()).ok_or_else(|| {
-        Error::usage("outside_worktree", format!("{} is not in this worktree.", given.to_path().display()), PATH_HINT)
-    })
+    let inside = path
+        .strip_prefix(&worktree.git.root)
+        .ok()
+        .map(RepoPath::from_relative);
+    inside
+        .filter(|path| path.is_root() || path.stays_inside())
+        .ok_or_else(|| {
+            Error::usage(
+                "outside_worktree",
+                format!("{} is not in this worktree.", given.to_path().display()),
+                PATH_HINT,
+            )
+        })
 }

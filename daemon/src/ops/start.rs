@@ -21,7 +21,12 @@ const PACKET_WAITS: SignedDuration = SignedDuration::from_hours(24);
 impl Job<'_> {
     pub(super) fn start(self, request: Start) -> Result<Started> {
         let mut worktree = self.enter(&request.cwd)?;
-        let known = request.session.as_deref().map(|id| Session::named(&worktree, id)).transpose()?.flatten();
+        let known = request
+            .session
+            .as_deref()
+            .map(|id| Session::named(&worktree, id))
+            .transpose()?
+            .flatten();
         let created = known.is_none();
         let (mut packet, mut packet_file) = (None, None);
         let session = match known {
@@ -35,7 +40,10 @@ impl Job<'_> {
                 let waiting = waiting_packet(&worktree, &request)?;
                 if let Some(Recorded { backup, note }) = &waiting {
                     packet = note.packet(backup, &worktree.store)?;
-                    packet_file = packet.as_deref().map(|it| write_packet(&worktree, &backup.id, it)).transpose()?;
+                    packet_file = packet
+                        .as_deref()
+                        .map(|it| write_packet(&worktree, &backup.id, it))
+                        .transpose()?;
                 }
                 begin(&mut worktree, &request, waiting)?
             }
@@ -56,8 +64,14 @@ impl Job<'_> {
 impl Session {
     /// Takes in the host and the transcript. False if they were known.
     pub(super) fn learn(&mut self, request: &Start) -> bool {
-        let transcript = request.transcript.as_ref().map(|path| OsText::from(real_path(&request.cwd, path)));
-        let learned = (request.host.or(self.host), transcript.or_else(|| self.transcript.clone()));
+        let transcript = request
+            .transcript
+            .as_ref()
+            .map(|path| OsText::from(real_path(&request.cwd, path)));
+        let learned = (
+            request.host.or(self.host),
+            transcript.or_else(|| self.transcript.clone()),
+        );
         let is_new = (learned.0, &learned.1) != (self.host, &self.transcript);
         (self.host, self.transcript) = learned;
         is_new
@@ -65,22 +79,49 @@ impl Session {
 }
 
 /// Makes and stores a session's record.
-pub(super) fn begin(worktree: &mut Worktree, request: &Start, claimed: Option<Recorded>) -> Result<Session> {
+pub(super) fn begin(
+    worktree: &mut Worktree,
+    request: &Start,
+    claimed: Option<Recorded>,
+) -> Result<Session> {
     let now = Timestamp::now();
-    let id = request.session.clone().unwrap_or_else(|| format!("cli-{}", now.strftime("%Y%m%d-%H%M%S%3f")));
+    let id = request
+        .session
+        .clone()
+        .unwrap_or_else(|| format!("cli-{}", now.strftime("%Y%m%d-%H%M%S%3f")));
     if id.is_empty() || id.len() > LONGEST_ID {
         let hint = format!("Give one of 1 to {LONGEST_ID} bytes, or none.");
-        return Err(Error::usage("bad_session_id", "That session id is empty or too long.", hint));
+        return Err(Error::usage(
+            "bad_session_id",
+            "That session id is empty or too long.",
+            hint,
+        ));
     }
-    let parent = request.parent.as_deref().map(|id| Session::named(worktree, id)).transpose()?.flatten();
-    let named = request.restart.as_deref().map(|id| Recorded::with_id(worktree, id)).transpose()?.flatten();
-    let restart = claimed.or(named).filter(|it| it.backup.worktree == worktree.id);
-    let inherited = restart.as_ref().and_then(Recorded::handover).map(|handover| handover.lineage.clone());
+    let parent = request
+        .parent
+        .as_deref()
+        .map(|id| Session::named(worktree, id))
+        .transpose()?
+        .flatten();
+    let named = request
+        .restart
+        .as_deref()
+        .map(|id| Recorded::with_id(worktree, id))
+        .transpose()?
+        .flatten();
+    let restart = claimed
+        .or(named)
+        .filter(|it| it.backup.worktree == worktree.id);
+    let inherited = restart
+        .as_ref()
+        .and_then(Recorded::handover)
+        .map(|handover| handover.lineage.clone());
     let (lineage, first_snapshot, last_mark) = match (parent, inherited) {
         (Some(parent), _) => (parent.lineage, parent.first_snapshot, parent.last_mark),
         (None, Some(lineage)) => {
             // The task has its base, so a worktree that cannot be captured just now is no hindrance.
-            let first_snapshot = snapshot_afresh(worktree).map_or(lineage.base, |(snapshot, _)| snapshot);
+            let first_snapshot =
+                snapshot_afresh(worktree).map_or(lineage.base, |(snapshot, _)| snapshot);
             (lineage, first_snapshot, None)
         }
         (None, None) => {
@@ -118,11 +159,19 @@ fn snapshot_afresh(worktree: &mut Worktree) -> Result<(DocumentId, Head)> {
 
 /// The restart whose packet this session may claim. Any later move withdraws it.
 fn waiting_packet(worktree: &Worktree, request: &Start) -> Result<Option<Recorded>> {
-    let Some(host) = request.host.filter(|_| request.claim_packet) else { return Ok(None) };
-    let Some(newest) = Recorded::all(worktree)?.next() else { return Ok(None) };
-    let is_waiting = newest.handover().is_some_and(|handover| handover.for_host == Some(host))
+    let Some(host) = request.host.filter(|_| request.claim_packet) else {
+        return Ok(None);
+    };
+    let Some(newest) = Recorded::all(worktree)?.next() else {
+        return Ok(None);
+    };
+    let is_waiting = newest
+        .handover()
+        .is_some_and(|handover| handover.for_host == Some(host))
         && Timestamp::now().duration_since(newest.backup.id.time()) < PACKET_WAITS
-        && Session::all(worktree)?.iter().all(|session| session.opened_by.as_ref() != Some(&newest.backup.id));
+        && Session::all(worktree)?
+            .iter()
+            .all(|session| session.opened_by.as_ref() != Some(&newest.backup.id));
     Ok(is_waiting.then_some(newest))
 }
 
@@ -134,6 +183,8 @@ pub(super) fn packet_file(worktree: &Worktree, id: &BackupId) -> PathBuf {
 pub(super) fn write_packet(worktree: &Worktree, id: &BackupId, packet: &str) -> Result<String> {
     let file = packet_file(worktree, id);
     let folder = system::ensure_private_folder(file.parent().expect("it is in the store"));
-    folder.and_then(|()| std::fs::write(&file, packet)).attempted("write", &file)?;
+    folder
+        .and_then(|()| std::fs::write(&file, packet))
+        .attempted("write", &file)?;
     Ok(file.display().to_string())
 }

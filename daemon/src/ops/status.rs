@@ -26,10 +26,14 @@ impl Job<'_> {
         if let Some(worktree) = &mut worktree {
             if let Some(session) = Session::chosen(worktree, request.session.as_deref())? {
                 let marks = session.marks(&worktree.store).collect::<Result<Vec<_>>>()?;
-                status.checkpoints = marks.iter().filter(|mark| mark.moment != Moment::TurnEnd).count();
+                status.checkpoints = marks
+                    .iter()
+                    .filter(|mark| mark.moment != Moment::TurnEnd)
+                    .count();
                 status.session = Some(session.info());
             }
-            (status.store_bytes, status.watching) = (Store::size_in(&git.common_dir), worktree.is_watched());
+            (status.store_bytes, status.watching) =
+                (Store::size_in(&git.common_dir), worktree.is_watched());
             status.warnings.extend(worktree.take_warnings());
         }
         Ok(status)

@@ -18,7 +18,9 @@ impl Job<'_> {
         let mut worktree = self.enter_if_used(&self.git(&cwd)?)?.ok_or_else(missing)?;
         let mut conversation = Conversation::find(self, Some(&worktree), &cwd, &source)?;
         let session = match conversation.session.clone() {
-            None if source.session.is_none() && source.transcript.is_none() => Session::chosen(&worktree, None)?,
+            None if source.session.is_none() && source.transcript.is_none() => {
+                Session::chosen(&worktree, None)?
+            }
             found => found,
         };
         let session = session.ok_or_else(missing)?;
@@ -26,15 +28,24 @@ impl Job<'_> {
         let mut turns = fold(marks.iter().rev());
 
         // The open turn's changes so far. Halfway through a merge, say, they cannot be told.
-        if let Some(open) = session.last_turn_mark(&worktree.store)?.filter(|mark| mark.moment == Moment::Prompt)
+        if let Some(open) = session
+            .last_turn_mark(&worktree.store)?
+            .filter(|mark| mark.moment == Moment::Prompt)
             && let Some(turn) = turns.iter_mut().find(|turn| turn.number == open.number)
             && let Ok(now) = worktree.survey()
         {
-            turn.files =
-                names(&worktree.changed_files(&Snapshot::load(&worktree.store, open.snapshot)?, &now.snapshot)?);
+            turn.files = names(&worktree.changed_files(
+                &Snapshot::load(&worktree.store, open.snapshot)?,
+                &now.snapshot,
+            )?);
         }
         let task = conversation.task(Some(&worktree), "", Facts::default())?;
-        let prompts: Vec<_> = marks.iter().rev().filter(|it| it.moment == Moment::Prompt).map(|it| it.time).collect();
+        let prompts: Vec<_> = marks
+            .iter()
+            .rev()
+            .filter(|it| it.moment == Moment::Prompt)
+            .map(|it| it.time)
+            .collect();
         let mut previous = session.started;
         for turn in &mut turns {
             turn.last_check = match prompts.iter().position(|time| *time == turn.time) {
@@ -43,7 +54,11 @@ impl Job<'_> {
             };
             previous = turn.time;
         }
-        Ok(Timeline { session: session.info(), turns, warnings: worktree.take_warnings() })
+        Ok(Timeline {
+            session: session.info(),
+            turns,
+            warnings: worktree.take_warnings(),
+        })
     }
 }
 
@@ -59,12 +74,21 @@ fn fold<'a>(oldest_first: impl Iterator<Item = &'a Mark>) -> Vec<Turn> {
                 marker: mark.marker.clone(),
                 end_marker: None,
                 ended: !is_prompt,
-                files: if is_prompt { Vec::new() } else { names(&mark.changed) },
-                files_before: if is_prompt { names(&mark.changed) } else { Vec::new() },
+                files: if is_prompt {
+                    Vec::new()
+                } else {
+                    names(&mark.changed)
+                },
+                files_before: if is_prompt {
+                    names(&mark.changed)
+                } else {
+                    Vec::new()
+                },
                 last_check: None,
             });
         } else if let Some(turn) = turns.iter_mut().rfind(|turn| turn.number == mark.number) {
-            (turn.ended, turn.end_marker, turn.files) = (true, mark.marker.clone(), names(&mark.changed));
+            (turn.ended, turn.end_marker, turn.files) =
+                (true, mark.marker.clone(), names(&mark.changed));
         }
     }
     turns

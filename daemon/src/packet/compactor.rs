@@ -46,34 +46,56 @@ impl Task {
     /// The instructions and the trace, in at most `limit` characters unless the instructions alone are longer.
     pub(crate) fn compaction_prompt(&self, limit: Option<usize>) -> String {
         const CUT_NOTE: &str = "\n(Some records are cut or left out.)\n";
-        let mut room = limit.unwrap_or(DEFAULT_LIMIT).saturating_sub(INSTRUCTIONS.chars().count() + CUT_NOTE.len());
-        let mut place =
-            |block: &mut String, text: String| match (room + block.chars().count()).checked_sub(text.chars().count()) {
-                Some(left) => {
-                    (room, *block) = (left, text);
-                    true
-                }
-                None => false,
-            };
+        let mut room = limit
+            .unwrap_or(DEFAULT_LIMIT)
+            .saturating_sub(INSTRUCTIONS.chars().count() + CUT_NOTE.len());
+        let mut place = |block: &mut String, text: String| match (room + block.chars().count())
+            .checked_sub(text.chars().count())
+        {
+            Some(left) => {
+                (room, *block) = (left, text);
+                true
+            }
+            None => false,
+        };
 
         // The user's words may take half the room, shared evenly if they need more.
         let half = limit.unwrap_or(DEFAULT_LIMIT) / 2;
-        let total: usize = self.messages().map(|message| message.text.chars().count()).sum();
-        let longest = if total <= half { usize::MAX } else { (half / self.messages().count()).max(200) };
+        let total: usize = self
+            .messages()
+            .map(|message| message.text.chars().count())
+            .sum();
+        let longest = if total <= half {
+            usize::MAX
+        } else {
+            (half / self.messages().count()).max(200)
+        };
         let mut blocks = Vec::new();
         for message in self.messages() {
             let mut block = String::new();
-            place(&mut block, format!("\n[U{}]\n{}", message.number, quote::user(&clip(&message.text, longest))));
+            place(
+                &mut block,
+                format!(
+                    "\n[U{}]\n{}",
+                    message.number,
+                    quote::user(&clip(&message.text, longest))
+                ),
+            );
             blocks.push(((message.after_call, message.number), block));
         }
 
-        let mut calls: Vec<(u8, &Call, String)> =
-            self.calls().map(|call| (weight(call), call, String::new())).collect();
+        let mut calls: Vec<(u8, &Call, String)> = self
+            .calls()
+            .map(|call| (weight(call), call, String::new()))
+            .collect();
         calls.sort_by_key(|(weight, call, _)| Reverse((*weight, call.number)));
         // Each pass gives more lines to the calls that matter that much, until the room runs out.
         for (least_weight, lines) in [(3, 4), (0, 0), (2, 12), (0, 4), (1, 40)] {
             let mut misses = 0;
-            for (_, call, block) in calls.iter_mut().take_while(|(weight, ..)| *weight >= least_weight) {
+            for (_, call, block) in calls
+                .iter_mut()
+                .take_while(|(weight, ..)| *weight >= least_weight)
+            {
                 let text = call_block(call, lines);
                 misses += usize::from(text.len() > block.len() && !place(block, text));
                 if misses > 20 {
@@ -81,7 +103,11 @@ impl Task {
                 }
             }
         }
-        blocks.extend(calls.into_iter().map(|(_, call, block)| ((call.number, 0), block)));
+        blocks.extend(
+            calls
+                .into_iter()
+                .map(|(_, call, block)| ((call.number, 0), block)),
+        );
         blocks.sort_by_key(|(place, _)| *place);
         [INSTRUCTIONS.to_owned()]
             .into_iter()
@@ -93,7 +119,12 @@ impl Task {
     /// The packet with the reply's grounded lines, and warnings about the rest. With none, the plain packet.
     pub(crate) fn check(&self, reply: &str, budget: usize) -> (String, Vec<String>) {
         let (mut section, mut items, mut dropped, mut room) = (None, Vec::new(), 0, budget / 3);
-        for line in reply.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric)).take(MOST_LINES) {
+        for line in reply
+            .lines()
+            .map(str::trim)
+            .filter(|line| line.contains(char::is_alphanumeric))
+            .take(MOST_LINES)
+        {
             if let Some(named) = heading(line) {
                 section = named;
                 continue;
@@ -102,7 +133,11 @@ impl Task {
             match claim.filter(|(_, claim)| claim.len() <= room) {
                 Some((section, claim)) => {
                     room -= claim.len();
-                    items.push(Item::new(section, Rank::Essential, format!("- (summary) {claim}")));
+                    items.push(Item::new(
+                        section,
+                        Rank::Essential,
+                        format!("- (summary) {claim}"),
+                    ));
                 }
                 None => dropped += usize::from(!line.starts_with("```")),
             }
@@ -112,21 +147,34 @@ impl Task {
             return (self.render(budget), vec![warning.into()]);
         }
         let reasons = "no citation, an id or a quotation that is not in the trace, or no room";
-        let warning =
-            (dropped > 0).then(|| format!("Dropped {} of the compactor's reply: {reasons}.", count(dropped, "line")));
-        (self.render_with(items, budget), warning.into_iter().collect())
+        let warning = (dropped > 0).then(|| {
+            format!(
+                "Dropped {} of the compactor's reply: {reasons}.",
+                count(dropped, "line")
+            )
+        });
+        (
+            self.render_with(items, budget),
+            warning.into_iter().collect(),
+        )
     }
 
     /// The line without its list mark and with one id to a bracket, if all that it cites and quotes is in the trace.
     fn grounded(&self, section: Section, line: &str) -> Option<String> {
-        static LIST_MARK: LazyLock<Regex> = LazyLock::new(|| regex(r"^(?:[-*+>|] +|[0-9]+[.)] +)*"));
-        static BRACKET: LazyLock<Regex> = LazyLock::new(|| regex(r"\[[TU][0-9]+(?:[-–,; ]+[TU][0-9]+)*\]"));
+        static LIST_MARK: LazyLock<Regex> =
+            LazyLock::new(|| regex(r"^(?:[-*+>|] +|[0-9]+[.)] +)*"));
+        static BRACKET: LazyLock<Regex> =
+            LazyLock::new(|| regex(r"\[[TU][0-9]+(?:[-–,; ]+[TU][0-9]+)*\]"));
         static ID: LazyLock<Regex> = LazyLock::new(|| regex(r"[TU][0-9]+"));
-        static QUOTATION: LazyLock<Regex> = LazyLock::new(|| regex(r#"`([^`]+)`|"([^"]+)"|“([^”]+)”"#));
+        static QUOTATION: LazyLock<Regex> =
+            LazyLock::new(|| regex(r#"`([^`]+)`|"([^"]+)"|“([^”]+)”"#));
 
         let line = one_line(&LIST_MARK.replace(line, ""));
-        let ids: Vec<&str> =
-            BRACKET.find_iter(&line).flat_map(|it| ID.find_iter(it.as_str())).map(|id| id.as_str()).collect();
+        let ids: Vec<&str> = BRACKET
+            .find_iter(&line)
+            .flat_map(|it| ID.find_iter(it.as_str()))
+            .map(|id| id.as_str())
+            .collect();
         if ids.is_empty() || line.chars().count() > LONGEST_LINE {
             return None;
         }
@@ -136,18 +184,31 @@ impl Task {
                 ("U", number) => cited.push(&self.message(number)?.text),
                 // What a tool printed must not become something that the user wants.
                 _ if section.holds_user_text() => return None,
-                (_, number) => cited.extend(self.call(number).map(|call| [call.input.as_str(), &call.output])?),
+                (_, number) => cited.extend(
+                    self.call(number)
+                        .map(|call| [call.input.as_str(), &call.output])?,
+                ),
             }
         }
-        let everything =
-            || self.messages().map(|it| &it.text).chain(self.calls().flat_map(|it| [&it.input, &it.output]));
+        let everything = || {
+            self.messages()
+                .map(|it| &it.text)
+                .chain(self.calls().flat_map(|it| [&it.input, &it.output]))
+        };
         let is_in_trace = |quoted: &str| {
-            cited.iter().any(|text| text.contains(quoted) || one_line(text).contains(quoted))
+            cited
+                .iter()
+                .any(|text| text.contains(quoted) || one_line(text).contains(quoted))
                 || everything().any(|text| text.contains(quoted))
         };
-        let mut quotations = QUOTATION.captures_iter(&line).filter_map(|found| found.iter().skip(1).flatten().next());
+        let mut quotations = QUOTATION
+            .captures_iter(&line)
+            .filter_map(|found| found.iter().skip(1).flatten().next());
         let one_each = |found: &regex::Captures| {
-            ID.find_iter(&found[0]).map(|id| format!("[{}]", id.as_str())).collect::<Vec<_>>().join(" ")
+            ID.find_iter(&found[0])
+                .map(|id| format!("[{}]", id.as_str()))
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         quotations
             .all(|quoted| is_in_trace(quoted.as_str().trim()))
@@ -158,7 +219,9 @@ impl Task {
 /// For a heading, the section that it names, if any.
 fn heading(line: &str) -> Option<Option<Section>> {
     let name = line.trim_matches(['#', '*', ':', ' ']);
-    let section = Section::ALL.into_iter().find(|section| section.heading()[3..].eq_ignore_ascii_case(name));
+    let section = Section::ALL
+        .into_iter()
+        .find(|section| section.heading()[3..].eq_ignore_ascii_case(name));
     match section {
         None if line == TITLE || line.starts_with("## ") => Some(None),
         section => section.map(Some),
@@ -170,7 +233,9 @@ fn weight(call: &Call) -> u8 {
         Kind::Recalled => 3,
         Kind::Command if call.outcome == Outcome::Failed => 3,
         Kind::Edit => 2,
-        Kind::Command if checks::Command::of(call).is_some_and(|command| !command.only_views()) => 1,
+        Kind::Command if checks::Command::of(call).is_some_and(|command| !command.only_views()) => {
+            1
+        }
         _ => 0,
     }
 }
@@ -199,7 +264,14 @@ fn call_block(call: &Call, lines: usize) -> String {
         }
         _ => call.output.lines().take(lines).collect(),
     };
-    let head =
-        format!("\n[T{}] {} {}: {outcome}\n", call.number, quote::inert(&clip(&call.name, 80)), quote::code(&subject));
-    [head].into_iter().chain(shown.into_iter().map(|line| quote::tool_line(line) + "\n")).collect()
+    let head = format!(
+        "\n[T{}] {} {}: {outcome}\n",
+        call.number,
+        quote::inert(&clip(&call.name, 80)),
+        quote::code(&subject)
+    );
+    [head]
+        .into_iter()
+        .chain(shown.into_iter().map(|line| quote::tool_line(line) + "\n"))
+        .collect()
 }

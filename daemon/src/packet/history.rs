@@ -65,11 +65,16 @@ impl fmt::Display for State {
 
 impl<'a> History<'a> {
     pub(super) fn of(task: &'a Task) -> Self {
-        let mut history = Self { runs: Vec::new(), edits: Vec::new() };
+        let mut history = Self {
+            runs: Vec::new(),
+            edits: Vec::new(),
+        };
         let mut began_at_base = true;
         for (at, attempt) in task.attempts.iter().enumerate() {
             // Only a restart to the base takes back what an earlier one kept.
-            let stays_kept = task.attempts[at..].iter().all(|later| later.facts.kept.is_some());
+            let stays_kept = task.attempts[at..]
+                .iter()
+                .all(|later| later.facts.kept.is_some());
             let start = match began_at_base {
                 true => State::Base,
                 false if stays_kept => State::Kept,
@@ -85,17 +90,35 @@ impl<'a> History<'a> {
         let (first_run, mut is_stashed) = (self.runs.len(), false);
         for call in &attempt.calls {
             let kept = attempt.facts.kept.filter(|_| stays_kept);
-            let is_kept = kept.zip(call.time).is_some_and(|(kept, time)| time <= kept.time);
+            let is_kept = kept
+                .zip(call.time)
+                .is_some_and(|(kept, time)| time <= kept.time);
             if call.after_unseen_work {
                 self.edits.push(None);
-                state = if matches!(state, State::Base | State::Kept) && !is_kept { State::Unclear } else { state };
+                state = if matches!(state, State::Base | State::Kept) && !is_kept {
+                    State::Unclear
+                } else {
+                    state
+                };
             }
             let command = Command::of(call);
-            if command.as_ref().map_or_else(|| call.changes_files(), Command::changes_files) {
+            if command
+                .as_ref()
+                .map_or_else(|| call.changes_files(), Command::changes_files)
+            {
                 self.edits.push(Some(call));
-                (state, is_stashed) = (if is_kept { State::Kept } else { State::Abandoned }, false);
+                (state, is_stashed) = (
+                    if is_kept {
+                        State::Kept
+                    } else {
+                        State::Abandoned
+                    },
+                    false,
+                );
             }
-            let was_stashed = command.as_ref().is_some_and(|command| follow_stashes(command, &mut is_stashed));
+            let was_stashed = command
+                .as_ref()
+                .is_some_and(|command| follow_stashes(command, &mut is_stashed));
             let (key, text) = match &command {
                 Some(command) => (command.key(), command.text()),
                 None if call.outcome == Outcome::Failed && call.kind == Kind::Other => {
@@ -120,11 +143,14 @@ impl<'a> History<'a> {
                 edits_after: 0,
             });
         }
-        self.runs[first_run..].iter_mut().for_each(|run| run.edits_after = self.edits.len() - run.edits_before);
+        self.runs[first_run..]
+            .iter_mut()
+            .for_each(|run| run.edits_after = self.edits.len() - run.edits_before);
     }
 
     fn position(&self, run: &Run) -> usize {
-        self.runs.partition_point(|it| it.call.number < run.call.number)
+        self.runs
+            .partition_point(|it| it.call.number < run.call.number)
     }
 
     pub(super) fn after(&self, run: &Run) -> &[Run<'a>] {
@@ -135,7 +161,9 @@ impl<'a> History<'a> {
     /// The attempt's previous run of the same thing that passed or failed.
     pub(super) fn verdict_before(&self, run: &Run) -> Option<&Run<'a>> {
         let earlier = self.runs[..self.position(run)].iter().rev().take(HORIZON);
-        earlier.take_while(|it| it.attempt == run.attempt).find(|it| it.has_verdict() && it.key == run.key)
+        earlier
+            .take_while(|it| it.attempt == run.attempt)
+            .find(|it| it.has_verdict() && it.key == run.key)
     }
 
     pub(super) fn pass_after(&self, run: &Run) -> Option<&Run<'a>> {
@@ -144,7 +172,10 @@ impl<'a> History<'a> {
 
     pub(super) fn passed_between(&self, earlier: &Run, later: &Run) -> bool {
         let between = &self.runs[self.position(earlier) + 1..self.position(later)];
-        earlier.passed_in(between).or_else(|| later.passed_in(between)).is_some()
+        earlier
+            .passed_in(between)
+            .or_else(|| later.passed_in(between))
+            .is_some()
     }
 
     pub(super) fn edits_between(&self, earlier: &Run, later: &Run) -> &[Option<&'a Call>] {
@@ -153,7 +184,12 @@ impl<'a> History<'a> {
 
     /// Each check's runs, in order of its last run.
     pub(super) fn checks(&self) -> Vec<Vec<&Run<'a>>> {
-        grouped(self.runs.iter().filter(|run| run.is_check()).map(|run| (&run.key, run)))
+        grouped(
+            self.runs
+                .iter()
+                .filter(|run| run.is_check())
+                .map(|run| (&run.key, run)),
+        )
     }
 }
 
@@ -171,9 +207,18 @@ pub(super) fn grouped<'h, 'a, K: std::hash::Hash + Eq>(
 /// Returns whether changes were stashed at any point of the command.
 fn follow_stashes(command: &Command, is_stashed: &mut bool) -> bool {
     let mut was_stashed = *is_stashed;
-    for step in command.steps.iter().filter(|step| (step.program(), step.subcommand()) == ("git", "stash")) {
+    for step in command
+        .steps
+        .iter()
+        .filter(|step| (step.program(), step.subcommand()) == ("git", "stash"))
+    {
         let verbs = ["pop", "apply", "list", "show", "drop"];
-        match step.arguments().iter().map(|word| shell::unquote(word)).find(|word| verbs.contains(word)) {
+        match step
+            .arguments()
+            .iter()
+            .map(|word| shell::unquote(word))
+            .find(|word| verbs.contains(word))
+        {
             None => (*is_stashed, was_stashed) = (true, true),
             Some("pop" | "apply") => *is_stashed = false,
             Some(_) => {}
@@ -200,12 +245,16 @@ impl Run<'_> {
         let mut waiting: Vec<&Scope> = self.scopes.iter().collect();
         // A pass at a later attempt's base says nothing about this one's changes.
         let is_comparable = |run: &&Run| {
-            run.call.folder == self.call.folder && (run.attempt == self.attempt || run.state != State::Base)
+            run.call.folder == self.call.folder
+                && (run.attempt == self.attempt || run.state != State::Base)
         };
-        runs.iter().filter(|run| run.verdict == Outcome::Ok).filter(is_comparable).find(|run| {
-            waiting.retain(|scope| !run.scopes.iter().any(|wider| wider.includes(scope)));
-            run.key == self.key || (self.is_check() && waiting.is_empty())
-        })
+        runs.iter()
+            .filter(|run| run.verdict == Outcome::Ok)
+            .filter(is_comparable)
+            .find(|run| {
+                waiting.retain(|scope| !run.scopes.iter().any(|wider| wider.includes(scope)));
+                run.key == self.key || (self.is_check() && waiting.is_empty())
+            })
     }
 
     pub(super) fn cite(&self) -> String {

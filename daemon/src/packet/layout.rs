@@ -16,8 +16,14 @@ pub(super) enum Section {
 }
 
 impl Section {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Objective, Self::Requirements, Self::Evidence, Self::Lessons, Self::Verification, Self::RetryPlan];
+    pub(super) const ALL: [Self; 6] = [
+        Self::Objective,
+        Self::Requirements,
+        Self::Evidence,
+        Self::Lessons,
+        Self::Verification,
+        Self::RetryPlan,
+    ];
 
     pub(super) fn heading(self) -> &'static str {
         match self {
@@ -56,12 +62,20 @@ pub(super) struct Item {
 
 impl Item {
     pub(super) fn new(section: Section, rank: Rank, text: String) -> Self {
-        Self { section, rank, text, longer: None }
+        Self {
+            section,
+            rank,
+            text,
+            longer: None,
+        }
     }
 
     /// The form that it takes if there is room.
     pub(super) fn or_longer(self, longer: String) -> Self {
-        Self { longer: Some(longer), ..self }
+        Self {
+            longer: Some(longer),
+            ..self
+        }
     }
 }
 
@@ -105,16 +119,28 @@ impl Sheet {
 
     /// Items keep the order in which they were added. The preamble, headings and leads are never cut.
     pub(super) fn fit(mut self, preamble: &str, budget: usize) -> String {
-        let longest_note = width(&left_out_note(self.items.len() + self.left_out.iter().sum::<usize>()));
-        let frame =
-            |section: Section| width(section.heading()) + width(&self.leads[section as usize]) + longest_note + 1;
-        let mut room =
-            budget.saturating_sub(width(preamble) + Section::ALL.map(frame).iter().sum::<usize>() - self.exempt);
+        let longest_note = width(&left_out_note(
+            self.items.len() + self.left_out.iter().sum::<usize>(),
+        ));
+        let frame = |section: Section| {
+            width(section.heading()) + width(&self.leads[section as usize]) + longest_note + 1
+        };
+        let mut room = budget.saturating_sub(
+            width(preamble) + Section::ALL.map(frame).iter().sum::<usize>() - self.exempt,
+        );
 
         let mut placed = vec![false; self.items.len()];
-        for ranks in [&[Rank::Urgent, Rank::Essential, Rank::Important][..], &[Rank::Useful, Rank::Extra]] {
-            let of_rank =
-                |rank| self.items.iter().enumerate().filter(move |(_, item)| item.rank == rank).map(|(at, _)| at);
+        for ranks in [
+            &[Rank::Urgent, Rank::Essential, Rank::Important][..],
+            &[Rank::Useful, Rank::Extra],
+        ] {
+            let of_rank = |rank| {
+                self.items
+                    .iter()
+                    .enumerate()
+                    .filter(move |(_, item)| item.rank == rank)
+                    .map(|(at, _)| at)
+            };
             let order: Vec<usize> = ranks.iter().copied().flat_map(of_rank).collect();
             for &at in &order {
                 if let Some(left) = room.checked_sub(width(&self.items[at].text)) {
@@ -133,16 +159,38 @@ impl Sheet {
 
         let mut packet = preamble.to_owned();
         for section in Section::ALL {
-            let (mut body, mut left_out) = (self.leads[section as usize].clone(), self.left_out[section as usize]);
-            for (item, &placed) in self.items.iter().zip(&placed).filter(|(item, _)| item.section == section) {
-                if placed { body.extend([&item.text, "\n"]) } else { left_out += 1 }
+            let (mut body, mut left_out) = (
+                self.leads[section as usize].clone(),
+                self.left_out[section as usize],
+            );
+            for (item, &placed) in self
+                .items
+                .iter()
+                .zip(&placed)
+                .filter(|(item, _)| item.section == section)
+            {
+                if placed {
+                    body.extend([&item.text, "\n"])
+                } else {
+                    left_out += 1
+                }
             }
             if left_out > 0 {
-                body += if body.is_empty() || body.ends_with("\n\n") { "" } else { "\n" };
+                body += if body.is_empty() || body.ends_with("\n\n") {
+                    ""
+                } else {
+                    "\n"
+                };
                 body += &left_out_note(left_out);
             }
             let body = if body.is_empty() { NOTHING } else { &body };
-            packet.extend(["\n", section.heading(), "\n\n", body.trim_end_matches('\n'), "\n"]);
+            packet.extend([
+                "\n",
+                section.heading(),
+                "\n\n",
+                body.trim_end_matches('\n'),
+                "\n",
+            ]);
         }
         packet
     }

@@ -17,7 +17,9 @@ pub(super) fn regex(pattern: &str) -> Regex {
 
 /// The user's text, unchanged but for the mark on each line.
 pub(super) fn user(text: &str) -> String {
-    text.split('\n').flat_map(|line| [if line.is_empty() { ">" } else { USER }, line, "\n"]).collect()
+    text.split('\n')
+        .flat_map(|line| [if line.is_empty() { ">" } else { USER }, line, "\n"])
+        .collect()
 }
 
 pub(super) fn tool_line(line: &str) -> String {
@@ -28,25 +30,34 @@ pub(super) fn tool_line(line: &str) -> String {
 pub(super) fn code(text: &str) -> String {
     let text = inert(&clip(text.trim(), CODE_WIDTH));
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, pad) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+    let (fence, pad) = (
+        "`".repeat(longest_run + 1),
+        if longest_run > 0 { " " } else { "" },
+    );
     format!("{fence}{pad}{text}{pad}{fence}")
 }
 
 /// Text that can neither break its line, steer a terminal, nor pass for a citation.
 pub(super) fn inert(text: &str) -> String {
     static CITATION: LazyLock<Regex> = LazyLock::new(|| regex(r"\[([TU])([0-9])"));
-    CITATION.replace_all(&printable(text), "[$1 $2").into_owned()
+    CITATION
+        .replace_all(&printable(text), "[$1 $2")
+        .into_owned()
 }
 
 pub(super) fn printable(text: &str) -> String {
     let is_hidden = |c: char| {
-        c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
     };
     text.replace('\t', "  ").replace(is_hidden, " ")
 }
 
 pub(super) fn one_line(text: &str) -> String {
-    printable(text).split_whitespace().collect::<Vec<_>>().join(" ")
+    printable(text)
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// At most `width` characters, the last of them `…` if any were cut.
@@ -64,9 +75,17 @@ pub(super) fn cite(call: u32) -> String {
 
 /// The first and the last few of many calls.
 pub(super) fn cite_all(calls: &[u32]) -> String {
-    let all = |calls: &[u32]| calls.iter().map(|&call| cite(call)).collect::<Vec<_>>().join(" ");
+    let all = |calls: &[u32]| {
+        calls
+            .iter()
+            .map(|&call| cite(call))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     match calls {
-        [first, _, _, .., before_last, last] => format!("{} … {}", cite(*first), all(&[*before_last, *last])),
+        [first, _, _, .., before_last, last] => {
+            format!("{} … {}", cite(*first), all(&[*before_last, *last]))
+        }
         few => all(few),
     }
 }
@@ -75,7 +94,11 @@ pub(super) fn cite_all(calls: &[u32]) -> String {
 pub(super) fn listed(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
     let more = items.len().saturating_sub(most);
     let shown = items.take(most).collect::<Vec<_>>().join(", ");
-    if more == 0 { shown } else { format!("{shown} and {more} more") }
+    if more == 0 {
+        shown
+    } else {
+        format!("{shown} and {more} more")
+    }
 }
 
 /// `1 file`, `2 files`.

@@ -34,28 +34,43 @@ impl Recalled {
 fn sectioned(packet: &str) -> impl Iterator<Item = (Option<Section>, &str)> {
     packet.split('\n').scan(None, |section, line| {
         if line.starts_with("## ") {
-            *section = Section::ALL.into_iter().find(|known| known.heading() == line.trim_end());
+            *section = Section::ALL
+                .into_iter()
+                .find(|known| known.heading() == line.trim_end());
         }
         Some((*section, line))
     })
 }
 
 pub(super) fn attempt(opening: &Opening) -> Attempt {
-    static ATTEMPTS: LazyLock<Regex> = LazyLock::new(|| regex(r"remains of ([0-9]{1,4}) abandoned"));
-    let number = ATTEMPTS.captures(&opening.text).and_then(|found| found[1].parse().ok()).unwrap_or(1);
-    let mut attempt = Attempt { number, ..Attempt::default() };
+    static ATTEMPTS: LazyLock<Regex> =
+        LazyLock::new(|| regex(r"remains of ([0-9]{1,4}) abandoned"));
+    let number = ATTEMPTS
+        .captures(&opening.text)
+        .and_then(|found| found[1].parse().ok())
+        .unwrap_or(1);
+    let mut attempt = Attempt {
+        number,
+        ..Attempt::default()
+    };
     let mut recalled = Recalled::default();
     let mut cited = Vec::new();
-    for (section, line) in sectioned(&opening.text).filter(|(_, line)| !line.starts_with("## ") && !line.is_empty()) {
+    for (section, line) in
+        sectioned(&opening.text).filter(|(_, line)| !line.starts_with("## ") && !line.is_empty())
+    {
         match section {
-            Some(section) if opening.paraphrased && section.holds_user_text() => recalled.paraphrase.push(line.into()),
+            Some(section) if opening.paraphrased && section.holds_user_text() => {
+                recalled.paraphrase.push(line.into())
+            }
             _ if opening.paraphrased => {}
             Some(section) if section.holds_user_text() => match line.strip_prefix(quote::TOOL) {
                 Some(line) => recalled.paraphrase.push(line.into()),
                 None => read_user_line(&mut attempt.users, line),
             },
             None | Some(Section::RetryPlan) => cited.extend(cited_calls(line)),
-            Some(section) if line.starts_with("- ") => recalled.notes.push((section, quote::printable(line))),
+            Some(section) if line.starts_with("- ") => {
+                recalled.notes.push((section, quote::printable(line)))
+            }
             Some(_) if line.starts_with("  ") => {
                 recalled
                     .notes
@@ -66,9 +81,13 @@ pub(super) fn attempt(opening: &Opening) -> Attempt {
             Some(_) => {}
         }
     }
-    attempt.users.iter_mut().for_each(|message| message.text.truncate(message.text.len().saturating_sub(1)));
+    attempt
+        .users
+        .iter_mut()
+        .for_each(|message| message.text.truncate(message.text.len().saturating_sub(1)));
 
-    let mut said: BTreeMap<u32, Vec<&str>> = cited.into_iter().map(|call| (call, Vec::new())).collect();
+    let mut said: BTreeMap<u32, Vec<&str>> =
+        cited.into_iter().map(|call| (call, Vec::new())).collect();
     for (_, note) in &recalled.notes {
         cited_calls(note).for_each(|call| said.entry(call).or_default().push(note));
     }
@@ -77,26 +96,50 @@ pub(super) fn attempt(opening: &Opening) -> Attempt {
         let input =
             "Only the packet's account of this call is at hand. The repository where it ran has all of it.".into();
         let output = quote::clip(&notes[..notes.len().min(5)].join("\n"), 4000);
-        Call { number, name: "packet".into(), kind: Kind::Recalled, input, output, ..Call::default() }
+        Call {
+            number,
+            name: "packet".into(),
+            kind: Kind::Recalled,
+            input,
+            output,
+            ..Call::default()
+        }
     };
     attempt.calls = said.into_iter().map(stand_in).collect();
-    Attempt { recalled: Some(recalled), ..attempt }
+    Attempt {
+        recalled: Some(recalled),
+        ..attempt
+    }
 }
 
 fn cited_calls(text: &str) -> impl Iterator<Item = u32> {
-    CITATION.captures_iter(text).filter(|found| &found[1] == "T").filter_map(|found| found[2].parse().ok())
+    CITATION
+        .captures_iter(text)
+        .filter(|found| &found[1] == "T")
+        .filter_map(|found| found[2].parse().ok())
 }
 
 /// Leaves a line break after each message's last line.
 fn read_user_line(users: &mut Vec<Message>, line: &str) {
     if let Some(label) = LABEL.captures(line) {
         let notes = label.get(2).map_or("", |notes| notes.as_str());
-        let origin =
-            ORIGIN_NOTES.iter().find(|(_, note)| notes.starts_with(note)).map_or(Origin::Prompt, |(it, _)| *it);
-        let number = label[1].parse().unwrap_or(0).max(users.last().map_or(0, |last| last.number) + 1);
-        users.push(Message { number, origin, ..Message::default() });
+        let origin = ORIGIN_NOTES
+            .iter()
+            .find(|(_, note)| notes.starts_with(note))
+            .map_or(Origin::Prompt, |(it, _)| *it);
+        let number = label[1]
+            .parse()
+            .unwrap_or(0)
+            .max(users.last().map_or(0, |last| last.number) + 1);
+        users.push(Message {
+            number,
+            origin,
+            ..Message::default()
+        });
     } else if let Some((message, text)) = users.last_mut().zip(line.strip_prefix('>')) {
-        message.text.extend([text.strip_prefix(' ').unwrap_or(text), "\n"]);
+        message
+            .text
+            .extend([text.strip_prefix(' ').unwrap_or(text), "\n"]);
     }
 }
 
@@ -114,16 +157,28 @@ pub(super) fn added_lines(opening: &Opening) -> Vec<&str> {
         .iter()
         .find_map(|heading| Some(opening.text.split_once(&format!("\n{heading}\n"))?.1))
         .filter(|_| !opening.paraphrased);
-    let Some(last_section) = last_section else { return Vec::new() };
+    let Some(last_section) = last_section else {
+        return Vec::new();
+    };
     let within = sectioned(&opening.text)
         .filter(|(section, line)| section.is_some_and(Section::holds_user_text) && !is_ours(line));
-    let after_list = last_section.trim_start().split('\n').skip_while(|line| line.starts_with("- "));
-    within.map(|(_, line)| line).chain(after_list.skip_while(|line| is_note(line))).collect()
+    let after_list = last_section
+        .trim_start()
+        .split('\n')
+        .skip_while(|line| line.starts_with("- "));
+    within
+        .map(|(_, line)| line)
+        .chain(after_list.skip_while(|line| is_note(line)))
+        .collect()
 }
 
 pub(super) fn write(sheet: &mut Sheet, recalled: &Recalled) {
     if recalled.has_paraphrase() {
-        let lines = recalled.paraphrase.iter().take(200).map(|line| format!("{}{}", quote::TOOL, quote::inert(line)));
+        let lines = recalled
+            .paraphrase
+            .iter()
+            .take(200)
+            .map(|line| format!("{}{}", quote::TOOL, quote::inert(line)));
         sheet.lead(
             Section::Objective,
             "_The user's first words are not at hand. This is a model's summary of them, unverified._\n\n",
@@ -131,7 +186,15 @@ pub(super) fn write(sheet: &mut Sheet, recalled: &Recalled) {
         lines.for_each(|line| sheet.add(Item::new(Section::Objective, Rank::Urgent, line)));
     }
     for (at, (section, note)) in recalled.notes.iter().enumerate() {
-        let rank = if at < 4 || *section == Section::Lessons { Rank::Important } else { Rank::Useful };
-        sheet.add(Item::new(*section, rank, note.replacen("- The attempt ", "- Attempt 1 ", 1)));
+        let rank = if at < 4 || *section == Section::Lessons {
+            Rank::Important
+        } else {
+            Rank::Useful
+        };
+        sheet.add(Item::new(
+            *section,
+            rank,
+            note.replacen("- The attempt ", "- Attempt 1 ", 1),
+        ));
     }
 }

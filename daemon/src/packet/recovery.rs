@@ -19,22 +19,38 @@ pub(crate) struct Recovery<'a> {
 
 /// Begins with a blank line, so it can be appended to a packet as it is.
 pub(crate) fn recovery_section(recovery: Recovery) -> String {
-    let Recovery { backup, reference, stash, left_in_place, session } = recovery;
+    let Recovery {
+        backup,
+        reference,
+        stash,
+        left_in_place,
+        session,
+    } = recovery;
     let stash = stash.map_or_else(String::new, |stash| format!(" and stash {}", code(stash)));
     let mut lines = vec![format!(
         "- The abandoned work is backup {backup}: ref {}{stash}. It is there for the user, who can bring it back with `pi-refactor undo`.",
         code(reference)
     )];
     if !left_in_place.is_empty() {
-        let paths =
-            left_in_place.iter().map(|left| format!("{} ({})", code(&left.path), super::quote::inert(&left.reason)));
+        let paths = left_in_place.iter().map(|left| {
+            format!(
+                "{} ({})",
+                code(&left.path),
+                super::quote::inert(&left.reason)
+            )
+        });
         lines.push(format!("- Left in place: {}.", listed(paths, 8)));
     }
     // A session's id comes from outside, and this line is meant to be run.
     let is_plain = |id: &&str| {
-        id.starts_with(char::is_alphanumeric) && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
+        id.starts_with(char::is_alphanumeric)
+            && id.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c))
     };
-    let session = session.filter(is_plain).map_or_else(String::new, |id| format!(" --session {id}"));
-    lines.push(format!("- To see a cited call or message whole, run `pi-refactor evidence ID{session}`."));
+    let session = session
+        .filter(is_plain)
+        .map_or_else(String::new, |id| format!(" --session {id}"));
+    lines.push(format!(
+        "- To see a cited call or message whole, run `pi-refactor evidence ID{session}`."
+    ));
     format!("\n{HEADING}\n\n{}\n", lines.join("\n"))
 }

@@ -31,16 +31,28 @@ impl Task {
         let checks = verification::by_interest(&history, &failures);
         verification::write(&mut sheet, &checks, self.attempts.len() == 1);
         write_plan(&mut sheet, self, &checks, to_read);
-        self.attempts.iter().filter_map(|it| it.recalled.as_ref()).for_each(|it| recall::write(&mut sheet, it));
+        self.attempts
+            .iter()
+            .filter_map(|it| it.recalled.as_ref())
+            .for_each(|it| recall::write(&mut sheet, it));
         sheet.fit(&self.preamble(), budget)
     }
 
     fn preamble(&self) -> String {
-        let attempts = count(self.attempts.last().map_or(1, |last| last.number as usize), "abandoned attempt");
+        let attempts = count(
+            self.attempts.last().map_or(1, |last| last.number as usize),
+            "abandoned attempt",
+        );
         let calls = match self.calls().next().zip(self.calls().next_back()) {
             None => String::new(),
-            Some((first, last)) if first.number == last.number => format!(" (tool call {})", cite(first.number)),
-            Some((first, last)) => format!(" (tool calls {} to {})", cite(first.number), cite(last.number)),
+            Some((first, last)) if first.number == last.number => {
+                format!(" (tool call {})", cite(first.number))
+            }
+            Some((first, last)) => format!(
+                " (tool calls {} to {})",
+                cite(first.number),
+                cite(last.number)
+            ),
         };
         format!(
             "{TITLE}\n\nDo this task afresh. Below is what remains of {attempts}{calls}.\n\
@@ -52,13 +64,23 @@ impl Task {
 }
 
 fn write_users(sheet: &mut Sheet, task: &Task) {
-    let has_paraphrase =
-        task.attempts.iter().filter_map(|it| it.recalled.as_ref()).any(recall::Recalled::has_paraphrase);
+    let has_paraphrase = task
+        .attempts
+        .iter()
+        .filter_map(|it| it.recalled.as_ref())
+        .any(recall::Recalled::has_paraphrase);
     let first_requirement = usize::from(!has_paraphrase);
     for (at, message) in task.messages().enumerate() {
-        let section = if at < first_requirement { Section::Objective } else { Section::Requirements };
+        let section = if at < first_requirement {
+            Section::Objective
+        } else {
+            Section::Requirements
+        };
         if at == first_requirement {
-            sheet.lead(section, "_In the order given. Where they conflict, later ones win._\n\n");
+            sheet.lead(
+                section,
+                "_In the order given. Where they conflict, later ones win._\n\n",
+            );
         }
         let mut notes: Vec<String> = origin_note(message).into_iter().map(String::from).collect();
         notes.extend((!message.images.is_empty()).then(|| count(message.images.len(), "image")));
@@ -78,8 +100,15 @@ pub(super) const ORIGIN_NOTES: [(Origin, &str); 4] = [
 ];
 
 fn origin_note(message: &Message) -> Option<&'static str> {
-    let origin = if message.origin == Origin::Prompt && is_reply(message) { Origin::Answer } else { message.origin };
-    ORIGIN_NOTES.iter().find(|(known, _)| *known == origin).map(|(_, note)| *note)
+    let origin = if message.origin == Origin::Prompt && is_reply(message) {
+        Origin::Answer
+    } else {
+        message.origin
+    };
+    ORIGIN_NOTES
+        .iter()
+        .find(|(known, _)| *known == origin)
+        .map(|(_, note)| *note)
 }
 
 /// Whether a message makes sense only beside what the assistant had just said.
@@ -89,9 +118,16 @@ fn is_reply(message: &Message) -> bool {
             r"(?i-u)^(?:(?:yes|yeah|yep|yup|no|nope|sure|agreed|correct|exactly|both|neither|go ahead|go with|do (?:it|that|both)|sounds good|the (?:first|second|third|former|latter))\b|[a-d1-9](?:$|[.,):]| please| and ))|\b(?:option|approach|path|fix|do) #?[b-d1-9]\b|\boption a\b",
         )
     });
-    let Some(said) = &message.answers else { return false };
+    let Some(said) = &message.answers else {
+        return false;
+    };
     let text = message.text.trim();
-    let was_asked = said.trim_end().lines().rev().take(3).any(|line| line.contains(['?', '？']));
+    let was_asked = said
+        .trim_end()
+        .lines()
+        .rev()
+        .take(3)
+        .any(|line| line.contains(['?', '？']));
     OPENING.is_match(&quote::clip(text, 200)) || (was_asked && text.chars().count() <= 200)
 }
 
@@ -108,12 +144,16 @@ fn write_plan(sheet: &mut Sheet, task: &Task, checks: &[Check], to_read: Vec<Str
                 commit.unwrap_or_default()
             )
         }
-        (None, Some(commit)) => format!("Start from the base{commit}: the abandoned changes are gone. "),
+        (None, Some(commit)) => {
+            format!("Start from the base{commit}: the abandoned changes are gone. ")
+        }
         (None, None) => String::new(),
     };
     sheet.lead(
         Section::RetryPlan,
-        &format!("- {start}Do not restore the old patch; work from the user's words and the evidence.\n"),
+        &format!(
+            "- {start}Do not restore the old patch; work from the user's words and the evidence.\n"
+        ),
     );
 
     let mut step = |verb: &str, things: Vec<String>| {
@@ -123,5 +163,7 @@ fn write_plan(sheet: &mut Sheet, task: &Task, checks: &[Check], to_read: Vec<Str
         }
     };
     step("Read again before editing", to_read);
-    verification::steps(checks).into_iter().for_each(|(verb, checks)| step(verb, checks));
+    verification::steps(checks)
+        .into_iter()
+        .for_each(|(verb, checks)| step(verb, checks));
 }

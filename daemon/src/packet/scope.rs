@@ -6,7 +6,8 @@ use crate::trace::shell::{self, Step};
 const NARROWING: &str = "-run -k -t -x -s -p -c -o -timeout -count -failfast -short --lib --test --bin --doc --package \
     --exact --lf --tb --maxfail --no-fail-fast --testNamePattern --testPathPattern --grep --reporter --run --pretty";
 /// Programs whose operands name further work, not a part of it.
-const TAKE_TARGETS: &str = "make gmake just task rake ninja mvn mvnw gradle gradlew sbt bazel tox nox turbo nx";
+const TAKE_TARGETS: &str =
+    "make gmake just task rake ninja mvn mvnw gradle gradlew sbt bazel tox nox turbo nx";
 /// Ends a word that stands for all that begin like it, as in Go's `./...`.
 const WILDCARD: &str = "...";
 
@@ -21,16 +22,30 @@ impl<'a> Scope<'a> {
     pub(super) fn of(step: &Step<'a>) -> Self {
         let mut words: Vec<String> = Vec::new();
         for argument in significant_arguments(step) {
-            let parts = argument.splitn(if argument.starts_with('-') { 2 } else { 1 }, '=').map(shell::unquote);
+            let parts = argument
+                .splitn(if argument.starts_with('-') { 2 } else { 1 }, '=')
+                .map(shell::unquote);
             for part in parts {
                 let is_name = part.chars().all(|c| c.is_alphanumeric() || c == '_');
                 let is_prefix = is_name && words.last().is_some_and(|option| option == "-run");
-                words.push(if is_prefix { format!("{part}{WILDCARD}") } else { part.trim_end_matches('/').into() });
+                words.push(if is_prefix {
+                    format!("{part}{WILDCARD}")
+                } else {
+                    part.trim_end_matches('/').into()
+                });
             }
         }
         let before_program = &step.words[..step.words.len() - step.invocation().len()];
-        let variables = before_program.iter().copied().filter(|word| word.contains('=')).collect();
-        Self { program: step.program(), words, variables }
+        let variables = before_program
+            .iter()
+            .copied()
+            .filter(|word| word.contains('='))
+            .collect();
+        Self {
+            program: step.program(),
+            words,
+            variables,
+        }
     }
 
     /// Whether this runs all that `other` runs. In doubt, it does not.
@@ -43,22 +58,41 @@ impl<'a> Scope<'a> {
             false if self.program == "go" => !word.starts_with('.'),
             false => !TAKE_TARGETS.split(' ').any(|known| known == self.program),
         };
-        let is_no_narrower = |own: &String| own == "./..." || other.words.iter().any(|word| spans(own, word));
-        let is_covered = |word: &String| self.words.iter().any(|own| spans(own, word)) || narrows(word);
+        let is_no_narrower =
+            |own: &String| own == "./..." || other.words.iter().any(|word| spans(own, word));
+        let is_covered =
+            |word: &String| self.words.iter().any(|own| spans(own, word)) || narrows(word);
         self.words == other.words
-            || (other.variables.iter().all(|variable| self.variables.contains(variable))
+            || (other
+                .variables
+                .iter()
+                .all(|variable| self.variables.contains(variable))
                 && self.words.iter().all(is_no_narrower)
                 && other.words.iter().all(is_covered))
     }
 }
 
 fn spans(wide: &str, narrow: &str) -> bool {
-    let is_under = |start: &str| narrow.starts_with(start) || start.strip_suffix('/') == Some(narrow);
+    let is_under =
+        |start: &str| narrow.starts_with(start) || start.strip_suffix('/') == Some(narrow);
     wide == narrow || (wide.strip_suffix(WILDCARD).is_some_and(is_under) && !narrow.contains('|'))
 }
 
 /// Without those that only change how much is printed.
 pub(super) fn significant_arguments<'a>(step: &Step<'a>) -> impl Iterator<Item = &'a str> {
-    const NOISE: [&str; 9] = ["-v", "-vv", "--verbose", "-q", "--quiet", "--silent", "-count=1", "--nocapture", "--"];
-    step.arguments().iter().map(|word| shell::unquote(word)).filter(|word| !NOISE.contains(word))
+    const NOISE: [&str; 9] = [
+        "-v",
+        "-vv",
+        "--verbose",
+        "-q",
+        "--quiet",
+        "--silent",
+        "-count=1",
+        "--nocapture",
+        "--",
+    ];
+    step.arguments()
+        .iter()
+        .map(|word| shell::unquote(word))
+        .filter(|word| !NOISE.contains(word))
 }

@@ -31,37 +31,70 @@ impl<'h, 'a> Check<'h, 'a> {
 
     /// Its last verdict says more than a later run that had none.
     fn last(&self) -> &'h Run<'a> {
-        self.runs.iter().copied().rfind(|run| run.has_verdict()).unwrap_or(self.newest())
+        self.runs
+            .iter()
+            .copied()
+            .rfind(|run| run.has_verdict())
+            .unwrap_or(self.newest())
     }
 
     fn at_base(&self) -> Option<&'h Run<'a>> {
-        self.runs.iter().copied().rfind(|run| run.state == State::Base && run.verdict != Outcome::Unknown)
+        self.runs
+            .iter()
+            .copied()
+            .rfind(|run| run.state == State::Base && run.verdict != Outcome::Unknown)
     }
 
     /// A run with that verdict, at base if there is one.
     fn showing(&self, verdict: Outcome) -> Option<&'h Run<'a>> {
-        self.at_base().into_iter().chain([self.last()]).find(|run| run.verdict == verdict)
+        self.at_base()
+            .into_iter()
+            .chain([self.last()])
+            .find(|run| run.verdict == verdict)
     }
 }
 
 /// Open checks first, newest first. Then those that were run most, and last those that a wider one covers.
-pub(super) fn by_interest<'h, 'a>(history: &'h History<'a>, failures: &[Failure]) -> Vec<Check<'h, 'a>> {
-    let open = failures.iter().filter(|it| it.is_open() && !it.recurs && it.last().verdict == Outcome::Failed);
+pub(super) fn by_interest<'h, 'a>(
+    history: &'h History<'a>,
+    failures: &[Failure],
+) -> Vec<Check<'h, 'a>> {
+    let open = failures
+        .iter()
+        .filter(|it| it.is_open() && !it.recurs && it.last().verdict == Outcome::Failed);
     let open: HashSet<&str> = open.map(|failure| failure.last().key.as_str()).collect();
     let check = |(age, runs): (usize, Vec<&'h Run<'a>>)| Check {
         is_open: open.contains(runs[0].key.as_str()),
-        covered_by: if age < MOST_COMPARED { history.pass_after(runs[runs.len() - 1]) } else { None },
+        covered_by: if age < MOST_COMPARED {
+            history.pass_after(runs[runs.len() - 1])
+        } else {
+            None
+        },
         runs,
     };
-    let mut checks: Vec<Check> = history.checks().into_iter().rev().enumerate().map(check).collect();
-    checks.sort_by_key(|check| (!check.is_open).then(|| (check.covered_by.is_some(), Reverse(check.runs.len()))));
+    let mut checks: Vec<Check> = history
+        .checks()
+        .into_iter()
+        .rev()
+        .enumerate()
+        .map(check)
+        .collect();
+    checks.sort_by_key(|check| {
+        (!check.is_open).then(|| (check.covered_by.is_some(), Reverse(check.runs.len())))
+    });
     checks
 }
 
 pub(super) fn write(sheet: &mut Sheet, checks: &[Check], is_one_attempt: bool) {
     let open = checks.iter().filter(|check| check.is_open).count();
-    let is_telling = |check: &&Check| check.is_open || check.covered_by.is_none() || checks.len() <= MOST_SETTLED;
-    let shown: Vec<&Check> = checks.iter().take(open + MOST_SETTLED).filter(is_telling).collect();
+    let is_telling = |check: &&Check| {
+        check.is_open || check.covered_by.is_none() || checks.len() <= MOST_SETTLED
+    };
+    let shown: Vec<&Check> = checks
+        .iter()
+        .take(open + MOST_SETTLED)
+        .filter(is_telling)
+        .collect();
     sheet.leave_out(Section::Verification, checks.len() - shown.len());
     for (at, check) in shown.into_iter().enumerate() {
         let rank = match at {
@@ -69,7 +102,11 @@ pub(super) fn write(sheet: &mut Sheet, checks: &[Check], is_one_attempt: bool) {
             _ if check.is_open => Rank::Important,
             _ => Rank::Useful,
         };
-        sheet.add(Item::new(Section::Verification, rank, line(check, is_one_attempt)));
+        sheet.add(Item::new(
+            Section::Verification,
+            rank,
+            line(check, is_one_attempt),
+        ));
     }
 }
 
@@ -80,7 +117,9 @@ fn line(check: &Check, is_one_attempt: bool) -> String {
         line += &format!(" in attempt {}", last.attempt);
     }
     match check.covered_by {
-        Some(pass) if last.verdict != Outcome::Ok => line += &format!("; later {} passed {}", pass.name(), pass.cite()),
+        Some(pass) if last.verdict != Outcome::Ok => {
+            line += &format!("; later {} passed {}", pass.name(), pass.cite())
+        }
         _ if newest.call.number != last.call.number => {
             line += &format!("; its last run {} {}", newest.verb(), newest.cite());
         }
@@ -103,10 +142,32 @@ pub(super) fn steps(checks: &[Check]) -> [(&'static str, Vec<String>); 3] {
     let cited = |run: &Run| format!("{} {}", run.name(), run.cite());
     let (open, settled): (Vec<_>, Vec<_>) = checks.iter().partition(|check| check.is_open);
     let widest = || settled.iter().filter(|check| check.covered_by.is_none());
-    let undecided = widest().filter(|check| check.showing(Outcome::Ok).is_none()).map(|check| check.newest());
+    let undecided = widest()
+        .filter(|check| check.showing(Outcome::Ok).is_none())
+        .map(|check| check.newest());
     [
-        ("Make these pass", open.iter().filter_map(|check| check.showing(Outcome::Failed)).map(cited).collect()),
-        ("Keep these passing", widest().filter_map(|check| check.showing(Outcome::Ok)).take(3).map(cited).collect()),
-        ("Run these to a verdict", undecided.filter(|run| !run.has_verdict()).take(3).map(cited).collect()),
+        (
+            "Make these pass",
+            open.iter()
+                .filter_map(|check| check.showing(Outcome::Failed))
+                .map(cited)
+                .collect(),
+        ),
+        (
+            "Keep these passing",
+            widest()
+                .filter_map(|check| check.showing(Outcome::Ok))
+                .take(3)
+                .map(cited)
+                .collect(),
+        ),
+        (
+            "Run these to a verdict",
+            undecided
+                .filter(|run| !run.has_verdict())
+                .take(3)
+                .map(cited)
+                .collect(),
+        ),
     ]
 }

@@ -51,11 +51,19 @@ impl Activity {
     }
 
     pub(super) async fn reached(&self, wanted: Phase) {
-        let _ = self.phase.subscribe().wait_for(|phase| *phase >= wanted).await;
+        let _ = self
+            .phase
+            .subscribe()
+            .wait_for(|phase| *phase >= wanted)
+            .await;
     }
 
     pub(super) async fn drained(&self) {
-        let _ = self.unanswered.subscribe().wait_for(|count| *count == 0).await;
+        let _ = self
+            .unanswered
+            .subscribe()
+            .wait_for(|count| *count == 0)
+            .await;
     }
 
     pub(super) async fn idle_for(&self, time: Duration) {

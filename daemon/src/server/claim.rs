@@ -24,27 +24,47 @@ pub(super) struct Starting {
 impl Claim {
     pub(super) fn take(address: &Address) -> Result<(Self, Starting), Error> {
         let failed = |error| {
-            let message = format!("Cannot take the daemon's locks in {}: {error}.", address.runtime.display());
-            Error::failed("cannot_listen", message, "Set PI_REFACTOR_HOME to a folder of your own on a local disk.")
+            let message = format!(
+                "Cannot take the daemon's locks in {}: {error}.",
+                address.runtime.display()
+            );
+            Error::failed(
+                "cannot_listen",
+                message,
+                "Set PI_REFACTOR_HOME to a folder of your own on a local disk.",
+            )
         };
         address.create_folders()?;
         let starting = open(&address.runtime.join("start.lock")).map_err(failed)?;
         starting.lock().map_err(failed)?;
         if address.connect()?.is_some() {
             let message = "A daemon is running already.";
-            return Err(Error::refused("already_running", message, "Run `pi-refactor daemon stop` first."));
+            return Err(Error::refused(
+                "already_running",
+                message,
+                "Run `pi-refactor daemon stop` first.",
+            ));
         }
 
         let path = address.runtime.join("daemon.lock");
-        let mut alive = open(&path).and_then(lock_in_time).map_err(failed)?.ok_or_else(|| unreachable_holder(&path))?;
+        let mut alive = open(&path)
+            .and_then(lock_in_time)
+            .map_err(failed)?
+            .ok_or_else(|| unreachable_holder(&path))?;
         // A full disk is no reason not to serve.
-        let _ = alive.set_len(0).and_then(|()| writeln!(alive, "{}", std::process::id()));
+        let _ = alive
+            .set_len(0)
+            .and_then(|()| writeln!(alive, "{}", std::process::id()));
         Ok((Self { _alive: alive }, Starting { _lock: starting }))
     }
 }
 
 fn open(path: &Path) -> io::Result<File> {
-    File::options().create(true).truncate(false).write(true).open(path)
+    File::options()
+        .create(true)
+        .truncate(false)
+        .write(true)
+        .open(path)
 }
 
 fn lock_in_time(file: File) -> io::Result<Option<File>> {
@@ -63,7 +83,11 @@ fn unreachable_holder(lock: &Path) -> Error {
     let pid = std::fs::read_to_string(lock).unwrap_or_default();
     Error::failed(
         "daemon_unreachable",
-        format!("Process {} holds {}, but its socket is gone.", pid.trim(), lock.display()),
+        format!(
+            "Process {} holds {}, but its socket is gone.",
+            pid.trim(),
+            lock.display()
+        ),
         "End that process, which loses nothing, and try again.",
     )
 }

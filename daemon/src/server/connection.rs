@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use interprocess::local_socket::tokio::Stream;
 use pi_refactor_protocol::{
-    Call, Cancel, Error, Hello, MAX_MESSAGE_BYTES, Method, PROTOCOL_VERSION, Response, Shutdown, Welcome, encode_line,
+    Call, Cancel, Error, Hello, MAX_MESSAGE_BYTES, Method, PROTOCOL_VERSION, Response, Shutdown,
+    Welcome, encode_line,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -41,12 +42,25 @@ pub(super) async fn serve(stream: Stream, shared: Arc<Shared>) {
     let stream = Arc::new(stream);
     let (outbox, queued) = mpsc::channel(32);
     tokio::spawn(write_all(Arc::clone(&stream), queued, Arc::clone(&shared)));
-    let no_hello = Error::usage("hello_first", "The connection has not been opened.", "Send `hello` first.");
-    let mut connection = Connection { shared, outbox, environment: Err(no_hello), running: Vec::new() };
+    let no_hello = Error::usage(
+        "hello_first",
+        "The connection has not been opened.",
+        "Send `hello` first.",
+    );
+    let mut connection = Connection {
+        shared,
+        outbox,
+        environment: Err(no_hello),
+        running: Vec::new(),
+    };
 
     let mut frames = Frames::new(&*stream);
     loop {
-        let limit = if connection.environment.is_ok() { MAX_MESSAGE_BYTES } else { MAX_GREETING_BYTES };
+        let limit = if connection.environment.is_ok() {
+            MAX_MESSAGE_BYTES
+        } else {
+            MAX_GREETING_BYTES
+        };
         let frame = tokio::select! {
             frame = frames.next(limit) => frame,
             () = connection.outbox.closed() => break,
@@ -64,7 +78,10 @@ pub(super) async fn serve(stream: Stream, shared: Arc<Shared>) {
 async fn write_all(stream: Arc<Stream>, mut queued: mpsc::Receiver<Outgoing>, shared: Arc<Shared>) {
     while let Some(outgoing) = queued.recv().await {
         // A client that never reads must not keep the daemon alive.
-        if !matches!(timeout(shared.idle_timeout, (&*stream).write_all(&outgoing.line)).await, Ok(Ok(()))) {
+        if !matches!(
+            timeout(shared.idle_timeout, (&*stream).write_all(&outgoing.line)).await,
+            Ok(Ok(()))
+        ) {
             return;
         }
     }
@@ -72,13 +89,18 @@ async fn write_all(stream: Arc<Stream>, mut queued: mpsc::Receiver<Outgoing>, sh
 
 impl Connection {
     async fn receive(&mut self, line: Vec<u8>) {
-        let Call { id, method, params, .. } = match parse(&line) {
+        let Call {
+            id, method, params, ..
+        } = match parse(&line) {
             Ok(call) => call,
             Err(error) => return self.reply(id_in(&line), Err(error)).await,
         };
-        let params = params.unwrap_or_else(|| RawValue::from_string("{}".into()).expect("this is JSON"));
+        let params =
+            params.unwrap_or_else(|| RawValue::from_string("{}".into()).expect("this is JSON"));
         self.running.retain(|request| !request.is_over());
-        let Some(id) = id else { return self.notice(&method, &params) };
+        let Some(id) = id else {
+            return self.notice(&method, &params);
+        };
         let outcome = match method.as_str() {
             Hello::NAME => self.greet(&params),
             // Needs no hello, and reads no parameters, so that it works across all versions.
@@ -88,8 +110,15 @@ impl Connection {
             }
             _ => match self.admit() {
                 Ok(environment) => {
-                    let job = request::Job { id, method, params, environment };
-                    return self.running.push(request::spawn(job, &self.shared, &self.outbox));
+                    let job = request::Job {
+                        id,
+                        method,
+                        params,
+                        environment,
+                    };
+                    return self
+                        .running
+                        .push(request::spawn(job, &self.shared, &self.outbox));
                 }
                 Err(error) => Err(error),
             },
@@ -102,7 +131,10 @@ impl Connection {
         if method == "cancel"
             && let Ok(Cancel { id }) = serde_json::from_str(params.get())
         {
-            self.running.iter().filter(|request| request.id == id).for_each(Running::cancel);
+            self.running
+                .iter()
+                .filter(|request| request.id == id)
+                .for_each(Running::cancel);
         }
     }
 
@@ -116,10 +148,14 @@ impl Connection {
         let AnyHello { protocol } = serde_json::from_str(params.get()).map_err(invalid)?;
         self.environment = if protocol == PROTOCOL_VERSION {
             let Hello { env, umask, .. } = serde_json::from_str(params.get()).map_err(invalid)?;
-            let variables = env.iter().map(|(name, value)| (name.to_os_string(), value.to_os_string())).collect();
+            let variables = env
+                .iter()
+                .map(|(name, value)| (name.to_os_string(), value.to_os_string()))
+                .collect();
             Ok(Arc::new(Environment { variables, umask }))
         } else {
-            let message = format!("This daemon speaks protocol {PROTOCOL_VERSION}, not {protocol}.");
+            let message =
+                format!("This daemon speaks protocol {PROTOCOL_VERSION}, not {protocol}.");
             Err(Error::usage(
                 "protocol_mismatch",
                 message,
@@ -132,18 +168,32 @@ impl Connection {
     fn admit(&self) -> Result<Arc<Environment>, Error> {
         if self.shared.activity.phase() != Phase::Serving {
             let message = "The daemon is exiting, and did not begin this request.";
-            return Err(Error::refused("shutting_down", message, "Send it again on a new connection."));
+            return Err(Error::refused(
+                "shutting_down",
+                message,
+                "Send it again on a new connection.",
+            ));
         }
         if self.running.len() >= MAX_RUNNING_REQUESTS {
             let message = format!("This connection has {MAX_RUNNING_REQUESTS} requests running.");
-            return Err(Error::refused("too_many_requests", message, "Wait for some replies."));
+            return Err(Error::refused(
+                "too_many_requests",
+                message,
+                "Wait for some replies.",
+            ));
         }
         self.environment.clone()
     }
 
     async fn reply(&self, id: Value, outcome: Result<Welcome, Error>) {
         let line = encode_line(&Response::new(id, outcome));
-        let _ = self.outbox.send(Outgoing { line, _busy: Some(self.shared.activity.busy()) }).await;
+        let _ = self
+            .outbox
+            .send(Outgoing {
+                line,
+                _busy: Some(self.shared.activity.busy()),
+            })
+            .await;
     }
 }
 
@@ -155,7 +205,11 @@ pub(super) fn parse(line: &[u8]) -> Result<Call<Box<RawValue>>, Error> {
         Err(error) => error.to_string(),
     };
     Err(match serde_json::from_slice::<&RawValue>(line) {
-        Ok(_) => Error::usage("invalid_request", format!("This is not a JSON-RPC 2.0 request: {cause:.200}."), hint),
+        Ok(_) => Error::usage(
+            "invalid_request",
+            format!("This is not a JSON-RPC 2.0 request: {cause:.200}."),
+            hint,
+        ),
         Err(error) => Error::usage("parse_error", format!("This is not JSON: {error}."), hint),
     })
 }
@@ -166,7 +220,10 @@ pub(super) fn id_in(line: &[u8]) -> Value {
     struct AnyCall {
         id: Value,
     }
-    serde_json::from_slice(line).ok().filter(|_| is_object(line)).map_or(Value::Null, |AnyCall { id }| id)
+    serde_json::from_slice(line)
+        .ok()
+        .filter(|_| is_object(line))
+        .map_or(Value::Null, |AnyCall { id }| id)
 }
 
 /// serde would also read a struct from an array.
@@ -176,5 +233,9 @@ fn is_object(line: &[u8]) -> bool {
 
 fn too_long(limit: usize) -> Error {
     let message = format!("The message is over {} MiB.", limit >> 20);
-    Error::usage("message_too_long", message, "Say `hello` first, and name a transcript's file instead of sending it.")
+    Error::usage(
+        "message_too_long",
+        message,
+        "Say `hello` first, and name a transcript's file instead of sending it.",
+    )
 }

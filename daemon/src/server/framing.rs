@@ -18,7 +18,10 @@ pub(super) struct Frames<R> {
 
 impl<R: AsyncRead + Unpin> Frames<R> {
     pub(super) fn new(reader: R) -> Self {
-        Self { reader: BufReader::with_capacity(64 << 10, reader), skipping: false }
+        Self {
+            reader: BufReader::with_capacity(64 << 10, reader),
+            skipping: false,
+        }
     }
 
     /// `None` at the end of the stream. A last line with no newline was never sent in full, and is dropped.

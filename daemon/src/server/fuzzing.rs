@@ -17,9 +17,19 @@ pub fn check_frames(stream: &[u8], chunk: usize, limit: usize) {
     for line in stream.split_inclusive(|byte| *byte == b'\n') {
         let text = line.strip_suffix(b"\n");
         let is_too_long = text.unwrap_or(line).len() > limit;
-        assert_eq!(next(), if is_too_long { Some(Frame::TooLong) } else { text.map(|text| Frame::Line(text.into())) });
+        assert_eq!(
+            next(),
+            if is_too_long {
+                Some(Frame::TooLong)
+            } else {
+                text.map(|text| Frame::Line(text.into()))
+            }
+        );
         match connection::parse(line) {
-            Ok(call) => drop(call.params.map(|params| request::parse(&call.method, &params))),
+            Ok(call) => drop(
+                call.params
+                    .map(|params| request::parse(&call.method, &params)),
+            ),
             Err(_) => drop(connection::id_in(line)),
         }
     }

@@ -57,7 +57,11 @@ impl Server {
     pub fn bind(address: &Address, idle_timeout: Duration) -> Result<Self, Error> {
         let failed = |error| {
             let message = format!("Cannot listen on {}: {error}.", address.socket.display());
-            Error::failed("cannot_listen", message, "Set PI_REFACTOR_HOME to a folder of your own on a local disk.")
+            Error::failed(
+                "cannot_listen",
+                message,
+                "Set PI_REFACTOR_HOME to a folder of your own on a local disk.",
+            )
         };
         let program = Program::running();
         let (claim, starting) = Claim::take(address)?;
@@ -72,10 +76,19 @@ impl Server {
             .map_err(failed)?;
         let _context = runtime.enter();
         let terminated = Terminated::listen().map_err(failed)?;
-        let options = ListenerOptions::new().name(address.name().map_err(failed)?).try_overwrite(true);
+        let options = ListenerOptions::new()
+            .name(address.name().map_err(failed)?)
+            .try_overwrite(true);
         let listener = options.create_tokio().map_err(failed)?;
         drop(starting);
-        Ok(Self { listener, terminated, claim, runtime, program, idle_timeout })
+        Ok(Self {
+            listener,
+            terminated,
+            claim,
+            runtime,
+            program,
+            idle_timeout,
+        })
     }
 
     /// Serves until it is idle, shut down or sent SIGTERM. `settings` is called for each request.
@@ -83,13 +96,31 @@ impl Server {
     /// Exit the process when this returns. Connections stay open until then, which is how clients know it is gone.
     pub fn run(self, settings: impl Fn() -> Result<Settings, Error> + Send + Sync + 'static) {
         let service = Service::default();
-        self.serve(Box::new(move |request, caller| service.call(request, &settings()?, caller)));
+        self.serve(Box::new(move |request, caller| {
+            service.call(request, &settings()?, caller)
+        }));
     }
 
     fn serve(self, handler: Box<Handler>) {
-        let Self { listener, terminated, claim, runtime, program, idle_timeout } = self;
-        let shared = Arc::new(Shared { handler, activity: Activity::default(), program, idle_timeout });
-        tracing::info!(version = env!("CARGO_PKG_VERSION"), pid = std::process::id(), "listening");
+        let Self {
+            listener,
+            terminated,
+            claim,
+            runtime,
+            program,
+            idle_timeout,
+        } = self;
+        let shared = Arc::new(Shared {
+            handler,
+            activity: Activity::default(),
+            program,
+            idle_timeout,
+        });
+        tracing::info!(
+            version = env!("CARGO_PKG_VERSION"),
+            pid = std::process::id(),
+            "listening"
+        );
         runtime.block_on(async {
             tokio::select! {
                 () = accept(&listener, &shared) => {}
@@ -106,7 +137,9 @@ impl Server {
 async fn accept(listener: &Listener, shared: &Arc<Shared>) {
     loop {
         match listener.accept().await {
-            Ok(stream) if is_own_user(&stream) => drop(tokio::spawn(connection::serve(stream, Arc::clone(shared)))),
+            Ok(stream) if is_own_user(&stream) => {
+                drop(tokio::spawn(connection::serve(stream, Arc::clone(shared))))
+            }
             Ok(_) => tracing::warn!("turned away another user's connection"),
             Err(error) => {
                 // Most likely out of descriptors, and trying again at once would spin.
@@ -126,7 +159,10 @@ async fn live(shared: &Shared, terminated: Terminated) {
         () = terminated.wait() => "signalled",
     };
     tracing::info!(reason, "exiting");
-    for (phase, time) in [(Phase::Finishing, TIME_TO_FINISH), (Phase::Cancelling, TIME_TO_CANCEL)] {
+    for (phase, time) in [
+        (Phase::Finishing, TIME_TO_FINISH),
+        (Phase::Cancelling, TIME_TO_CANCEL),
+    ] {
         activity.advance(phase);
         if timeout(time, activity.drained()).await.is_ok() {
             return;
@@ -154,8 +190,14 @@ struct Program {
 
 impl Program {
     fn running() -> Self {
-        let unstamped = Self { path: std::env::current_exe().ok(), stamp: None };
-        Self { stamp: unstamped.stamp_now(), ..unstamped }
+        let unstamped = Self {
+            path: std::env::current_exe().ok(),
+            stamp: None,
+        };
+        Self {
+            stamp: unstamped.stamp_now(),
+            ..unstamped
+        }
     }
 
     fn stamp_now(&self) -> Option<(u64, SystemTime)> {
@@ -176,7 +218,11 @@ struct Terminated([tokio::signal::unix::Signal; 3]);
 impl Terminated {
     fn listen() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?]))
+        Ok(Self([
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::hangup())?,
+        ]))
     }
 
     async fn wait(self) {

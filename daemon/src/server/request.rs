@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use pi_refactor_protocol::{Call, Error, Progress, Request, RequestProgress, Response, encode_line};
+use pi_refactor_protocol::{
+    Call, Error, Progress, Request, RequestProgress, Response, encode_line,
+};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::{Sender, WeakSender};
@@ -54,14 +56,27 @@ pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -
     let (shared, outbox) = (Arc::clone(shared), outbox.clone());
     let task = tokio::spawn(async move {
         let line = supervise(job, shared, caller).await;
-        let _ = outbox.send(Outgoing { line, _busy: Some(busy) }).await;
+        let _ = outbox
+            .send(Outgoing {
+                line,
+                _busy: Some(busy),
+            })
+            .await;
     });
-    Running { id, cancelled, task }
+    Running {
+        id,
+        cancelled,
+        task,
+    }
 }
 
 /// Gives the reply's line, whatever becomes of the thread.
 async fn supervise(job: Job, shared: Arc<Shared>, caller: Caller) -> Vec<u8> {
-    let (id, cancelled, for_thread) = (job.id.clone(), Arc::clone(&caller.cancelled), Arc::clone(&shared));
+    let (id, cancelled, for_thread) = (
+        job.id.clone(),
+        Arc::clone(&caller.cancelled),
+        Arc::clone(&shared),
+    );
     let mut thread = spawn_blocking(move || answer(job, &for_thread, &caller));
     let joined = tokio::select! {
         joined = &mut thread => joined,
@@ -71,18 +86,27 @@ async fn supervise(job: Job, shared: Arc<Shared>, caller: Caller) -> Vec<u8> {
         }
     };
     joined.unwrap_or_else(|panic| {
-        let hint = "Run `pi-refactor status`, which rolls back a half-done move, and report this bug.";
+        let hint =
+            "Run `pi-refactor status`, which rolls back a half-done move, and report this bug.";
         let error = Error::failed("internal", format!("The request crashed: {panic}."), hint);
         encode_line(&Response::<()>::new(id, Err(error)))
     })
 }
 
-fn answer(Job { id, method, params, .. }: Job, shared: &Shared, caller: &Caller) -> Vec<u8> {
+fn answer(
+    Job {
+        id, method, params, ..
+    }: Job,
+    shared: &Shared,
+    caller: &Caller,
+) -> Vec<u8> {
     let began = Instant::now();
     let outcome = parse(&method, &params).and_then(|request| {
         let outcome = (shared.handler)(request, caller);
         // Parameters and messages may hold the user's words, so the log gets neither.
-        let code = outcome.as_ref().map_or_else(|error| error.code.as_str(), |_| "ok");
+        let code = outcome
+            .as_ref()
+            .map_or_else(|error| error.code.as_str(), |_| "ok");
         tracing::info!(method, outcome = code, took = ?began.elapsed());
         outcome
     });
@@ -90,17 +114,29 @@ fn answer(Job { id, method, params, .. }: Job, shared: &Shared, caller: &Caller)
 }
 
 pub(super) fn parse(method: &str, params: &RawValue) -> Result<Request, Error> {
-    let params = serde_json::from_str(params.get()).map_err(|error| invalid_params(method, &error))?;
+    let params =
+        serde_json::from_str(params.get()).map_err(|error| invalid_params(method, &error))?;
     let request = Request::parse(method, params).ok_or_else(|| {
         let hint = "Check its name against docs/protocol.md, or upgrade pi-refactor.";
-        Error::usage("unknown_method", format!("There is no method `{method:.100}`."), hint)
+        Error::usage(
+            "unknown_method",
+            format!("There is no method `{method:.100}`."),
+            hint,
+        )
     })?;
     request.map_err(|error| invalid_params(method, &error))
 }
 
 pub(super) fn invalid_params(method: &str, error: &serde_json::Error) -> Error {
-    let message = format!("Bad parameters for `{method:.100}`: {:.200}.", error.to_string());
-    Error::usage("invalid_params", message, "Check them against docs/protocol.schema.json.")
+    let message = format!(
+        "Bad parameters for `{method:.100}`: {:.200}.",
+        error.to_string()
+    );
+    Error::usage(
+        "invalid_params",
+        message,
+        "Check them against docs/protocol.schema.json.",
+    )
 }
 
 /// Never blocks the work: a report that comes too soon, or finds the client behind, is dropped.
@@ -113,7 +149,13 @@ fn reporter(id: Value, outbox: WeakSender<Outgoing>) -> impl Fn(Progress) + Send
         }
         *last = (progress.step.clone(), Instant::now());
         if let Some(outbox) = outbox.upgrade() {
-            let line = encode_line(&Call::notification("progress", RequestProgress { id: id.clone(), progress }));
+            let line = encode_line(&Call::notification(
+                "progress",
+                RequestProgress {
+                    id: id.clone(),
+                    progress,
+                },
+            ));
             let _ = outbox.try_send(Outgoing { line, _busy: None });
         }
     }

@@ -30,12 +30,15 @@ impl Daemon {
         let server = Server::bind(&address, idle_timeout).unwrap();
         let (saw_cancel, cancelled) = mpsc::channel();
         let handler = move |request, caller: &Caller| {
-            let Request::Status(status) = request else { unreachable!("these tests send only `status`") };
+            let Request::Status(status) = request else {
+                unreachable!("these tests send only `status`")
+            };
             match status.cwd.as_bytes() {
                 b"crash" => panic!("on demand"),
-                b"environment" => {
-                    Ok(json!([caller.environment.get("NAME").and_then(OsStr::to_str), caller.environment.umask]))
-                }
+                b"environment" => Ok(json!([
+                    caller.environment.get("NAME").and_then(OsStr::to_str),
+                    caller.environment.umask
+                ])),
                 _ => {
                     caller.report("hanging", 1, 2);
                     while caller.check_cancelled().is_ok() {
@@ -46,12 +49,21 @@ impl Daemon {
                 }
             }
         };
-        Self { address, thread: thread::spawn(move || server.serve(Box::new(handler))), cancelled, _home: home }
+        Self {
+            address,
+            thread: thread::spawn(move || server.serve(Box::new(handler))),
+            cancelled,
+            _home: home,
+        }
     }
 
     fn client(&self, name: &str) -> Client {
         let mut client = Client(BufReader::new(self.address.connect().unwrap().unwrap()));
-        client.send(Some(0), "hello", json!({ "protocol": PROTOCOL_VERSION, "env": [["NAME", name]], "umask": 0o27 }));
+        client.send(
+            Some(0),
+            "hello",
+            json!({ "protocol": PROTOCOL_VERSION, "env": [["NAME", name]], "umask": 0o27 }),
+        );
         assert_eq!(client.receive()["result"]["stale"], false);
         client
     }
@@ -61,7 +73,10 @@ struct Client(BufReader<Stream>);
 
 impl Client {
     fn send(&mut self, id: Option<u32>, method: &str, params: Value) {
-        let call = Call { id: id.map(Value::from), ..Call::notification(method, params) };
+        let call = Call {
+            id: id.map(Value::from),
+            ..Call::notification(method, params)
+        };
         self.0.get_mut().write_all(&encode_line(&call)).unwrap();
     }
 
@@ -78,7 +93,10 @@ impl Client {
     fn hang(&mut self, id: u32) {
         self.send(Some(id), "status", json!({ "cwd": "hang" }));
         let progress = json!({ "id": id, "step": "hanging", "done": 1, "total": 2 });
-        assert_eq!(self.receive(), json!({ "jsonrpc": "2.0", "method": "progress", "params": progress }));
+        assert_eq!(
+            self.receive(),
+            json!({ "jsonrpc": "2.0", "method": "progress", "params": progress })
+        );
     }
 }
 
@@ -107,7 +125,10 @@ fn cancel_stops_that_request_of_that_connection_alone() {
     other.hang(2);
     client.send(None, "cancel", json!({ "id": 2 }));
     let reply = client.receive();
-    assert_eq!((&reply["id"], &reply["error"]["data"]["code"]), (&json!(2), &json!("cancelled")));
+    assert_eq!(
+        (&reply["id"], &reply["error"]["data"]["code"]),
+        (&json!(2), &json!("cancelled"))
+    );
     assert_eq!(client.ask("environment")["result"][0], "a");
     assert_eq!(other.ask("environment")["result"][0], "b");
     assert_eq!(daemon.cancelled.try_iter().count(), 1);
@@ -123,8 +144,14 @@ fn hung_requests_starve_no_other_and_end_with_their_client() {
     for client in &mut clients {
         (0..EACH).for_each(|id| client.hang(id));
     }
-    assert_eq!(clients[0].ask("environment")["error"]["data"]["code"], "too_many_requests");
-    assert_eq!(daemon.client("free").ask("environment")["result"][0], "free");
+    assert_eq!(
+        clients[0].ask("environment")["error"]["data"]["code"],
+        "too_many_requests"
+    );
+    assert_eq!(
+        daemon.client("free").ask("environment")["result"][0],
+        "free"
+    );
     drop(clients);
     for _ in 0..CLIENTS * EACH as usize {
         daemon.cancelled.recv_timeout(LONG).unwrap();
@@ -138,7 +165,10 @@ fn shutdown_begins_nothing_new_and_answers_what_it_cancels() {
     busy.hang(1);
     stopper.send(Some(1), "shutdown", json!({}));
     assert_eq!(stopper.receive()["result"]["stale"], true);
-    assert_eq!(stopper.ask("environment")["error"]["data"]["code"], "shutting_down");
+    assert_eq!(
+        stopper.ask("environment")["error"]["data"]["code"],
+        "shutting_down"
+    );
     assert_eq!(busy.receive()["error"]["data"]["code"], "cancelled");
     daemon.thread.join().unwrap();
     assert!(daemon.address.connect().unwrap().is_none());

@@ -65,7 +65,12 @@ struct Doomed {
 impl Store {
     /// `Duration::MAX` if the clock has been set back.
     pub(crate) fn time_since_collected(&self) -> Duration {
-        let written = |name| self.folder.join(name).metadata().and_then(|file| file.modified());
+        let written = |name| {
+            self.folder
+                .join(name)
+                .metadata()
+                .and_then(|file| file.modified())
+        };
         written("collected")
             .or_else(|_| written("format"))
             .ok()
@@ -75,7 +80,9 @@ impl Store {
 
     pub(crate) fn note_collected(&self, time: SystemTime) -> Result<()> {
         let file = self.folder.join("collected");
-        File::create(&file).and_then(|stamp| stamp.set_modified(time)).attempted("write", &file)
+        File::create(&file)
+            .and_then(|stamp| stamp.set_modified(time))
+            .attempted("write", &file)
     }
 }
 
@@ -85,7 +92,12 @@ impl<'a> Collector<'a> {
         let only_one = system::wait_for_lock(&only_one, File::try_lock, caller)?;
         let store = Store::open(common_dir, caller)?;
         store.lock.unlock().attempted("unlock", &store.folder)?;
-        Ok(Self { inventory: store.inventory()?, store, caller, _only_one: only_one })
+        Ok(Self {
+            inventory: store.inventory()?,
+            store,
+            caller,
+            _only_one: only_one,
+        })
     }
 
     /// Polls, so that no request ever queues behind a collector that is itself waiting.
@@ -96,11 +108,18 @@ impl<'a> Collector<'a> {
             std::thread::sleep(POLL);
             match self.store.lock.try_lock() {
                 Ok(()) => return Ok(Alone(&self.store.lock)),
-                Err(TryLockError::Error(error)) => return Err(error).attempted("lock", &self.store.folder),
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).attempted("lock", &self.store.folder);
+                }
                 Err(TryLockError::WouldBlock) if Instant::now() > deadline => {
                     self.store.note_collected(SystemTime::UNIX_EPOCH)?;
-                    let message = "Another command is using the store. The next checkpoint tidies it.";
-                    return Err(Error::failed("store_busy", message, "Let that command end."));
+                    let message =
+                        "Another command is using the store. The next checkpoint tidies it.";
+                    return Err(Error::failed(
+                        "store_busy",
+                        message,
+                        "Let that command end.",
+                    ));
                 }
                 Err(TryLockError::WouldBlock) => self.caller.check_cancelled()?,
             }
@@ -110,7 +129,9 @@ impl<'a> Collector<'a> {
     /// Adds what is held to `reached`, and gives the bytes on disk of what was new to it.
     pub(crate) fn reach(&self, held: Held, reached: &mut Reached) -> Result<u64> {
         let blobs = held.blobs.into_iter().map(|id| (id.0, false));
-        let mut waiting: Vec<_> = blobs.chain(held.documents.into_iter().map(|id| (id.0.0, true))).collect();
+        let mut waiting: Vec<_> = blobs
+            .chain(held.documents.into_iter().map(|id| (id.0.0, true)))
+            .collect();
         let (odb, mut bytes) = (self.store.odb()?, 0);
         while let Some((id, is_document)) = waiting.pop() {
             if !reached.0.insert(id) {
@@ -119,12 +140,24 @@ impl<'a> Collector<'a> {
             bytes += match self.inventory.copies(id).next() {
                 Some(bytes) => bytes,
                 None if odb.exists(id) => 0,
-                None => return Err(damaged(&self.store.folder, &format!("object {id} is missing"))),
+                None => {
+                    return Err(damaged(
+                        &self.store.folder,
+                        &format!("object {id} is missing"),
+                    ));
+                }
             };
             if is_document {
                 self.caller.check_cancelled()?;
-                let tree = self.store.repository.find_tree(id).map_err(|error| self.store.failure(&error))?;
-                waiting.extend(tree.iter().map(|entry| (entry.id(), entry.kind() == Some(ObjectType::Tree))));
+                let tree = self
+                    .store
+                    .repository
+                    .find_tree(id)
+                    .map_err(|error| self.store.failure(&error))?;
+                waiting.extend(
+                    tree.iter()
+                        .map(|entry| (entry.id(), entry.kind() == Some(ObjectType::Tree))),
+                );
             }
         }
         Ok(bytes)
@@ -132,8 +165,19 @@ impl<'a> Collector<'a> {
 
     fn reach_all_names(&self, reached: &mut Reached) -> Result<()> {
         for shelf in Shelf::ALL {
-            let documents = self.store.shelved(shelf)?.into_iter().map(|(_, id)| id).collect();
-            self.reach(Held { documents, ..Held::default() }, reached)?;
+            let documents = self
+                .store
+                .shelved(shelf)?
+                .into_iter()
+                .map(|(_, id)| id)
+                .collect();
+            self.reach(
+                Held {
+                    documents,
+                    ..Held::default()
+                },
+                reached,
+            )?;
         }
         Ok(())
     }
@@ -145,42 +189,87 @@ impl<'a> Collector<'a> {
         let Inventory { loose, packs, .. } = &self.inventory;
         let is_small = |pack: &Pack| pack.bytes < SMALL_PACK_BYTES;
         let is_crowded = packs.iter().filter(|pack| is_small(pack)).count() >= SMALL_PACKS_AT_MOST;
-        let is_waste = |id: &Oid| !live.0.contains(id) || self.inventory.copies(*id).nth(1).is_some();
-        let is_replaced = |pack: &Pack| (is_crowded && is_small(pack)) || pack.objects.keys().any(is_waste);
-        let replaced: Vec<_> = (0..packs.len()).filter(|nth| is_replaced(&packs[*nth])).collect();
+        let is_waste =
+            |id: &Oid| !live.0.contains(id) || self.inventory.copies(*id).nth(1).is_some();
+        let is_replaced =
+            |pack: &Pack| (is_crowded && is_small(pack)) || pack.objects.keys().any(is_waste);
+        let replaced: Vec<_> = (0..packs.len())
+            .filter(|nth| is_replaced(&packs[*nth]))
+            .collect();
 
-        let candidates: HashSet<_> =
-            replaced.iter().flat_map(|nth| packs[*nth].objects.keys()).chain(loose.keys()).collect();
+        let candidates: HashSet<_> = replaced
+            .iter()
+            .flat_map(|nth| packs[*nth].objects.keys())
+            .chain(loose.keys())
+            .collect();
         let (odb, mut objects) = (self.store.odb()?, Vec::new());
         for id in candidates.into_iter().filter(|id| live.0.contains(id)) {
-            let size = odb.read_header(*id).map_err(|error| self.store.failure(&error))?.0 as u64;
+            let size = odb
+                .read_header(*id)
+                .map_err(|error| self.store.failure(&error))?
+                .0 as u64;
             if size <= STREAMED_OVER || !loose.contains_key(id) {
                 objects.push((size, *id));
             }
         }
-        Ok(Repacked { fresh: self.store.write_packs(objects, self.caller)?, live, replaced })
+        Ok(Repacked {
+            fresh: self.store.write_packs(objects, self.caller)?,
+            live,
+            replaced,
+        })
     }
 
     /// Deletes in short turns. Between them names may be written, and may lead to what was waste until then.
-    pub(crate) fn sweep(&self, Repacked { mut live, replaced, fresh }: Repacked) -> Result<()> {
+    pub(crate) fn sweep(
+        &self,
+        Repacked {
+            mut live,
+            replaced,
+            fresh,
+        }: Repacked,
+    ) -> Result<()> {
         let packed: HashSet<_> = fresh.iter().flat_map(|pack| pack.objects.keys()).collect();
         // A pack is named for its content, so a new one may have taken the place of an old one.
-        let is_fresh = |file: &PathBuf| fresh.iter().any(|pack| pack.index == file.with_extension("idx"));
-        let Inventory { loose, packs, leftovers } = &self.inventory;
-        let packs = replaced.into_iter().map(|nth| &packs[nth]).map(|pack| Doomed {
-            files: vec![pack.index.clone(), pack.index.with_extension("pack")],
-            objects: pack.objects.keys().copied().collect(),
+        let is_fresh = |file: &PathBuf| {
+            fresh
+                .iter()
+                .any(|pack| pack.index == file.with_extension("idx"))
+        };
+        let Inventory {
+            loose,
+            packs,
+            leftovers,
+        } = &self.inventory;
+        let packs = replaced
+            .into_iter()
+            .map(|nth| &packs[nth])
+            .map(|pack| Doomed {
+                files: vec![pack.index.clone(), pack.index.with_extension("pack")],
+                objects: pack.objects.keys().copied().collect(),
+            });
+        let leftovers = leftovers.iter().map(|file| Doomed {
+            files: vec![file.clone()],
+            objects: Vec::new(),
         });
-        let leftovers = leftovers.iter().map(|file| Doomed { files: vec![file.clone()], objects: Vec::new() });
-        let loose = loose.keys().map(|id| Doomed { files: vec![self.store.loose_file(*id)], objects: vec![*id] });
-        let mut doomed = packs.chain(leftovers).filter(|it| !it.files.iter().any(is_fresh)).chain(loose).peekable();
+        let loose = loose.keys().map(|id| Doomed {
+            files: vec![self.store.loose_file(*id)],
+            objects: vec![*id],
+        });
+        let mut doomed = packs
+            .chain(leftovers)
+            .filter(|it| !it.files.iter().any(is_fresh))
+            .chain(loose)
+            .peekable();
 
         while doomed.peek().is_some() {
             let _alone = self.alone()?;
             self.reach_all_names(&mut live)?;
             let began = Instant::now();
             while let Some(Doomed { files, objects }) = doomed.next_if(|_| began.elapsed() < TURN) {
-                if objects.iter().all(|id| !live.0.contains(id) || packed.contains(id)) {
+                if objects
+                    .iter()
+                    .all(|id| !live.0.contains(id) || packed.contains(id))
+                {
                     files.iter().try_for_each(|file| delete(file))?;
                 }
             }
@@ -193,6 +282,9 @@ fn delete(file: &Path) -> Result<()> {
     fail_point("delete-object")?;
     if_present(fs::remove_file(file)).attempted("remove", file)?;
     // A folder of loose objects is named by two digits. This fails unless it is empty.
-    let _ = file.parent().filter(|folder| folder.file_name().is_some_and(|name| name.len() == 2)).map(fs::remove_dir);
+    let _ = file
+        .parent()
+        .filter(|folder| folder.file_name().is_some_and(|name| name.len() == 2))
+        .map(fs::remove_dir);
     Ok(())
 }

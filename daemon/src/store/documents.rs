@@ -57,19 +57,32 @@ impl Store {
     pub(crate) fn save(&self, document: &impl Document) -> Result<DocumentId> {
         let record = self.write_json(document)?;
         let Held { blobs, documents } = document.holds();
-        let held = blobs.into_iter().map(|id| (id, "100644")).chain(documents.into_iter().map(|id| (id.0, "40000")));
+        let held = blobs
+            .into_iter()
+            .map(|id| (id, "100644"))
+            .chain(documents.into_iter().map(|id| (id.0, "40000")));
         // Ids in order are names in git's order, and `record` comes after them all.
-        let named = held.collect::<BTreeMap<_, _>>().into_iter().map(|(id, mode)| (mode, id.into(), id));
+        let named = held
+            .collect::<BTreeMap<_, _>>()
+            .into_iter()
+            .map(|(id, mode)| (mode, id.into(), id));
         let mut tree = Vec::new();
         for (mode, name, BlobId(id)) in named.chain([("100644", RECORD.to_owned(), record)]) {
             tree.extend([format!("{mode} {name}\0").as_bytes(), id.as_bytes()].concat());
         }
-        Ok(DocumentId(BlobId(self.write_object(ObjectType::Tree, &tree)?)))
+        Ok(DocumentId(BlobId(
+            self.write_object(ObjectType::Tree, &tree)?,
+        )))
     }
 
     pub(crate) fn load<T: Document>(&self, DocumentId(BlobId(id)): DocumentId) -> Result<T> {
-        let tree = self.repository.find_tree(id).map_err(|error| self.failure(&error))?;
-        let record = tree.get_name(RECORD).ok_or_else(|| damaged(&self.folder, &format!("{id} has no record")))?;
+        let tree = self
+            .repository
+            .find_tree(id)
+            .map_err(|error| self.failure(&error))?;
+        let record = tree
+            .get_name(RECORD)
+            .ok_or_else(|| damaged(&self.folder, &format!("{id} has no record")))?;
         self.read_json(BlobId(record.id()))
     }
 
@@ -78,7 +91,12 @@ impl Store {
     }
 
     pub(crate) fn read_json<T: DeserializeOwned>(&self, id: BlobId) -> Result<T> {
-        let unreadable = |error| damaged(&self.folder, &format!("record {} cannot be read ({error})", id.0));
+        let unreadable = |error| {
+            damaged(
+                &self.folder,
+                &format!("record {} cannot be read ({error})", id.0),
+            )
+        };
         serde_json::from_slice(&self.read_blob(id)?).map_err(unreadable)
     }
 
@@ -88,13 +106,23 @@ impl Store {
     }
 
     /// The same, for a document that is saved already.
-    pub(crate) fn name(&self, shelf: Shelf, name: &str, DocumentId(BlobId(id)): DocumentId) -> Result<()> {
+    pub(crate) fn name(
+        &self,
+        shelf: Shelf,
+        name: &str,
+        DocumentId(BlobId(id)): DocumentId,
+    ) -> Result<()> {
         self.sync()?;
-        system::write_durably(&shelf.folder(&self.folder).join(name), format!("{id}\n").as_bytes())
+        system::write_durably(
+            &shelf.folder(&self.folder).join(name),
+            format!("{id}\n").as_bytes(),
+        )
     }
 
     pub(crate) fn get<T: Document>(&self, shelf: Shelf, name: &str) -> Result<Option<T>> {
-        self.id_named(shelf, name)?.map(|id| self.load(id)).transpose()
+        self.id_named(shelf, name)?
+            .map(|id| self.load(id))
+            .transpose()
     }
 
     /// False if there was no such name.
@@ -104,7 +132,8 @@ impl Store {
             return Ok(false);
         }
         fail_point("forget")?;
-        let removed = if_present(fs::remove_file(folder.join(name))).attempted("remove", folder.join(name))?;
+        let removed = if_present(fs::remove_file(folder.join(name)))
+            .attempted("remove", folder.join(name))?;
         system::sync_folder(&folder)?;
         Ok(removed.is_some())
     }
@@ -115,13 +144,21 @@ impl Store {
         if !packed.exists() {
             return Ok(());
         }
-        let _alone = system::wait_for_lock(&self.folder.join("setup.lock"), File::try_lock, caller)?;
+        let _alone =
+            system::wait_for_lock(&self.folder.join("setup.lock"), File::try_lock, caller)?;
         if !packed.exists() {
             return Ok(());
         }
-        for reference in self.repository.references().map_err(|error| self.failure(&error))? {
+        for reference in self
+            .repository
+            .references()
+            .map_err(|error| self.failure(&error))?
+        {
             let reference = reference.map_err(|error| self.failure(&error))?;
-            let file = self.folder.join("store").join(reference.name_bytes().to_path_lossy());
+            let file = self
+                .folder
+                .join("store")
+                .join(reference.name_bytes().to_path_lossy());
             if let Some(id) = reference.target() {
                 system::write_durably(&file, format!("{id}\n").as_bytes())?;
             }
@@ -133,7 +170,10 @@ impl Store {
     pub(crate) fn names(&self, shelf: Shelf) -> Result<Vec<String>> {
         let folder = shelf.folder(&self.folder);
         let entries = fs::read_dir(&folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        let names = entries.attempted("read", &folder)?.into_iter().filter_map(|it| it.file_name().into_string().ok());
+        let names = entries
+            .attempted("read", &folder)?
+            .into_iter()
+            .filter_map(|it| it.file_name().into_string().ok());
         let mut names: Vec<_> = names.filter(|name| !name.starts_with('.')).collect();
         names.sort();
         Ok(names)
@@ -141,14 +181,22 @@ impl Store {
 
     /// Each name with its document, in order.
     pub(crate) fn shelved(&self, shelf: Shelf) -> Result<Vec<(String, DocumentId)>> {
-        let with_id = |name: String| self.id_named(shelf, &name).map(|id| id.map(|id| (name, id))).transpose();
+        let with_id = |name: String| {
+            self.id_named(shelf, &name)
+                .map(|id| id.map(|id| (name, id)))
+                .transpose()
+        };
         self.names(shelf)?.into_iter().filter_map(with_id).collect()
     }
 
     pub(crate) fn id_named(&self, shelf: Shelf, name: &str) -> Result<Option<DocumentId>> {
         let file = shelf.folder(&self.folder).join(name);
-        let Some(text) = if_present(fs::read(&file)).attempted("read", &file)? else { return Ok(None) };
+        let Some(text) = if_present(fs::read(&file)).attempted("read", &file)? else {
+            return Ok(None);
+        };
         let id = BlobId::try_from(String::from_utf8_lossy(&text).trim().to_owned());
-        Ok(Some(DocumentId(id.map_err(|_| damaged(&self.folder, &format!("{} holds no id", file.display())))?)))
+        Ok(Some(DocumentId(id.map_err(|_| {
+            damaged(&self.folder, &format!("{} holds no id", file.display()))
+        })?)))
     }
 }

@@ -31,7 +31,11 @@ pub(super) struct Pack {
 impl Inventory {
     /// The bytes of each copy of the object.
     pub(super) fn copies(&self, id: Oid) -> impl Iterator<Item = u64> {
-        let places = self.packs.iter().map(|pack| &pack.objects).chain([&self.loose]);
+        let places = self
+            .packs
+            .iter()
+            .map(|pack| &pack.objects)
+            .chain([&self.loose]);
         places.filter_map(move |objects| objects.get(&id).copied())
     }
 }
@@ -41,13 +45,29 @@ impl Store {
         let mut inventory = Inventory::default();
         let objects = self.folder.join("store/objects");
         for entry in walkdir::WalkDir::new(&objects).max_depth(2) {
-            let entry = entry.map_err(std::io::Error::from).attempted("read", &objects)?;
-            let Some(metadata) = entry.metadata().ok().filter(|it| it.is_file()) else { continue };
+            let entry = entry
+                .map_err(std::io::Error::from)
+                .attempted("read", &objects)?;
+            let Some(metadata) = entry.metadata().ok().filter(|it| it.is_file()) else {
+                continue;
+            };
             let path = entry.into_path();
-            let name = path.strip_prefix(&objects).unwrap_or(&path).to_string_lossy().replace(['/', '\\'], "");
-            let is_whole_pack =
-                || ["idx", "pack"].iter().all(|half| path.with_extension(half).try_exists().unwrap_or(true));
-            match (hex::decode(&name).ok().and_then(|id| Oid::from_bytes(&id).ok()), name.rsplit('.').next()) {
+            let name = path
+                .strip_prefix(&objects)
+                .unwrap_or(&path)
+                .to_string_lossy()
+                .replace(['/', '\\'], "");
+            let is_whole_pack = || {
+                ["idx", "pack"]
+                    .iter()
+                    .all(|half| path.with_extension(half).try_exists().unwrap_or(true))
+            };
+            match (
+                hex::decode(&name)
+                    .ok()
+                    .and_then(|id| Oid::from_bytes(&id).ok()),
+                name.rsplit('.').next(),
+            ) {
                 (Some(id), _) => drop(inventory.loose.insert(id, metadata.len())),
                 (_, Some("idx")) if is_whole_pack() => inventory.packs.push(self.read_pack(&path)?),
                 (_, Some("idx" | "pack")) if !is_whole_pack() => inventory.leftovers.push(path),
@@ -61,10 +81,17 @@ impl Store {
     /// libgit2 does not say which objects one pack has.
     pub(super) fn read_pack(&self, index: &Path) -> Result<Pack> {
         let pack = index.with_extension("pack");
-        let bytes = if_present(pack.metadata()).attempted("look at", &pack)?.map_or(0, |metadata| metadata.len());
+        let bytes = if_present(pack.metadata())
+            .attempted("look at", &pack)?
+            .map_or(0, |metadata| metadata.len());
         let objects = parse_index(&fs::read(index).attempted("read", index)?, bytes);
-        let objects = objects.ok_or_else(|| damaged(&self.folder, &format!("{} cannot be read", index.display())))?;
-        Ok(Pack { index: index.to_owned(), bytes, objects })
+        let objects = objects
+            .ok_or_else(|| damaged(&self.folder, &format!("{} cannot be read", index.display())))?;
+        Ok(Pack {
+            index: index.to_owned(),
+            bytes,
+            objects,
+        })
     }
 }
 
@@ -75,10 +102,26 @@ fn parse_index(index: &[u8], pack_bytes: u64) -> Option<HashMap<Oid, u64>> {
     let (ids, rest) = tables.split_at_checked(count.checked_mul(ID_BYTES)?)?;
     let offsets = rest.get(count * 4..count * 8)?.chunks_exact(4);
     let place = |(offset, id): (&[u8], &[u8])| {
-        Some((u64::from(u32::from_be_bytes(offset.try_into().ok()?)), Oid::from_bytes(id).ok()?))
+        Some((
+            u64::from(u32::from_be_bytes(offset.try_into().ok()?)),
+            Oid::from_bytes(id).ok()?,
+        ))
     };
-    let mut places = offsets.zip(ids.chunks_exact(ID_BYTES)).map(place).collect::<Option<Vec<_>>>()?;
+    let mut places = offsets
+        .zip(ids.chunks_exact(ID_BYTES))
+        .map(place)
+        .collect::<Option<Vec<_>>>()?;
     places.sort();
-    let ends = places.iter().skip(1).map(|(offset, _)| *offset).chain([pack_bytes]);
-    Some(places.iter().zip(ends).map(|((start, id), end)| (*id, end.saturating_sub(*start))).collect())
+    let ends = places
+        .iter()
+        .skip(1)
+        .map(|(offset, _)| *offset)
+        .chain([pack_bytes]);
+    Some(
+        places
+            .iter()
+            .zip(ends)
+            .map(|((start, id), end)| (*id, end.saturating_sub(*start)))
+            .collect(),
+    )
 }

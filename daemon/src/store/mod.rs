@@ -56,19 +56,33 @@ impl Store {
                 create(&folder)?;
             }
         }
-        let lock = system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
-        let repository = Repository::open_bare(folder.join("store")).map_err(|error| failure(&folder, &error))?;
+        let lock =
+            system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
+        let repository = Repository::open_bare(folder.join("store"))
+            .map_err(|error| failure(&folder, &error))?;
         let (trusted, unsynced, added) = Default::default();
-        let store = Self { folder, repository, trusted, unsynced, added, lock };
+        let store = Self {
+            folder,
+            repository,
+            trusted,
+            unsynced,
+            added,
+            lock,
+        };
         store.unpack_names(caller)?;
         Ok(store)
     }
 
     /// The bytes in its files.
     pub(crate) fn size_in(common_dir: &Path) -> u64 {
-        let files =
-            walkdir::WalkDir::new(common_dir.join(FOLDER)).into_iter().flatten().filter(|it| it.file_type().is_file());
-        files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
+        let files = walkdir::WalkDir::new(common_dir.join(FOLDER))
+            .into_iter()
+            .flatten()
+            .filter(|it| it.file_type().is_file());
+        files
+            .filter_map(|file| file.metadata().ok())
+            .map(|metadata| metadata.len())
+            .sum()
     }
 
     /// The raw bytes of the objects written since it was opened.
@@ -84,12 +98,17 @@ impl Store {
 /// False if the store has yet to be made.
 fn has_our_format(folder: &Path) -> Result<bool> {
     let file = folder.join("format");
-    let Some(text) = if_present(fs::read(&file)).attempted("read", &file)? else { return Ok(false) };
+    let Some(text) = if_present(fs::read(&file)).attempted("read", &file)? else {
+        return Ok(false);
+    };
     match String::from_utf8_lossy(&text).trim().parse() {
         Ok(FORMAT) => Ok(true),
         Ok(format) if format > FORMAT => Err(Error::refused(
             "store_too_new",
-            format!("The store in {} has format {format}, and this version reads format {FORMAT}.", folder.display()),
+            format!(
+                "The store in {} has format {format}, and this version reads format {FORMAT}.",
+                folder.display()
+            ),
             "Upgrade pi-refactor.",
         )),
         _ => Err(damaged(folder, "its `format` file holds no format number")),
@@ -101,13 +120,26 @@ fn create(folder: &Path) -> Result<()> {
     // A kill during an earlier try may have left libgit2's own lock.
     let _ = fs::remove_file(store.join("config.lock"));
     let _ = fs::remove_file(store.join("HEAD.lock"));
-    Repository::init_opts(&store, RepositoryInitOptions::new().bare(true).external_template(false))
-        .map_err(|error| failure(folder, &error))?;
+    Repository::init_opts(
+        &store,
+        RepositoryInitOptions::new()
+            .bare(true)
+            .external_template(false),
+    )
+    .map_err(|error| failure(folder, &error))?;
     for shelf in Shelf::ALL.map(|shelf| shelf.folder(folder)) {
         system::ensure_private_folder(&shelf).attempted("make", &shelf)?;
     }
-    let made = walkdir::WalkDir::new(&store).max_depth(2).into_iter().flatten().map(walkdir::DirEntry::into_path);
-    system::sync_paths(&made.chain(folder.parent().map(Path::to_owned)).collect::<Vec<_>>())?;
+    let made = walkdir::WalkDir::new(&store)
+        .max_depth(2)
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
+    system::sync_paths(
+        &made
+            .chain(folder.parent().map(Path::to_owned))
+            .collect::<Vec<_>>(),
+    )?;
     system::write_durably(&folder.join("format"), format!("{FORMAT}\n").as_bytes())
 }
 
@@ -124,18 +156,32 @@ fn ignore_user_config() {
 }
 
 fn failure(folder: &Path, error: &git2::Error) -> Error {
-    let message = format!("Could not use the store in {}: {}.", folder.display(), error.message());
-    if ["No space left", "quota exceeded"].iter().any(|sign| error.message().contains(sign)) {
+    let message = format!(
+        "Could not use the store in {}: {}.",
+        folder.display(),
+        error.message()
+    );
+    if ["No space left", "quota exceeded"]
+        .iter()
+        .any(|sign| error.message().contains(sign))
+    {
         Error::failed("disk_full", message, FREE_SPACE)
     } else if is_damage(error) {
         damaged(folder, error.message())
     } else {
-        Error::failed("io", message, "Check that folder's permissions and its disk, then run the command again.")
+        Error::failed(
+            "io",
+            message,
+            "Check that folder's permissions and its disk, then run the command again.",
+        )
     }
 }
 
 fn is_damage(error: &git2::Error) -> bool {
-    !matches!(error.class(), git2::ErrorClass::Os | git2::ErrorClass::NoMemory)
+    !matches!(
+        error.class(),
+        git2::ErrorClass::Os | git2::ErrorClass::NoMemory
+    )
 }
 
 fn damaged(folder: &Path, how: &str) -> Error {

@@ -49,12 +49,18 @@ impl Store {
         let mut content = content.take(size);
         if size <= STREAMED_OVER {
             let mut bytes = Vec::with_capacity(size as usize);
-            content.read_to_end(&mut bytes).attempted("copy a file into", &self.folder)?;
-            return (content.limit() == 0).then(|| self.write_blob(&bytes)).transpose();
+            content
+                .read_to_end(&mut bytes)
+                .attempted("copy a file into", &self.folder)?;
+            return (content.limit() == 0)
+                .then(|| self.write_blob(&bytes))
+                .transpose();
         }
         fail_point("write-object")?;
         let odb = self.odb()?;
-        let mut writer = odb.writer(size as usize, ObjectType::Blob).map_err(|error| self.failure(&error))?;
+        let mut writer = odb
+            .writer(size as usize, ObjectType::Blob)
+            .map_err(|error| self.failure(&error))?;
         if io::copy(&mut content, &mut writer).attempted("copy a file into", &self.folder)? < size {
             return Ok(None);
         }
@@ -66,13 +72,15 @@ impl Store {
 
     pub(crate) fn read_blob(&self, id: BlobId) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        self.copy_blob(id, &mut bytes)?.attempted("read from", &self.folder)?;
+        self.copy_blob(id, &mut bytes)?
+            .attempted("read from", &self.folder)?;
         Ok(bytes)
     }
 
     /// Checks the bytes against their id. The inner error is the sink's.
     pub(crate) fn copy_blob(&self, id: BlobId, sink: &mut dyn Write) -> Result<io::Result<()>> {
-        self.copy_object(id.0, sink).map_err(|error| self.failure(&error))
+        self.copy_object(id.0, sink)
+            .map_err(|error| self.failure(&error))
     }
 
     /// Whether the blob is here and whole. If so, the next name that is written covers it.
@@ -84,7 +92,11 @@ impl Store {
             Ok(_) => self.note_whole(id),
             Err(error) if error.code() == ErrorCode::NotFound => return Ok(false),
             // A power cut leaves such an object if it had no name yet. It must make way for a whole one.
-            Err(error) if is_damage(&error) && std::fs::remove_file(self.loose_file(id)).is_ok() => return Ok(false),
+            Err(error)
+                if is_damage(&error) && std::fs::remove_file(self.loose_file(id)).is_ok() =>
+            {
+                return Ok(false);
+            }
             Err(error) => return Err(self.failure(&error)),
         }
         Ok(true)
@@ -92,17 +104,25 @@ impl Store {
 
     /// For blobs that a name leads to already, to spare reading them.
     pub(crate) fn trust(&self, ids: impl IntoIterator<Item = BlobId>) {
-        self.trusted.borrow_mut().extend(ids.into_iter().map(|id| id.0));
+        self.trusted
+            .borrow_mut()
+            .extend(ids.into_iter().map(|id| id.0));
     }
 
     pub(super) fn write_object(&self, kind: ObjectType, bytes: &[u8]) -> Result<Oid> {
-        let id = copy_hashing(kind, bytes.len() as u64, &mut &*bytes, &mut io::sink()).expect("memory does not fail");
+        let id = copy_hashing(kind, bytes.len() as u64, &mut &*bytes, &mut io::sink())
+            .expect("memory does not fail");
         if !self.holds(BlobId(id))? {
             fail_point("write-object")?;
-            self.odb()?.write(kind, bytes).map_err(|error| self.failure(&error))?;
+            self.odb()?
+                .write(kind, bytes)
+                .map_err(|error| self.failure(&error))?;
             self.added.set(self.added.get() + bytes.len() as u64);
             if !self.loose_file(id).exists() {
-                return Err(damaged(&self.folder, &format!("object {id} can be neither read nor written")));
+                return Err(damaged(
+                    &self.folder,
+                    &format!("object {id} can be neither read nor written"),
+                ));
             }
             self.note_whole(id);
         }
@@ -116,26 +136,41 @@ impl Store {
         Ok(())
     }
 
-    fn copy_object(&self, id: Oid, sink: &mut dyn Write) -> std::result::Result<io::Result<()>, git2::Error> {
+    fn copy_object(
+        &self,
+        id: Oid,
+        sink: &mut dyn Write,
+    ) -> std::result::Result<io::Result<()>, git2::Error> {
         let odb = self.repository.odb()?;
         let (size, kind) = odb.read_header(id)?;
-        let streamed = (size as u64 > STREAMED_OVER).then(|| odb.reader(id).ok()).flatten();
-        let Some((mut reader, ..)) = streamed else { return Ok(sink.write_all(odb.read(id)?.data())) };
+        let streamed = (size as u64 > STREAMED_OVER)
+            .then(|| odb.reader(id).ok())
+            .flatten();
+        let Some((mut reader, ..)) = streamed else {
+            return Ok(sink.write_all(odb.read(id)?.data()));
+        };
         match copy_hashing(kind, size as u64, &mut reader, sink) {
             Ok(found) if found == id => Ok(Ok(())),
             Err(error) if error.raw_os_error().is_some() => Ok(Err(error)),
-            _ => Err(git2::Error::from_str(&format!("object {id} does not match its id"))),
+            _ => Err(git2::Error::from_str(&format!(
+                "object {id} does not match its id"
+            ))),
         }
     }
 
     fn note_whole(&self, id: Oid) {
         self.trusted.borrow_mut().insert(id);
-        self.unsynced.borrow_mut().extend(self.loose_file(id).ancestors().take(3).map(PathBuf::from));
+        self.unsynced
+            .borrow_mut()
+            .extend(self.loose_file(id).ancestors().take(3).map(PathBuf::from));
     }
 
     pub(super) fn loose_file(&self, id: Oid) -> PathBuf {
         let hex = id.to_string();
-        self.folder.join("store/objects").join(&hex[..2]).join(&hex[2..])
+        self.folder
+            .join("store/objects")
+            .join(&hex[..2])
+            .join(&hex[2..])
     }
 
     pub(super) fn odb(&self) -> Result<Odb<'_>> {
@@ -143,7 +178,12 @@ impl Store {
     }
 }
 
-fn copy_hashing(kind: ObjectType, size: u64, content: &mut dyn Read, sink: &mut dyn Write) -> io::Result<Oid> {
+fn copy_hashing(
+    kind: ObjectType,
+    size: u64,
+    content: &mut dyn Read,
+    sink: &mut dyn Write,
+) -> io::Result<Oid> {
     let mut hasher = Sha1::new_with_prefix(format!("{kind} {size}\0"));
     let mut buffer = vec![0; size.min(1 << 16) as usize];
     let mut left = size;

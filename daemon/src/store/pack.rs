@@ -17,7 +17,11 @@ const PACK_BYTES: u64 = 32 << 20;
 
 impl Store {
     /// Each object comes with its raw size.
-    pub(super) fn write_packs(&self, mut objects: Vec<(u64, Oid)>, caller: &Caller) -> Result<Vec<Pack>> {
+    pub(super) fn write_packs(
+        &self,
+        mut objects: Vec<(u64, Oid)>,
+        caller: &Caller,
+    ) -> Result<Vec<Pack>> {
         let incoming = self.folder.join("incoming");
         let clear = || if_present(fs::remove_dir_all(&incoming)).attempted("remove", &incoming);
         clear()?;
@@ -44,12 +48,14 @@ impl Store {
         system::ensure_private_folder(incoming).attempted("make", incoming)?;
         let build = || {
             let mut builder = self.repository.packbuilder()?;
-            ids.iter().try_for_each(|id| builder.insert_object(*id, None))?;
+            ids.iter()
+                .try_for_each(|id| builder.insert_object(*id, None))?;
             builder.write(incoming, 0o400)?;
             Ok(format!("pack-{}", builder.name()?.unwrap_or_default()))
         };
         let name = build().map_err(|error| self.failure(&error))?;
-        let halves = |folder: &Path| ["pack", "idx"].map(|half| folder.join(format!("{name}.{half}")));
+        let halves =
+            |folder: &Path| ["pack", "idx"].map(|half| folder.join(format!("{name}.{half}")));
         let folder = self.folder.join("store/objects/pack");
         let (made, placed) = (halves(incoming), halves(&folder));
 

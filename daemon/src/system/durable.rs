@@ -22,9 +22,18 @@ pub(crate) fn sync_paths(paths: &[PathBuf]) -> Result<()> {
     }
     let share = paths.len().div_ceil(SYNCS_AT_ONCE).max(1);
     std::thread::scope(|scope| {
-        let sync_all = |paths: &[PathBuf]| paths.iter().try_for_each(|path| sync(path).attempted("sync", path));
-        let workers: Vec<_> = paths.chunks(share).map(|paths| scope.spawn(move || sync_all(paths))).collect();
-        workers.into_iter().try_for_each(|worker| worker.join().expect("syncing does not panic"))
+        let sync_all = |paths: &[PathBuf]| {
+            paths
+                .iter()
+                .try_for_each(|path| sync(path).attempted("sync", path))
+        };
+        let workers: Vec<_> = paths
+            .chunks(share)
+            .map(|paths| scope.spawn(move || sync_all(paths)))
+            .collect();
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().expect("syncing does not panic"))
     })
 }
 
@@ -40,8 +49,12 @@ fn sync(path: &Path) -> io::Result<()> {
 pub(crate) fn write_durably(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = path.parent().expect("a file has a folder");
     let mut file = tempfile::NamedTempFile::new_in(folder).attempted("write in", folder)?;
-    file.write_all(bytes).and_then(|()| file.as_file().sync_all()).attempted("write", path)?;
+    file.write_all(bytes)
+        .and_then(|()| file.as_file().sync_all())
+        .attempted("write", path)?;
     fail_point("replace-file")?;
-    file.persist(path).map_err(io::Error::from).attempted("write", path)?;
+    file.persist(path)
+        .map_err(io::Error::from)
+        .attempted("write", path)?;
     sync_folder(folder)
 }

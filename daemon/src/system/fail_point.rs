@@ -16,7 +16,9 @@ pub(crate) fn fail_point(_: &'static str) -> crate::error::Result<()> {
 }
 
 #[cfg(not(debug_assertions))]
-pub(crate) fn with_own_fail_points<T>(work: impl FnOnce() -> T + Send) -> impl FnOnce() -> T + Send {
+pub(crate) fn with_own_fail_points<T>(
+    work: impl FnOnce() -> T + Send,
+) -> impl FnOnce() -> T + Send {
     work
 }
 
@@ -41,7 +43,10 @@ mod armed {
     thread_local!(static POINTS: RefCell<Arc<Mutex<Points>>> = RefCell::default());
 
     pub(crate) fn arm_fail_points(environment: &Environment) {
-        let orders = environment.get("PI_REFACTOR_FAIL").unwrap_or_default().to_string_lossy();
+        let orders = environment
+            .get("PI_REFACTOR_FAIL")
+            .unwrap_or_default()
+            .to_string_lossy();
         let log = environment.get("PI_REFACTOR_FAIL_LOG");
         POINTS.set(Arc::new(Mutex::new(Points {
             orders: orders.split(',').map(String::from).collect(),
@@ -51,7 +56,9 @@ mod armed {
     }
 
     /// Lets work on another thread pass this thread's points.
-    pub(crate) fn with_own_fail_points<T>(work: impl FnOnce() -> T + Send) -> impl FnOnce() -> T + Send {
+    pub(crate) fn with_own_fail_points<T>(
+        work: impl FnOnce() -> T + Send,
+    ) -> impl FnOnce() -> T + Send {
         let points = POINTS.with_borrow(Arc::clone);
         move || {
             POINTS.set(points);
@@ -62,17 +69,30 @@ mod armed {
     pub(crate) fn fail_point(name: &'static str) -> Result<()> {
         POINTS.with_borrow(|points| {
             let points = &mut *points.lock().expect("nothing panics under this lock");
-            let nth = *points.passed.entry(name).and_modify(|count| *count += 1).or_insert(1);
+            let nth = *points
+                .passed
+                .entry(name)
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
             if let Some(log) = &mut points.log {
                 writeln!(log, "{name}").attempted("log", name)?;
             }
             let prefix = format!("{name}:{nth}:");
-            match points.orders.iter().find_map(|order| order.strip_prefix(&prefix)) {
+            match points
+                .orders
+                .iter()
+                .find_map(|order| order.strip_prefix(&prefix))
+            {
                 Some("kill") => {
-                    let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::KILL);
+                    let _ = rustix::process::kill_process(
+                        rustix::process::getpid(),
+                        rustix::process::Signal::KILL,
+                    );
                     unreachable!("the process has been killed")
                 }
-                Some(_) => Err(io::Error::other("a test asked for this failure")).attempted("pass", name),
+                Some(_) => {
+                    Err(io::Error::other("a test asked for this failure")).attempted("pass", name)
+                }
                 None => Ok(()),
             }
         })

@@ -10,7 +10,13 @@ use crate::error::{Attempted, Result};
 const POLL: Duration = Duration::from_millis(4);
 
 fn open_lock(path: &Path) -> Result<File> {
-    File::options().create(true).truncate(false).read(true).write(true).open(path).attempted("open", path)
+    File::options()
+        .create(true)
+        .truncate(false)
+        .read(true)
+        .write(true)
+        .open(path)
+        .attempted("open", path)
 }
 
 /// Polls, as a blocking wait could not be cancelled.

@@ -13,10 +13,18 @@ pub(crate) use lock::wait_for_lock;
 pub(crate) use unix::*;
 
 /// Does `other` on a second thread while this one does `own`.
-pub(crate) fn side_by_side<A, B: Send>(own: impl FnOnce() -> A, other: impl FnOnce() -> B + Send) -> (A, B) {
+pub(crate) fn side_by_side<A, B: Send>(
+    own: impl FnOnce() -> A,
+    other: impl FnOnce() -> B + Send,
+) -> (A, B) {
     std::thread::scope(|scope| {
         let other = scope.spawn(fail_point::with_own_fail_points(other));
-        (own(), other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        (
+            own(),
+            other
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        )
     })
 }
 

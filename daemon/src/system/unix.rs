@@ -58,12 +58,22 @@ impl<'a> StampReader<'a> {
         Self { root, folder: None }
     }
 
-    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+    #[allow(
+        clippy::unnecessary_cast,
+        reason = "the fields' types differ between systems"
+    )]
     pub(crate) fn stamp(&mut self, path: &'a [u8]) -> Option<Stamp> {
         let (folder, name) = path.rsplit_once_str("/").unwrap_or((b"", path));
         self.folder.take_if(|(open, _)| *open != folder);
         let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let open = || rustix::fs::open(self.root.join(OsStr::from_bytes(folder)), flags, Mode::empty()).ok();
+        let open = || {
+            rustix::fs::open(
+                self.root.join(OsStr::from_bytes(folder)),
+                flags,
+                Mode::empty(),
+            )
+            .ok()
+        };
         let (_, open) = self.folder.get_or_insert_with(|| (folder, open()));
         let file = rustix::fs::statat(open.as_ref()?, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
         Some(Stamp {
@@ -98,8 +108,9 @@ pub(crate) fn is_full(path: impl AsRef<Path>) -> bool {
     const FEW: u64 = 64;
     // Some file systems give no total, and have no such limit.
     let has_few = |total, free| total > 0 && free < FEW;
-    rustix::fs::statvfs(path.as_ref())
-        .is_ok_and(|disk| has_few(disk.f_blocks, disk.f_bavail) || has_few(disk.f_files, disk.f_favail))
+    rustix::fs::statvfs(path.as_ref()).is_ok_and(|disk| {
+        has_few(disk.f_blocks, disk.f_bavail) || has_few(disk.f_files, disk.f_favail)
+    })
 }
 
 /// Syncs the paths' whole file system, where that is the quicker way. False if it is not, or if it failed.
@@ -112,12 +123,18 @@ pub(super) fn sync_in_bulk(paths: &[std::path::PathBuf]) -> bool {
     let sync = || {
         let memory = fs::read_to_string("/proc/meminfo").ok()?;
         let kib = |line: &str| line.split_whitespace().nth(1)?.parse::<usize>().ok();
-        let unwritten = memory.lines().filter(|line| line.starts_with("Dirty:") || line.starts_with("Writeback:"));
+        let unwritten = memory
+            .lines()
+            .filter(|line| line.starts_with("Dirty:") || line.starts_with("Writeback:"));
         let any = paths.iter().find_map(|path| File::open(path).ok())?;
         let device = any.metadata().ok()?.dev();
-        let is_quicker = unwritten.map(kib).sum::<Option<usize>>()? <= paths.len() * KIB_IN_THE_TIME_OF_ONE_SYNC
+        let is_quicker = unwritten.map(kib).sum::<Option<usize>>()?
+            <= paths.len() * KIB_IN_THE_TIME_OF_ONE_SYNC
             && rustix::fs::fstatfs(&any).ok()?.f_type as u32 == EXT
-            && paths.iter().filter_map(|path| path.metadata().ok()).all(|metadata| metadata.dev() == device);
+            && paths
+                .iter()
+                .filter_map(|path| path.metadata().ok())
+                .all(|metadata| metadata.dev() == device);
         is_quicker.then(|| rustix::fs::syncfs(&any).ok())?
     };
     paths.len() >= FEWEST_PATHS && sync().is_some()
@@ -135,7 +152,10 @@ pub(super) fn sync_everything() -> io::Result<()> {
 
 /// Neither follows a link nor waits on a FIFO that has just taken the file's place.
 pub(crate) fn open_plain_file(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+    OpenOptions::new()
+        .read(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+        .open(path)
 }
 
 /// Fails with `AlreadyExists` where `rename` would destroy a file.
@@ -167,9 +187,16 @@ pub(crate) fn isolate(command: &mut Command, umask: Option<u32>) {
 
 /// Git removes its lock files when it is asked to end, and not when it is forced to.
 pub(crate) fn end_process_group(leader: u32, force: bool) {
-    if let Some(leader) = i32::try_from(leader).ok().filter(|id| *id > 1).and_then(Pid::from_raw) {
+    if let Some(leader) = i32::try_from(leader)
+        .ok()
+        .filter(|id| *id > 1)
+        .and_then(Pid::from_raw)
+    {
         // It may have ended already.
-        let _ = rustix::process::kill_process_group(leader, if force { Signal::KILL } else { Signal::TERM });
+        let _ = rustix::process::kill_process_group(
+            leader,
+            if force { Signal::KILL } else { Signal::TERM },
+        );
     }
 }
 
@@ -190,14 +217,18 @@ pub(crate) fn is_open_for_writing(path: &Path) -> bool {
     use std::os::fd::AsRawFd;
     const F_SETSIG: libc::c_int = 10;
 
-    let Ok(file) = open_plain_file(path) else { return false };
+    let Ok(file) = open_plain_file(path) else {
+        return false;
+    };
     // SAFETY: the descriptor is open, and both calls take an integer. Closing it ends the lease.
     let leased = unsafe {
         // A broken lease sends a signal. This one is ignored by default; SIGIO would end the daemon.
         libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG);
         libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) == 0
     };
-    !leased && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock && reports_every_change(path)
+    !leased
+        && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock
+        && reports_every_change(path)
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -215,8 +246,9 @@ pub(crate) fn reports_every_change(path: &Path) -> bool {
     const F2FS: u32 = 0xF2F5_2010;
     const ZFS: u32 = 0x2FC1_2FC1;
     const BCACHEFS: u32 = 0xCA45_1A4E;
-    rustix::fs::statfs(path)
-        .is_ok_and(|found| [EXT, XFS, BTRFS, TMPFS, OVERLAY, F2FS, ZFS, BCACHEFS].contains(&(found.f_type as u32)))
+    rustix::fs::statfs(path).is_ok_and(|found| {
+        [EXT, XFS, BTRFS, TMPFS, OVERLAY, F2FS, ZFS, BCACHEFS].contains(&(found.f_type as u32))
+    })
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -56,7 +56,11 @@ impl Reader {
         if let Some(session) = row.pull_text("sessionId") {
             self.out.session = Some(session);
         }
-        self.out.folder = self.out.folder.take().or_else(|| row["cwd"].as_str().map(Into::into));
+        self.out.folder = self
+            .out
+            .folder
+            .take()
+            .or_else(|| row["cwd"].as_str().map(Into::into));
         self.out.time = row.time("timestamp");
         let Some(uuid) = row.pull_text("uuid") else {
             if row["type"] == "queue-operation" {
@@ -69,15 +73,25 @@ impl Reader {
             return;
         }
         // A compaction or a damaged line leaves a row whose parent is not in the file. It follows the row before it.
-        let parent = ["parentUuid", "logicalParentUuid"].iter().find_map(|key| self.tree.find(row.text(key)));
-        let is_root = row["parentUuid"].is_null() && row["type"] == "user" && row["turnPosition"]["promptIndex"] == 1;
-        let node = self.tree.add(Some(uuid), parent.or(self.last_row.filter(|_| !is_root)));
+        let parent = ["parentUuid", "logicalParentUuid"]
+            .iter()
+            .find_map(|key| self.tree.find(row.text(key)));
+        let is_root = row["parentUuid"].is_null()
+            && row["type"] == "user"
+            && row["turnPosition"]["promptIndex"] == 1;
+        let node = self
+            .tree
+            .add(Some(uuid), parent.or(self.last_row.filter(|_| !is_root)));
         self.out.node = node;
         if row.is("isSidechain") {
             self.sidechain.insert(node);
         } else {
             self.last_row = Some(node);
-            self.leaf = if matches!(row.text("type"), "user" | "assistant") { Some(node) } else { self.leaf };
+            self.leaf = if matches!(row.text("type"), "user" | "assistant") {
+                Some(node)
+            } else {
+                self.leaf
+            };
         }
         match row.text("type") {
             "user" => self.user(row),
@@ -95,8 +109,16 @@ impl Reader {
             "enqueue" => self.queue.push(text),
             "popAll" => self.queue.clear(),
             operation @ ("dequeue" | "remove") if !self.queue.is_empty() => {
-                let text = self.queue.remove(self.queue.iter().position(|queued| *queued == text).unwrap_or(0));
-                if operation == "remove" && !text.starts_with(['<', '{', '/']) && self.last_row.is_some() {
+                let text = self.queue.remove(
+                    self.queue
+                        .iter()
+                        .position(|queued| *queued == text)
+                        .unwrap_or(0),
+                );
+                if operation == "remove"
+                    && !text.starts_with(['<', '{', '/'])
+                    && self.last_row.is_some()
+                {
                     self.steer(text.into());
                 }
             }
@@ -119,13 +141,18 @@ impl Reader {
         let content = Content::of(attachment.pull("prompt"));
         match attachment.text("type") {
             "queued_command" => {
-                let is_prompt = matches!(attachment.text("commandMode"), "" | "prompt") && !attachment.is("isMeta");
+                let is_prompt = matches!(attachment.text("commandMode"), "" | "prompt")
+                    && !attachment.is("isMeta");
                 if is_prompt && is_human(&attachment) && !is_from_host(&content.text) {
                     self.steer(content);
                 }
             }
             "hook_additional_context" => {
-                attachment.items("content").iter().filter_map(Value::as_str).for_each(|text| self.out.injected(text));
+                attachment
+                    .items("content")
+                    .iter()
+                    .filter_map(Value::as_str)
+                    .for_each(|text| self.out.injected(text));
             }
             _ => {}
         }
@@ -133,13 +160,22 @@ impl Reader {
 
     /// The shell keeps its folder from call to call, and each row notes it.
     fn assistant(&mut self, content: Value, folder: Option<&str>) {
-        for block in content.as_array().into_iter().flatten().filter(|block| block["type"] == "tool_use") {
+        for block in content
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|block| block["type"] == "tool_use")
+        {
             let (id, name, input) = (block.text("id"), block.text("name"), &block["input"]);
             if matches!(name, "BashOutput" | "TaskOutput") {
                 let shell = input["bash_id"].as_str().unwrap_or(input.text("task_id"));
-                self.polls.insert(id.into(), self.background.get(shell).cloned());
+                self.polls
+                    .insert(id.into(), self.background.get(shell).cloned());
             } else if !is_plan_file(input.text("file_path"))
-                && let Some(call) = self.out.call(id, name, input).filter(|call| call.kind == Kind::Command)
+                && let Some(call) = self
+                    .out
+                    .call(id, name, input)
+                    .filter(|call| call.kind == Kind::Command)
             {
                 call.folder = folder.map(Into::into);
             }
@@ -156,7 +192,9 @@ impl Reader {
         for mut block in blocks {
             match block.text("type") {
                 "tool_result" => self.result(block, &row),
-                "text" => typed.add_text(without_context(block.pull_text("text").unwrap_or_default())),
+                "text" => {
+                    typed.add_text(without_context(block.pull_text("text").unwrap_or_default()))
+                }
                 _ => typed.add(block),
             }
         }
@@ -166,19 +204,33 @@ impl Reader {
         let text = typed.text.trim_start();
         if !is_human(&row) {
             self.out.injected(text);
-        } else if let Some(command) = tagged(text, "bash-input").filter(|_| text.starts_with("<bash-input>")) {
-            self.out.call("", USER_SHELL, &json!({ "command": command }));
+        } else if let Some(command) =
+            tagged(text, "bash-input").filter(|_| text.starts_with("<bash-input>"))
+        {
+            self.out
+                .call("", USER_SHELL, &json!({ "command": command }));
         } else if text.starts_with("<bash-std") {
             if let Some(call) = self.out.find("") {
-                let streams = ["bash-stdout", "bash-stderr"].map(|name| tagged(text, name).unwrap_or_default());
+                let streams = ["bash-stdout", "bash-stderr"]
+                    .map(|name| tagged(text, name).unwrap_or_default());
                 call.output = streams.join("\n").trim().into();
             }
         } else if text.starts_with("<command-") {
-            let name = format!("/{}", tagged(text, "command-name").unwrap_or_default().trim_start_matches('/'));
+            let name = format!(
+                "/{}",
+                tagged(text, "command-name")
+                    .unwrap_or_default()
+                    .trim_start_matches('/')
+            );
             let begins_no_turn = row["rowSource"] == "local" && row["turnPosition"].is_null();
             let is_built_in = begins_no_turn || BUILT_IN.split(' ').any(|known| known == name);
             if !is_built_in && name != "/" {
-                typed.text = format!("{name} {}", tagged(text, "command-args").unwrap_or_default()).trim_end().into();
+                typed.text = format!(
+                    "{name} {}",
+                    tagged(text, "command-args").unwrap_or_default()
+                )
+                .trim_end()
+                .into();
                 self.prompt(typed);
             }
         } else if !is_from_host(text) && (!text.is_empty() || !typed.images.is_empty()) {
@@ -194,20 +246,31 @@ impl Reader {
 
     fn result(&mut self, mut block: Value, row: &Value) {
         let Content { text, images } = Content::of(block.pull("content"));
-        let (id, failed, details) = (block.text("tool_use_id"), block.is("is_error"), &row["toolUseResult"]);
+        let (id, failed, details) = (
+            block.text("tool_use_id"),
+            block.is("is_error"),
+            &row["toolUseResult"],
+        );
         if let Some(command) = self.polls.remove(id) {
             if let Some(call) = command.and_then(|id| self.out.find(&id)) {
                 add_background_output(call, &text);
             }
             return;
         }
-        let stopped = row["toolCallEnded"] == "stopped_during_run" || text.starts_with("[Request interrupted by user");
+        let stopped = row["toolCallEnded"] == "stopped_during_run"
+            || text.starts_with("[Request interrupted by user");
         if failed
             && !stopped
-            && (text.starts_with("The user doesn't want to") || text.starts_with("Permission for this"))
+            && (text.starts_with("The user doesn't want to")
+                || text.starts_with("Permission for this"))
         {
-            let reason = ["the user said:", "reason for the rejection:"].iter().find_map(|mark| text.split_once(mark));
-            return self.out.reject(id, &without_context(reason.map_or("", |(_, reason)| reason).into()));
+            let reason = ["the user said:", "reason for the rejection:"]
+                .iter()
+                .find_map(|mark| text.split_once(mark));
+            return self.out.reject(
+                id,
+                &without_context(reason.map_or("", |(_, reason)| reason).into()),
+            );
         }
         if failed && !stopped && (row["toolDenialKind"].is_string() || never_ran(&text)) {
             return self.out.withdraw(id);
@@ -215,9 +278,16 @@ impl Reader {
         self.out.answer(id, &details["answers"]);
         self.out.answer(
             id,
-            &details["annotations"].as_object().into_iter().flatten().map(|(_, it)| it["notes"].clone()).collect(),
+            &details["annotations"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(_, it)| it["notes"].clone())
+                .collect(),
         );
-        let Some(call) = self.out.find(id) else { return };
+        let Some(call) = self.out.find(id) else {
+            return;
+        };
         call.outcome = if failed { Outcome::Failed } else { Outcome::Ok };
         call.output = match tagged(&text, "tool_use_error").filter(|_| failed) {
             Some(error) => error.into(),
@@ -225,14 +295,23 @@ impl Reader {
         };
         call.images = images;
         let first_line = call.output.lines().next().unwrap_or_default();
-        let code = first_line.strip_prefix("Exit code ").and_then(|code| code.parse().ok());
-        let timed_out = failed && call.output.lines().take(2).any(|line| line.starts_with("Command timed out"));
+        let code = first_line
+            .strip_prefix("Exit code ")
+            .and_then(|code| code.parse().ok());
+        let timed_out = failed
+            && call
+                .output
+                .lines()
+                .take(2)
+                .any(|line| line.starts_with("Command timed out"));
         if stopped || timed_out || details.is("interrupted") {
             call.outcome = Outcome::Interrupted;
         } else if let Some(shell) = details["backgroundTaskId"].as_str() {
             call.outcome = Outcome::Unknown;
             self.background.insert(shell.into(), id.into());
-        } else if let Some(code) = (if failed { code } else { Some(0) }).filter(|_| call.kind == Kind::Command) {
+        } else if let Some(code) =
+            (if failed { code } else { Some(0) }).filter(|_| call.kind == Kind::Command)
+        {
             call.exited(code);
         }
     }
@@ -242,7 +321,10 @@ impl Reader {
         let on_path = self.tree.path_to(self.leaf);
         let mut standings: Vec<Standing> = Vec::with_capacity(on_path.len());
         for (node, &on_path) in on_path.iter().enumerate() {
-            let inherited = self.tree.parent(node).map_or(Standing::Live, |parent| standings[parent]);
+            let inherited = self
+                .tree
+                .parent(node)
+                .map_or(Standing::Live, |parent| standings[parent]);
             standings.push(match inherited {
                 _ if on_path => Standing::Live,
                 _ if self.prompts.contains(&node) => Standing::Rewound,
@@ -290,19 +372,31 @@ fn never_ran(error: &str) -> bool {
 
 /// Plan mode and memory write the model's prose with the ordinary file tools.
 fn is_plan_file(path: &str) -> bool {
-    path.contains("/.claude/plans/") || (path.contains("/.claude/projects/") && path.contains("/memory/"))
+    path.contains("/.claude/plans/")
+        || (path.contains("/.claude/projects/") && path.contains("/memory/"))
 }
 
 /// Removes the blocks that the host puts before and after what the user typed.
 fn without_context(text: String) -> String {
     static CONTEXT: LazyLock<Regex> = LazyLock::new(|| {
-        let blocks = ["system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics", "system_instruction"]
-            .map(|name| format!("<{name}>.*?</{name}>"));
+        let blocks = [
+            "system-reminder",
+            "ide_opened_file",
+            "ide_selection",
+            "ide_diagnostics",
+            "system_instruction",
+        ]
+        .map(|name| format!("<{name}>.*?</{name}>"));
         Regex::new(&format!(r"(?ms)\n*^(?:{})\n*", blocks.join("|"))).expect("the pattern is valid")
     });
     match CONTEXT.split(&text).collect::<Vec<_>>()[..] {
         [_] => text,
-        ref parts => parts.iter().copied().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"),
+        ref parts => parts
+            .iter()
+            .copied()
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n"),
     }
 }
 
@@ -316,7 +410,10 @@ fn without_reminders(mut output: String) -> String {
 }
 
 fn add_background_output(call: &mut Call, report: &str) {
-    for stream in ["stdout", "stderr", "output"].iter().filter_map(|name| tagged(report, name)) {
+    for stream in ["stdout", "stderr", "output"]
+        .iter()
+        .filter_map(|name| tagged(report, name))
+    {
         call.output.extend(["\n", stream.trim()]);
     }
     if let Some(code) = tagged(report, "exit_code").and_then(|code| code.trim().parse().ok()) {

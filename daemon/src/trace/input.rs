@@ -24,14 +24,19 @@ const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 const ZSTD_MAGIC: &[u8] = b"\x28\xb5\x2f\xfd";
 
 /// Reads a transcript or OpenCode's database. The environment says where Codex keeps a rewound session's other files.
-pub(crate) fn read_file(path: &Path, selector: Selector, environment: &Environment) -> Result<Trace, Error> {
+pub(crate) fn read_file(
+    path: &Path,
+    selector: Selector,
+    environment: &Environment,
+) -> Result<Trace, Error> {
     let name = path.display().to_string();
     let failed = |error| unreadable(&name, &error);
     let metadata = path.metadata().map_err(failed)?;
     if !metadata.is_file() {
         return Err(not_a_transcript(&name, "it is not a regular file"));
     }
-    let (head, file) = peek(File::open(path).map_err(failed)?, SQLITE_MAGIC.len()).map_err(failed)?;
+    let (head, file) =
+        peek(File::open(path).map_err(failed)?, SQLITE_MAGIC.len()).map_err(failed)?;
     if head == SQLITE_MAGIC {
         return opencode::read_database(path, selector);
     }
@@ -64,7 +69,9 @@ fn read_stream(
         if pi::recognises(&first) {
             let mut reader = pi::Reader::default();
             reader.record(first);
-            records.each(|record| reader.record(record)).map_err(failed)?;
+            records
+                .each(|record| reader.record(record))
+                .map_err(failed)?;
             records.report(&mut reader.out);
             return reader.finish(selector.leaf);
         } else if codex::recognises(&first) {
@@ -75,7 +82,11 @@ fn read_stream(
     }
     Err(not_a_transcript(
         name,
-        if head.trim().is_empty() { "it is empty" } else { "it holds no record that they write" },
+        if head.trim().is_empty() {
+            "it is empty"
+        } else {
+            "it holds no record that they write"
+        },
     ))
 }
 
@@ -89,15 +100,29 @@ fn peek<R: Read>(mut input: R, count: usize) -> io::Result<(Vec<u8>, impl Read +
 /// The input as UTF-8, decompressed and held to the size limit.
 fn decode<'a>(input: impl Read + 'a) -> io::Result<impl Read + 'a> {
     let (head, input) = peek(input, ZSTD_MAGIC.len())?;
-    let input: Box<dyn Read> = if head == ZSTD_MAGIC { Box::new(zstd::Decoder::new(input)?) } else { Box::new(input) };
-    Ok(Limited(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input).take(SIZE_LIMIT + 1)))
+    let input: Box<dyn Read> = if head == ZSTD_MAGIC {
+        Box::new(zstd::Decoder::new(input)?)
+    } else {
+        Box::new(input)
+    };
+    Ok(Limited(
+        DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(input)
+            .take(SIZE_LIMIT + 1),
+    ))
 }
 
 struct Limited<R>(io::Take<R>);
 
 impl<R: Read> Read for Limited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.0.limit() == 0 { Err(io::ErrorKind::FileTooLarge.into()) } else { self.0.read(buffer) }
+        if self.0.limit() == 0 {
+            Err(io::ErrorKind::FileTooLarge.into())
+        } else {
+            self.0.read(buffer)
+        }
     }
 }
 
@@ -110,7 +135,10 @@ pub(super) fn unreadable(name: &str, error: &io::Error) -> Error {
         ),
         io::ErrorKind::FileTooLarge => Error::refused(
             "transcript_too_large",
-            format!("The transcript {name} is over the limit of {} GiB.", SIZE_LIMIT >> 30),
+            format!(
+                "The transcript {name} is over the limit of {} GiB.",
+                SIZE_LIMIT >> 30
+            ),
             "Pass a copy that holds only the lines of the present task with --transcript.",
         ),
         _ => Error::failed(
@@ -142,7 +170,13 @@ pub(super) struct Records<'a> {
 impl<'a> Records<'a> {
     fn new(text: impl Read + 'a) -> Self {
         let input = BufReader::with_capacity(64 << 10, Box::new(text) as Box<dyn Read>);
-        Self { input, buffer: Vec::new(), waiting: Vec::new(), line: 0, damaged: Vec::new() }
+        Self {
+            input,
+            buffer: Vec::new(),
+            waiting: Vec::new(),
+            line: 0,
+            damaged: Vec::new(),
+        }
     }
 
     pub(super) fn open(path: &Path) -> io::Result<Self> {
@@ -159,7 +193,8 @@ impl<'a> Records<'a> {
                 return Ok(None);
             }
             self.line += 1;
-            let text = str::from_utf8(&self.buffer).map_or_else(|_| self.buffer.to_str_lossy(), Cow::Borrowed);
+            let text = str::from_utf8(&self.buffer)
+                .map_or_else(|_| self.buffer.to_str_lossy(), Cow::Borrowed);
             let line = text.trim_start_matches('\u{feff}').trim();
             let whole = parse(line, &mut self.waiting) || salvage(line, &mut self.waiting);
             if !whole || matches!(text, Cow::Owned(_)) {
@@ -183,16 +218,28 @@ impl<'a> Records<'a> {
             0 => return,
             1 => format!("Line {} of the transcript is", shown[0]),
             2..=5 => format!("Lines {} of the transcript are", shown.join(", ")),
-            count => format!("Lines {} and {} more of the transcript are", shown.join(", "), count - 5),
+            count => format!(
+                "Lines {} and {} more of the transcript are",
+                shown.join(", "),
+                count - 5
+            ),
         };
-        out.warnings.push(format!("{lines} not valid UTF-8 JSON. What could not be read there is left out."));
+        out.warnings.push(format!(
+            "{lines} not valid UTF-8 JSON. What could not be read there is left out."
+        ));
     }
 }
 
 /// Two writers can leave two records on one line. Returns whether the whole line was read.
 fn parse(line: &str, records: &mut Vec<Value>) -> bool {
     let mut values = serde_json::Deserializer::from_str(line).into_iter::<Value>();
-    values.all(|value| value.ok().filter(Value::is_object).map(|record| records.push(record)).is_some())
+    values.all(|value| {
+        value
+            .ok()
+            .filter(Value::is_object)
+            .map(|record| records.push(record))
+            .is_some()
+    })
 }
 
 /// A second try at a line. Returns whether all of it could be read after all.
@@ -203,9 +250,17 @@ fn salvage(line: &str, records: &mut Vec<Value>) -> bool {
         return true;
     }
     // A host that was killed mid-line appends its next record to the stump. Its records all begin alike.
-    if let Some(start) = line.find(':').filter(|_| line.starts_with('{')).map(|colon| &line[..=colon]) {
+    if let Some(start) = line
+        .find(':')
+        .filter(|_| line.starts_with('{'))
+        .map(|colon| &line[..=colon])
+    {
         let tails = line.rmatch_indices(start).take(8).filter(|(at, _)| *at > 0);
-        records.extend(tails.filter_map(|(at, _)| serde_json::from_str(&line[at..]).ok()).take(1));
+        records.extend(
+            tails
+                .filter_map(|(at, _)| serde_json::from_str(&line[at..]).ok())
+                .take(1),
+        );
     }
     false
 }
@@ -213,10 +268,14 @@ fn salvage(line: &str, records: &mut Vec<Value>) -> bool {
 /// JavaScript hosts write half a surrogate pair when they cut output inside an emoji, and serde_json refuses it.
 pub(super) fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
     static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern =
-            r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[dD][89a-fA-F][[:xdigit:]]{2}";
+        let pattern = r"\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}|\\u[dD][89a-fA-F][[:xdigit:]]{2}";
         Regex::new(pattern).expect("the pattern is valid")
     });
-    ESCAPE
-        .replace_all(json, |found: &Captures| if found[0].len() == 6 { r"\ufffd".into() } else { found[0].to_owned() })
+    ESCAPE.replace_all(json, |found: &Captures| {
+        if found[0].len() == 6 {
+            r"\ufffd".into()
+        } else {
+            found[0].to_owned()
+        }
+    })
 }

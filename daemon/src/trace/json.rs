@@ -21,12 +21,18 @@ pub(super) trait Fields {
 
 /// Records have few fields, so comparing names is faster than hashing one.
 fn field<'a>(record: &'a Value, key: &str) -> &'a Value {
-    let found = record.as_object().and_then(|fields| fields.iter().find(|(name, _)| *name == key));
+    let found = record
+        .as_object()
+        .and_then(|fields| fields.iter().find(|(name, _)| *name == key));
     found.map_or(&Value::Null, |(_, value)| value)
 }
 
 fn field_mut<'a>(record: &'a mut Value, key: &str) -> Option<&'a mut Value> {
-    record.as_object_mut()?.iter_mut().find(|(name, _)| *name == key).map(|(_, value)| value)
+    record
+        .as_object_mut()?
+        .iter_mut()
+        .find(|(name, _)| *name == key)
+        .map(|(_, value)| value)
 }
 
 impl Fields for Value {
@@ -46,7 +52,10 @@ impl Fields for Value {
     }
 
     fn pull_list(&mut self, key: &str) -> Vec<Value> {
-        field_mut(self, key).and_then(Value::as_array_mut).map(std::mem::take).unwrap_or_default()
+        field_mut(self, key)
+            .and_then(Value::as_array_mut)
+            .map(std::mem::take)
+            .unwrap_or_default()
     }
 
     fn items(&self, key: &str) -> &[Value] {
@@ -93,7 +102,9 @@ impl Content {
 
     pub(super) fn add(&mut self, mut block: Value) {
         match block.text("type") {
-            "text" | "input_text" | "output_text" => self.add_text(block.pull_text("text").unwrap_or_default()),
+            "text" | "input_text" | "output_text" => {
+                self.add_text(block.pull_text("text").unwrap_or_default())
+            }
             "image" | "input_image" | "file" => self.images.extend(image(block)),
             _ => {}
         }
@@ -111,7 +122,10 @@ impl Content {
 
 impl From<String> for Content {
     fn from(text: String) -> Self {
-        Self { text, images: Vec::new() }
+        Self {
+            text,
+            images: Vec::new(),
+        }
     }
 }
 
@@ -122,13 +136,21 @@ fn image(mut block: Value) -> Option<Image> {
     if block["source"].is_object() {
         block = block.pull("source");
     }
-    let media_type = block.pull_text("mimeType").or_else(|| block.pull_text("media_type"))?;
-    Some(Image { media_type, base64: block.pull_text("data")? })
+    let media_type = block
+        .pull_text("mimeType")
+        .or_else(|| block.pull_text("media_type"))?;
+    Some(Image {
+        media_type,
+        base64: block.pull_text("data")?,
+    })
 }
 
 pub(super) fn image_in_url(url: &str) -> Option<Image> {
     let (media_type, base64) = url.strip_prefix("data:")?.split_once(";base64,")?;
-    media_type.starts_with("image/").then(|| Image { media_type: media_type.into(), base64: base64.into() })
+    media_type.starts_with("image/").then(|| Image {
+        media_type: media_type.into(),
+        base64: base64.into(),
+    })
 }
 
 /// What stands between `<name>` and the last `</name>`.

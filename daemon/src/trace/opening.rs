@@ -23,7 +23,8 @@ impl Opening {
     /// Splits a prompt into the words before the packet, and the packet.
     pub(super) fn find(prompt: &str) -> Option<(String, Self)> {
         static BACKUP: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?s)\n## Recovery.*?refs/pi-refactor/backups/([0-9]+)").expect("the pattern is valid")
+            Regex::new(r"(?s)\n## Recovery.*?refs/pi-refactor/backups/([0-9]+)")
+                .expect("the pattern is valid")
         });
         let paraphrased = prompt.starts_with(NPM_KICKOFF);
         if !paraphrased && !prompt.contains(TITLE) {
@@ -32,19 +33,31 @@ impl Opening {
         let prompt = unquoted(prompt.trim_start_matches('\u{feff}').trim()).replace("\r\n", "\n");
         let title = prompt.match_indices(TITLE).map(|(at, _)| at).find(|&at| {
             let (before, after) = (&prompt[..at], &prompt[at + TITLE.len()..]);
-            let is_whole = at == 0 || paraphrased || (before.ends_with('\n') && after.contains("\n## Objective\n"));
+            let is_whole = at == 0
+                || paraphrased
+                || (before.ends_with('\n') && after.contains("\n## Objective\n"));
             is_whole && (after.is_empty() || after.starts_with('\n'))
         });
         let (before, text) = prompt.split_at(title.or(paraphrased.then_some(0))?);
         let backup = BACKUP.captures(text).map(|found| found[1].to_owned());
         let before = if paraphrased { "" } else { before.trim() };
-        Some((before.into(), Self { text: text.into(), backup, paraphrased }))
+        Some((
+            before.into(),
+            Self {
+                text: text.into(),
+                backup,
+                paraphrased,
+            },
+        ))
     }
 }
 
 /// `opencode run` stores a prompt given as an argument in double quotes.
 fn unquoted(prompt: &str) -> String {
-    match prompt.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    match prompt
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'))
+    {
         Some(inner) => inner.replace("\\\"", "\""),
         None => prompt.into(),
     }

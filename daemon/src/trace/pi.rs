@@ -11,12 +11,15 @@ use super::{Call, Kind, Origin, Trace};
 /// Reads the header and entries of a session that has no file.
 pub(crate) fn read_pi_entries(entries: &[Value], leaf: Option<&str>) -> Result<Trace, Error> {
     let mut reader = Reader::default();
-    entries.iter().for_each(|entry| reader.record(entry.clone()));
+    entries
+        .iter()
+        .for_each(|entry| reader.record(entry.clone()));
     reader.finish(leaf)
 }
 
 pub(super) fn recognises(record: &Value) -> bool {
-    record["type"] == "session" || (record["type"] == "message" && record["message"]["role"].is_string())
+    record["type"] == "session"
+        || (record["type"] == "message" && record["message"]["role"].is_string())
 }
 
 #[derive(Default)]
@@ -34,14 +37,19 @@ impl Reader {
         // Format 1 has no ids, and a damaged line leaves a gap. Either way the entry follows the one before it.
         let parent = match entry.get("parentId") {
             Some(Value::Null) => None,
-            id => id.and_then(Value::as_str).and_then(|id| self.tree.find(id)).or(self.tree.last()),
+            id => id
+                .and_then(Value::as_str)
+                .and_then(|id| self.tree.find(id))
+                .or(self.tree.last()),
         };
         self.out.node = self.tree.add(entry.pull_text("id"), parent);
         self.out.time = entry.time("timestamp");
         match entry.text("type") {
             "message" => self.message(entry.pull("message")),
             "custom_message" => self.out.injected(&Content::of(entry.pull("content")).text),
-            "custom" if entry["customType"] == "pi-refactor-base" && self.out.base_commit.is_none() => {
+            "custom"
+                if entry["customType"] == "pi-refactor-base" && self.out.base_commit.is_none() =>
+            {
                 self.out.base_commit = entry.pull("data").pull_text("commit");
             }
             "custom"
@@ -65,7 +73,10 @@ impl Reader {
                 content.text = as_typed(&content.text).unwrap_or(content.text);
                 self.out.user(content, Origin::Prompt);
             }
-            "assistant" => self.assistant(content, matches!(message.text("stopReason"), "error" | "aborted")),
+            "assistant" => self.assistant(
+                content,
+                matches!(message.text("stopReason"), "error" | "aborted"),
+            ),
             "toolResult" => self.result(message, Content::of(content)),
             "bashExecution" => self.user_command(message),
             "custom" | "hookMessage" => self.out.injected(&Content::of(content).text),
@@ -76,8 +87,14 @@ impl Reader {
 
     /// The calls of a message that was cut off look whole, but never ran.
     fn assistant(&mut self, content: Value, cut_off: bool) {
-        for block in content.as_array().into_iter().flatten().filter(|block| !cut_off && block["type"] == "toolCall") {
-            self.out.call(block.text("id"), block.text("name"), &block["arguments"]);
+        for block in content
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter(|block| !cut_off && block["type"] == "toolCall")
+        {
+            self.out
+                .call(block.text("id"), block.text("name"), &block["arguments"]);
         }
         self.out.prose(Content::of(content).text);
     }
@@ -86,7 +103,8 @@ impl Reader {
         let mut nested = message.pull("nestedCalls");
         let (id, failed) = (message.text("toolCallId"), message.is("isError"));
         let details = &message["details"];
-        self.out.answer(id, details.get("answers").unwrap_or(&details["answer"]));
+        self.out
+            .answer(id, details.get("answers").unwrap_or(&details["answer"]));
         if failed && never_ran(&content.text) {
             return self.out.withdraw(id);
         }
@@ -96,7 +114,10 @@ impl Reader {
         // Code mode's inner calls have no entries of their own, and its result hides their failures.
         for mut inner in nested.pull_list("calls") {
             let error = inner.pull_text("error").unwrap_or_default();
-            if let Some(call) = self.out.call(inner.text("id"), inner.text("name"), &inner["arguments"]) {
+            if let Some(call) =
+                self.out
+                    .call(inner.text("id"), inner.text("name"), &inner["arguments"])
+            {
                 close(call, error.into(), inner["status"] == "error");
                 if !matches!(inner.text("status"), "ok" | "error") {
                     (call.outcome, call.exit_code) = (Outcome::Interrupted, None);
@@ -125,20 +146,38 @@ impl Reader {
     pub(super) fn finish(self, leaf: Option<&str>) -> Result<Trace, Error> {
         let unknown_leaf = |id| {
             let message = format!("The session has no entry {id:?}.");
-            Error::failed("unknown_leaf", message, "Name an entry of this session, or none to read up to its last.")
+            Error::failed(
+                "unknown_leaf",
+                message,
+                "Name an entry of this session, or none to read up to its last.",
+            )
         };
-        let leaf = leaf.map(|id| self.tree.find(id).ok_or_else(|| unknown_leaf(id))).transpose()?;
+        let leaf = leaf
+            .map(|id| self.tree.find(id).ok_or_else(|| unknown_leaf(id)))
+            .transpose()?;
         let live = self.tree.path_to(leaf.or(self.tree.last()));
         // Moving in pi's tree leaves the files alone, so what ran on other branches still describes the worktree.
-        Ok(self.out.finish(Host::Pi, |node| if live[node] { Standing::Live } else { Standing::CallsOnly }))
+        Ok(self.out.finish(Host::Pi, |node| {
+            if live[node] {
+                Standing::Live
+            } else {
+                Standing::CallsOnly
+            }
+        }))
     }
 }
 
 /// pi stores `/skill:NAME words` with the skill's body in place of its name.
 fn as_typed(text: &str) -> Option<String> {
-    let (name, rest) = text.strip_prefix("<skill name=\"")?.split_once("\" location=\"")?;
+    let (name, rest) = text
+        .strip_prefix("<skill name=\"")?
+        .split_once("\" location=\"")?;
     let (_, words) = rest.split_once("\n</skill>")?;
-    Some(format!("/skill:{name} {}", words.trim_start()).trim_end().into())
+    Some(
+        format!("/skill:{name} {}", words.trim_start())
+            .trim_end()
+            .into(),
+    )
 }
 
 fn never_ran(error: &str) -> bool {
@@ -155,14 +194,24 @@ fn never_ran(error: &str) -> bool {
 fn close(call: &mut Call, content: Content, failed: bool) {
     (call.output, call.images) = (content.text, content.images);
     call.outcome = if failed { Outcome::Failed } else { Outcome::Ok };
-    let last_line = call.output.trim_end().rsplit('\n').next().unwrap_or_default();
-    let code = last_line.strip_prefix("Command exited with code ").and_then(|code| code.parse().ok());
-    let stopped =
-        ["Command aborted", "Command timed out", "Operation aborted"].iter().any(|end| last_line.starts_with(end));
+    let last_line = call
+        .output
+        .trim_end()
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default();
+    let code = last_line
+        .strip_prefix("Command exited with code ")
+        .and_then(|code| code.parse().ok());
+    let stopped = ["Command aborted", "Command timed out", "Operation aborted"]
+        .iter()
+        .any(|end| last_line.starts_with(end));
     match (call.kind, code) {
         _ if failed && stopped => call.outcome = Outcome::Interrupted,
         // Early versions left `isError` unset and began the text with "Command failed" instead.
-        (Kind::Command, Some(code)) if failed || call.output.starts_with("Command failed") => call.exited(code),
+        (Kind::Command, Some(code)) if failed || call.output.starts_with("Command failed") => {
+            call.exited(code)
+        }
         (Kind::Command, _) if !failed => call.exited(0),
         _ => {}
     }

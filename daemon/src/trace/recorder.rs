@@ -48,7 +48,12 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub(super) fn user(&mut self, content: Content, origin: Origin) {
-        self.said(Message { text: content.text, images: content.images, origin, ..Message::default() });
+        self.said(Message {
+            text: content.text,
+            images: content.images,
+            origin,
+            ..Message::default()
+        });
     }
 
     fn said(&mut self, message: Message) {
@@ -78,9 +83,10 @@ impl Recorder {
     pub(super) fn call(&mut self, id: &str, name: &str, arguments: &Value) -> Option<&mut Call> {
         self.by_call_id.insert(id.into(), self.events.len());
         self.push(match tools::purpose(name) {
-            Purpose::Evidence(kind) => {
-                Event::Call(Box::new(Call { time: self.time, ..tools::call(name, kind, arguments) }))
-            }
+            Purpose::Evidence(kind) => Event::Call(Box::new(Call {
+                time: self.time,
+                ..tools::call(name, kind, arguments)
+            })),
             Purpose::Question => Event::Question(tools::question_text(arguments)),
             Purpose::Delegation => Event::UnseenWork,
             Purpose::Prose => Event::Nothing,
@@ -108,17 +114,31 @@ impl Recorder {
 
     /// Records the user's answer, if `id` is a question.
     pub(super) fn answer(&mut self, id: &str, answers: &Value) {
-        if let Some((_, Event::Question(question))) = self.by_call_id.get(id).map(|&at| &self.events[at]) {
+        if let Some((_, Event::Question(question))) =
+            self.by_call_id.get(id).map(|&at| &self.events[at])
+        {
             let (text, answers) = (tools::answer_text(answers), Some(question.clone()));
-            self.said(Message { text, answers, origin: Origin::Answer, ..Message::default() });
+            self.said(Message {
+                text,
+                answers,
+                origin: Origin::Answer,
+                ..Message::default()
+            });
         }
     }
 
     /// Takes back a call that the user rejected, and keeps the reason given.
     pub(super) fn reject(&mut self, id: &str, reason: &str) {
-        let answers = self.find(id).map(|call| format!("{}: {}", call.name, call.input));
+        let answers = self
+            .find(id)
+            .map(|call| format!("{}: {}", call.name, call.input));
         self.withdraw(id);
-        self.said(Message { text: reason.trim().into(), answers, origin: Origin::Rejection, ..Message::default() });
+        self.said(Message {
+            text: reason.trim().into(),
+            answers,
+            origin: Origin::Rejection,
+            ..Message::default()
+        });
     }
 
     pub(super) fn unknown_record(&mut self, kind: &str) {
@@ -134,9 +154,13 @@ impl Recorder {
 
     pub(super) fn finish(mut self, host: Host, standing: impl Fn(usize) -> Standing) -> Trace {
         if !self.unknown.is_empty() {
-            self.warnings.push(format!("Skipped transcript records of an unknown kind: {}.", self.unknown.join(", ")));
+            self.warnings.push(format!(
+                "Skipped transcript records of an unknown kind: {}.",
+                self.unknown.join(", ")
+            ));
         }
-        let is_commit = |id: &String| id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_commit =
+            |id: &String| id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let mut trace = Trace {
             host,
             session: self.session.filter(|id| !id.is_empty()),
@@ -176,7 +200,10 @@ fn add_message(trace: &mut Trace, mut message: Message) {
         message.text = before;
     }
     if !message.text.is_empty() || !message.images.is_empty() {
-        trace.users.push(Message { after_call: trace.tools.len() as u32, ..message });
+        trace.users.push(Message {
+            after_call: trace.tools.len() as u32,
+            ..message
+        });
     }
 }
 
@@ -195,16 +222,24 @@ pub(super) const USER_SHELL: &str = "user_shell";
 
 /// Drops calls for a restart, and numbers the rest. A `/refactor` that set the agent to work is someone else's command.
 fn drop_invocations(trace: &mut Trace) {
-    let ends: Vec<usize> = trace.users.iter().skip(1).map(|next| next.after_call as usize).collect();
+    let ends: Vec<usize> = trace
+        .users
+        .iter()
+        .skip(1)
+        .map(|next| next.after_call as usize)
+        .collect();
     let mut ends = ends.into_iter();
     trace.users.retain(|message| {
-        let turn = &trace.tools[message.after_call as usize..ends.next().unwrap_or(trace.tools.len())];
+        let turn =
+            &trace.tools[message.after_call as usize..ends.next().unwrap_or(trace.tools.len())];
         let is_invocation = matches!(
             message.text.split_whitespace().next(),
             Some("/refactor" | "$refactor" | "/skill:refactor" | "/pi-refactor:refactor")
         );
-        let calls_us = |call: &Call| call.kind == Kind::Command && call.input.contains("pi-refactor");
-        !(is_invocation && (turn.iter().all(|call| call.name == USER_SHELL) || turn.iter().any(calls_us)))
+        let calls_us =
+            |call: &Call| call.kind == Kind::Command && call.input.contains("pi-refactor");
+        !(is_invocation
+            && (turn.iter().all(|call| call.name == USER_SHELL) || turn.iter().any(calls_us)))
     });
     for (message, number) in trace.users.iter_mut().zip(1..) {
         message.number = number;
@@ -218,32 +253,58 @@ fn tidy(mut call: Call, folder: Option<&str>) -> Call {
         follow_shell(&mut call);
     }
     let relative = |path: String| secrets::mask(relative_to(folder.unwrap_or_default(), &path));
-    call.paths = call.paths.into_iter().map(relative).filter(|path| !path.is_empty()).collect();
-    call.folder = call.folder.map(relative).filter(|folder| !matches!(folder.as_str(), "" | "."));
+    call.paths = call
+        .paths
+        .into_iter()
+        .map(relative)
+        .filter(|path| !path.is_empty())
+        .collect();
+    call.folder = call
+        .folder
+        .map(relative)
+        .filter(|folder| !matches!(folder.as_str(), "" | "."));
     call
 }
 
 /// Notes where a command went with `cd` before it did anything, and which files it printed.
 fn follow_shell(call: &mut Call) {
     let within = |folder: &Option<String>, path: &str| match folder {
-        Some(folder) if !path.starts_with(['/', '~', '$']) => format!("{}/{path}", folder.trim_end_matches('/')),
+        Some(folder) if !path.starts_with(['/', '~', '$']) => {
+            format!("{}/{path}", folder.trim_end_matches('/'))
+        }
         _ => path.to_owned(),
     };
     let steps = shell::steps(&call.input);
-    for step in steps.iter().take_while(|step| step.program() == "cd").take(8) {
+    for step in steps
+        .iter()
+        .take_while(|step| step.program() == "cd")
+        .take(8)
+    {
         call.folder = Some(within(&call.folder, shell::unquote(step.subcommand())));
     }
-    call.paths = steps.iter().flat_map(Step::files_shown).take(64).map(|path| within(&call.folder, path)).collect();
+    call.paths = steps
+        .iter()
+        .flat_map(Step::files_shown)
+        .take(64)
+        .map(|path| within(&call.folder, path))
+        .collect();
 }
 
 /// Also shortens a path beside the folder, where agents put further worktrees.
 fn relative_to(folder: &str, path: &str) -> String {
     let under = |folder: &str| {
         let rest = path.strip_prefix(folder).filter(|_| !folder.is_empty())?;
-        (rest.is_empty() || rest.starts_with(['/', '\\'])).then(|| rest.trim_start_matches(['/', '\\']))
+        (rest.is_empty() || rest.starts_with(['/', '\\']))
+            .then(|| rest.trim_start_matches(['/', '\\']))
     };
     let is_nearby = |rest: &&str| !rest.starts_with('.') && !shell::is_scratch(path);
-    match (under(folder), folder.rsplit_once('/').and_then(|(parent, _)| under(parent)).filter(is_nearby)) {
+    match (
+        under(folder),
+        folder
+            .rsplit_once('/')
+            .and_then(|(parent, _)| under(parent))
+            .filter(is_nearby),
+    ) {
         (Some(rest), _) => rest.into(),
         (None, Some(rest)) => format!("../{rest}"),
         (None, None) => path.strip_prefix("./").unwrap_or(path).into(),

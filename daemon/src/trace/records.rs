@@ -103,7 +103,10 @@ impl Default for Call {
 impl Call {
     pub(crate) fn changes_files(&self) -> bool {
         match self.kind {
-            Kind::Edit => self.outcome != Outcome::Failed && !self.paths.iter().all(|path| shell::is_scratch(path)),
+            Kind::Edit => {
+                self.outcome != Outcome::Failed
+                    && !self.paths.iter().all(|path| shell::is_scratch(path))
+            }
             Kind::Command => shell::changes_files(&self.input, &shell::steps(&self.input)),
             _ => false,
         }
@@ -111,6 +114,10 @@ impl Call {
 
     pub(super) fn exited(&mut self, code: i32) {
         self.exit_code = Some(code);
-        self.outcome = if code == 0 { Outcome::Ok } else { Outcome::Failed };
+        self.outcome = if code == 0 {
+            Outcome::Ok
+        } else {
+            Outcome::Failed
+        };
     }
 }

@@ -41,12 +41,17 @@ pub(crate) fn steps(command: &str) -> Vec<Step<'_>> {
     loop {
         rest = rest.trim_start_matches([' ', '\t', '\r']);
         let operators = [
-            "\\\n", "&&", "||", "|&", "&>>", "&>", "<<<", "<<-", "<<", ">>", ">&", ">", "<", "|", "&", ";", "\n", "(",
-            ")",
+            "\\\n", "&&", "||", "|&", "&>>", "&>", "<<<", "<<-", "<<", ">>", ">&", ">", "<", "|",
+            "&", ";", "\n", "(", ")",
         ];
-        let unnumbered = rest.strip_prefix(['1', '2']).filter(|after| after.starts_with('>')).unwrap_or(rest);
-        let may_be_operator = unnumbered.starts_with(['\\', '&', '|', '<', '>', ';', '\n', '(', ')']);
-        let operator = may_be_operator.then(|| operators.into_iter().find(|it| unnumbered.starts_with(it)));
+        let unnumbered = rest
+            .strip_prefix(['1', '2'])
+            .filter(|after| after.starts_with('>'))
+            .unwrap_or(rest);
+        let may_be_operator =
+            unnumbered.starts_with(['\\', '&', '|', '<', '>', ';', '\n', '(', ')']);
+        let operator =
+            may_be_operator.then(|| operators.into_iter().find(|it| unnumbered.starts_with(it)));
         let Some(operator) = operator.flatten() else {
             match rest.chars().next() {
                 None => break,
@@ -70,23 +75,36 @@ pub(crate) fn steps(command: &str) -> Vec<Step<'_>> {
                 };
                 steps.push(std::mem::take(&mut step));
                 if operator == "\n" {
-                    here_documents.drain(..).for_each(|end| skip_here_document(&mut rest, end));
+                    here_documents
+                        .drain(..)
+                        .for_each(|end| skip_here_document(&mut rest, end));
                 }
             }
         }
     }
     steps.push(step);
     steps.retain(|step| !step.words.is_empty() || !step.targets.is_empty());
-    steps.iter_mut().for_each(|step| step.wrappers = step.words.len() - without_wrappers(&step.words).len());
+    steps
+        .iter_mut()
+        .for_each(|step| step.wrappers = step.words.len() - without_wrappers(&step.words).len());
     steps
 }
 
 /// Also counts a script given on the spot that writes files, since agents often edit that way.
 pub(crate) fn changes_files(command: &str, steps: &[Step]) -> bool {
-    let writes = || ["write_text(", "writeFile", "Bun.write(", ".write("].iter().any(|call| command.contains(call));
-    let interprets =
-        |step: &Step| ["python", "node", "bun", "ruby"].iter().any(|name| step.program().starts_with(name));
-    steps.iter().any(|step| step.effect() == Effect::Changes || (interprets(step) && writes()))
+    let writes = || {
+        ["write_text(", "writeFile", "Bun.write(", ".write("]
+            .iter()
+            .any(|call| command.contains(call))
+    };
+    let interprets = |step: &Step| {
+        ["python", "node", "bun", "ruby"]
+            .iter()
+            .any(|name| step.program().starts_with(name))
+    };
+    steps
+        .iter()
+        .any(|step| step.effect() == Effect::Changes || (interprets(step) && writes()))
 }
 
 fn take_word<'a>(rest: &mut &'a str) -> &'a str {
@@ -99,7 +117,9 @@ fn take_word<'a>(rest: &mut &'a str) -> &'a str {
             Some((_, quote @ (b'\'' | b'"' | b'`'))) => skip_quoted(&mut bytes, quote),
             Some((_, b'(')) => depth += 1,
             Some((_, b')')) if depth > 0 => depth -= 1,
-            Some((at, b' ' | b'\t' | b'\r' | b'\n' | b';' | b'&' | b'|' | b'<' | b'>' | b')')) if depth == 0 => {
+            Some((at, b' ' | b'\t' | b'\r' | b'\n' | b';' | b'&' | b'|' | b'<' | b'>' | b')'))
+                if depth == 0 =>
+            {
                 break at;
             }
             Some(_) => {}
@@ -135,11 +155,26 @@ pub(crate) fn unquote(word: &str) -> &str {
 fn without_wrappers<'w, 'a>(mut words: &'w [&'a str]) -> &'w [&'a str] {
     loop {
         words = match words {
-            ["uv" | "poetry" | "pipenv" | "pdm" | "hatch", "run", rest @ ..]
-            | ["bundle" | "pnpm" | "npm" | "yarn" | "mise", "exec" | "dlx", rest @ ..] => rest,
+            [
+                "uv" | "poetry" | "pipenv" | "pdm" | "hatch",
+                "run",
+                rest @ ..,
+            ]
+            | [
+                "bundle" | "pnpm" | "npm" | "yarn" | "mise",
+                "exec" | "dlx",
+                rest @ ..,
+            ] => rest,
             ["command", "-v", ..] | ["env"] => return words,
-            ["env" | "time" | "timeout" | "sudo" | "nice" | "nohup" | "exec" | "command" | "xargs", rest @ ..]
-            | ["npx" | "bunx" | "uvx" | "if" | "then" | "else" | "do" | "while" | "{" | "!", rest @ ..] => rest,
+            [
+                "env" | "time" | "timeout" | "sudo" | "nice" | "nohup" | "exec" | "command"
+                | "xargs",
+                rest @ ..,
+            ]
+            | [
+                "npx" | "bunx" | "uvx" | "if" | "then" | "else" | "do" | "while" | "{" | "!",
+                rest @ ..,
+            ] => rest,
             [word, rest @ ..] if word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => rest,
             [word, rest @ ..] if is_assignment(word) => rest,
             _ => return words,
@@ -155,7 +190,10 @@ impl<'a> Step<'a> {
 
     /// The program's name without its folder.
     pub(crate) fn program(&self) -> &'a str {
-        self.invocation().first().and_then(|word| unquote(word).rsplit('/').next()).unwrap_or_default()
+        self.invocation()
+            .first()
+            .and_then(|word| unquote(word).rsplit('/').next())
+            .unwrap_or_default()
     }
 
     pub(crate) fn arguments(&self) -> &[&'a str] {
@@ -176,12 +214,20 @@ impl<'a> Step<'a> {
 
     /// The files that it prints, for hosts whose agents read through the shell.
     pub(super) fn files_shown(&self) -> impl Iterator<Item = &'a str> {
-        let prints =
-            matches!(self.program(), "cat" | "sed" | "nl" | "head" | "tail" | "bat") && self.effect() == Effect::Views;
-        let operands =
-            self.arguments().iter().filter(move |word| prints && !word.starts_with('-')).map(|word| unquote(word));
-        let is_plain = |word: &&str| word.contains(['.', '/']) && !word.contains(['$', '*', '`', '{', ' ']);
-        operands.skip(usize::from(self.program() == "sed")).filter(is_plain)
+        let prints = matches!(
+            self.program(),
+            "cat" | "sed" | "nl" | "head" | "tail" | "bat"
+        ) && self.effect() == Effect::Views;
+        let operands = self
+            .arguments()
+            .iter()
+            .filter(move |word| prints && !word.starts_with('-'))
+            .map(|word| unquote(word));
+        let is_plain =
+            |word: &&str| word.contains(['.', '/']) && !word.contains(['$', '*', '`', '{', ' ']);
+        operands
+            .skip(usize::from(self.program() == "sed"))
+            .filter(is_plain)
     }
 
     pub(crate) fn effect(&self) -> Effect {
@@ -194,17 +240,29 @@ impl<'a> Step<'a> {
     /// Whatever its output is redirected to.
     pub(crate) fn own_effect(&self) -> Effect {
         let has = |options: &[&str]| self.arguments().iter().any(|word| options.contains(word));
-        let operands = || self.arguments().iter().filter(|word| !word.starts_with('-')).map(|word| unquote(word));
+        let operands = || {
+            self.arguments()
+                .iter()
+                .filter(|word| !word.starts_with('-'))
+                .map(|word| unquote(word))
+        };
         let in_place = || {
             let short = |word: &str| {
-                word.strip_prefix('-')
-                    .is_some_and(|flags| flags.trim_start_matches(['p', 'n', 'E', '0']).starts_with('i'))
+                word.strip_prefix('-').is_some_and(|flags| {
+                    flags
+                        .trim_start_matches(['p', 'n', 'E', '0'])
+                        .starts_with('i')
+                })
             };
-            self.arguments().iter().any(|word| short(word) || word.starts_with("--in-place"))
+            self.arguments()
+                .iter()
+                .any(|word| short(word) || word.starts_with("--in-place"))
         };
         let changes = match (self.program(), self.subcommand()) {
             ("sed" | "perl", _) => in_place(),
-            ("rm" | "mv" | "touch" | "tee" | "truncate" | "rmdir", _) => !operands().all(is_scratch),
+            ("rm" | "mv" | "touch" | "tee" | "truncate" | "rmdir", _) => {
+                !operands().all(is_scratch)
+            }
             ("cp" | "ln" | "rsync" | "chmod", _) => !operands().next_back().is_none_or(is_scratch),
             ("patch" | "apply_patch", _) | ("go", "get" | "generate" | "fmt") => true,
             ("find", _) => has(&["-delete", "-i"]),
@@ -221,13 +279,24 @@ impl<'a> Step<'a> {
                 "add" | "remove" | "uninstall" | "update",
             ) => true,
             ("npm" | "pnpm" | "bun", "install" | "i") => operands().count() > 1,
-            ("black" | "rustfmt" | "isort", _) | (_, "fmt" | "format") => !has(&["--check", "--diff"]),
-            ("npm" | "pnpm" | "yarn" | "bun" | "mise", "run") if has(&["fmt", "format", "fix", "lint:fix"]) => true,
+            ("black" | "rustfmt" | "isort", _) | (_, "fmt" | "format") => {
+                !has(&["--check", "--diff"])
+            }
+            ("npm" | "pnpm" | "yarn" | "bun" | "mise", "run")
+                if has(&["fmt", "format", "fix", "lint:fix"]) =>
+            {
+                true
+            }
             _ => has(&["--fix", "--write"]),
         };
         match self.program() {
             _ if changes => Effect::Changes,
-            "git" if !matches!(self.subcommand(), "commit" | "push" | "fetch" | "clone" | "add" | "bisect") => {
+            "git"
+                if !matches!(
+                    self.subcommand(),
+                    "commit" | "push" | "fetch" | "clone" | "add" | "bisect"
+                ) =>
+            {
                 Effect::Views
             }
             program if program.is_empty() || is_viewer(program) => Effect::Views,
@@ -247,11 +316,23 @@ fn is_viewer(program: &str) -> bool {
 }
 
 fn is_assignment(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
+    word.split_once('=').is_some_and(|(name, _)| {
+        name.bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    })
 }
 
 /// Outside any worktree that matters, or a log.
 pub(crate) fn is_scratch(path: &str) -> bool {
-    ["/dev/", "/tmp/", "/var/", "/private/", "$TMPDIR", "${TMPDIR"].iter().any(|folder| path.starts_with(folder))
+    [
+        "/dev/",
+        "/tmp/",
+        "/var/",
+        "/private/",
+        "$TMPDIR",
+        "${TMPDIR",
+    ]
+    .iter()
+    .any(|folder| path.starts_with(folder))
         || path.ends_with(".log")
 }

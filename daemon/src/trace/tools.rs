@@ -15,22 +15,29 @@ pub(super) enum Purpose {
 }
 
 pub(super) fn purpose(name: &str) -> Purpose {
-    let plain = name.rsplit("__").next().unwrap_or(name).to_ascii_lowercase().replace(['_', '-', '.'], "");
+    let plain = name
+        .rsplit("__")
+        .next()
+        .unwrap_or(name)
+        .to_ascii_lowercase()
+        .replace(['_', '-', '.'], "");
     match plain.as_str() {
-        "bash" | "shell" | "shellcommand" | "execcommand" | "localshell" | "containerexec" | "powershell"
-        | "usershell" => Purpose::Evidence(Kind::Command),
+        "bash" | "shell" | "shellcommand" | "execcommand" | "localshell" | "containerexec"
+        | "powershell" | "usershell" => Purpose::Evidence(Kind::Command),
         "read" | "readfile" | "notebookread" | "viewimage" => Purpose::Evidence(Kind::Read),
-        "edit" | "multiedit" | "write" | "notebookedit" | "applypatch" | "patch" | "editfile" | "writefile" => {
-            Purpose::Evidence(Kind::Edit)
+        "edit" | "multiedit" | "write" | "notebookedit" | "applypatch" | "patch" | "editfile"
+        | "writefile" => Purpose::Evidence(Kind::Edit),
+        "askuserquestion" | "askuser" | "question" | "questionnaire" | "requestuserinput" => {
+            Purpose::Question
         }
-        "askuserquestion" | "askuser" | "question" | "questionnaire" | "requestuserinput" => Purpose::Question,
-        "task" | "agent" | "subagent" | "spawnagent" | "resumeagent" | "followuptask" | "sendinput" | "sendmessage"
-        | "workflow" => Purpose::Delegation,
-        "todo" | "todowrite" | "todoread" | "taskcreate" | "taskupdate" | "tasklist" | "taskget" | "updateplan"
-        | "enterplanmode" | "exitplanmode" | "planenter" | "planexit" | "skill" | "slashcommand" | "toolsearch"
-        | "wait" | "waitagent" | "closeagent" | "listagents" | "agentoutputtool" | "teamcreate" | "teamdelete"
-        | "think" | "sequentialthinking" | "creategoal" | "updategoal" | "getgoal" | "schedulewakeup"
-        | "sendusermessage" | "structuredoutput" | "invalid" => Purpose::Prose,
+        "task" | "agent" | "subagent" | "spawnagent" | "resumeagent" | "followuptask"
+        | "sendinput" | "sendmessage" | "workflow" => Purpose::Delegation,
+        "todo" | "todowrite" | "todoread" | "taskcreate" | "taskupdate" | "tasklist"
+        | "taskget" | "updateplan" | "enterplanmode" | "exitplanmode" | "planenter"
+        | "planexit" | "skill" | "slashcommand" | "toolsearch" | "wait" | "waitagent"
+        | "closeagent" | "listagents" | "agentoutputtool" | "teamcreate" | "teamdelete"
+        | "think" | "sequentialthinking" | "creategoal" | "updategoal" | "getgoal"
+        | "schedulewakeup" | "sendusermessage" | "structuredoutput" | "invalid" => Purpose::Prose,
         _ => Purpose::Evidence(Kind::Other),
     }
 }
@@ -38,20 +45,35 @@ pub(super) fn purpose(name: &str) -> Purpose {
 /// A call that has no result yet.
 pub(super) fn call(name: &str, kind: Kind, arguments: &Value) -> Call {
     let first = |keys: &[&str]| keys.iter().find_map(|key| arguments[key].as_str());
-    let mut call = Call { name: name.into(), kind, ..Call::default() };
+    let mut call = Call {
+        name: name.into(),
+        kind,
+        ..Call::default()
+    };
     if kind == Kind::Command {
-        call.input = command_text(arguments.get("command").or(arguments.get("cmd")).unwrap_or(arguments));
+        call.input = command_text(
+            arguments
+                .get("command")
+                .or(arguments.get("cmd"))
+                .unwrap_or(arguments),
+        );
         call.folder = first(&["workdir", "working_directory", "cwd"]).map(Into::into);
         if call.input.starts_with("apply_patch") {
             (call.kind, call.paths) = (Kind::Edit, patched_paths(&call.input));
         }
-    } else if let Some(patch) = arguments.as_str().or(first(&["patchText", "input"])).filter(|_| kind == Kind::Edit) {
+    } else if let Some(patch) = arguments
+        .as_str()
+        .or(first(&["patchText", "input"]))
+        .filter(|_| kind == Kind::Edit)
+    {
         (call.input, call.paths) = (patch.into(), patched_paths(patch));
     } else {
         write_fields(&mut call.input, "", arguments);
         call.input.pop();
         if kind != Kind::Other {
-            call.paths.extend(first(&["path", "file_path", "filePath", "notebook_path"]).map(String::from));
+            call.paths.extend(
+                first(&["path", "file_path", "filePath", "notebook_path"]).map(String::from),
+            );
         }
     }
     call
@@ -59,12 +81,16 @@ pub(super) fn call(name: &str, kind: Kind, arguments: &Value) -> Call {
 
 /// A command as one line of shell. Codex gives `["bash", "-lc", "make"]`.
 fn command_text(command: &Value) -> String {
-    let Value::Array(words) = command else { return command.as_str().unwrap_or_default().into() };
+    let Value::Array(words) = command else {
+        return command.as_str().unwrap_or_default().into();
+    };
     let words: Vec<&str> = words.iter().filter_map(Value::as_str).collect();
     if let [_, .., "-c" | "-lc" | "-Command", script] = words[..] {
         return script.into();
     }
-    let quoted = |word: &&str| match word.contains(|c: char| c.is_whitespace() || "'\"|&;<>()$`".contains(c)) {
+    let quoted = |word: &&str| match word
+        .contains(|c: char| c.is_whitespace() || "'\"|&;<>()$`".contains(c))
+    {
         true => format!("'{}'", word.replace('\'', r"'\''")),
         false => (*word).to_owned(),
     };
@@ -72,22 +98,43 @@ fn command_text(command: &Value) -> String {
 }
 
 fn patched_paths(patch: &str) -> Vec<String> {
-    let headers = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-    let path = |line: &str| headers.iter().find_map(|header| Some(line.strip_prefix(header)?.trim().to_owned()));
+    let headers = [
+        "*** Add File: ",
+        "*** Update File: ",
+        "*** Delete File: ",
+        "*** Move to: ",
+    ];
+    let path = |line: &str| {
+        headers
+            .iter()
+            .find_map(|header| Some(line.strip_prefix(header)?.trim().to_owned()))
+    };
     patch.lines().filter_map(path).collect()
 }
 
 /// Strings stay unescaped, so that they read well and secrets in them are found.
 fn write_fields(out: &mut String, name: &str, value: &Value) {
-    const PROSE: [&str; 7] = ["description", "justification", "explanation", "prompt", "thought", "reason", "plan"];
-    let mut line = |text: &str| out.extend([name, if name.is_empty() { "" } else { ": " }, text, "\n"]);
+    const PROSE: [&str; 7] = [
+        "description",
+        "justification",
+        "explanation",
+        "prompt",
+        "thought",
+        "reason",
+        "plan",
+    ];
+    let mut line =
+        |text: &str| out.extend([name, if name.is_empty() { "" } else { ": " }, text, "\n"]);
     match value {
         Value::Null => {}
         Value::String(text) => line(text),
         Value::Bool(_) | Value::Number(_) => line(&value.to_string()),
         Value::Array(items) => items.iter().for_each(|item| write_fields(out, name, item)),
         Value::Object(fields) => {
-            for (key, field) in fields.iter().filter(|(key, _)| !PROSE.contains(&key.as_str())) {
+            for (key, field) in fields
+                .iter()
+                .filter(|(key, _)| !PROSE.contains(&key.as_str()))
+            {
                 write_fields(out, key, field);
             }
         }
@@ -96,12 +143,22 @@ fn write_fields(out: &mut String, name: &str, value: &Value) {
 
 /// A question tool's questions and options, for `evidence` to show beside the answer.
 pub(super) fn question_text(arguments: &Value) -> String {
-    let questions = arguments["questions"].as_array().map_or(std::slice::from_ref(arguments), Vec::as_slice);
+    let questions = arguments["questions"]
+        .as_array()
+        .map_or(std::slice::from_ref(arguments), Vec::as_slice);
     let mut lines = Vec::new();
     for question in questions {
-        lines.extend(question["question"].as_str().or(question["prompt"].as_str()).map(String::from));
+        lines.extend(
+            question["question"]
+                .as_str()
+                .or(question["prompt"].as_str())
+                .map(String::from),
+        );
         for option in question["options"].as_array().into_iter().flatten() {
-            let label = option["label"].as_str().or(option.as_str()).unwrap_or_default();
+            let label = option["label"]
+                .as_str()
+                .or(option.as_str())
+                .unwrap_or_default();
             lines.push(match option["description"].as_str() {
                 Some(description) => format!("- {label}: {description}"),
                 None => format!("- {label}"),
@@ -114,12 +171,19 @@ pub(super) fn question_text(arguments: &Value) -> String {
 /// The answers in a question tool's record, one question a line. Hosts nest them in lists and maps.
 pub(super) fn answer_text(answers: &Value) -> String {
     let join = |items: &mut dyn Iterator<Item = &Value>| {
-        items.map(answer_text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
+        items
+            .map(answer_text)
+            .filter(|text| !text.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     match answers {
         Value::String(text) => text.clone(),
         Value::Array(items) => join(&mut items.iter()),
-        Value::Object(fields) => match ["answers", "answer", "label"].iter().find_map(|key| fields.get(*key)) {
+        Value::Object(fields) => match ["answers", "answer", "label"]
+            .iter()
+            .find_map(|key| fields.get(*key))
+        {
             Some(answer) => answer_text(answer),
             None => join(&mut fields.values()),
         },

@@ -56,8 +56,12 @@ impl TryFrom<String> for BackupId {
     type Error = String;
 
     fn try_from(text: String) -> std::result::Result<Self, String> {
-        let time = DateTime::strptime(ID_FORMAT, &text).and_then(|time| TimeZone::UTC.to_timestamp(time));
-        time.ok().map(Self).filter(|id| id.to_string() == text).ok_or_else(|| format!("{text} is not a backup's id"))
+        let time =
+            DateTime::strptime(ID_FORMAT, &text).and_then(|time| TimeZone::UTC.to_timestamp(time));
+        time.ok()
+            .map(Self)
+            .filter(|id| id.to_string() == text)
+            .ok_or_else(|| format!("{text} is not a backup's id"))
     }
 }
 
@@ -98,7 +102,10 @@ pub(crate) struct Backup {
 
 impl Document for Backup {
     fn holds(&self) -> Held {
-        Held { documents: vec![self.snapshot, self.note], ..Held::default() }
+        Held {
+            documents: vec![self.snapshot, self.note],
+            ..Held::default()
+        }
     }
 }
 
@@ -110,7 +117,10 @@ impl Backup {
 
     /// Where its move found each branch that HEAD was not on.
     pub(crate) fn other_tips(&self) -> impl Iterator<Item = &ObjectId> {
-        self.ref_moves.iter().filter_map(|moved| moved.old.as_ref()).filter(|tip| **tip != self.from.commit)
+        self.ref_moves
+            .iter()
+            .filter_map(|moved| moved.old.as_ref())
+            .filter(|tip| **tip != self.from.commit)
     }
 }
 
@@ -125,7 +135,11 @@ impl Synced {
     pub(super) fn missing_from(&self, root: &Path) -> Result<Vec<RepoPath>> {
         let (mut disk, mut missing) = (Disk::new(root), Vec::new());
         for path in self.backup.files.keys() {
-            let was_there = self.snapshot.files.get(path).is_some_and(|content| *content != Content::Absent);
+            let was_there = self
+                .snapshot
+                .files
+                .get(path)
+                .is_some_and(|content| *content != Content::Absent);
             if was_there && !matches!(disk.look(path)?, Found::Leaf(_)) {
                 missing.push(path.clone());
             }
@@ -141,9 +155,20 @@ impl Worktree<'_> {
         let mut snapshot = plan.now.snapshot.clone();
         let mut disk = Disk::new(&self.git.root);
         // A file that stays, and that git stops calling clean, must not come back as a checkout: a filter may alter it.
-        let differing = plan.target.snapshot.files.keys().filter(|path| !snapshot.uncaptured.contains_key(*path));
-        let unsettled = plan.slots.keys().chain(differing).filter(|path| !plan.steps.contains_key(*path));
-        let unsettled: Vec<_> = unsettled.filter(|path| plan.now.index.slot(path).is_some()).collect();
+        let differing = plan
+            .target
+            .snapshot
+            .files
+            .keys()
+            .filter(|path| !snapshot.uncaptured.contains_key(*path));
+        let unsettled = plan
+            .slots
+            .keys()
+            .chain(differing)
+            .filter(|path| !plan.steps.contains_key(*path));
+        let unsettled: Vec<_> = unsettled
+            .filter(|path| plan.now.index.slot(path).is_some())
+            .collect();
         let total = plan.steps.len() + unsettled.len();
         for (done, path) in plan.steps.keys().chain(unsettled).enumerate() {
             self.git.caller.check_cancelled()?;
@@ -156,7 +181,9 @@ impl Worktree<'_> {
         }
         for folder in snapshot.folders.keys() {
             if disk.is_repository(folder)? {
-                snapshot.uncaptured.insert(folder.join(".git"), Uncaptured::Nested);
+                snapshot
+                    .uncaptured
+                    .insert(folder.join(".git"), Uncaptured::Nested);
             }
         }
         snapshot.folders.extend(plan.replaced_folders.clone());
@@ -166,30 +193,62 @@ impl Worktree<'_> {
 
     /// An id that is later than every other, and stays unique until the lock is dropped.
     pub(super) fn reserve_backup_id(&self) -> Result<(BackupId, File)> {
-        let lock = system::wait_for_lock(&self.store.folder.join("ids.lock"), File::try_lock, &self.git.caller)?;
-        let now = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).expect("now is a time");
-        let newest = self.store.names(Shelf::Backups)?.into_iter().rev().find_map(|name| BackupId::try_from(name).ok());
+        let lock = system::wait_for_lock(
+            &self.store.folder.join("ids.lock"),
+            File::try_lock,
+            &self.git.caller,
+        )?;
+        let now =
+            Timestamp::from_millisecond(Timestamp::now().as_millisecond()).expect("now is a time");
+        let newest = self
+            .store
+            .names(Shelf::Backups)?
+            .into_iter()
+            .rev()
+            .find_map(|name| BackupId::try_from(name).ok());
         let next = newest.and_then(|id| id.0.checked_add(SignedDuration::from_millis(1)).ok());
         Ok((BackupId(next.map_or(now, |next| next.max(now))), lock))
     }
 
     /// Writes the record, then the names by which plain git finds the backup.
-    pub(super) fn publish(&self, backup: Backup, snapshot: Snapshot, id_lock: File, git: &Git) -> Result<Synced> {
-        self.store.put(Shelf::Backups, &backup.id.to_string(), &backup)?;
+    pub(super) fn publish(
+        &self,
+        backup: Backup,
+        snapshot: Snapshot,
+        id_lock: File,
+        git: &Git,
+    ) -> Result<Synced> {
+        self.store
+            .put(Shelf::Backups, &backup.id.to_string(), &backup)?;
         drop(id_lock);
         self.keep_lfs_content(&backup, &snapshot)?;
         let mut refs: BTreeMap<_, _> = backup.pinned().into_iter().map(snapshot::pin_of).collect();
-        refs.extend(backup.other_tips().map(|tip| (RefName::new(format!("{}/{tip}", backup.id.tips())), tip.clone())));
+        refs.extend(backup.other_tips().map(|tip| {
+            (
+                RefName::new(format!("{}/{tip}", backup.id.tips())),
+                tip.clone(),
+            )
+        }));
         refs.insert(backup.id.reference(), backup.from.commit.clone());
-        refs.extend(backup.stash.clone().map(|stash| (RefName::new("refs/stash"), stash)));
+        refs.extend(
+            backup
+                .stash
+                .clone()
+                .map(|stash| (RefName::new("refs/stash"), stash)),
+        );
         git.set_refs(&refs, &stash::message(&backup.from, &backup.id))?;
         Ok(Synced { backup, snapshot })
     }
 
     pub(super) fn reopen(&self, id: &BackupId) -> Result<Option<Synced>> {
         let backup = self.store.get::<Backup>(Shelf::Backups, &id.to_string())?;
-        let Some(backup) = backup.filter(|backup| backup.worktree == self.id) else { return Ok(None) };
-        Ok(Some(Synced { snapshot: Snapshot::load(&self.store, backup.snapshot)?, backup }))
+        let Some(backup) = backup.filter(|backup| backup.worktree == self.id) else {
+            return Ok(None);
+        };
+        Ok(Some(Synced {
+            snapshot: Snapshot::load(&self.store, backup.snapshot)?,
+            backup,
+        }))
     }
 
     /// Reads each displaced file again, now that nothing can open it, and adds any late change to the backup.
@@ -216,25 +275,42 @@ impl Worktree<'_> {
                 std::thread::sleep(Duration::from_millis(5));
             }
             if snapshot.files.get(path) != Some(&disk::read(&aside, None)?) {
-                snapshot.files.insert(path.clone(), disk::read(&aside, Some(&self.store))?);
+                snapshot
+                    .files
+                    .insert(path.clone(), disk::read(&aside, Some(&self.store))?);
                 amended = true;
             }
         }
         if amended {
             backup.snapshot = snapshot.save(&self.store)?;
-            self.store.put(Shelf::Backups, &backup.id.to_string(), backup)?;
+            self.store
+                .put(Shelf::Backups, &backup.id.to_string(), backup)?;
         }
         Ok(())
     }
 
     /// Keeps the file itself, so that what the program goes on writing is not lost. False if that is not possible.
-    fn keep_open_file(&mut self, backup: &mut Backup, path: &RepoPath, step: usize, folder: &MoveFolder) -> bool {
+    fn keep_open_file(
+        &mut self,
+        backup: &mut Backup,
+        path: &RepoPath,
+        step: usize,
+        folder: &MoveFolder,
+    ) -> bool {
         let kept = self.still_open_folder(&backup.id).join(step.to_string());
         let _ = fs::create_dir_all(self.still_open_folder(&backup.id));
         let is_kept = fs::hard_link(folder.aside(step), &kept).is_ok() || kept.exists();
-        let fate = if is_kept { "joins the backup" } else { "is saved nowhere" };
-        self.warnings.push(format!("A program still has the old {path} open. What it writes from now on {fate}."));
-        backup.still_open.extend(is_kept.then(|| (path.clone(), step)));
+        let fate = if is_kept {
+            "joins the backup"
+        } else {
+            "is saved nowhere"
+        };
+        self.warnings.push(format!(
+            "A program still has the old {path} open. What it writes from now on {fate}."
+        ));
+        backup
+            .still_open
+            .extend(is_kept.then(|| (path.clone(), step)));
         is_kept
     }
 
@@ -246,20 +322,39 @@ impl Worktree<'_> {
     pub(crate) fn backup_snapshot(&self, backup: &Backup) -> Result<Snapshot> {
         let mut snapshot = Snapshot::load(&self.store, backup.snapshot)?;
         for (path, name) in &backup.still_open {
-            let content = disk::read(&self.still_open_folder(&backup.id).join(name.to_string()), Some(&self.store))?;
-            snapshot.files.extend((content != Content::Absent).then(|| (path.clone(), content)));
+            let content = disk::read(
+                &self.still_open_folder(&backup.id).join(name.to_string()),
+                Some(&self.store),
+            )?;
+            snapshot
+                .files
+                .extend((content != Content::Absent).then(|| (path.clone(), content)));
         }
         Ok(snapshot)
     }
 
     /// Deletes a backup's stash entry, refs and record. Its objects go when the store is next collected.
-    pub(crate) fn delete_backup(&self, id: &BackupId, stash: Option<&ObjectId>, git: &Git) -> Result<()> {
+    pub(crate) fn delete_backup(
+        &self,
+        id: &BackupId,
+        stash: Option<&ObjectId>,
+        git: &Git,
+    ) -> Result<()> {
         stash.map(|stash| git.drop_stash(stash)).transpose()?;
         let refs = git.refs([&id.reference(), &id.tips()])?.into_iter();
-        let deletions: Vec<_> = refs.map(|(name, old)| RefMove { name, old: Some(old), new: None }).collect();
+        let deletions: Vec<_> = refs
+            .map(|(name, old)| RefMove {
+                name,
+                old: Some(old),
+                new: None,
+            })
+            .collect();
         git.move_refs(&deletions, "pi-refactor")?;
         self.store.forget(Shelf::Backups, &id.to_string())?;
-        for folder in [self.still_open_folder(id), self.lfs_folder(id)].iter().filter(|folder| folder.exists()) {
+        for folder in [self.still_open_folder(id), self.lfs_folder(id)]
+            .iter()
+            .filter(|folder| folder.exists())
+        {
             fail_point("remove-kept-files")?;
             fs::remove_dir_all(folder).attempted("remove", folder)?;
         }
@@ -269,11 +364,19 @@ impl Worktree<'_> {
     /// Whether the path still holds what that backup's move put there. `None` if the move did not touch it.
     pub(crate) fn is_as_moved(&self, backup: &Backup, path: &RepoPath) -> Option<bool> {
         let written = backup.files.get(path)?;
-        Some(Disk::new(&self.git.root).read(path, None).is_ok_and(|content| content == *written))
+        Some(
+            Disk::new(&self.git.root)
+                .read(path, None)
+                .is_ok_and(|content| content == *written),
+        )
     }
 }
 
 pub(super) fn changed_meanwhile(path: &RepoPath) -> Error {
     let message = format!("Another program changed {path} during the move.");
-    Error::failed("changed_meanwhile", message, "Stop that program, then run the command again.")
+    Error::failed(
+        "changed_meanwhile",
+        message,
+        "Stop that program, then run the command again.",
+    )
 }

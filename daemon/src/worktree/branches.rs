@@ -32,27 +32,53 @@ struct Planner<'a> {
 
 impl Branches {
     pub(super) fn plan(git: &Git, from: &Head, target: &Target) -> Result<Self> {
-        let to = if target.only.is_empty() { &target.snapshot.head } else { from };
+        let to = if target.only.is_empty() {
+            &target.snapshot.head
+        } else {
+            from
+        };
         let (moves, dropped, warnings) = Default::default();
-        let plan = Self { from: from.clone(), to: to.clone(), moves, new_branch: None, dropped, warnings };
+        let plan = Self {
+            from: from.clone(),
+            to: to.clone(),
+            moves,
+            new_branch: None,
+            dropped,
+            warnings,
+        };
         if !target.only.is_empty() {
             return Ok(plan);
         }
         let undoes = target.undoes.as_deref().unwrap_or_default();
-        let named: Vec<_> = to.branch.iter().chain(undoes.iter().map(|undone| &undone.name)).collect();
+        let named: Vec<_> = to
+            .branch
+            .iter()
+            .chain(undoes.iter().map(|undone| &undone.name))
+            .collect();
         let tips = match &from.branch {
-            Some(own) if named.iter().all(|name| *name == own) => [(own.clone(), from.commit.clone())].into(),
+            Some(own) if named.iter().all(|name| *name == own) => {
+                [(own.clone(), from.commit.clone())].into()
+            }
             _ => git.refs([&RefName::new("refs/heads")])?,
         };
         let in_use = git.branches_in_use_elsewhere(from.branch.as_ref())?;
-        let mut planner = Planner { git, tips, in_use, undoes, plan };
+        let mut planner = Planner {
+            git,
+            tips,
+            in_use,
+            undoes,
+            plan,
+        };
         if from.branch.is_none() {
             planner.plan.dropped = git.commits_between(&to.commit, &from.commit)?;
         }
         if let Some(branch) = &to.branch {
             planner.take_branch(branch, &to.commit, target.undoes.is_some())?;
         }
-        for undone in undoes.iter().filter(|undone| Some(&undone.name) != to.branch.as_ref()) {
+        for undone in undoes
+            .iter()
+            .filter(|undone| Some(&undone.name) != to.branch.as_ref())
+        {
             planner.put_back(undone)?;
         }
         Ok(planner.plan)
@@ -60,7 +86,12 @@ impl Branches {
 }
 
 impl Planner<'_> {
-    fn take_branch(&mut self, branch: &RefName, commit: &ObjectId, may_recreate: bool) -> Result<()> {
+    fn take_branch(
+        &mut self,
+        branch: &RefName,
+        commit: &ObjectId,
+        may_recreate: bool,
+    ) -> Result<()> {
         let is_free = |name: &RefName| !self.tips.keys().any(|other| name.clashes_with(other));
         let hindrance = match self.tips.get(branch) {
             None if !may_recreate || !is_free(branch) => Some("no longer exists"),
@@ -70,7 +101,11 @@ impl Planner<'_> {
             let name = self.retry_branch(branch)?;
             self.plan.new_branch = Some(format!("{} {hindrance}", branch.short()));
             self.plan.to.branch = Some(name.clone());
-            self.plan.moves.push(RefMove { name, old: None, new: Some(commit.clone()) });
+            self.plan.moves.push(RefMove {
+                name,
+                old: None,
+                new: Some(commit.clone()),
+            });
         }
         Ok(())
     }
@@ -87,7 +122,12 @@ impl Planner<'_> {
                 None
             }
         };
-        let warning = |why| format!("The branch {} {why}, so it stays where it is.", undone.name.short());
+        let warning = |why| {
+            format!(
+                "The branch {} {why}, so it stays where it is.",
+                undone.name.short()
+            )
+        };
         self.plan.warnings.extend(hindrance.map(warning));
         Ok(())
     }
@@ -103,20 +143,33 @@ impl Planner<'_> {
         }
         if let Some(tip) = tip {
             let dropped = self.git.commits_between(commit, tip)?;
-            let is_as_we_left_it = self.undoes.iter().any(|it| it.name == *branch && it.new.as_ref() == Some(tip));
+            let is_as_we_left_it = self
+                .undoes
+                .iter()
+                .any(|it| it.name == *branch && it.new.as_ref() == Some(tip));
             if !dropped.is_empty() && self.git.count_unpublished(commit, tip)? < dropped.len() {
                 if !is_as_we_left_it {
                     return Ok(Some("has commits that are on a remote"));
                 }
-                self.plan
-                    .warnings
-                    .push(format!("Commits that leave {} are on a remote, and stay there.", branch.short()));
+                self.plan.warnings.push(format!(
+                    "Commits that leave {} are on a remote, and stay there.",
+                    branch.short()
+                ));
             }
-            let unlisted = |commit: &Commit| self.plan.dropped.iter().all(|listed| listed.id != commit.id);
+            let unlisted = |commit: &Commit| {
+                self.plan
+                    .dropped
+                    .iter()
+                    .all(|listed| listed.id != commit.id)
+            };
             let dropped: Vec<_> = dropped.into_iter().filter(unlisted).collect();
             self.plan.dropped.extend(dropped);
         }
-        self.plan.moves.push(RefMove { name: branch.clone(), old: tip.cloned(), new: Some(commit.clone()) });
+        self.plan.moves.push(RefMove {
+            name: branch.clone(),
+            old: tip.cloned(),
+            new: Some(commit.clone()),
+        });
         Ok(None)
     }
 
@@ -124,20 +177,35 @@ impl Planner<'_> {
     fn retry_branch(&self, branch: &RefName) -> Result<RefName> {
         let name = branch.as_bytes();
         let is_number = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
-        let stem = name.rsplit_once_str(RETRY).filter(|(_, number)| is_number(number)).map_or(name, |(stem, _)| stem);
+        let stem = name
+            .rsplit_once_str(RETRY)
+            .filter(|(_, number)| is_number(number))
+            .map_or(name, |(stem, _)| stem);
         let mut stem = stem.strip_prefix(b"refs/heads/").unwrap_or(stem).to_vec();
-        let existing = self.git.refs([&RefName::new("refs/heads"), &RefName::new("refs/remotes")])?;
-        if existing.keys().any(|other| RefName::branch(&stem).is_inside(other)) {
+        let existing = self
+            .git
+            .refs([&RefName::new("refs/heads"), &RefName::new("refs/remotes")])?;
+        if existing
+            .keys()
+            .any(|other| RefName::branch(&stem).is_inside(other))
+        {
             stem = stem.replace("/", "-");
         }
-        let short_names = (1..).map(|number| [&stem, format!("{RETRY}{number}").as_bytes()].concat());
+        let short_names =
+            (1..).map(|number| [&stem, format!("{RETRY}{number}").as_bytes()].concat());
         let is_taken = |short: &Vec<u8>| {
             let on_a_remote = [b"/", &short[..]].concat();
-            existing
-                .keys()
-                .any(|other| RefName::branch(short).clashes_with(other) || other.as_bytes().ends_with(&on_a_remote))
+            existing.keys().any(|other| {
+                RefName::branch(short).clashes_with(other)
+                    || other.as_bytes().ends_with(&on_a_remote)
+            })
         };
-        Ok(RefName::branch(short_names.into_iter().find(|short| !is_taken(short)).expect("numbers do not run out")))
+        Ok(RefName::branch(
+            short_names
+                .into_iter()
+                .find(|short| !is_taken(short))
+                .expect("numbers do not run out"),
+        ))
     }
 }
 

@@ -8,16 +8,28 @@ use crate::error::Result;
 use crate::git::{Entry, RepoPath};
 
 impl Worktree<'_> {
-    pub(crate) fn changed_files(&self, old: &Snapshot, new: &Snapshot) -> Result<BTreeSet<RepoPath>> {
+    pub(crate) fn changed_files(
+        &self,
+        old: &Snapshot,
+        new: &Snapshot,
+    ) -> Result<BTreeSet<RepoPath>> {
         let committed = self.git.tree_changes(&old.head.commit, &new.head.commit)?;
-        let named = [old, new].into_iter().flat_map(|side| side.files.keys().chain(side.staged.keys()));
+        let named = [old, new]
+            .into_iter()
+            .flat_map(|side| side.files.keys().chain(side.staged.keys()));
         let differs = |path: &&RepoPath| {
             let change = committed.get(*path);
             let before = Side::of(old, path, change.map(|change| change.old.as_ref()));
             let after = Side::of(new, path, change.map(|change| change.new.as_ref()));
-            before.zip(after).is_some_and(|(before, after)| !before.is_like(&after) && !after.is_like(&before))
+            before
+                .zip(after)
+                .is_some_and(|(before, after)| !before.is_like(&after) && !after.is_like(&before))
         };
-        Ok(named.chain(committed.keys()).filter(differs).cloned().collect())
+        Ok(named
+            .chain(committed.keys())
+            .filter(differs)
+            .cloned()
+            .collect())
     }
 }
 
@@ -31,8 +43,15 @@ enum Side<'a> {
 
 impl<'a> Side<'a> {
     /// `None` if the snapshot did not capture the path.
-    fn of(snapshot: &'a Snapshot, path: &RepoPath, committed: Option<Option<&'a Entry>>) -> Option<Self> {
-        let staged = snapshot.staged.get(path).map(|staged| staged.as_ref().map(|staged| &staged.entry));
+    fn of(
+        snapshot: &'a Snapshot,
+        path: &RepoPath,
+        committed: Option<Option<&'a Entry>>,
+    ) -> Option<Self> {
+        let staged = snapshot
+            .staged
+            .get(path)
+            .map(|staged| staged.as_ref().map(|staged| &staged.entry));
         match (snapshot.files.get(path), staged.or(committed)) {
             (Some(content), _) => Some(Self::Raw(content)),
             (None, Some(Some(entry))) => Some(Self::Checkout(entry)),
@@ -46,7 +65,8 @@ impl<'a> Side<'a> {
     fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Raw(Content::File { blob, mode, .. }), Self::Checkout(entry)) => {
-                String::from(*blob) == entry.id.as_str() && (mode & 0o100 != 0) == entry.is_executable()
+                String::from(*blob) == entry.id.as_str()
+                    && (mode & 0o100 != 0) == entry.is_executable()
             }
             _ => self == other,
         }

@@ -31,11 +31,18 @@ pub(super) struct Disk<'a> {
 
 impl<'a> Disk<'a> {
     pub(super) fn new(root: &'a Path) -> Self {
-        Self { root, folders: HashMap::new() }
+        Self {
+            root,
+            folders: HashMap::new(),
+        }
     }
 
     pub(super) fn look(&mut self, path: &RepoPath) -> Result<Found> {
-        if self.has_parent(path)? { look(&path.under(self.root)) } else { Ok(Found::Nothing) }
+        if self.has_parent(path)? {
+            look(&path.under(self.root))
+        } else {
+            Ok(Found::Nothing)
+        }
     }
 
     /// Whether all that is above it is real folders.
@@ -49,12 +56,20 @@ impl<'a> Disk<'a> {
         if let Some(known) = self.folders.get(path) {
             return Ok(*known);
         }
-        let mode = if let Found::Folder(mode) = self.look(path)? { Some(mode) } else { None };
+        let mode = if let Found::Folder(mode) = self.look(path)? {
+            Some(mode)
+        } else {
+            None
+        };
         self.folders.insert(path.clone(), mode);
         Ok(mode)
     }
 
-    pub(super) fn note_folders_above(&mut self, path: &RepoPath, modes: &mut BTreeMap<RepoPath, u32>) -> Result<()> {
+    pub(super) fn note_folders_above(
+        &mut self,
+        path: &RepoPath,
+        modes: &mut BTreeMap<RepoPath, u32>,
+    ) -> Result<()> {
         for folder in path.ancestors() {
             modes.extend(self.folder_mode(&folder)?.map(|mode| (folder, mode)));
         }
@@ -79,12 +94,16 @@ impl<'a> Disk<'a> {
 }
 
 pub(super) fn look(path: &Path) -> Result<Found> {
-    Ok(match if_present(path.symlink_metadata()).attempted("look at", path)? {
-        None => Found::Nothing,
-        Some(metadata) if metadata.is_dir() => Found::Folder(system::permission_bits(&metadata)),
-        Some(metadata) if metadata.is_file() || metadata.is_symlink() => Found::Leaf(metadata),
-        Some(_) => Found::Special,
-    })
+    Ok(
+        match if_present(path.symlink_metadata()).attempted("look at", path)? {
+            None => Found::Nothing,
+            Some(metadata) if metadata.is_dir() => {
+                Found::Folder(system::permission_bits(&metadata))
+            }
+            Some(metadata) if metadata.is_file() || metadata.is_symlink() => Found::Leaf(metadata),
+            Some(_) => Found::Special,
+        },
+    )
 }
 
 pub(super) fn read(path: &Path, store: Option<&Store>) -> Result<Content> {
@@ -92,7 +111,9 @@ pub(super) fn read(path: &Path, store: Option<&Store>) -> Result<Content> {
         let content = match look(path)? {
             Found::Leaf(metadata) if metadata.is_symlink() => {
                 let target = if_present(fs::read_link(path)).attempted("read", path)?;
-                target.map(|target| Content::Link { target: target.into() })
+                target.map(|target| Content::Link {
+                    target: target.into(),
+                })
             }
             Found::Leaf(_) => read_file(path, store)?,
             _ => Some(Content::Absent),
@@ -102,12 +123,18 @@ pub(super) fn read(path: &Path, store: Option<&Store>) -> Result<Content> {
         }
     }
     let message = format!("{} keeps changing as it is read.", path.display());
-    Err(Error::failed("file_unstable", message, "Stop the program that writes it, then run the command again."))
+    Err(Error::failed(
+        "file_unstable",
+        message,
+        "Stop the program that writes it, then run the command again.",
+    ))
 }
 
 /// `None` if it changed under us.
 fn read_file(path: &Path, store: Option<&Store>) -> Result<Option<Content>> {
-    let Some(mut file) = if_present(system::open_plain_file(path)).attempted("read", path)? else { return Ok(None) };
+    let Some(mut file) = if_present(system::open_plain_file(path)).attempted("read", path)? else {
+        return Ok(None);
+    };
     let metadata = file.metadata().attempted("read", path)?;
     let (size, mode) = (metadata.len(), system::permission_bits(&metadata));
     let blob = match store {

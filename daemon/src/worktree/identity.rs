@@ -21,7 +21,9 @@ pub(crate) struct WorktreeId {
 impl WorktreeId {
     /// Only during a turn in that worktree.
     pub(super) fn of(git: &Git) -> Result<Option<Self>> {
-        let Some(name) = git.worktree_name() else { return Ok(None) };
+        let Some(name) = git.worktree_name() else {
+            return Ok(None);
+        };
         let file = tag_file(git, &name);
         if let Some(tag) = if_present(fs::read_to_string(&file)).attempted("read", &file)? {
             return Ok(Some(Self { name, tag }));
@@ -32,7 +34,8 @@ impl WorktreeId {
     }
 
     pub(crate) fn is_removed(&self, git: &Git) -> bool {
-        if_present(fs::read_to_string(tag_file(git, &self.name))).is_ok_and(|tag| tag.as_ref() != Some(&self.tag))
+        if_present(fs::read_to_string(tag_file(git, &self.name)))
+            .is_ok_and(|tag| tag.as_ref() != Some(&self.tag))
     }
 }
 

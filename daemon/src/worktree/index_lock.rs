@@ -9,7 +9,8 @@ use crate::error::{Attempted, Error, Result};
 use crate::git::Git;
 use crate::system::{self, fail_point};
 
-const MARK: &[u8] = b"pi-refactor is moving this worktree. If it was killed, run `pi-refactor status`.\n";
+const MARK: &[u8] =
+    b"pi-refactor is moving this worktree. If it was killed, run `pi-refactor status`.\n";
 const PATIENCE: Duration = Duration::from_secs(3);
 
 fn lock_file(git: &Git) -> PathBuf {
@@ -19,13 +20,16 @@ fn lock_file(git: &Git) -> PathBuf {
 /// The lock appears with its text already in it. `folder` is on the same device.
 pub(super) fn take(git: &Git, folder: &Path) -> Result<()> {
     let (ours, lock) = (folder.join("lock"), lock_file(git));
-    let written = File::create(&ours).and_then(|mut file| file.write_all(MARK).and_then(|()| file.sync_all()));
+    let written = File::create(&ours)
+        .and_then(|mut file| file.write_all(MARK).and_then(|()| file.sync_all()));
     written.attempted("write", &ours)?;
     fail_point("lock-index")?;
     let began = Instant::now();
     loop {
         match system::rename_without_replacing(&ours, &lock) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => git.caller.check_cancelled()?,
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                git.caller.check_cancelled()?
+            }
             taken => return taken.attempted("make", &lock),
         }
         if began.elapsed() > PATIENCE {
@@ -42,7 +46,8 @@ pub(super) fn take(git: &Git, folder: &Path) -> Result<()> {
 
 pub(super) fn is_ours(git: &Git) -> bool {
     let mut text = Vec::new();
-    let read = File::open(lock_file(git)).and_then(|file| file.take(MARK.len() as u64 + 1).read_to_end(&mut text));
+    let read = File::open(lock_file(git))
+        .and_then(|file| file.take(MARK.len() as u64 + 1).read_to_end(&mut text));
     read.is_ok() && text == MARK
 }
 

@@ -66,8 +66,18 @@ impl MoveFolder {
     pub(super) fn at(parent: &Path, git: &Git) -> Self {
         let path = parent.join("move");
         let name = fs::read_to_string(path.join("staging")).unwrap_or_default();
-        let is_ours = name.strip_prefix(STAGING_PREFIX).is_some_and(|number| number.parse::<u128>().is_ok());
-        Self { staging: if is_ours { git.root.join(name) } else { path.clone() }, git: git.leashed(&path), path }
+        let is_ours = name
+            .strip_prefix(STAGING_PREFIX)
+            .is_some_and(|number| number.parse::<u128>().is_ok());
+        Self {
+            staging: if is_ours {
+                git.root.join(name)
+            } else {
+                path.clone()
+            },
+            git: git.leashed(&path),
+            path,
+        }
     }
 
     pub(super) fn create(&self) -> Result<()> {
@@ -81,10 +91,14 @@ impl MoveFolder {
             system::write_durably(&self.path.join("staging"), name.as_bytes())?;
             self.staging = self.git.root.join(name);
             system::ensure_private_folder(&self.staging).attempted("make", &self.staging)?;
-            fs::write(self.staging.join(".gitignore"), "*\n").attempted("write in", &self.staging)?;
+            fs::write(self.staging.join(".gitignore"), "*\n")
+                .attempted("write in", &self.staging)?;
         }
-        let make = |folder: PathBuf| system::ensure_private_folder(&folder).attempted("make", &folder);
-        [self.new_files(), self.old_files()].into_iter().try_for_each(make)
+        let make =
+            |folder: PathBuf| system::ensure_private_folder(&folder).attempted("make", &folder);
+        [self.new_files(), self.old_files()]
+            .into_iter()
+            .try_for_each(make)
     }
 
     pub(super) fn new_files(&self) -> PathBuf {
@@ -104,12 +118,19 @@ impl MoveFolder {
         if self.staged(&path.parent()).is_dir() {
             return Ok(());
         }
-        let make = |folder: PathBuf| system::ensure_private_folder(&folder).attempted("make", &folder);
-        [RepoPath::ROOT].into_iter().chain(path.ancestors()).map(|folder| self.staged(&folder)).try_for_each(make)
+        let make =
+            |folder: PathBuf| system::ensure_private_folder(&folder).attempted("make", &folder);
+        [RepoPath::ROOT]
+            .into_iter()
+            .chain(path.ancestors())
+            .map(|folder| self.staged(&folder))
+            .try_for_each(make)
     }
 
     pub(super) fn holds_displaced_files(&self) -> bool {
-        self.old_files().read_dir().is_ok_and(|mut files| files.next().is_some())
+        self.old_files()
+            .read_dir()
+            .is_ok_and(|mut files| files.next().is_some())
     }
 
     pub(super) fn aside(&self, step: usize) -> PathBuf {
@@ -139,19 +160,28 @@ impl MoveFolder {
 
     pub(super) fn write_journal(&self, journal: &Journal) -> Result<()> {
         if journal.from != journal.to || !journal.ref_moves.is_empty() {
-            self.reserve().try_for_each(|file| fs::write(&file, [1; RESERVED_BYTES_EACH]).attempted("write", file))?;
+            self.reserve().try_for_each(|file| {
+                fs::write(&file, [1; RESERVED_BYTES_EACH]).attempted("write", file)
+            })?;
         }
         fs::write(self.index(), "").attempted("write", self.index())?;
         fail_point("write-journal")?;
-        system::write_durably(&self.journal(), &serde_json::to_vec(journal).expect("a journal's keys are text"))
+        system::write_durably(
+            &self.journal(),
+            &serde_json::to_vec(journal).expect("a journal's keys are text"),
+        )
     }
 
     pub(super) fn progress(&self) -> Result<Progress> {
-        let Some(text) = if_present(fs::read(self.journal())).attempted("read", self.journal())? else {
+        let Some(text) = if_present(fs::read(self.journal())).attempted("read", self.journal())?
+        else {
             return Ok(Progress::Untouched);
         };
         let exists = |path: PathBuf| path.try_exists().attempted("look at", &path);
-        let journal = serde_json::from_slice(&text).ok().filter(Journal::stays_inside).map(Box::new);
+        let journal = serde_json::from_slice(&text)
+            .ok()
+            .filter(Journal::stays_inside)
+            .map(Box::new);
         Ok(match journal {
             Some(journal) if exists(self.undone())? => Progress::Undone(journal),
             _ if !exists(self.index())? => Progress::Done,
@@ -163,7 +193,11 @@ impl MoveFolder {
     /// After this, no later command rolls back again, whatever the user has done by then.
     pub(super) fn end_rollback(&self, keeps_backup: bool) -> Result<()> {
         fail_point("end-rollback")?;
-        let ended = if keeps_backup { fs::remove_file(self.index()) } else { fs::rename(self.index(), self.undone()) };
+        let ended = if keeps_backup {
+            fs::remove_file(self.index())
+        } else {
+            fs::rename(self.index(), self.undone())
+        };
         ended.attempted("remove", self.index())?;
         system::sync_folder(&self.path)
     }
@@ -172,7 +206,9 @@ impl MoveFolder {
     pub(super) fn release(&self) -> Result<()> {
         index_lock::release(&self.git)?;
         fail_point("remove-displaced")?;
-        [self.old_files(), self.new_files()].iter().try_for_each(|folder| remove_whole(folder))
+        [self.old_files(), self.new_files()]
+            .iter()
+            .try_for_each(|folder| remove_whole(folder))
     }
 
     /// The journal outlasts `old`, as it says that those files may go.
@@ -193,23 +229,32 @@ impl Journal {
 
     /// Each file and folder that the move touches.
     pub(super) fn paths(&self) -> impl Iterator<Item = &RepoPath> {
-        self.steps.iter().map(|(path, _)| path).chain(self.made_folders.keys()).chain(self.emptied_folders.keys())
+        self.steps
+            .iter()
+            .map(|(path, _)| path)
+            .chain(self.made_folders.keys())
+            .chain(self.emptied_folders.keys())
     }
 }
 
 fn remove_whole(folder: &Path) -> Result<()> {
-    if_present(fs::remove_dir_all(folder)).map(drop).attempted("remove", folder)
+    if_present(fs::remove_dir_all(folder))
+        .map(drop)
+        .attempted("remove", folder)
 }
 
 /// Whether a move in that worktree is under way, or was killed. Its rollback needs its backup.
 pub(crate) fn has_unsettled_move(git: &Git, worktree: Option<&WorktreeId>) -> bool {
     let git_dir = git.git_dir_of(worktree.map(|id| &*id.name));
-    MoveFolder::at(&git_dir.join(crate::store::FOLDER), git).journal().exists()
+    MoveFolder::at(&git_dir.join(crate::store::FOLDER), git)
+        .journal()
+        .exists()
 }
 
 /// Two mounts of one device refuse a rename too, and say so before they look for the file.
 fn can_rename_between(ours: &Path, other: &Path) -> bool {
     let device = |path| Stamp::at(path).map(|stamp| stamp.device);
     let probe = || fs::rename(ours.join("no-such-file"), other.join(STAGING_PREFIX));
-    device(ours) == device(other) && !probe().is_err_and(|error| error.kind() == ErrorKind::CrossesDevices)
+    device(ours) == device(other)
+        && !probe().is_err_and(|error| error.kind() == ErrorKind::CrossesDevices)
 }

@@ -17,26 +17,50 @@ impl Worktree<'_> {
         if !self.git.has_lfs_content() {
             return Ok(());
         }
-        let staged = snapshot.staged.values().flatten().map(|staged| &staged.entry.id);
-        let objects = backup.other_tips().chain([&backup.from.commit]).chain(staged);
+        let staged = snapshot
+            .staged
+            .values()
+            .flatten()
+            .map(|staged| &staged.entry.id);
+        let objects = backup
+            .other_tips()
+            .chain([&backup.from.commit])
+            .chain(staged);
         let mut unsynced = Vec::new();
-        for file in self.git.lfs_files(objects, &backup.to.commit, self.scratch.path())? {
+        for file in self
+            .git
+            .lfs_files(objects, &backup.to.commit, self.scratch.path())?
+        {
             fail_point("keep-lfs-content")?;
-            let kept = self.lfs_folder(&backup.id).join(file.file_name().expect("it is named by its hash"));
+            let kept = self
+                .lfs_folder(&backup.id)
+                .join(file.file_name().expect("it is named by its hash"));
             share(&file, &kept).attempted("write", &kept)?;
             unsynced.push(kept);
         }
         if unsynced.is_empty() {
             return Ok(());
         }
-        unsynced.extend(self.lfs_folder(&backup.id).ancestors().take(3).map(Path::to_owned));
+        unsynced.extend(
+            self.lfs_folder(&backup.id)
+                .ancestors()
+                .take(3)
+                .map(Path::to_owned),
+        );
         system::sync_paths(&unsynced)
     }
 
     /// Gives LFS whatever it has lost of any backup's content, as one backup's commits may stand on another's.
     pub(crate) fn return_lfs_content(&self) -> Result<()> {
-        for kept in WalkDir::new(self.store.folder.join(FOLDER)).min_depth(2).into_iter().flatten() {
-            let file = kept.file_name().to_str().and_then(|hash| self.git.lfs_file(hash));
+        for kept in WalkDir::new(self.store.folder.join(FOLDER))
+            .min_depth(2)
+            .into_iter()
+            .flatten()
+        {
+            let file = kept
+                .file_name()
+                .to_str()
+                .and_then(|hash| self.git.lfs_file(hash));
             if let Some(file) = file.filter(|file| !file.exists()) {
                 share(kept.path(), &file).attempted("write", &file)?;
             }

@@ -100,7 +100,9 @@ impl<'a> Worktree<'a> {
         let turn = system::wait_for_lock(&folder.join("turn.lock"), File::try_lock, &git.caller)?;
         let store = Store::open(&git.common_dir, &git.caller)?;
         let scratch = fresh_scratch(&folder.join("scratch"))?;
-        let remembered = memories.lock().remove(&(git.git_dir.clone(), git.root.clone()));
+        let remembered = memories
+            .lock()
+            .remove(&(git.git_dir.clone(), git.root.clone()));
         let memory = remembered.map(|(_, memory)| memory).unwrap_or_default();
         let mut worktree = Self {
             id: WorktreeId::of(&git)?,
@@ -121,7 +123,9 @@ impl<'a> Worktree<'a> {
 
     /// A path that nothing else uses, and that is gone after this turn.
     pub(crate) fn scratch_folder(&self) -> Result<PathBuf> {
-        TempDir::new_in(&self.scratch).map(TempDir::keep).attempted("write in", &self.scratch)
+        TempDir::new_in(&self.scratch)
+            .map(TempDir::keep)
+            .attempted("write in", &self.scratch)
     }
 
     pub(crate) fn take_warnings(&mut self) -> Vec<String> {
@@ -153,11 +157,18 @@ fn fresh_scratch(parent: &Path) -> Result<TempDir> {
 }
 
 fn refuse_home_folder(git: &Git) -> Result<()> {
-    let home = git.caller.environment.get("HOME").and_then(|home| Path::new(home).canonicalize().ok());
+    let home = git
+        .caller
+        .environment
+        .get("HOME")
+        .and_then(|home| Path::new(home).canonicalize().ok());
     if home.is_some_and(|home| home == git.root) {
         return Err(Error::refused(
             "home_folder",
-            format!("This repository's root is your home folder, {}.", git.root.display()),
+            format!(
+                "This repository's root is your home folder, {}.",
+                git.root.display()
+            ),
             "Give the project a repository of its own: run `git init` in its folder, and commit.",
         ));
     }

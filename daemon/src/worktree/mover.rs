@@ -33,32 +33,53 @@ impl Worktree<'_> {
         match outcome {
             Err(error) => Err(self.fail(error, &folder)),
             Ok(moved) => {
-                if let Err(error) = system::sync_folder(&self.git.git_dir).and_then(|()| folder.remove()) {
-                    self.warnings.push(format!("{error} The move is done; `pi-refactor status` tidies up after it."));
+                if let Err(error) =
+                    system::sync_folder(&self.git.git_dir).and_then(|()| folder.remove())
+                {
+                    self.warnings.push(format!(
+                        "{error} The move is done; `pi-refactor status` tidies up after it."
+                    ));
                 }
                 Ok(moved)
             }
         }
     }
 
-    fn go_forward(&mut self, plan: &mut Plan, note: DocumentId, folder: &mut MoveFolder) -> Result<Backup> {
+    fn go_forward(
+        &mut self,
+        plan: &mut Plan,
+        note: DocumentId,
+        folder: &mut MoveFolder,
+    ) -> Result<Backup> {
         folder.prepare_staging()?;
         let scratch = self.scratch_folder()?;
         let prepare = || Ok((self.stage(plan, folder)?, self.capture_displaced(plan)?));
-        let (prepared, stash) = system::side_by_side(prepare, || Stash::prepare(plan, &folder.git, &scratch));
+        let (prepared, stash) =
+            system::side_by_side(prepare, || Stash::prepare(plan, &folder.git, &scratch));
         let ((mut contents, (snapshot, snapshot_id)), (stash, rejections)) = (prepared?, stash?);
         let warning = |(path, why)| format!("{path} is in the backup, and not in its stash. {why}");
         self.warnings.extend(rejections.into_iter().map(warning));
         self.drop_idle_steps(plan, &mut contents, &snapshot)?;
-        let staged =
-            contents.iter().filter(|(_, content)| content.blob().is_some()).map(|(path, _)| folder.staged(path));
+        let staged = contents
+            .iter()
+            .filter(|(_, content)| content.blob().is_some())
+            .map(|(path, _)| folder.staged(path));
         let stashed = stash.iter().flat_map(|stash| stash.unsynced(&self.git));
-        let unsynced: Vec<_> = staged.chain(stashed).chain([self.folder.clone(), folder.staging.clone()]).collect();
+        let unsynced: Vec<_> = staged
+            .chain(stashed)
+            .chain([self.folder.clone(), folder.staging.clone()])
+            .collect();
 
         let (id, id_lock) = self.reserve_backup_id()?;
-        let commit = || stash.map(|stash| stash.commit(&folder.git, &plan.branches.from, &id)).transpose();
-        let (synced, stash) =
-            system::side_by_side(|| system::sync_paths(&unsynced).and_then(|()| self.store.sync()), commit);
+        let commit = || {
+            stash
+                .map(|stash| stash.commit(&folder.git, &plan.branches.from, &id))
+                .transpose()
+        };
+        let (synced, stash) = system::side_by_side(
+            || system::sync_paths(&unsynced).and_then(|()| self.store.sync()),
+            commit,
+        );
         let stash = synced.and(stash)?;
         let journal = self.journal_of(plan, contents, &id, stash.clone())?;
         folder.write_journal(&journal)?;
@@ -83,14 +104,28 @@ impl Worktree<'_> {
         Ok(synced.backup)
     }
 
-    fn apply(&mut self, plan: &Plan, journal: &Journal, folder: &MoveFolder, synced: &mut Synced) -> Result<()> {
+    fn apply(
+        &mut self,
+        plan: &Plan,
+        journal: &Journal,
+        folder: &MoveFolder,
+        synced: &mut Synced,
+    ) -> Result<()> {
         let stamps = swap::swap(journal, folder, synced)?;
         let changes = index_changes(plan, &stamps);
         if !changes.is_empty() {
-            folder.git.write_index(&plan.now.index, &changes, &folder.index())?;
+            folder
+                .git
+                .write_index(&plan.now.index, &changes, &folder.index())?;
         }
         let reason = format!("pi-refactor: move, with backup {}", journal.backup);
-        move_head(&folder.git, &journal.from, &journal.to, &journal.ref_moves, &reason)?;
+        move_head(
+            &folder.git,
+            &journal.from,
+            &journal.to,
+            &journal.ref_moves,
+            &reason,
+        )?;
         self.catch_late_changes(synced, journal, folder)?;
         self.verify(plan, journal, &stamps)?;
 
@@ -112,12 +147,24 @@ impl Worktree<'_> {
         now: &Snapshot,
     ) -> Result<()> {
         let mut disk = Disk::new(&self.git.root);
-        let mut inode =
-            |path| Ok(if let Found::Leaf(file) = disk.look(path)? { Some(Stamp::of(&file).inode) } else { None });
+        let mut inode = |path| {
+            Ok(if let Found::Leaf(file) = disk.look(path)? {
+                Some(Stamp::of(&file).inode)
+            } else {
+                None
+            })
+        };
         // Where case does not count, a file that is being removed also answers to its new name.
-        let removals = contents.iter().filter(|(_, content)| **content == Content::Absent);
-        let removed = removals.map(|(path, _)| inode(path)).collect::<Result<BTreeSet<_>>>()?;
-        for (path, content) in contents.iter().filter(|(_, content)| **content != Content::Absent) {
+        let removals = contents
+            .iter()
+            .filter(|(_, content)| **content == Content::Absent);
+        let removed = removals
+            .map(|(path, _)| inode(path))
+            .collect::<Result<BTreeSet<_>>>()?;
+        for (path, content) in contents
+            .iter()
+            .filter(|(_, content)| **content != Content::Absent)
+        {
             if now.files.get(path) == Some(content) && !removed.contains(&inode(path)?) {
                 plan.steps.remove(path);
             }
@@ -134,20 +181,35 @@ impl Worktree<'_> {
         stash: Option<ObjectId>,
     ) -> Result<Journal> {
         let mut disk = Disk::new(&self.git.root);
-        let paths =
-            |removed: bool| contents.iter().filter(move |it| (*it.1 == Content::Absent) == removed).map(|it| it.0);
-        let mut needed: BTreeSet<_> = paths(false).chain(&plan.needed_folders).flat_map(RepoPath::ancestors).collect();
+        let paths = |removed: bool| {
+            contents
+                .iter()
+                .filter(move |it| (*it.1 == Content::Absent) == removed)
+                .map(|it| it.0)
+        };
+        let mut needed: BTreeSet<_> = paths(false)
+            .chain(&plan.needed_folders)
+            .flat_map(RepoPath::ancestors)
+            .collect();
         needed.extend(plan.needed_folders.iter().cloned());
         let mut made_folders = BTreeMap::new();
         for folder in &needed {
             if disk.folder_mode(folder)?.is_none() {
-                made_folders.insert(folder.clone(), plan.target.snapshot.folders.get(folder).copied());
+                made_folders.insert(
+                    folder.clone(),
+                    plan.target.snapshot.folders.get(folder).copied(),
+                );
             }
         }
         let mut emptied_folders = plan.replaced_folders.clone();
         paths(true).try_for_each(|path| disk.note_folders_above(path, &mut emptied_folders))?;
         for (path, _) in plan.slots.iter().filter(|(_, slot)| slot.is_none()) {
-            if plan.now.index.slot(path).is_some_and(|slot| slot.entry.is_submodule()) {
+            if plan
+                .now
+                .index
+                .slot(path)
+                .is_some_and(|slot| slot.entry.is_submodule())
+            {
                 emptied_folders.extend(disk.folder_mode(path)?.map(|mode| (path.clone(), mode)));
             }
         }
@@ -168,23 +230,41 @@ impl Worktree<'_> {
         })
     }
 
-    fn verify(&mut self, plan: &Plan, journal: &Journal, stamps: &BTreeMap<RepoPath, Stamp>) -> Result<()> {
+    fn verify(
+        &mut self,
+        plan: &Plan,
+        journal: &Journal,
+        stamps: &BTreeMap<RepoPath, Stamp>,
+    ) -> Result<()> {
         let meddled = |what: &str| {
             let message = format!("Another program changed {what} during the move.");
-            Error::failed("changed_meanwhile", message, "Let other git commands end, then run this one again.")
+            Error::failed(
+                "changed_meanwhile",
+                message,
+                "Let other git commands end, then run this one again.",
+            )
         };
         if self.git.head()?.as_ref() != Some(&journal.to) {
             return Err(meddled("HEAD"));
         }
-        if !index_lock::is_ours(&self.git) || Stamp::at(&self.git.index_file()) != plan.now.index.stamp {
+        if !index_lock::is_ours(&self.git)
+            || Stamp::at(&self.git.index_file()) != plan.now.index.stamp
+        {
             return Err(meddled("the index"));
         }
         // Whoever wrote to such a path did so after us, so nothing is lost.
         let mut disk = Disk::new(&self.git.root);
         for (path, content) in &journal.steps {
-            let stamp = if let Found::Leaf(file) = disk.look(path)? { Some(Stamp::of(&file)) } else { None };
-            if stamp.as_ref() != stamps.get(path) && disk.read(path, None).ok().as_ref() != Some(content) {
-                self.warnings.push(format!("Another program has already changed {path} again."));
+            let stamp = if let Found::Leaf(file) = disk.look(path)? {
+                Some(Stamp::of(&file))
+            } else {
+                None
+            };
+            if stamp.as_ref() != stamps.get(path)
+                && disk.read(path, None).ok().as_ref() != Some(content)
+            {
+                self.warnings
+                    .push(format!("Another program has already changed {path} again."));
             }
         }
         Ok(())
@@ -192,11 +272,19 @@ impl Worktree<'_> {
 }
 
 /// A tracked file that was touched gets a fresh record too, as git would take a new size for an edit.
-fn index_changes(plan: &Plan, stamps: &BTreeMap<RepoPath, Stamp>) -> BTreeMap<RepoPath, IndexChange> {
-    let touched = plan.steps.keys().filter_map(|path| Some((path.clone(), Some(plan.now.index.slot(path)?))));
+fn index_changes(
+    plan: &Plan,
+    stamps: &BTreeMap<RepoPath, Stamp>,
+) -> BTreeMap<RepoPath, IndexChange> {
+    let touched = plan
+        .steps
+        .keys()
+        .filter_map(|path| Some((path.clone(), Some(plan.now.index.slot(path)?))));
     let change = |(path, slot): (RepoPath, Option<crate::git::Slot>)| {
         let source = plan.steps.get(&path).and_then(|step| step.source.as_ref());
-        let is_checkout = slot.as_ref().is_some_and(|slot| source == Some(&Source::Checkout(slot.entry.clone())));
+        let is_checkout = slot
+            .as_ref()
+            .is_some_and(|slot| source == Some(&Source::Checkout(slot.entry.clone())));
         let checkout = stamps.get(&path).copied().filter(|_| is_checkout);
         (path, IndexChange { slot, checkout })
     };
@@ -204,7 +292,13 @@ fn index_changes(plan: &Plan, stamps: &BTreeMap<RepoPath, Stamp>) -> BTreeMap<Re
 }
 
 /// HEAD never names a branch that does not exist.
-pub(super) fn move_head(git: &Git, from: &Head, to: &Head, moves: &[RefMove], reason: &str) -> Result<()> {
+pub(super) fn move_head(
+    git: &Git,
+    from: &Head,
+    to: &Head,
+    moves: &[RefMove],
+    reason: &str,
+) -> Result<()> {
     git.move_refs(moves.iter().filter(|moved| moved.new.is_some()), reason)?;
     if from.branch != to.branch || (to.branch.is_none() && from.commit != to.commit) {
         git.point_head(to, reason)?;

@@ -25,7 +25,15 @@ pub(super) struct Obstacles<'a> {
 impl<'a> Obstacles<'a> {
     pub(super) fn new(root: &'a std::path::Path, now: &'a Survey, target: &'a Target) -> Self {
         let (leaves, folders, cleared) = Default::default();
-        Self { leaves, folders, root, disk: Disk::new(root), cleared, now, target }
+        Self {
+            leaves,
+            folders,
+            root,
+            disk: Disk::new(root),
+            cleared,
+            now,
+            target,
+        }
     }
 
     pub(super) fn clear_for_leaf(&mut self, path: &RepoPath) -> Result<()> {
@@ -50,7 +58,11 @@ impl<'a> Obstacles<'a> {
             self.clear_for_folder(&folder, path)?;
             // A repository made inside a tracked folder does not take that folder's files from git.
             let is_ours = self.now.index.has_entries_inside(&folder)
-                || self.target.snapshot.uncaptured.contains_key(&folder.join(".git"));
+                || self
+                    .target
+                    .snapshot
+                    .uncaptured
+                    .contains_key(&folder.join(".git"));
             if !is_ours && self.disk.is_repository(&folder)? {
                 return Err(in_the_way(&folder, NESTED, path));
             }
@@ -68,20 +80,36 @@ impl<'a> Obstacles<'a> {
 
     fn clear_contents(&mut self, folder: &RepoPath) -> Result<()> {
         if self.target.standing_in.is_within(folder) {
-            let message = format!("You are in the folder {folder}, and a file has to take its place.");
-            return Err(Error::refused("in_the_way", message, "Run the command from the worktree's root."));
+            let message =
+                format!("You are in the folder {folder}, and a file has to take its place.");
+            return Err(Error::refused(
+                "in_the_way",
+                message,
+                "Run the command from the worktree's root.",
+            ));
         }
         let top = folder.under(self.root);
         for entry in WalkDir::new(&top).follow_root_links(false) {
-            let entry = entry.map_err(std::io::Error::from).attempted("read", &top)?;
-            let path = RepoPath::from_relative(entry.path().strip_prefix(self.root).expect("the walk starts there"));
+            let entry = entry
+                .map_err(std::io::Error::from)
+                .attempted("read", &top)?;
+            let path = RepoPath::from_relative(
+                entry
+                    .path()
+                    .strip_prefix(self.root)
+                    .expect("the walk starts there"),
+            );
             let kind = entry.file_type();
             if !path.stays_inside() {
                 return Err(in_the_way(&path.parent(), NESTED, folder));
             } else if kind.is_dir() {
                 self.refuse_if_kept(&path, folder)?;
-                let metadata = entry.path().symlink_metadata().attempted("look at", entry.path())?;
-                self.folders.insert(path, system::permission_bits(&metadata));
+                let metadata = entry
+                    .path()
+                    .symlink_metadata()
+                    .attempted("look at", entry.path())?;
+                self.folders
+                    .insert(path, system::permission_bits(&metadata));
             } else if kind.is_file() || kind.is_symlink() {
                 self.displace(path, folder)?;
             } else {
@@ -102,7 +130,11 @@ impl<'a> Obstacles<'a> {
             return Ok(());
         }
         let message = format!("{path} is to be kept, and it is in the way of {needed_by}.");
-        Err(Error::refused("in_the_way", message, format!("Keep {needed_by} too, or move {path} elsewhere.")))
+        Err(Error::refused(
+            "in_the_way",
+            message,
+            format!("Keep {needed_by} too, or move {path} elsewhere."),
+        ))
     }
 }
 
@@ -112,7 +144,9 @@ const SPECIAL: &str = "a FIFO, socket or device";
 fn in_the_way(obstacle: &RepoPath, what: &str, needed_by: &RepoPath) -> Error {
     Error::refused(
         "in_the_way",
-        format!("{obstacle} is {what}, which cannot be backed up, and the file {needed_by} has to be written."),
+        format!(
+            "{obstacle} is {what}, which cannot be backed up, and the file {needed_by} has to be written."
+        ),
         format!("Move {obstacle} elsewhere, then run the command again."),
     )
 }

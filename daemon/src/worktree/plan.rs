@@ -53,7 +53,11 @@ impl Plan {
 
     /// All that it passes over, seen or ignored.
     pub(crate) fn spared(&self) -> BTreeSet<RepoPath> {
-        self.stays.roots.union(&self.target.spared).cloned().collect()
+        self.stays
+            .roots
+            .union(&self.target.spared)
+            .cloned()
+            .collect()
     }
 }
 
@@ -65,7 +69,10 @@ impl Worktree<'_> {
 
     pub(crate) fn plan_from(&self, now: Survey, target: Target) -> Result<Plan> {
         let (git, head) = (&self.git, &now.snapshot.head);
-        let (wanted, branches) = side_by_side(|| self.wanted(&now, &target), || Branches::plan(git, head, &target));
+        let (wanted, branches) = side_by_side(
+            || self.wanted(&now, &target),
+            || Branches::plan(git, head, &target),
+        );
         let (mut wanted, branches) = (wanted?, branches?);
         if !target.only.is_empty() {
             narrow(&mut wanted, &now, &target)?;
@@ -81,15 +88,23 @@ impl Worktree<'_> {
         let attribute_changes = RuleChanges::among(&changes, ATTRIBUTES);
         for path in attribute_changes.files_written_since(target.taken, &now.index, &mut disk)? {
             // Git may call it clean by today's attributes, and changed by the target's.
-            let Some(slot) = now.index.slot(&path).filter(|slot| !slot.skip_worktree) else { continue };
+            let Some(slot) = now.index.slot(&path).filter(|slot| !slot.skip_worktree) else {
+                continue;
+            };
             let on_disk = OnDisk::Leaf(Source::Checkout(slot.entry.clone()));
-            let Wanted { on_disk, .. } = wanted.entry(path.clone()).or_insert(Wanted { slot: Some(slot), on_disk });
+            let Wanted { on_disk, .. } = wanted.entry(path.clone()).or_insert(Wanted {
+                slot: Some(slot),
+                on_disk,
+            });
             if let OnDisk::Leaf(Source::Checkout(_)) = on_disk {
                 changes.insert(path, on_disk.clone());
             }
         }
-        let mut stays =
-            if target.only.is_empty() { self.stays(&mut changes, &wanted, &now, &target)? } else { Stays::default() };
+        let mut stays = if target.only.is_empty() {
+            self.stays(&mut changes, &wanted, &now, &target)?
+        } else {
+            Stays::default()
+        };
 
         let mut obstacles = Obstacles::new(&self.git.root, &now, &target);
         let (mut steps, mut needed_folders) = (BTreeMap::new(), BTreeSet::new());
@@ -97,8 +112,18 @@ impl Worktree<'_> {
             match wish {
                 OnDisk::Leaf(source) => {
                     obstacles.clear_for_leaf(&path)?;
-                    let change = if let Found::Leaf(_) = disk.look(&path)? { Change::Replace } else { Change::Create };
-                    steps.insert(path, Step { source: Some(source), change });
+                    let change = if let Found::Leaf(_) = disk.look(&path)? {
+                        Change::Replace
+                    } else {
+                        Change::Create
+                    };
+                    steps.insert(
+                        path,
+                        Step {
+                            source: Some(source),
+                            change,
+                        },
+                    );
                 }
                 OnDisk::Submodule => {
                     obstacles.clear_for_submodule(&path)?;
@@ -107,22 +132,55 @@ impl Worktree<'_> {
                 _ => drop(obstacles.leaves.insert(path)),
             }
         }
-        let Obstacles { leaves, folders: replaced_folders, .. } = obstacles;
-        steps.extend(leaves.into_iter().map(|path| (path, Step { source: None, change: Change::Remove })));
-        stays.shown.retain(|path, _| !steps.contains_key(path) && !replaced_folders.contains_key(path));
-        stays.roots.retain(|path| !steps.contains_key(path) && !replaced_folders.contains_key(path));
+        let Obstacles {
+            leaves,
+            folders: replaced_folders,
+            ..
+        } = obstacles;
+        steps.extend(leaves.into_iter().map(|path| {
+            (
+                path,
+                Step {
+                    source: None,
+                    change: Change::Remove,
+                },
+            )
+        }));
+        stays
+            .shown
+            .retain(|path, _| !steps.contains_key(path) && !replaced_folders.contains_key(path));
+        stays
+            .roots
+            .retain(|path| !steps.contains_key(path) && !replaced_folders.contains_key(path));
 
         let mut slots = BTreeMap::new();
         if target.only.is_empty() {
-            for folder in target.snapshot.folders.keys().filter(|folder| folder.stays_inside()) {
-                if !folder.is_within_any(&target.kept) && is_open_to_a_folder(folder, &steps, &mut disk)? {
+            for folder in target
+                .snapshot
+                .folders
+                .keys()
+                .filter(|folder| folder.stays_inside())
+            {
+                if !folder.is_within_any(&target.kept)
+                    && is_open_to_a_folder(folder, &steps, &mut disk)?
+                {
                     needed_folders.insert(folder.clone());
                 }
             }
             let wanted_slots = wanted.into_iter().map(|(path, wanted)| (path, wanted.slot));
             slots.extend(wanted_slots.filter(|(path, slot)| now.index.slot(path) != *slot));
         }
-        Ok(Plan { now, branches, target, steps, slots, needed_folders, replaced_folders, attribute_changes, stays })
+        Ok(Plan {
+            now,
+            branches,
+            target,
+            steps,
+            slots,
+            needed_folders,
+            replaced_folders,
+            attribute_changes,
+            stays,
+        })
     }
 }
 
@@ -139,17 +197,27 @@ fn needs_change(path: &RepoPath, wish: &OnDisk, now: &Survey, disk: &mut Disk) -
         },
         OnDisk::Leaf(Source::Checkout(entry)) => {
             let is_clean = captured.is_none() && !now.snapshot.uncaptured.contains_key(path);
-            !(is_clean && now.index.slot(path).is_some_and(|slot| slot.entry == *entry && !slot.skip_worktree))
+            !(is_clean
+                && now
+                    .index
+                    .slot(path)
+                    .is_some_and(|slot| slot.entry == *entry && !slot.skip_worktree))
         }
     })
 }
 
 /// Whether only folders, or nothing, will stand at the path and above it.
-fn is_open_to_a_folder(folder: &RepoPath, steps: &BTreeMap<RepoPath, Step>, disk: &mut Disk) -> Result<bool> {
+fn is_open_to_a_folder(
+    folder: &RepoPath,
+    steps: &BTreeMap<RepoPath, Step>,
+    disk: &mut Disk,
+) -> Result<bool> {
     for path in folder.ancestors().chain([folder.clone()]) {
         let is_blocked = match steps.get(&path) {
             Some(step) => step.source.is_some(),
-            None => disk.folder_mode(&path)?.is_none() && !matches!(disk.look(&path)?, Found::Nothing),
+            None => {
+                disk.folder_mode(&path)?.is_none() && !matches!(disk.look(&path)?, Found::Nothing)
+            }
         };
         if is_blocked {
             return Ok(false);
@@ -161,10 +229,12 @@ fn is_open_to_a_folder(folder: &RepoPath, steps: &BTreeMap<RepoPath, Step>, disk
 /// Leaves only the paths that were asked for. A file that the target never had is not removed.
 fn narrow(wanted: &mut BTreeMap<RepoPath, Wanted>, now: &Survey, target: &Target) -> Result<()> {
     let was_deleted = |path: &RepoPath, wanted: &Wanted| {
-        wanted.on_disk == OnDisk::Unknown && (target.only.contains(path) && now.index.slot(path).is_some())
+        wanted.on_disk == OnDisk::Unknown
+            && (target.only.contains(path) && now.index.slot(path).is_some())
     };
     wanted.retain(|path, wanted| {
-        path.is_within_any(&target.only) && (wanted.on_disk != OnDisk::Unknown || was_deleted(path, wanted))
+        path.is_within_any(&target.only)
+            && (wanted.on_disk != OnDisk::Unknown || was_deleted(path, wanted))
     });
     let is_known = |root: &&RepoPath| {
         wanted.keys().any(|path| path.is_within(root))

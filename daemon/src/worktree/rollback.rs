@@ -29,7 +29,8 @@ impl Worktree<'_> {
             message: format!("A move was interrupted here, and has yet to be rolled back. {error}"),
             ..error
         })?;
-        self.warnings.extend(report.map(|report| format!("A move was interrupted here. {report}")));
+        self.warnings
+            .extend(report.map(|report| format!("A move was interrupted here. {report}")));
         Ok(())
     }
 
@@ -38,13 +39,24 @@ impl Worktree<'_> {
         if !self.git.root.is_dir() || !self.git.git_dir.join("HEAD").exists() {
             return Error::failed(
                 "repository_gone",
-                format!("{} was moved or deleted during the move.", self.git.root.display()),
+                format!(
+                    "{} was moved or deleted during the move.",
+                    self.git.root.display()
+                ),
                 "If it was moved, run `pi-refactor status` in its new place. That rolls the move back.",
             );
         }
         // Git does not always say why it could not write.
-        let error = if error.code == "git_failed" && [&folder.path, &folder.staging].into_iter().any(system::is_full) {
-            Error::failed("disk_full", format!("The disk is full. {error}"), FREE_SPACE)
+        let error = if error.code == "git_failed"
+            && [&folder.path, &folder.staging]
+                .into_iter()
+                .any(system::is_full)
+        {
+            Error::failed(
+                "disk_full",
+                format!("The disk is full. {error}"),
+                FREE_SPACE,
+            )
         } else {
             error
         };
@@ -54,7 +66,10 @@ impl Worktree<'_> {
             Err(second) => Error::failed(
                 "rollback_failed",
                 format!("{error} Then the rollback stopped: {second}"),
-                format!("Nothing is lost. {} `pi-refactor status` finishes the rollback.", second.hint),
+                format!(
+                    "Nothing is lost. {} `pi-refactor status` finishes the rollback.",
+                    second.hint
+                ),
             ),
         }
     }
@@ -93,7 +108,11 @@ impl Worktree<'_> {
             return self.discard_backup(journal, folder);
         };
         changed.extend(synced.missing_from(&git.root)?);
-        let mut changed: Vec<_> = changed.iter().map(RepoPath::to_string).chain(moved_refs).collect();
+        let mut changed: Vec<_> = changed
+            .iter()
+            .map(RepoPath::to_string)
+            .chain(moved_refs)
+            .collect();
         if changed.is_empty() && was_locked && !folder.holds_displaced_files() {
             folder.end_rollback(false)?;
             return self.discard_backup(journal, folder);
@@ -104,11 +123,20 @@ impl Worktree<'_> {
         self.catch_late_changes(&mut synced, journal, folder)?;
         folder.end_rollback(true)?;
         folder.remove()?;
-        let more = if changed.len() > NAMED_AT_MOST { ", and more" } else { "" };
+        let more = if changed.len() > NAMED_AT_MOST {
+            ", and more"
+        } else {
+            ""
+        };
         changed.truncate(NAMED_AT_MOST);
-        let exception = format!(", but for what has changed since: {}{more}", changed.join(", "));
+        let exception = format!(
+            ", but for what has changed since: {}{more}",
+            changed.join(", ")
+        );
         let exception = if changed.is_empty() { "" } else { &exception };
-        Ok(format!("It is rolled back{exception}. `pi-refactor recover restore {id}` gives the state before it."))
+        Ok(format!(
+            "It is rolled back{exception}. `pi-refactor recover restore {id}` gives the state before it."
+        ))
     }
 
     /// A move that was wholly taken back leaves no backup, so that `undo` means what it did before.
@@ -116,7 +144,11 @@ impl Worktree<'_> {
         // First, as on a full disk the rest needs the room.
         folder.release()?;
         if self.reopen(&journal.backup)?.is_some() {
-            self.delete_backup(&journal.backup, journal.stash.as_ref(), &folder.git.unstoppable())?;
+            self.delete_backup(
+                &journal.backup,
+                journal.stash.as_ref(),
+                &folder.git.unstoppable(),
+            )?;
         }
         folder.remove()?;
         Ok("Everything is back as it was.".into())
@@ -124,10 +156,23 @@ impl Worktree<'_> {
 
     /// With no journal to follow, nothing is put back and nothing is deleted.
     fn rescue(&self, folder: &MoveFolder) -> Result<String> {
-        let rescued = self.folder.join(format!("rescued-{}", Timestamp::now().as_millisecond()));
-        let kept_in = if folder.staging == folder.path { rescued.join("old") } else { folder.old_files() };
-        let copies = format!(" The files that it displaced are also in {}.", kept_in.display());
-        let copies = if folder.holds_displaced_files() { &copies } else { "" };
+        let rescued = self
+            .folder
+            .join(format!("rescued-{}", Timestamp::now().as_millisecond()));
+        let kept_in = if folder.staging == folder.path {
+            rescued.join("old")
+        } else {
+            folder.old_files()
+        };
+        let copies = format!(
+            " The files that it displaced are also in {}.",
+            kept_in.display()
+        );
+        let copies = if folder.holds_displaced_files() {
+            &copies
+        } else {
+            ""
+        };
         fail_point("rescue")?;
         fs::rename(&folder.path, &rescued).attempted("rename", &folder.path)?;
         index_lock::release(&self.git)?;
@@ -140,8 +185,12 @@ impl Worktree<'_> {
 
 impl MoveFolder {
     fn holds_only_leaves(&self, journal: &Journal) -> Result<bool> {
-        let found = (0..journal.steps.len()).map(|step| disk::look(&self.aside(step))).collect::<Result<Vec<_>>>()?;
-        Ok(found.iter().all(|found| matches!(found, Found::Leaf(_) | Found::Nothing)))
+        let found = (0..journal.steps.len())
+            .map(|step| disk::look(&self.aside(step)))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(found
+            .iter()
+            .all(|found| matches!(found, Found::Leaf(_) | Found::Nothing)))
     }
 }
 
@@ -152,11 +201,18 @@ fn put_files_back(journal: &Journal, folder: &MoveFolder) -> Result<BTreeSet<Rep
     let mut disk = Disk::new(root);
     for made in journal.made_folders.keys() {
         // We may have made it read-only.
-        if let Some(bits) = disk.folder_mode(made)?.filter(|bits| bits & OWNER_ACCESS != OWNER_ACCESS) {
+        if let Some(bits) = disk
+            .folder_mode(made)?
+            .filter(|bits| bits & OWNER_ACCESS != OWNER_ACCESS)
+        {
             swap::set_folder_mode(made, bits | OWNER_ACCESS, root)?;
         }
     }
-    for (path, content) in journal.steps.iter().filter(|(_, content)| *content != Content::Absent) {
+    for (path, content) in journal
+        .steps
+        .iter()
+        .filter(|(_, content)| *content != Content::Absent)
+    {
         if !take_out(path, content, folder, &mut disk)? {
             changed.insert(path.clone());
         }
@@ -192,7 +248,10 @@ fn remake_folder(folder: &RepoPath, bits: u32, root: &Path, disk: &mut Disk) -> 
         system::ensure_private_folder(&path).attempted("make", &path)?;
     }
     // An empty one may be from an earlier rollback, which was cut short just here.
-    let is_empty = || path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    let is_empty = || {
+        path.read_dir()
+            .is_ok_and(|mut entries| entries.next().is_none())
+    };
     if disk.folder_mode(folder)?.is_some_and(|mode| mode != bits) && is_empty() {
         swap::set_folder_mode(folder, bits, root)?;
     }
@@ -216,33 +275,57 @@ fn take_out(path: &RepoPath, ours: &Content, folder: &MoveFolder, disk: &mut Dis
         return Ok(true);
     }
     // It changed between the look and the rename.
-    system::rename_without_replacing(&staged, &file).map(|()| false).attempted("put back", &file)
+    system::rename_without_replacing(&staged, &file)
+        .map(|()| false)
+        .attempted("put back", &file)
 }
 
 /// Gives the names of those that someone has moved since. `git` only reads, and so needs no leash.
 fn put_refs_back(journal: &Journal, git: &Git, folder: &MoveFolder) -> Result<Vec<String>> {
     let names = journal.ref_moves.iter().map(|moved| &moved.name);
-    let tips = git.refs(names.chain(&journal.from.branch).chain([&git::RefName::new("refs/heads")]))?;
+    let tips = git.refs(
+        names
+            .chain(&journal.from.branch)
+            .chain([&git::RefName::new("refs/heads")]),
+    )?;
     let is_at = |moved: &RefMove, value: &Option<_>| tips.get(&moved.name) == value.as_ref();
-    let (ours, others): (Vec<_>, Vec<_>) = journal.ref_moves.iter().partition(|moved| is_at(moved, &moved.new));
-    let mut changed: Vec<_> = others.iter().filter(|it| !is_at(it, &it.old)).map(|it| it.name.short()).collect();
+    let (ours, others): (Vec<_>, Vec<_>) = journal
+        .ref_moves
+        .iter()
+        .partition(|moved| is_at(moved, &moved.new));
+    let mut changed: Vec<_> = others
+        .iter()
+        .filter(|it| !is_at(it, &it.old))
+        .map(|it| it.name.short())
+        .collect();
     let mut moves: Vec<_> = ours.into_iter().map(RefMove::reversed).collect();
 
-    let Some(head) = git.head()? else { return Ok(vec!["HEAD".into()]) };
-    let can_return = journal
-        .from
-        .branch
-        .as_ref()
-        .is_none_or(|branch| tips.contains_key(branch) || moves.iter().any(|moved| moved.name == *branch));
+    let Some(head) = git.head()? else {
+        return Ok(vec!["HEAD".into()]);
+    };
+    let can_return = journal.from.branch.as_ref().is_none_or(|branch| {
+        tips.contains_key(branch) || moves.iter().any(|moved| moved.name == *branch)
+    });
     // An earlier rollback may have taken the branch back, and been cut short before it came to HEAD.
-    let is_branch_back =
-        |moved: &RefMove| head.branch.as_ref() == Some(&moved.name) && moved.old.as_ref() == Some(&head.commit);
+    let is_branch_back = |moved: &RefMove| {
+        head.branch.as_ref() == Some(&moved.name) && moved.old.as_ref() == Some(&head.commit)
+    };
     let is_head_ours = head.branch == journal.to.branch
         && (head.commit == journal.to.commit || journal.ref_moves.iter().any(is_branch_back));
-    let to = if is_head_ours && can_return { &journal.from } else { &head };
+    let to = if is_head_ours && can_return {
+        &journal.from
+    } else {
+        &head
+    };
     // The branch that HEAD stays on must go on existing.
     moves.retain(|moved| moved.new.is_some() || to.branch.as_ref() != Some(&moved.name));
-    mover::move_head(&folder.git.unstoppable(), &head, to, &moves, "pi-refactor: rollback")?;
+    mover::move_head(
+        &folder.git.unstoppable(),
+        &head,
+        to,
+        &moves,
+        "pi-refactor: rollback",
+    )?;
     if git.head()?.as_ref() != Some(&journal.from) {
         changed.push("HEAD".into());
     }

@@ -76,13 +76,20 @@ struct Stored {
 
 impl Document for Stored {
     fn holds(&self) -> Held {
-        Held { blobs: self.snapshot.blobs().chain(self.flags).collect(), ..Held::default() }
+        Held {
+            blobs: self.snapshot.blobs().chain(self.flags).collect(),
+            ..Held::default()
+        }
     }
 }
 
 impl Content {
     pub(crate) fn blob(&self) -> Option<BlobId> {
-        if let Self::File { blob, .. } = self { Some(*blob) } else { None }
+        if let Self::File { blob, .. } = self {
+            Some(*blob)
+        } else {
+            None
+        }
     }
 
     pub(crate) fn is_present(&self) -> bool {
@@ -90,30 +97,55 @@ impl Content {
     }
 
     pub(crate) fn size(&self) -> u64 {
-        if let Self::File { size, .. } = self { *size } else { 0 }
+        if let Self::File { size, .. } = self {
+            *size
+        } else {
+            0
+        }
     }
 }
 
 impl Snapshot {
     pub(crate) fn of_commit(head: Head) -> Self {
         let (staged, files, uncaptured, folders) = Default::default();
-        Self { head, staged, flags: None, files, uncaptured, folders }
+        Self {
+            head,
+            staged,
+            flags: None,
+            files,
+            uncaptured,
+            folders,
+        }
     }
 
     pub(crate) fn load(store: &Store, id: DocumentId) -> Result<Self> {
         let Stored { snapshot, flags } = store.load(id)?;
-        Ok(Self { flags: flags.map(|flags| store.read_json(flags)).transpose()?, ..snapshot })
+        Ok(Self {
+            flags: flags.map(|flags| store.read_json(flags)).transpose()?,
+            ..snapshot
+        })
     }
 
     pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
-        let copies = self.staged.values().flatten().filter_map(|staged| staged.copy);
+        let copies = self
+            .staged
+            .values()
+            .flatten()
+            .filter_map(|staged| staged.copy);
         self.files.values().filter_map(Content::blob).chain(copies)
     }
 
     /// The blobs that it names must be in the store.
     pub(crate) fn save(&self, store: &Store) -> Result<DocumentId> {
-        let flags = self.flags.as_ref().map(|flags| store.write_json(flags)).transpose()?;
-        store.save(&Stored { snapshot: self.clone(), flags })
+        let flags = self
+            .flags
+            .as_ref()
+            .map(|flags| store.write_json(flags))
+            .transpose()?;
+        store.save(&Stored {
+            snapshot: self.clone(),
+            flags,
+        })
     }
 }
 
@@ -136,7 +168,12 @@ impl Worktree<'_> {
     }
 
     fn copy_staged(&self, snapshot: &mut Snapshot) -> Result<()> {
-        let mut staged: Vec<_> = snapshot.staged.values_mut().flatten().filter(|it| !it.entry.is_submodule()).collect();
+        let mut staged: Vec<_> = snapshot
+            .staged
+            .values_mut()
+            .flatten()
+            .filter(|it| !it.entry.is_submodule())
+            .collect();
         let mut copies = BTreeMap::new();
         let mut missing = BTreeSet::new();
         for id in staged.iter().map(|staged| &staged.entry.id) {
@@ -146,10 +183,15 @@ impl Worktree<'_> {
                 _ => drop(missing.insert(id)),
             }
         }
-        self.git.read_blobs(missing, self.scratch.path(), |id, size, content| {
-            copies.extend(self.store.write_stream(size, content)?.map(|copy| (id, copy)));
-            Ok(())
-        })?;
+        self.git
+            .read_blobs(missing, self.scratch.path(), |id, size, content| {
+                copies.extend(
+                    self.store
+                        .write_stream(size, content)?
+                        .map(|copy| (id, copy)),
+                );
+                Ok(())
+            })?;
         for staged in &mut staged {
             staged.copy = copies.get(&staged.entry.id).copied();
         }
@@ -158,7 +200,8 @@ impl Worktree<'_> {
 
     /// Keeps a commit that a snapshot stands on from `git gc`.
     pub(crate) fn pin(&self, commit: &ObjectId) -> Result<()> {
-        self.git.set_refs(&[pin_of(commit)].into(), "pi-refactor pin")
+        self.git
+            .set_refs(&[pin_of(commit)].into(), "pi-refactor pin")
     }
 }
 

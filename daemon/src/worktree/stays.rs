@@ -15,7 +15,8 @@ use crate::error::{Attempted, Result};
 use crate::git::{Entry, RepoPath};
 
 const KEPT: &str = "kept as you asked";
-const STRAY: &str = "named like a path that was not captured and is gone, so it may have been moved here";
+const STRAY: &str =
+    "named like a path that was not captured and is gone, so it may have been moved here";
 const SPARED: &str = "an earlier restart left it in place";
 
 #[derive(Default)]
@@ -28,8 +29,16 @@ pub(super) struct Stays {
 
 impl Stays {
     pub(super) fn left_in_place(&self) -> Vec<LeftInPlace> {
-        let outermost = self.shown.iter().filter(|(path, _)| !path.ancestors().any(|it| self.shown.contains_key(&it)));
-        outermost.map(|(path, reason)| LeftInPlace { path: path.to_string(), reason: (*reason).into() }).collect()
+        let outermost = self
+            .shown
+            .iter()
+            .filter(|(path, _)| !path.ancestors().any(|it| self.shown.contains_key(&it)));
+        outermost
+            .map(|(path, reason)| LeftInPlace {
+                path: path.to_string(),
+                reason: (*reason).into(),
+            })
+            .collect()
     }
 }
 
@@ -43,11 +52,13 @@ impl Worktree<'_> {
         target: &Target,
     ) -> Result<Stays> {
         let rule_changes = RuleChanges::among(changes, IGNORE);
-        let is_tracked = |path: &RepoPath| wanted.get(path).is_some_and(|wanted| wanted.slot.is_some());
+        let is_tracked =
+            |path: &RepoPath| wanted.get(path).is_some_and(|wanted| wanted.slot.is_some());
         let mut disk = Disk::new(&self.git.root);
         let strays = strays(changes, target, &mut disk);
         let reason_to_stay = |path: &RepoPath, wish: &OnDisk| {
-            reason_to_stay(path, wish, wanted, now, target).or_else(|| Some((strays.get(path)?.clone(), STRAY)))
+            reason_to_stay(path, wish, wanted, now, target)
+                .or_else(|| Some((strays.get(path)?.clone(), STRAY)))
         };
         let mut stays = Stays::default();
         // By their root: the untracked paths that will be seen unless the target ignores them.
@@ -55,20 +66,27 @@ impl Worktree<'_> {
         let mut removals = Vec::new();
         for (path, wish) in changes.iter() {
             match (reason_to_stay(path, wish), wish) {
-                (Some((root, reason)), _) if is_tracked(path) => drop(stays.shown.insert(root, reason)),
+                (Some((root, reason)), _) if is_tracked(path) => {
+                    drop(stays.shown.insert(root, reason))
+                }
                 (Some((root, reason)), _) => drop(untracked.insert(root, (path, reason))),
                 (None, OnDisk::Unknown) if !is_tracked(path) => removals.push(path),
                 (None, _) => {}
             }
         }
         for (root, why) in &now.snapshot.uncaptured {
-            let may_show = *why != Uncaptured::Special && (*why != Uncaptured::Ignored || !rule_changes.is_empty());
+            let may_show = *why != Uncaptured::Special
+                && (*why != Uncaptured::Ignored || !rule_changes.is_empty());
             if may_show && !changes.contains_key(root) {
                 untracked.insert(root.clone(), (root, why.reason()));
             }
         }
         let submodules = wanted.iter().filter(|(path, wanted)| {
-            wanted.slot.is_none() && now.index.slot(path).is_some_and(|slot| slot.entry.is_submodule())
+            wanted.slot.is_none()
+                && now
+                    .index
+                    .slot(path)
+                    .is_some_and(|slot| slot.entry.is_submodule())
         });
         for (path, _) in submodules {
             if disk.is_repository(path)? {
@@ -78,21 +96,42 @@ impl Worktree<'_> {
 
         // Under the same rules, git has judged the untracked ones already.
         removals.retain(|path| !rule_changes.is_empty() || now.index.slot(path).is_some());
-        let questions = removals.iter().copied().chain(untracked.values().map(|(path, _)| *path));
+        let questions = removals
+            .iter()
+            .copied()
+            .chain(untracked.values().map(|(path, _)| *path));
         let ignored = self.ignored_after(questions, &rule_changes, &mut disk)?;
 
-        stays.roots.extend(removals.into_iter().filter(|path| ignored.contains(*path)).cloned());
-        stays.roots.extend(untracked.keys().chain(stays.shown.keys()).chain(now.snapshot.uncaptured.keys()).cloned());
-        let seen = untracked.into_iter().filter(|(_, (path, _))| !ignored.contains(*path));
-        stays.shown.extend(seen.map(|(root, (_, reason))| (root, reason)));
+        stays.roots.extend(
+            removals
+                .into_iter()
+                .filter(|path| ignored.contains(*path))
+                .cloned(),
+        );
+        stays.roots.extend(
+            untracked
+                .keys()
+                .chain(stays.shown.keys())
+                .chain(now.snapshot.uncaptured.keys())
+                .cloned(),
+        );
+        let seen = untracked
+            .into_iter()
+            .filter(|(_, (path, _))| !ignored.contains(*path));
+        stays
+            .shown
+            .extend(seen.map(|(root, (_, reason))| (root, reason)));
         changes.retain(|path, wish| {
             let is_ignored = *wish == OnDisk::Unknown && ignored.contains(path);
             !is_ignored && reason_to_stay(path, wish).is_none()
         });
-        for path in
-            self.git.changed_submodules(&submodules_after(wanted, now), &self.scratch_folder()?.join("index"))?
-        {
-            stays.shown.insert(path, "a submodule with changes of its own");
+        for path in self.git.changed_submodules(
+            &submodules_after(wanted, now),
+            &self.scratch_folder()?.join("index"),
+        )? {
+            stays
+                .shown
+                .insert(path, "a submodule with changes of its own");
         }
         Ok(stays)
     }
@@ -133,33 +172,77 @@ fn reason_to_stay(
     if *wish != OnDisk::Unknown {
         return None;
     }
-    let is_submodule = |folder: &RepoPath| wanted.get(folder).is_some_and(|it| it.on_disk == OnDisk::Submodule);
-    let uncaptured = |roots| path.root_among(roots).map(|(root, why): (&RepoPath, &Uncaptured)| (root.clone(), *why));
-    let spared = || path.lineage().find_map(|root| target.spared.get(root)).map(|root| (root.clone(), SPARED));
+    let is_submodule = |folder: &RepoPath| {
+        wanted
+            .get(folder)
+            .is_some_and(|it| it.on_disk == OnDisk::Submodule)
+    };
+    let uncaptured = |roots| {
+        path.root_among(roots)
+            .map(|(root, why): (&RepoPath, &Uncaptured)| (root.clone(), *why))
+    };
+    let spared = || {
+        path.lineage()
+            .find_map(|root| target.spared.get(root))
+            .map(|root| (root.clone(), SPARED))
+    };
     (uncaptured(&now.snapshot.uncaptured).map(|(root, why)| (root, why.reason())))
-        .or_else(|| uncaptured(&target.snapshot.uncaptured).map(|(root, why)| (root, why.former_reason())))
+        .or_else(|| {
+            uncaptured(&target.snapshot.uncaptured).map(|(root, why)| (root, why.former_reason()))
+        })
         .or_else(spared)
-        .or_else(|| path.ancestors().find(is_submodule).map(|root| (root, "inside a submodule")))
+        .or_else(|| {
+            path.ancestors()
+                .find(is_submodule)
+                .map(|root| (root, "inside a submodule"))
+        })
 }
 
 /// New files that may be what the target left uncaptured, moved along with its folder. Each comes with its root.
-fn strays(changes: &BTreeMap<RepoPath, OnDisk>, target: &Target, disk: &mut Disk) -> BTreeMap<RepoPath, RepoPath> {
+fn strays(
+    changes: &BTreeMap<RepoPath, OnDisk>,
+    target: &Target,
+    disk: &mut Disk,
+) -> BTreeMap<RepoPath, RepoPath> {
     let mut gone = BTreeSet::new();
     // An undo has to be exact.
-    for root in target.snapshot.uncaptured.keys().filter(|_| target.undoes.is_none()) {
+    for root in target
+        .snapshot
+        .uncaptured
+        .keys()
+        .filter(|_| target.undoes.is_none())
+    {
         if matches!(disk.look(root), Ok(Found::Nothing)) {
             gone.insert(root.file_name());
         }
     }
-    let new = changes.iter().filter(|(_, wish)| **wish == OnDisk::Unknown).map(|(path, _)| path);
-    let root = |path: &RepoPath| path.ancestors().chain([path.clone()]).find(|it| gone.contains(it.file_name()));
-    new.filter_map(|path| Some((path.clone(), root(path)?))).collect()
+    let new = changes
+        .iter()
+        .filter(|(_, wish)| **wish == OnDisk::Unknown)
+        .map(|(path, _)| path);
+    let root = |path: &RepoPath| {
+        path.ancestors()
+            .chain([path.clone()])
+            .find(|it| gone.contains(it.file_name()))
+    };
+    new.filter_map(|path| Some((path.clone(), root(path)?)))
+        .collect()
 }
 
-fn submodules_after(wanted: &BTreeMap<RepoPath, Wanted>, now: &Survey) -> BTreeMap<RepoPath, Entry> {
-    let unchanged = now.index.submodules().filter(|(path, _)| !wanted.contains_key(path));
-    let changed = wanted.iter().filter_map(|(path, wanted)| Some((path.clone(), wanted.slot.clone()?)));
-    let slots = unchanged.chain(changed).filter(|(_, slot)| slot.entry.is_submodule());
+fn submodules_after(
+    wanted: &BTreeMap<RepoPath, Wanted>,
+    now: &Survey,
+) -> BTreeMap<RepoPath, Entry> {
+    let unchanged = now
+        .index
+        .submodules()
+        .filter(|(path, _)| !wanted.contains_key(path));
+    let changed = wanted
+        .iter()
+        .filter_map(|(path, wanted)| Some((path.clone(), wanted.slot.clone()?)));
+    let slots = unchanged
+        .chain(changed)
+        .filter(|(_, slot)| slot.entry.is_submodule());
     slots.map(|(path, slot)| (path, slot.entry)).collect()
 }
 

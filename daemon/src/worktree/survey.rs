@@ -41,12 +41,21 @@ impl Worktree<'_> {
         reader.read_flagged(&index)?;
         reader.read_untracked(&status, &index)?;
         reader.read_unlisted_folders()?;
-        let Reader { mut snapshot, mut disk, remembered, .. } = reader;
+        let Reader {
+            mut snapshot,
+            mut disk,
+            remembered,
+            ..
+        } = reader;
         for path in snapshot.files.keys() {
             disk.note_folders_above(path, &mut snapshot.folders)?;
         }
         self.memory.contents = remembered;
-        Ok(Survey { snapshot, status, index })
+        Ok(Survey {
+            snapshot,
+            status,
+            index,
+        })
     }
 
     pub(crate) fn survey_for_move(&mut self) -> Result<Survey> {
@@ -79,7 +88,14 @@ impl Worktree<'_> {
         let (index, status) = system::side_by_side(|| self.index(), || git.status());
         let (status, index) = (status?, index?);
         // If the index was replaced between the two reads, only a later status is known to match it.
-        Ok((if index.stamp == before { status } else { git.status()? }, index))
+        Ok((
+            if index.stamp == before {
+                status
+            } else {
+                git.status()?
+            },
+            index,
+        ))
     }
 
     pub(super) fn index(&self) -> Result<Arc<Index>> {
@@ -92,7 +108,11 @@ impl Worktree<'_> {
 
 /// Git calls a file unchanged if it cannot look at it, as when its folder has become a link that loops.
 fn add_unreachable_entries(status: &mut Status, index: &Index, disk: &mut Disk) -> Result<()> {
-    for path in status.untracked.keys().filter(|path| index.has_entries_inside(path)) {
+    for path in status
+        .untracked
+        .keys()
+        .filter(|path| index.has_entries_inside(path))
+    {
         if disk.folder_mode(path)?.is_none() {
             for entry in index.paths_inside(path) {
                 status.tracked.entry(entry).or_insert(Tracked::Unstaged);
@@ -116,7 +136,9 @@ impl Reader<'_> {
         for (path, tracked) in &status.tracked {
             let slot = index.slot(path);
             if matches!(tracked, Tracked::Staged { .. }) {
-                self.snapshot.staged.insert(path.clone(), slot.as_ref().map(staged));
+                self.snapshot
+                    .staged
+                    .insert(path.clone(), slot.as_ref().map(staged));
             }
             if let Some(slot) = slot.filter(|slot| !slot.skip_worktree) {
                 self.read_slot(path, &slot)?;
@@ -130,10 +152,14 @@ impl Reader<'_> {
         let mut flags = Vec::new();
         for (path, slot) in index.flagged() {
             if slot.intent_to_add {
-                self.snapshot.staged.insert(path.clone(), Some(staged(&slot)));
+                self.snapshot
+                    .staged
+                    .insert(path.clone(), Some(staged(&slot)));
             }
             let is_plain = match self.disk.look(&path)? {
-                Found::Leaf(file) => !slot.skip_worktree && index.vouches_for(&path, &Stamp::of(&file)),
+                Found::Leaf(file) => {
+                    !slot.skip_worktree && index.vouches_for(&path, &Stamp::of(&file))
+                }
                 _ => slot.skip_worktree,
             };
             if !is_plain {
@@ -148,11 +174,20 @@ impl Reader<'_> {
     }
 
     fn read_untracked(&mut self, status: &Status, index: &Index) -> Result<()> {
-        let Settings { max_file_bytes, max_folder_files, .. } = *self.worktree.settings;
+        let Settings {
+            max_file_bytes,
+            max_folder_files,
+            ..
+        } = *self.worktree.settings;
         let mut by_folder: BTreeMap<Option<RepoPath>, Vec<&RepoPath>> = BTreeMap::new();
         let git = &self.worktree.git;
-        let inside = [&git.git_dir, &git.common_dir].into_iter().filter_map(|it| it.strip_prefix(&git.root).ok());
-        let git_folders: Vec<_> = inside.map(RepoPath::from_relative).filter(|it| !it.is_root()).collect();
+        let inside = [&git.git_dir, &git.common_dir]
+            .into_iter()
+            .filter_map(|it| it.strip_prefix(&git.root).ok());
+        let git_folders: Vec<_> = inside
+            .map(RepoPath::from_relative)
+            .filter(|it| !it.is_root())
+            .collect();
         for (path, untracked) in &status.untracked {
             // Git lists its own folder's files, if that is in the worktree under another name than `.git`.
             if let Some(folder) = git_folders.iter().find(|folder| path.is_within(folder)) {
@@ -163,15 +198,21 @@ impl Reader<'_> {
                 Untracked::Ignored => self.leave(path, Uncaptured::Ignored),
                 Untracked::Repository => self.leave(path, Uncaptured::Nested),
                 Untracked::File => {
-                    let wholly_untracked = path.ancestors().find(|folder| !index.has_entries_inside(folder));
+                    let wholly_untracked = path
+                        .ancestors()
+                        .find(|folder| !index.has_entries_inside(folder));
                     by_folder.entry(wholly_untracked).or_default().push(path);
                 }
             }
         }
         for (folder, paths) in by_folder {
             match folder {
-                Some(folder) if paths.len() > max_folder_files => self.leave(&folder, Uncaptured::Crowded),
-                _ => paths.into_iter().try_for_each(|path| self.read_leaf(path, max_file_bytes).map(drop))?,
+                Some(folder) if paths.len() > max_folder_files => {
+                    self.leave(&folder, Uncaptured::Crowded)
+                }
+                _ => paths
+                    .into_iter()
+                    .try_for_each(|path| self.read_leaf(path, max_file_bytes).map(drop))?,
             }
         }
         Ok(())
@@ -180,12 +221,20 @@ impl Reader<'_> {
     /// Git does not list an ignored folder that stands where the index has a file.
     fn read_unlisted_folders(&mut self) -> Result<()> {
         let mut folders = BTreeSet::new();
-        for (path, _) in self.snapshot.files.iter().filter(|(_, content)| **content == Content::Absent) {
+        for (path, _) in self
+            .snapshot
+            .files
+            .iter()
+            .filter(|(_, content)| **content == Content::Absent)
+        {
             folders.extend(self.disk.folder_mode(path)?.map(|_| path.clone()));
         }
         let git = &self.worktree.git;
         for folder in git.ignored(&folders, &git.root)? {
-            self.snapshot.uncaptured.entry(folder).or_insert(Uncaptured::Ignored);
+            self.snapshot
+                .uncaptured
+                .entry(folder)
+                .or_insert(Uncaptured::Ignored);
         }
         Ok(())
     }
@@ -194,7 +243,9 @@ impl Reader<'_> {
         match self.read_leaf(path, u64::MAX)? {
             Found::Leaf(_) | Found::Special => return Ok(()),
             Found::Folder(_) if slot.entry.is_submodule() => return Ok(()),
-            Found::Folder(_) if self.disk.is_repository(path)? => self.leave(path, Uncaptured::Nested),
+            Found::Folder(_) if self.disk.is_repository(path)? => {
+                self.leave(path, Uncaptured::Nested)
+            }
             Found::Folder(_) | Found::Nothing => {}
         }
         self.snapshot.files.insert(path.clone(), Content::Absent);
@@ -205,7 +256,9 @@ impl Reader<'_> {
         self.worktree.git.caller.check_cancelled()?;
         let read = self.disk.look(path).and_then(|found| {
             match &found {
-                Found::Leaf(file) if file.len() > size_limit => self.leave(path, Uncaptured::Oversized),
+                Found::Leaf(file) if file.len() > size_limit => {
+                    self.leave(path, Uncaptured::Oversized)
+                }
                 Found::Leaf(file) => self.hash(path, Stamp::of(file))?,
                 Found::Special => self.leave(path, Uncaptured::Special),
                 Found::Folder(_) | Found::Nothing => {}
@@ -227,7 +280,8 @@ impl Reader<'_> {
             _ => disk::read(&path.under(&self.worktree.git.root), None)?,
         };
         if stamp.changed.0 < self.settled_before {
-            self.remembered.insert(path.clone(), (stamp, content.clone()));
+            self.remembered
+                .insert(path.clone(), (stamp, content.clone()));
         }
         self.snapshot.files.insert(path.clone(), content);
         Ok(())
@@ -239,11 +293,18 @@ impl Reader<'_> {
 }
 
 fn staged(slot: &Slot) -> Staged {
-    Staged { entry: slot.entry.clone(), intent_to_add: slot.intent_to_add, copy: None }
+    Staged {
+        entry: slot.entry.clone(),
+        intent_to_add: slot.intent_to_add,
+        copy: None,
+    }
 }
 
 impl Flags {
     pub(super) fn of(slot: &Slot) -> Self {
-        Self { assume_unchanged: slot.assume_unchanged, skip_worktree: slot.skip_worktree }
+        Self {
+            assume_unchanged: slot.assume_unchanged,
+            skip_worktree: slot.skip_worktree,
+        }
     }
 }

@@ -14,10 +14,17 @@ use crate::git::RepoPath;
 use crate::system::{self, Stamp, fail_point};
 
 /// Gives the stamp of each file that was written and is still as it was staged.
-pub(super) fn swap(journal: &Journal, folder: &MoveFolder, _: &Synced) -> Result<BTreeMap<RepoPath, Stamp>> {
+pub(super) fn swap(
+    journal: &Journal,
+    folder: &MoveFolder,
+    _: &Synced,
+) -> Result<BTreeMap<RepoPath, Stamp>> {
     let (root, caller) = (&folder.git.root, &folder.git.caller);
-    let (removals, writes): (Vec<_>, Vec<_>) =
-        journal.steps.iter().enumerate().partition(|(_, (_, content))| *content == Content::Absent);
+    let (removals, writes): (Vec<_>, Vec<_>) = journal
+        .steps
+        .iter()
+        .enumerate()
+        .partition(|(_, (_, content))| *content == Content::Absent);
     let mut done = 0;
     let mut advance = || {
         caller.report("Moving files", done, journal.steps.len());
@@ -47,12 +54,24 @@ pub(super) fn swap(journal: &Journal, folder: &MoveFolder, _: &Synced) -> Result
         set_aside(path, &folder.aside(step), root, &mut disk)?;
         fail_point("swap-in")?;
         match system::rename_without_replacing(&staged, &file) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(changed_meanwhile(path)),
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                return Err(changed_meanwhile(path));
+            }
             renamed => renamed.attempted("write", &file)?,
         }
-        let after = file.symlink_metadata().map(|metadata| Stamp::of(&metadata)).ok();
+        let after = file
+            .symlink_metadata()
+            .map(|metadata| Stamp::of(&metadata))
+            .ok();
         stamps.extend(
-            after.filter(|after| Stamp { changed: before.changed, ..*after } == before).map(|it| (path.clone(), it)),
+            after
+                .filter(|after| {
+                    Stamp {
+                        changed: before.changed,
+                        ..*after
+                    } == before
+                })
+                .map(|it| (path.clone(), it)),
         );
     }
 
@@ -95,22 +114,33 @@ fn make_folder(folder: &RepoPath, root: &Path, disk: &mut Disk) -> Result<()> {
     refuse_without_parent(folder, disk)?;
     fail_point("make-folder")?;
     system::ensure_private_folder(&folder.under(root)).attempted("make", folder.under(root))?;
-    disk.folder_mode(folder)?.map(drop).ok_or_else(|| changed_meanwhile(folder))
+    disk.folder_mode(folder)?
+        .map(drop)
+        .ok_or_else(|| changed_meanwhile(folder))
 }
 
 pub(super) fn set_folder_mode(folder: &RepoPath, bits: u32, root: &Path) -> Result<()> {
     fail_point("set-folder-mode")?;
-    system::set_permission_bits(&folder.under(root), bits).attempted("set the mode of", folder.under(root))
+    system::set_permission_bits(&folder.under(root), bits)
+        .attempted("set the mode of", folder.under(root))
 }
 
 fn refuse_without_parent(path: &RepoPath, disk: &mut Disk) -> Result<()> {
-    if disk.has_parent(path)? { Ok(()) } else { Err(changed_meanwhile(&path.parent())) }
+    if disk.has_parent(path)? {
+        Ok(())
+    } else {
+        Err(changed_meanwhile(&path.parent()))
+    }
 }
 
 pub(super) fn sync_folders(journal: &Journal, root: &Path) -> Result<()> {
     let mut disk = Disk::new(root);
     let mut folders = Vec::new();
-    for parent in journal.paths().map(RepoPath::parent).collect::<BTreeSet<_>>() {
+    for parent in journal
+        .paths()
+        .map(RepoPath::parent)
+        .collect::<BTreeSet<_>>()
+    {
         if parent.is_root() || disk.folder_mode(&parent)?.is_some() {
             folders.push(parent.under(root));
         }

@@ -28,6 +28,15 @@ pub(crate) struct Target {
 impl Target {
     pub(crate) fn new(snapshot: Snapshot) -> Self {
         let (stashed, kept, spared, only) = Default::default();
-        Self { snapshot, taken: None, stashed, undoes: None, kept, spared, only, standing_in: RepoPath::ROOT }
+        Self {
+            snapshot,
+            taken: None,
+            stashed,
+            undoes: None,
+            kept,
+            spared,
+            only,
+            standing_in: RepoPath::ROOT,
+        }
     }
 }

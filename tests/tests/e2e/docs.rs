@@ -9,13 +9,26 @@ use serde_json::{Map, json};
 fn the_schema_is_that_of_the_types() {
     // What a client sends may leave out fields that have defaults; what it receives has them all.
     let generator = |settings: SchemaSettings, path: &'static str| {
-        settings.with(|settings| settings.definitions_path = path.into()).into_generator()
+        settings
+            .with(|settings| settings.definitions_path = path.into())
+            .into_generator()
     };
-    let mut requests = generator(SchemaSettings::draft2020_12().for_deserialize(), "/$defs/requests/$defs");
-    let mut replies = generator(SchemaSettings::draft2020_12().for_serialize(), "/$defs/replies/$defs");
+    let mut requests = generator(
+        SchemaSettings::draft2020_12().for_deserialize(),
+        "/$defs/requests/$defs",
+    );
+    let mut replies = generator(
+        SchemaSettings::draft2020_12().for_serialize(),
+        "/$defs/replies/$defs",
+    );
     let methods: Map<_, _> = method_schemas(&mut requests, &mut replies)
         .into_iter()
-        .map(|method| (method.name.into(), json!({ "params": method.params, "result": method.reply })))
+        .map(|method| {
+            (
+                method.name.into(),
+                json!({ "params": method.params, "result": method.reply }),
+            )
+        })
         .collect();
     let schema = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -39,7 +52,11 @@ fn the_schema_is_that_of_the_types() {
 fn the_protocol_page_lists_every_method() {
     let page = std::fs::read_to_string(workspace().join("docs/protocol.md")).unwrap();
     for method in method_schemas(&mut Default::default(), &mut Default::default()) {
-        assert!(page.contains(&format!("| `{}` |", method.name)), "{} is missing", method.name);
+        assert!(
+            page.contains(&format!("| `{}` |", method.name)),
+            "{} is missing",
+            method.name
+        );
     }
 }
 
@@ -50,8 +67,15 @@ fn the_command_reference_is_the_help() {
         let lines: Vec<_> = help.lines().map(str::trim_end).collect();
         let title = [&["pi-refactor"], command].concat().join(" ");
         *page += &format!("\n## {title}\n\n```text\n{}\n```\n", lines.join("\n"));
-        let listed = lines.iter().skip_while(|line| **line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-        for name in listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help") {
+        let listed = lines
+            .iter()
+            .skip_while(|line| **line != "Commands:")
+            .skip(1)
+            .take_while(|line| !line.is_empty());
+        for name in listed
+            .filter_map(|line| line.split_whitespace().next())
+            .filter(|name| *name != "help")
+        {
             describe(lab, &[command, &[name]].concat(), page);
         }
     }
@@ -74,7 +98,13 @@ fn the_example_client_restarts_a_task() {
         binary().parent().unwrap().display(),
         workspace().join("docs/examples/client.py").display()
     );
-    assert_eq!(lab.sh(&format!("echo x >litter; echo n | {example}; ls")), "litter");
-    assert!(lab.sh(&format!("echo y | {example}")).contains("keep the API"));
+    assert_eq!(
+        lab.sh(&format!("echo x >litter; echo n | {example}; ls")),
+        "litter"
+    );
+    assert!(
+        lab.sh(&format!("echo y | {example}"))
+            .contains("keep the API")
+    );
     assert_eq!(lab.sh("ls"), "");
 }

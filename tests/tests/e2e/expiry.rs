@@ -11,14 +11,19 @@ const EXPIRE_AT_ONCE: &str = "[checkpoints]\nmax_age = '1ms'";
 
 /// How often the daemon's log says that a store was tidied.
 fn rounds(lab: &Lab) -> usize {
-    let logs = fs::read_dir(&lab.state).unwrap().filter_map(|file| fs::read_to_string(file.ok()?.path()).ok());
+    let logs = fs::read_dir(&lab.state)
+        .unwrap()
+        .filter_map(|file| fs::read_to_string(file.ok()?.path()).ok());
     let text: String = logs.collect();
     assert!(!text.contains("could not tidy"), "{text}");
     text.matches("tidied a store").count()
 }
 
 fn make_due(lab: &Lab) {
-    File::create(lab.repo.join(".git/pi-refactor/collected")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+    File::create(lab.repo.join(".git/pi-refactor/collected"))
+        .unwrap()
+        .set_modified(SystemTime::UNIX_EPOCH)
+        .unwrap();
 }
 
 /// Resumes the session long after the last round, and waits for the one that this sets off.
@@ -37,7 +42,10 @@ fn checkpoint(lab: &Lab, work: &str) -> String {
 
 fn numbers(lab: &Lab) -> Vec<u64> {
     let timeline = lab.ask(&["timeline", "--session", "s"]);
-    column(&timeline["turns"], "number").into_iter().map(|number| number.as_u64().unwrap()).collect()
+    column(&timeline["turns"], "number")
+        .into_iter()
+        .map(|number| number.as_u64().unwrap())
+        .collect()
 }
 
 fn is_recorded(lab: &Lab, session: &str) -> bool {
@@ -61,7 +69,10 @@ fn within_the_limits_all_stays_and_is_packed() {
     }
     assert_eq!(rounds(&lab), 0);
     tidy(&lab, "s");
-    assert!(store_bytes(&lab) < 150_000, "six versions of one file take little more than one");
+    assert!(
+        store_bytes(&lab) < 150_000,
+        "six versions of one file take little more than one"
+    );
     for (number, state) in states {
         lab.ask(&["rewind", &number, "--yes"]);
         assert_eq!(lab.state(), state);
@@ -73,16 +84,25 @@ fn old_checkpoints_go_with_their_pins_and_the_active_base_stays() {
     let lab = started("echo mine >notes");
     let base = lab.state();
     for subject in ["one", "two", "three"] {
-        checkpoint(&lab, &format!("head -c 100000 /dev/urandom >noise; git commit -q --amend -m {subject}"));
+        checkpoint(
+            &lab,
+            &format!("head -c 100000 /dev/urandom >noise; git commit -q --amend -m {subject}"),
+        );
     }
     assert_eq!(pinned_subjects(&lab), "base one three two");
     lab.configure(EXPIRE_AT_ONCE);
     tidy(&lab, "s");
     lab.configure("");
 
-    assert_eq!((numbers(&lab), &*pinned_subjects(&lab)), (vec![3], "base three"));
+    assert_eq!(
+        (numbers(&lab), &*pinned_subjects(&lab)),
+        (vec![3], "base three")
+    );
     assert!(store_bytes(&lab) < 150_000);
-    assert_eq!(lab.ask_error(3, &["rewind", "1", "--yes"])["code"], "unknown_checkpoint");
+    assert_eq!(
+        lab.ask_error(3, &["rewind", "1", "--yes"])["code"],
+        "unknown_checkpoint"
+    );
     assert_eq!(checkpoint(&lab, "echo 4 >four"), "4");
     lab.sh(COLLECT);
     restart(&lab);
@@ -122,12 +142,18 @@ fn idle_sessions_go_but_backups_and_their_bases_never_do() {
     lab.configure(EXPIRE_AT_ONCE);
     tidy(&lab, "resumed");
 
-    assert_eq!(["s", "idle", "resumed", "latest"].map(|id| is_recorded(&lab, id)), [false, false, true, true]);
+    assert_eq!(
+        ["s", "idle", "resumed", "latest"].map(|id| is_recorded(&lab, id)),
+        [false, false, true, true]
+    );
     assert_eq!(pinned_subjects(&lab), "attempt base latest resumed");
     assert_eq!(backup_ids(&lab), [&*id]);
     lab.sh(COLLECT);
     let stat = lab.ask(&["recover", "diff", &id, "--stat"]);
-    assert_eq!(stat["text"], " work | 1 +\n 1 file changed, 1 insertion(+)\n");
+    assert_eq!(
+        stat["text"],
+        " work | 1 +\n 1 file changed, 1 insertion(+)\n"
+    );
     lab.ask(&["undo", "--yes"]);
     assert_eq!(lab.state(), attempted);
 }
@@ -144,7 +170,9 @@ fn the_cap_takes_no_session_that_may_still_be_at_work() {
 
 #[test]
 fn the_session_of_a_linked_worktree_expires_once_that_is_removed() {
-    let lab = started("git worktree add -q ../linked; git -C ../linked commit -q --allow-empty -m linked");
+    let lab = started(
+        "git worktree add -q ../linked; git -C ../linked commit -q --allow-empty -m linked",
+    );
     lab.ask(&["-C", "../linked", "start", "--session", "there"]);
     lab.configure(EXPIRE_AT_ONCE);
     tidy(&lab, "s");
@@ -152,7 +180,12 @@ fn the_session_of_a_linked_worktree_expires_once_that_is_removed() {
     lab.sh("git worktree remove ../linked");
     tidy(&lab, "s");
     assert_eq!(pinned_subjects(&lab), "base");
-    assert_eq!(lab.sh("ls .git/pi-refactor/store/refs/sessions").lines().count(), 1);
+    assert_eq!(
+        lab.sh("ls .git/pi-refactor/store/refs/sessions")
+            .lines()
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -162,7 +195,8 @@ fn nothing_is_deleted_while_a_request_is_running_and_what_it_revives_stays() {
 
     // Waste from a request that failed before it named its objects.
     let in_store = "git --git-dir=.git/pi-refactor/store";
-    let waste = ["first", "never used"].map(|text| lab.sh(&format!("echo {text} | {in_store} hash-object -w --stdin")));
+    let waste = ["first", "never used"]
+        .map(|text| lab.sh(&format!("echo {text} | {in_store} hash-object -w --stdin")));
     let is_stored = |id: &String| lab.sh(&format!("{in_store} cat-file -t {id} || true")) == "blob";
     checkpoint(&lab, "echo third >work");
     let packs = || lab.sh("ls .git/pi-refactor/store/objects/pack | grep idx");
@@ -189,7 +223,13 @@ fn moves_and_checkpoints_stay_exact_while_every_request_sets_off_a_round() {
     let base = lab.state();
     lab.configure(EXPIRE_AT_ONCE);
     for round in 0..8 {
-        checkpoint(&lab, &format!("echo {} >work; git commit -q --allow-empty -m {round}", round % 2));
+        checkpoint(
+            &lab,
+            &format!(
+                "echo {} >work; git commit -q --allow-empty -m {round}",
+                round % 2
+            ),
+        );
         checkpoint(&lab, "echo more >>work");
         let attempted = lab.state();
         restart(&lab);

@@ -15,7 +15,10 @@ fn start(lab: &Lab) -> u64 {
 
 /// Asks the lock, as a question on the socket would count as work.
 fn is_alive(lab: &Lab) -> bool {
-    fs::File::open(lab.state.join("run/daemon.lock")).unwrap().try_lock().is_err()
+    fs::File::open(lab.state.join("run/daemon.lock"))
+        .unwrap()
+        .try_lock()
+        .is_err()
 }
 
 #[test]
@@ -23,7 +26,10 @@ fn status_and_stop_start_nothing() {
     let lab = Lab::new();
     for command in ["status", "stop"] {
         let daemon = lab.ask(&["daemon", command]);
-        assert_eq!((&daemon["running"], &daemon["pid"]), (&false.into(), &Value::Null));
+        assert_eq!(
+            (&daemon["running"], &daemon["pid"]),
+            (&false.into(), &Value::Null)
+        );
     }
     assert!(!lab.state.exists());
 }
@@ -44,7 +50,10 @@ fn thirty_clients_at_once_share_one_daemon() {
     let lab = Lab::new();
     let pids: BTreeSet<_> = std::thread::scope(|scope| {
         let clients: Vec<_> = (0..30).map(|_| scope.spawn(|| start(&lab))).collect();
-        clients.into_iter().map(|client| client.join().unwrap()).collect()
+        clients
+            .into_iter()
+            .map(|client| client.join().unwrap())
+            .collect()
     });
     assert_eq!(pids.len(), 1);
     assert_eq!(lab.sh("cat ../state/daemon.*.log | grep -c listening"), "1");
@@ -66,17 +75,28 @@ fn it_exits_when_idle() {
     lab.configure("[daemon]\nidle_timeout = '1s'");
     start(&lab);
     wait_until("the daemon exits", || !is_alive(&lab));
-    assert!(lab.sh("cat ../state/daemon.*.log").contains("reason=\"idle\""));
+    assert!(
+        lab.sh("cat ../state/daemon.*.log")
+            .contains("reason=\"idle\"")
+    );
 }
 
 #[test]
 fn in_the_foreground_it_is_the_only_one_and_ends_on_sigterm() {
     let lab = Lab::new();
-    let mut daemon = lab.command(binary()).args(["daemon", "run"]).stderr(Stdio::piped()).spawn().unwrap();
+    let mut daemon = lab
+        .command(binary())
+        .args(["daemon", "run"])
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut log = BufReader::new(daemon.stderr.take().unwrap()).lines();
     assert!(log.next().unwrap().unwrap().contains("listening"));
     assert_eq!(start(&lab), u64::from(daemon.id()));
-    assert_eq!(lab.ask_error(3, &["daemon", "run"])["code"], "already_running");
+    assert_eq!(
+        lab.ask_error(3, &["daemon", "run"])["code"],
+        "already_running"
+    );
     signal(daemon.id().into(), Signal::TERM);
     assert!(daemon.wait().unwrap().success());
 }
@@ -84,9 +104,18 @@ fn in_the_foreground_it_is_the_only_one_and_ends_on_sigterm() {
 #[test]
 fn a_rebuilt_program_replaces_its_daemon_but_a_second_install_does_not() {
     let lab = Lab::new();
-    let install = || lab.sh(&format!("cp '{}' ../new && mv ../new ../installed", binary().display()));
+    let install = || {
+        lab.sh(&format!(
+            "cp '{}' ../new && mv ../new ../installed",
+            binary().display()
+        ))
+    };
     let start_installed = || {
-        let output = lab.command(lab.top.join("installed")).args(["daemon", "start", "--json"]).output().unwrap();
+        let output = lab
+            .command(lab.top.join("installed"))
+            .args(["daemon", "start", "--json"])
+            .output()
+            .unwrap();
         Ran::from(output).json()["pid"].as_u64().unwrap()
     };
     install();
@@ -105,7 +134,13 @@ fn a_daemon_whose_socket_was_deleted_is_named() {
     fs::remove_file(lab.state.join("run/daemon.sock")).unwrap();
     let error = lab.ask_error(1, &["daemon", "start"]);
     signal(pid, Signal::TERM);
-    assert!(error["message"].as_str().unwrap().contains(&format!("Process {pid} ")), "{error}");
+    assert!(
+        error["message"]
+            .as_str()
+            .unwrap()
+            .contains(&format!("Process {pid} ")),
+        "{error}"
+    );
     wait_until("the daemon exits", || !is_alive(&lab));
     assert_ne!(start(&lab), pid);
 }
@@ -114,10 +149,16 @@ fn a_daemon_whose_socket_was_deleted_is_named() {
 #[test]
 fn it_keeps_neither_the_folder_nor_the_files_of_its_first_client() {
     let lab = Lab::new();
-    lab.sh(&format!("'{}' daemon start 7>inherited", binary().display()));
+    lab.sh(&format!(
+        "'{}' daemon start 7>inherited",
+        binary().display()
+    ));
     let pid = start(&lab);
     assert_eq!(lab.sh(&format!("readlink /proc/{pid}/cwd")), "/");
-    assert!(!lab.sh(&format!("ls -l /proc/{pid}/fd || true")).contains("inherited"));
+    assert!(
+        !lab.sh(&format!("ls -l /proc/{pid}/fd || true"))
+            .contains("inherited")
+    );
 }
 
 #[test]
@@ -125,7 +166,8 @@ fn a_relative_home_means_the_same_to_client_and_daemon() {
     let mut lab = Lab::new();
     lab.env.insert("PI_REFACTOR_HOME".into(), "../state".into());
     let pid = lab.ask(&["-C", "/", "daemon", "start"])["pid"].take();
-    lab.env.insert("PI_REFACTOR_HOME".into(), lab.state.clone().into());
+    lab.env
+        .insert("PI_REFACTOR_HOME".into(), lab.state.clone().into());
     assert_eq!(lab.ask(&["daemon", "status"])["pid"], pid);
 }
 
@@ -135,5 +177,8 @@ fn the_log_holds_neither_environment_nor_words() {
     lab.env.insert("API_TOKEN".into(), "private-value".into());
     lab.run(&["packet", "--transcript", "private-file", "private-words"]);
     let log = lab.sh("cat ../state/daemon.*.log");
-    assert!(log.contains("method=\"packet\"") && !log.contains("private"), "{log}");
+    assert!(
+        log.contains("method=\"packet\"") && !log.contains("private"),
+        "{log}"
+    );
 }

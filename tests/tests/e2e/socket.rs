@@ -11,7 +11,9 @@ pub(crate) struct Wire(BufReader<UnixStream>);
 
 impl Wire {
     pub(crate) fn connect(lab: &Lab) -> Self {
-        Self(BufReader::new(UnixStream::connect(lab.ask(&["daemon", "start"])["socket"].as_str().unwrap()).unwrap()))
+        Self(BufReader::new(
+            UnixStream::connect(lab.ask(&["daemon", "start"])["socket"].as_str().unwrap()).unwrap(),
+        ))
     }
 
     fn write(&mut self, bytes: &[u8]) {
@@ -19,20 +21,33 @@ impl Wire {
     }
 
     fn read(&mut self) -> Option<Value> {
-        (&mut self.0).lines().next().map(|line| serde_json::from_str(&line.unwrap()).unwrap())
+        (&mut self.0)
+            .lines()
+            .next()
+            .map(|line| serde_json::from_str(&line.unwrap()).unwrap())
     }
 
     pub(crate) fn call(&mut self, method: &str, params: Value) -> Value {
         self.write(
-            format!("{}\n", json!({ "jsonrpc": "2.0", "id": "x", "method": method, "params": params })).as_bytes(),
+            format!(
+                "{}\n",
+                json!({ "jsonrpc": "2.0", "id": "x", "method": method, "params": params })
+            )
+            .as_bytes(),
         );
-        let reply = std::iter::from_fn(|| self.read()).find(|message| message["method"] != "progress").unwrap();
+        let reply = std::iter::from_fn(|| self.read())
+            .find(|message| message["method"] != "progress")
+            .unwrap();
         assert_eq!(reply["id"], "x");
         reply
     }
 
     pub(crate) fn hello(&mut self, lab: &Lab) {
-        let env: Vec<_> = lab.env.iter().map(|(name, value)| (name, value.to_str())).collect();
+        let env: Vec<_> = lab
+            .env
+            .iter()
+            .map(|(name, value)| (name, value.to_str()))
+            .collect();
         let reply = self.call("hello", json!({ "protocol": PROTOCOL_VERSION, "env": env }));
         assert_eq!(reply["result"]["protocol"], PROTOCOL_VERSION);
     }
@@ -54,15 +69,27 @@ fn junk_gets_an_error_and_the_connection_goes_on() {
         (br#"["2.0",1,"shutdown",{}]"#, -32600, Value::Null),
         (br#"{"id":3,"method":"shutdown"}"#, -32600, json!(3)),
         (br#"{"jsonrpc":"2.0","id":4}"#, -32600, json!(4)),
-        (br#"{"jsonrpc":"2.0","id":5,"method":"nope"}"#, -32601, json!(5)),
-        (br#"{"jsonrpc":"2.0","id":6,"method":"status"}"#, -32602, json!(6)),
+        (
+            br#"{"jsonrpc":"2.0","id":5,"method":"nope"}"#,
+            -32601,
+            json!(5),
+        ),
+        (
+            br#"{"jsonrpc":"2.0","id":6,"method":"status"}"#,
+            -32602,
+            json!(6),
+        ),
         (deep.as_bytes(), -32602, json!(7)),
     ];
     for (junk, code, id) in cases {
         wire.hello(&lab);
         wire.write(&[junk, b"\n"].concat());
         let reply = wire.read().unwrap();
-        assert_eq!((&reply["error"]["code"], &reply["id"]), (&code.into(), &id), "{reply}");
+        assert_eq!(
+            (&reply["error"]["code"], &reply["id"]),
+            (&code.into(), &id),
+            "{reply}"
+        );
         assert_ne!(reply["error"]["data"]["hint"].as_str().unwrap(), "");
     }
 }
@@ -79,12 +106,20 @@ fn blank_lines_and_notifications_get_no_answer() {
 fn requests_need_a_hello_of_the_same_protocol_but_shutdown_does_not() {
     let lab = Lab::new();
     let mut wire = Wire::connect(&lab);
-    let status = |wire: &mut Wire| wire.call("status", json!({ "cwd": lab.repo }))["error"]["data"]["code"].take();
+    let status = |wire: &mut Wire| {
+        wire.call("status", json!({ "cwd": lab.repo }))["error"]["data"]["code"].take()
+    };
     assert_eq!(status(&mut wire), "hello_first");
-    let welcome = wire.call("hello", json!({ "protocol": PROTOCOL_VERSION + 1, "something": "new" }));
+    let welcome = wire.call(
+        "hello",
+        json!({ "protocol": PROTOCOL_VERSION + 1, "something": "new" }),
+    );
     assert_eq!(welcome["result"]["protocol"], PROTOCOL_VERSION);
     assert_eq!(status(&mut wire), "protocol_mismatch");
-    assert_eq!(wire.call("shutdown", Value::Null)["result"]["pid"], welcome["result"]["pid"]);
+    assert_eq!(
+        wire.call("shutdown", Value::Null)["result"]["pid"],
+        welcome["result"]["pid"]
+    );
     assert_eq!(wire.read(), None);
     assert_eq!(lab.ask(&["daemon", "status"])["running"], false);
 }
@@ -95,16 +130,23 @@ fn a_message_is_refused_as_it_passes_the_limit_and_is_not_kept() {
     let mut wire = Wire::connect(&lab);
     wire.hello(&lab);
     let megabyte = vec![b'x'; 1 << 20];
-    let send_limit = |wire: &mut Wire| (0..MAX_MESSAGE_BYTES >> 20).for_each(|_| wire.write(&megabyte));
+    let send_limit =
+        |wire: &mut Wire| (0..MAX_MESSAGE_BYTES >> 20).for_each(|_| wire.write(&megabyte));
     send_limit(&mut wire);
     wire.write(b"x");
-    assert_eq!(wire.read().unwrap()["error"]["data"]["code"], "message_too_long");
+    assert_eq!(
+        wire.read().unwrap()["error"]["data"]["code"],
+        "message_too_long"
+    );
     send_limit(&mut wire);
     wire.write(b"\n");
     wire.hello(&lab);
     if cfg!(target_os = "linux") {
         let pid = lab.ask(&["daemon", "status"])["pid"].take();
-        let peak_kib: usize = lab.sh(&format!("awk '/VmHWM/ {{ print $2 }}' /proc/{pid}/status")).parse().unwrap();
+        let peak_kib: usize = lab
+            .sh(&format!("awk '/VmHWM/ {{ print $2 }}' /proc/{pid}/status"))
+            .parse()
+            .unwrap();
         assert!(peak_kib << 10 < MAX_MESSAGE_BYTES * 3 / 2, "{peak_kib} KiB");
     }
 }
@@ -112,13 +154,20 @@ fn a_message_is_refused_as_it_passes_the_limit_and_is_not_kept() {
 #[test]
 fn the_folder_is_private_whatever_the_umask() {
     let lab = Lab::new();
-    lab.sh(&format!("umask 0; '{}' daemon start", pi_refactor_tests::binary().display()));
+    lab.sh(&format!(
+        "umask 0; '{}' daemon start",
+        pi_refactor_tests::binary().display()
+    ));
     assert!(lab.sh("ls -ld ../state/run").starts_with("drwx------"));
 }
 
 #[test]
 fn a_folder_that_is_not_private_is_refused() {
-    let mut faults = vec!["mkdir -m 755 run", "mkdir -m 700 real; ln -s real run", "touch run"];
+    let mut faults = vec![
+        "mkdir -m 755 run",
+        "mkdir -m 700 real; ln -s real run",
+        "touch run",
+    ];
     if rustix::process::geteuid().is_root() {
         faults.push("mkdir -m 700 run; chown 65534 run");
     }
@@ -126,7 +175,11 @@ fn a_folder_that_is_not_private_is_refused() {
         let lab = Lab::new();
         lab.sh(&format!("mkdir ../state; cd ../state; {fault}"));
         for command in ["start", "run", "status"] {
-            assert_eq!(lab.ask_error(3, &["daemon", command])["code"], "socket_folder_not_private", "{fault}");
+            assert_eq!(
+                lab.ask_error(3, &["daemon", command])["code"],
+                "socket_folder_not_private",
+                "{fault}"
+            );
         }
     }
 }
@@ -135,7 +188,10 @@ fn a_folder_that_is_not_private_is_refused() {
 fn long_homes_each_get_a_short_socket() {
     let sockets = ["a", "b"].map(|name| {
         let mut lab = Lab::new();
-        lab.env.insert("PI_REFACTOR_HOME".into(), lab.top.join("long".repeat(50)).join(name).into());
+        lab.env.insert(
+            "PI_REFACTOR_HOME".into(),
+            lab.top.join("long".repeat(50)).join(name).into(),
+        );
         Wire::connect(&lab).hello(&lab);
         lab.ask(&["daemon", "status"])["socket"].take()
     });

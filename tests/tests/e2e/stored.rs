@@ -3,13 +3,26 @@
 use pi_refactor_tests::{Lab, workspace};
 
 fn each_format(check: impl Fn(&Lab)) {
-    let files = workspace().join("tests/stored").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let archives: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "gz")).collect();
+    let files = workspace()
+        .join("tests/stored")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let archives: Vec<_> = files
+        .filter(|path| path.extension().is_some_and(|it| it == "gz"))
+        .collect();
     assert!(!archives.is_empty());
     for archive in archives {
         let lab = Lab::new();
         lab.configure("[checkpoints]\nmax_age = \"5000w\"\n");
-        assert!(lab.command("tar").args(["--no-same-owner", "-xpzf"]).arg(archive).status().unwrap().success());
+        assert!(
+            lab.command("tar")
+                .args(["--no-same-owner", "-xpzf"])
+                .arg(archive)
+                .status()
+                .unwrap()
+                .success()
+        );
         lab.sh("git stash clear; git reflog expire --expire=now --all; git gc -q --prune=now");
         check(&lab);
     }
@@ -19,9 +32,16 @@ fn each_format(check: impl Fn(&Lab)) {
 fn a_backup_comes_back_exactly() {
     each_format(|lab| {
         lab.ask(&["undo", "--yes"]);
-        let files = lab.sh("cat code staged flagged intended private/file odd* notes .env; readlink link");
-        assert_eq!(files, "turn\ndisk\nhidden\nintent\nprivate\nodd\nmine\nsecret\ncode");
-        assert_eq!(lab.sh("test ! -e gone; stat -c %a private private/file"), "700\n600");
+        let files =
+            lab.sh("cat code staged flagged intended private/file odd* notes .env; readlink link");
+        assert_eq!(
+            files,
+            "turn\ndisk\nhidden\nintent\nprivate\nodd\nmine\nsecret\ncode"
+        );
+        assert_eq!(
+            lab.sh("test ! -e gone; stat -c %a private private/file"),
+            "700\n600"
+        );
         assert_eq!(
             lab.sh("git log -1 --format=%s; git show :staged; git ls-files -v flagged; git status -s intended"),
             "attempt\nindex\nh flagged\n A intended"
@@ -33,16 +53,29 @@ fn a_backup_comes_back_exactly() {
 fn a_packet_and_its_evidence_are_there_without_the_transcript() {
     each_format(|lab| {
         let shown = lab.run(&["recover", "show", "latest"]).stdout;
-        assert!(shown.contains("> Fix the build.") && shown.contains("> Keep the API."), "{shown}");
+        assert!(
+            shown.contains("> Fix the build.") && shown.contains("> Keep the API."),
+            "{shown}"
+        );
         let evidence = lab.ask(&["evidence", "T1", "--session", "first"]);
-        assert!(evidence["output"].as_str().unwrap().starts_with("ld: error: boom"), "{evidence}");
+        assert!(
+            evidence["output"]
+                .as_str()
+                .unwrap()
+                .starts_with("ld: error: boom"),
+            "{evidence}"
+        );
     });
 }
 
 #[test]
 fn bases_and_checkpoints_can_be_gone_to() {
     each_format(|lab| {
-        for (session, number, code) in [("first", "1", "turn"), ("second", "1", "later"), ("first", "0", "base")] {
+        for (session, number, code) in [
+            ("first", "1", "turn"),
+            ("second", "1", "later"),
+            ("first", "0", "base"),
+        ] {
             lab.ask(&["rewind", number, "--session", session, "--yes"]);
             assert_eq!(lab.sh("cat code notes"), format!("{code}\nmine"));
         }

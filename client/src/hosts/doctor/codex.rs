@@ -38,17 +38,30 @@ pub(super) fn list_hooks(codex: &Path) -> io::Result<Vec<ListedHook>> {
     let lines = BufReader::new(server.stdout.take().expect("it is piped")).lines();
     let (sender, replies) = mpsc::channel();
     thread::spawn(move || {
-        let messages = lines.map_while(Result::ok).filter_map(|line| serde_json::from_str::<Value>(&line).ok());
-        messages.filter(|message| message.get("method").is_none()).try_for_each(|reply| sender.send(reply))
+        let messages = lines
+            .map_while(Result::ok)
+            .filter_map(|line| serde_json::from_str::<Value>(&line).ok());
+        messages
+            .filter(|message| message.get("method").is_none())
+            .try_for_each(|reply| sender.send(reply))
     });
 
     let mut ask = |id: u32, method: &str, params: Value| {
-        writeln!(requests, "{}", json!({ "id": id, "method": method, "params": params }))?;
-        let reply =
-            replies.recv_timeout(PATIENCE).map_err(|_| io::Error::other("`codex app-server` did not answer"))?;
-        reply.get("result").cloned().ok_or_else(|| io::Error::other(reply["error"]["message"].to_string()))
+        writeln!(
+            requests,
+            "{}",
+            json!({ "id": id, "method": method, "params": params })
+        )?;
+        let reply = replies
+            .recv_timeout(PATIENCE)
+            .map_err(|_| io::Error::other("`codex app-server` did not answer"))?;
+        reply
+            .get("result")
+            .cloned()
+            .ok_or_else(|| io::Error::other(reply["error"]["message"].to_string()))
     };
-    let client = json!({ "clientInfo": { "name": "pi-refactor", "version": env!("CARGO_PKG_VERSION") } });
+    let client =
+        json!({ "clientInfo": { "name": "pi-refactor", "version": env!("CARGO_PKG_VERSION") } });
     let listing = ask(1, "initialize", client).and_then(|_| ask(2, "hooks/list", json!({})));
     // It leaves when its input closes. A kill would reach only npm's wrapper.
     drop(requests);

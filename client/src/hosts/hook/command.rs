@@ -16,7 +16,14 @@ pub(super) enum Command {
 pub(super) fn arguments(host: Host, prompt: &str) -> Option<&str> {
     let (name, prompt) = (command_name(host), prompt.trim());
     // Codex's editors write a skill that was picked from a list as a link.
-    let linked = || Some(prompt.strip_prefix(&format!("[{name}]("))?.split_once("SKILL.md)")?.1);
+    let linked = || {
+        Some(
+            prompt
+                .strip_prefix(&format!("[{name}]("))?
+                .split_once("SKILL.md)")?
+                .1,
+        )
+    };
     let rest = prompt.strip_prefix(name).or_else(linked)?;
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
 }
@@ -33,7 +40,12 @@ pub(super) fn usage(host: Host) -> String {
 /// Adds what was typed to `restart`.
 pub(super) fn parse(host: Host, mut rest: &str, mut restart: Restart) -> Result<Command, Error> {
     let misread = |cause: &str| Error::usage("usage", cause, usage(host));
-    let undo = |dry_run| Ok(Command::Move { action: Box::new(Action::Undo), dry_run });
+    let undo = |dry_run| {
+        Ok(Command::Move {
+            action: Box::new(Action::Undo),
+            dry_run,
+        })
+    };
     match rest.split_whitespace().collect::<Vec<_>>()[..] {
         ["help" | "--help" | "status" | "list"] => return Ok(Command::Help),
         ["undo"] | ["undo", "--yes"] => return undo(false),
@@ -50,7 +62,13 @@ pub(super) fn parse(host: Host, mut rest: &str, mut restart: Restart) -> Result<
             "--dry-run" => dry_run = true,
             "--clean" => restart.clean = true,
             "--keep-between-turns" => restart.keep_between_turns = true,
-            "--from" => restart.from = Some(take(&mut rest).parse().map_err(|_| misread("--from needs a number."))?),
+            "--from" => {
+                restart.from = Some(
+                    take(&mut rest)
+                        .parse()
+                        .map_err(|_| misread("--from needs a number."))?,
+                )
+            }
             "--keep" => match take(&mut rest) {
                 "" => return Err(misread("--keep needs a path.")),
                 path => restart.keep.push(Path::new(path).into()),
@@ -66,20 +84,32 @@ pub(super) fn parse(host: Host, mut rest: &str, mut restart: Restart) -> Result<
     let is_doubtful = |&(index, word): &(usize, &str)| {
         word == "--dry-run" || word.starts_with("BASE=") || (index, word) == (0, "undo")
     };
-    if let Some((_, word)) = rest.split_whitespace().enumerate().find(is_doubtful).filter(|_| option != "--") {
+    if let Some((_, word)) = rest
+        .split_whitespace()
+        .enumerate()
+        .find(is_doubtful)
+        .filter(|_| option != "--")
+    {
         return Err(misread(&format!(
             "It is not clear whether {word} is part of your requirements. If it is, put -- before them."
         )));
     }
     restart.words = rest.into();
-    Ok(Command::Move { action: Box::new(Action::Restart(restart)), dry_run })
+    Ok(Command::Move {
+        action: Box::new(Action::Restart(restart)),
+        dry_run,
+    })
 }
 
 /// The next word, or the next text in quotes.
 fn take<'a>(rest: &mut &'a str) -> &'a str {
     let text = *rest;
-    let quoted = ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.split_once(quote));
-    let (word, after) = quoted.or_else(|| text.split_once(char::is_whitespace)).unwrap_or((text, ""));
+    let quoted = ['"', '\'']
+        .into_iter()
+        .find_map(|quote| text.strip_prefix(quote)?.split_once(quote));
+    let (word, after) = quoted
+        .or_else(|| text.split_once(char::is_whitespace))
+        .unwrap_or((text, ""));
     *rest = after.trim_start();
     word
 }
@@ -95,7 +125,10 @@ mod tests {
         for (prompt, expected) in [
             ("$refactor", Some("")),
             (" $refactor\nuse tabs\n", Some("use tabs")),
-            ("[$refactor](/home/a (b)/.agents/skills/refactor/SKILL.md) undo", Some("undo")),
+            (
+                "[$refactor](/home/a (b)/.agents/skills/refactor/SKILL.md) undo",
+                Some("undo"),
+            ),
             ("$refactoring is due", None),
             ("$refactor-tests", None),
             ("what does $refactor do?", None),
@@ -108,8 +141,10 @@ mod tests {
     /// The OpenCode plugin's reader is held to the same cases.
     #[test]
     fn reads_each_typed_command() {
-        let cases: Vec<(String, Value)> =
-            serde_json::from_str(include_str!("../../../../tests/hosts/adapters/commands.json")).unwrap();
+        let cases: Vec<(String, Value)> = serde_json::from_str(include_str!(
+            "../../../../tests/hosts/adapters/commands.json"
+        ))
+        .unwrap();
         for (typed, expected) in cases {
             let found = match parse(Host::Claude, &typed, Restart::default()) {
                 Ok(Command::Help) => json!({ "help": true }),

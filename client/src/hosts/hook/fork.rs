@@ -14,7 +14,9 @@ const STARTUP_SLACK: Duration = Duration::from_secs(30);
 /// Codex, and Claude Code's `/branch`, name the parent at the top of the fork's transcript.
 pub(super) fn named_parent(transcript: &Path) -> Option<String> {
     rows(transcript).take(20).find_map(|row| {
-        let id = row.pointer("/payload/forked_from_id").or_else(|| row.pointer("/forkedFrom/sessionId"))?;
+        let id = row
+            .pointer("/payload/forked_from_id")
+            .or_else(|| row.pointer("/forkedFrom/sessionId"))?;
         Some(id.as_str()?.to_owned())
     })
 }
@@ -22,13 +24,22 @@ pub(super) fn named_parent(transcript: &Path) -> Option<String> {
 /// Claude Code's `--fork-session` has no transcript yet, and tells only how long ago the parent last answered.
 pub(super) fn parent_by_age(transcript: &Path, seconds_since_answer: f64) -> Option<String> {
     // The age is rounded to a second.
-    let latest = SystemTime::now().checked_sub(Duration::try_from_secs_f64(seconds_since_answer).ok()?)?
+    let latest = SystemTime::now()
+        .checked_sub(Duration::try_from_secs_f64(seconds_since_answer).ok()?)?
         + Duration::from_secs(1);
     let earliest = latest.checked_sub(STARTUP_SLACK)?;
     let (_, parent) = (fs::read_dir(transcript.parent()?).ok()?.flatten())
-        .filter(|entry| entry.metadata().and_then(|file| file.modified()).is_ok_and(|time| time >= earliest))
+        .filter(|entry| {
+            entry
+                .metadata()
+                .and_then(|file| file.modified())
+                .is_ok_and(|time| time >= earliest)
+        })
         .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"))
+        .filter(|path| {
+            path.extension()
+                .is_some_and(|extension| extension == "jsonl")
+        })
         .filter_map(|path| Some((last_answer(&path)?, path)))
         .filter(|(time, _)| (earliest..=latest).contains(time))
         .max()?;
@@ -36,12 +47,16 @@ pub(super) fn parent_by_age(transcript: &Path, seconds_since_answer: f64) -> Opt
 }
 
 fn last_answer(transcript: &Path) -> Option<SystemTime> {
-    let row = rows(transcript).filter(|row| row["type"] == "assistant").last()?;
+    let row = rows(transcript)
+        .filter(|row| row["type"] == "assistant")
+        .last()?;
     let time: Timestamp = row["timestamp"].as_str()?.parse().ok()?;
     Some(SystemTime::UNIX_EPOCH + Duration::from_millis(time.as_millisecond().try_into().ok()?))
 }
 
 fn rows(transcript: &Path) -> impl Iterator<Item = Value> {
-    let lines = File::open(transcript).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
+    let lines = File::open(transcript)
+        .into_iter()
+        .flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
     lines.filter_map(|line| serde_json::from_str(&line).ok())
 }

@@ -37,13 +37,19 @@ struct Input {
 
 impl Input {
     fn transcript(&self) -> Option<OsText> {
-        self.transcript_path.clone().filter(|path| !path.as_os_str().is_empty()).map(OsText::from)
+        self.transcript_path
+            .clone()
+            .filter(|path| !path.as_os_str().is_empty())
+            .map(OsText::from)
     }
 
     /// Claude Code also submits prompts of its own. A background task's report may have only its tag to show for that.
     fn is_from_user(&self) -> bool {
         matches!(self.source.as_deref(), None | Some("user" | "sdk"))
-            && !self.prompt.as_deref().is_some_and(|prompt| prompt.starts_with("<task-notification>"))
+            && !self
+                .prompt
+                .as_deref()
+                .is_some_and(|prompt| prompt.starts_with("<task-notification>"))
     }
 }
 
@@ -66,9 +72,14 @@ fn read_input(host: Host) -> Result<Input, Error> {
         )
     })?;
     // Claude Code's `cwd` follows the agent's `cd`, even into a submodule. Only a worktree of its making is a real move.
-    let project = std::env::var_os("CLAUDE_PROJECT_DIR").map(PathBuf::from).filter(|_| host == Host::Claude);
+    let project = std::env::var_os("CLAUDE_PROJECT_DIR")
+        .map(PathBuf::from)
+        .filter(|_| host == Host::Claude);
     if let Some(project) = project
-        && input.cwd.strip_prefix(&project).is_ok_and(|below| !below.starts_with(".claude/worktrees"))
+        && input
+            .cwd
+            .strip_prefix(&project)
+            .is_ok_and(|below| !below.starts_with(".claude/worktrees"))
     {
         input.cwd = project;
     }
@@ -83,10 +94,15 @@ fn answer(host: Host, input: Input) -> Result<Option<Value>, Error> {
         .and_then(|prompt| command::arguments(host, prompt))
         .filter(|_| rival::other_command(host, &input.cwd).is_none());
     Ok(match (&*input.hook_event_name, typed) {
-        ("ModCommand", Some(typed)) => Some(json!(reply::to_command(host, &input, typed, Landing::ByMod))),
-        ("UserPromptSubmit", Some(typed)) => {
-            Some(json!({ "decision": "block", "reason": reply::to_command(host, &input, typed, Landing::ByUser).text }))
-        }
+        ("ModCommand", Some(typed)) => Some(json!(reply::to_command(
+            host,
+            &input,
+            typed,
+            Landing::ByMod
+        ))),
+        ("UserPromptSubmit", Some(typed)) => Some(
+            json!({ "decision": "block", "reason": reply::to_command(host, &input, typed, Landing::ByUser).text }),
+        ),
         ("UserPromptSubmit", None) => record::prompt(host, &input).map(|()| None)?,
         ("Stop" | "Interrupt", _) => record::turn_end(host, &input).map(|()| None)?,
         ("SessionStart", _) => record::start(host, &input)?,

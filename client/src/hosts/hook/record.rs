@@ -22,16 +22,26 @@ pub(super) fn start(host: Host, input: &Input) -> Result<Option<Value>, Error> {
         session: Some(input.session_id.clone()),
         host: Some(host),
         transcript: input.transcript(),
-        parent: input.transcript_path.as_deref().filter(|_| source == "fork").and_then(|transcript| {
-            fork::named_parent(transcript)
-                .or_else(|| fork::parent_by_age(transcript, input.seconds_since_last_response?))
-        }),
+        parent: input
+            .transcript_path
+            .as_deref()
+            .filter(|_| source == "fork")
+            .and_then(|transcript| {
+                fork::named_parent(transcript)
+                    .or_else(|| fork::parent_by_age(transcript, input.seconds_since_last_response?))
+            }),
         restart: input.restart.clone(),
         // The other sources carry an old conversation on.
         claim_packet: input.restart.is_none() && matches!(source, "startup" | "clear"),
     })?;
-    let Some((packet, file)) = started.packet.zip(started.packet_file) else { return Ok(None) };
-    let context = if host == Host::Claude { within_claude_limit(packet, &file) } else { packet };
+    let Some((packet, file)) = started.packet.zip(started.packet_file) else {
+        return Ok(None);
+    };
+    let context = if host == Host::Claude {
+        within_claude_limit(packet, &file)
+    } else {
+        packet
+    };
     Ok(Some(json!({
         "systemMessage": "pi-refactor gave this session the packet of the restarted task.",
         "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context },
@@ -39,12 +49,25 @@ pub(super) fn start(host: Host, input: &Input) -> Result<Option<Value>, Error> {
 }
 
 pub(super) fn prompt(host: Host, input: &Input) -> Result<(), Error> {
-    let words = if input.is_from_user() { input.prompt.clone() } else { Some("(not typed by you)".into()) };
-    call(Checkpoint { moment: Moment::Prompt, words, ..checkpoint(host, input) }).map(drop)
+    let words = if input.is_from_user() {
+        input.prompt.clone()
+    } else {
+        Some("(not typed by you)".into())
+    };
+    call(Checkpoint {
+        moment: Moment::Prompt,
+        words,
+        ..checkpoint(host, input)
+    })
+    .map(drop)
 }
 
 pub(super) fn turn_end(host: Host, input: &Input) -> Result<(), Error> {
-    call(Checkpoint { moment: Moment::TurnEnd, ..checkpoint(host, input) }).map(drop)
+    call(Checkpoint {
+        moment: Moment::TurnEnd,
+        ..checkpoint(host, input)
+    })
+    .map(drop)
 }
 
 fn checkpoint(host: Host, input: &Input) -> Checkpoint {
@@ -61,7 +84,11 @@ fn call<M: Method<Reply: Send> + Send + 'static>(request: M) -> Result<M::Reply,
     let (sender, reply) = mpsc::channel();
     thread::spawn(move || drop(sender.send(context().and_then(|context| context.call(&request)))));
     reply.recv_timeout(PATIENCE).unwrap_or_else(|_| {
-        Err(Error::failed("timeout", "The daemon did not answer in time.", "Run `pi-refactor doctor`."))
+        Err(Error::failed(
+            "timeout",
+            "The daemon did not answer in time.",
+            "Run `pi-refactor doctor`.",
+        ))
     })
 }
 
@@ -71,11 +98,17 @@ fn within_claude_limit(packet: String, file: &str) -> String {
     if length(&packet) <= CLAUDE_CONTEXT_LIMIT {
         return packet;
     }
-    let pointer = format!("\n[The packet is cut short here. Before you do anything else, read all of {file}]");
+    let pointer = format!(
+        "\n[The packet is cut short here. Before you do anything else, read all of {file}]"
+    );
     let mut used = length(&pointer);
     let fits = |line: &&str| {
         used += length(line);
         used <= CLAUDE_CONTEXT_LIMIT
     };
-    packet.split_inclusive('\n').take_while(fits).chain([&*pointer]).collect()
+    packet
+        .split_inclusive('\n')
+        .take_while(fits)
+        .chain([&*pointer])
+        .collect()
 }

@@ -44,38 +44,67 @@ pub(super) fn to_command(host: Host, input: &Input, typed: &str, landing: Landin
 fn carry_out(host: Host, input: &Input, typed: &str, landing: Landing) -> Result<Reply, Error> {
     let session = Some(input.session_id.clone());
     let restart = Restart {
-        source: Source { session, host: Some(host), transcript: input.transcript(), ..Source::default() },
+        source: Source {
+            session,
+            host: Some(host),
+            transcript: input.transcript(),
+            ..Source::default()
+        },
         leave_packet_for: (landing == Landing::ByUser).then_some(host),
         ..Restart::default()
     };
     let Command::Move { action, dry_run } = command::parse(host, typed, restart)? else {
-        return Ok(Reply { text: command::usage(host), ..Reply::default() });
+        return Ok(Reply {
+            text: command::usage(host),
+            ..Reply::default()
+        });
     };
     let context = context()?;
     let (cwd, action) = (input.cwd.as_path().into(), *action);
     if dry_run {
         let plan = plain(&render::plan(&context.call(&PlanMove { cwd, action })?));
-        return Ok(Reply { text: format!("{plan}\n\nThis was a dry run: nothing changed."), ..Reply::default() });
+        return Ok(Reply {
+            text: format!("{plan}\n\nThis was a dry run: nothing changed."),
+            ..Reply::default()
+        });
     }
-    Ok(describe(host, input, context.call(&Move { cwd, action })?, landing))
+    Ok(describe(
+        host,
+        input,
+        context.call(&Move { cwd, action })?,
+        landing,
+    ))
 }
 
 fn describe(host: Host, input: &Input, moved: Moved, landing: Landing) -> Reply {
-    let mut text = plain(&render::moved_with_undo(&moved, &format!("{} undo", command_name(host))));
+    let mut text = plain(&render::moved_with_undo(
+        &moved,
+        &format!("{} undo", command_name(host)),
+    ));
     let restart = (moved.packet.zip(moved.packet_file)).map(|(packet, packet_file)| NextAttempt {
         backup: moved.backup.id,
         packet,
         packet_file,
     });
     let resume = (moved.changes.session)
-        .filter(|session| restart.is_none() && session.host == Some(host) && session.id != input.session_id)
+        .filter(|session| {
+            restart.is_none() && session.host == Some(host) && session.id != input.session_id
+        })
         .map(|session| session.id);
     if landing == Landing::ByUser {
         if restart.is_some() {
             text += "\nNow type /clear, then any message, such as \"go\". The new session opens on the packet.";
         } else if let Some(session) = &resume {
-            text += &format!("\nTo go back to that conversation: /resume {}", escape(session));
+            text += &format!(
+                "\nTo go back to that conversation: /resume {}",
+                escape(session)
+            );
         }
     }
-    Reply { text, exit_code: 0, restart, resume }
+    Reply {
+        text,
+        exit_code: 0,
+        restart,
+        resume,
+    }
 }

@@ -28,9 +28,16 @@ impl<'a> CacheTree<'a> {
         id_length: usize,
     ) -> Option<Self> {
         let stale: BTreeSet<&[u8]> = changed.flat_map(RepoPath::lineage).collect();
-        let is_stale = |node: &Node| node.path.as_ref().is_some_and(|path| stale.contains(path.as_bytes()));
+        let is_stale = |node: &Node| {
+            node.path
+                .as_ref()
+                .is_some_and(|path| stale.contains(path.as_bytes()))
+        };
         let mut nodes = parse(bytes, id_length, is_stale)?;
-        nodes.iter_mut().filter(|node| is_stale(node)).for_each(|node| node.known = None);
+        nodes
+            .iter_mut()
+            .filter(|node| is_stale(node))
+            .for_each(|node| node.known = None);
         Some(Self(nodes))
     }
 
@@ -51,12 +58,20 @@ impl<'a> CacheTree<'a> {
 
     /// Each folder whose tree is known, with its number of entries.
     pub(super) fn known_folders(&mut self) -> impl Iterator<Item = (&RepoPath, &mut usize)> {
-        self.0.iter_mut().filter_map(|node| Some((node.path.as_ref()?, &mut node.known.as_mut()?.0)))
+        self.0
+            .iter_mut()
+            .filter_map(|node| Some((node.path.as_ref()?, &mut node.known.as_mut()?.0)))
     }
 
     pub(super) fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::new();
-        for Node { name, known, children, .. } in &self.0 {
+        for Node {
+            name,
+            known,
+            children,
+            ..
+        } in &self.0
+        {
             let (entries, id) = known.map_or((-1, &[][..]), |(entries, id)| (entries as i64, id));
             bytes.extend_from_slice(name);
             writeln!(bytes, "\0{entries} {children}").expect("memory does not fail");
@@ -66,7 +81,11 @@ impl<'a> CacheTree<'a> {
     }
 }
 
-fn parse<'a>(mut bytes: &'a [u8], id_length: usize, enter: impl Fn(&Node) -> bool) -> Option<Vec<Node<'a>>> {
+fn parse<'a>(
+    mut bytes: &'a [u8],
+    id_length: usize,
+    enter: impl Fn(&Node) -> bool,
+) -> Option<Vec<Node<'a>>> {
     let mut nodes = Vec::new();
     // The folders that are open, and how many children each has still to come.
     let mut open: Vec<(Option<RepoPath>, usize)> = Vec::new();
@@ -79,12 +98,22 @@ fn parse<'a>(mut bytes: &'a [u8], id_length: usize, enter: impl Fn(&Node) -> boo
             Err(_) => None,
         };
         while open.pop_if(|(_, to_come)| *to_come == 0).is_some() {}
-        let path = open.last_mut().map_or(Some(RepoPath::ROOT), |(parent, to_come)| {
-            *to_come -= 1;
-            parent.as_ref().map(|parent| parent.join(name))
-        });
-        let node = Node { path, name, known, children: children.parse().ok()? };
-        open.push((enter(&node).then(|| node.path.clone()).flatten(), node.children));
+        let path = open
+            .last_mut()
+            .map_or(Some(RepoPath::ROOT), |(parent, to_come)| {
+                *to_come -= 1;
+                parent.as_ref().map(|parent| parent.join(name))
+            });
+        let node = Node {
+            path,
+            name,
+            known,
+            children: children.parse().ok()?,
+        };
+        open.push((
+            enter(&node).then(|| node.path.clone()).flatten(),
+            node.children,
+        ));
         nodes.push(node);
         bytes = rest;
     }

@@ -35,7 +35,12 @@ pub(crate) struct Slot {
 
 impl From<Entry> for Slot {
     fn from(entry: Entry) -> Self {
-        Self { entry, assume_unchanged: false, skip_worktree: false, intent_to_add: false }
+        Self {
+            entry,
+            assume_unchanged: false,
+            skip_worktree: false,
+            intent_to_add: false,
+        }
     }
 }
 
@@ -70,7 +75,8 @@ pub(crate) struct Index {
 
 impl Index {
     pub(crate) fn slot(&self, path: &RepoPath) -> Option<Slot> {
-        self.position(path).map(|position| self.record(position).slot())
+        self.position(path)
+            .map(|position| self.record(position).slot())
     }
 
     pub(crate) fn has_entries_inside(&self, folder: &RepoPath) -> bool {
@@ -78,7 +84,8 @@ impl Index {
     }
 
     pub(crate) fn paths_inside(&self, folder: &RepoPath) -> impl Iterator<Item = RepoPath> {
-        self.inside(folder).map(|position| RepoPath::new(self.record(position).path()))
+        self.inside(folder)
+            .map(|position| RepoPath::new(self.record(position).path()))
     }
 
     pub(crate) fn flagged(&self) -> impl Iterator<Item = (RepoPath, Slot)> {
@@ -113,13 +120,25 @@ impl Index {
         let look = |positions: Range<usize>| {
             let mut files = StampReader::new(root);
             let records = positions.map(|position| self.record(position));
-            let unvouched = records.filter(|record| !record.is_flagged() && !record.is_submodule()).filter(|record| {
-                self.is_racy(*record) || !files.stamp(record.path()).is_some_and(|file| record.matches(&file))
-            });
-            unvouched.take(limit + 1).map(|record| RepoPath::new(record.path())).collect::<Vec<_>>()
+            let unvouched = records
+                .filter(|record| !record.is_flagged() && !record.is_submodule())
+                .filter(|record| {
+                    self.is_racy(*record)
+                        || !files
+                            .stamp(record.path())
+                            .is_some_and(|file| record.matches(&file))
+                });
+            unvouched
+                .take(limit + 1)
+                .map(|record| RepoPath::new(record.path()))
+                .collect::<Vec<_>>()
         };
         let half = self.starts.len() / 2;
-        <[_; 2]>::from(side_by_side(|| look(0..half), || look(half..self.starts.len()))).concat()
+        <[_; 2]>::from(side_by_side(
+            || look(0..half),
+            || look(half..self.starts.len()),
+        ))
+        .concat()
     }
 
     /// The paths whose entry or flags differ.
@@ -133,7 +152,10 @@ impl Index {
                 (Some(_), None) => Ordering::Less,
                 (None, Some(_)) => Ordering::Greater,
             };
-            match (ours.next_if(|_| order.is_le()), theirs.next_if(|_| order.is_ge())) {
+            match (
+                ours.next_if(|_| order.is_le()),
+                theirs.next_if(|_| order.is_ge()),
+            ) {
                 (Some(a), Some(b)) if a.says_the_same_as(b) => {}
                 (a, b) => paths.extend(a.or(b).map(|record| RepoPath::new(record.path()))),
             }
@@ -142,7 +164,8 @@ impl Index {
 
     /// A file written in the index's own second may have changed again with no sign in its times.
     fn is_racy(&self, record: Record) -> bool {
-        self.stamp.is_some_and(|index| i64::from(record.modified_second()) >= index.modified.0)
+        self.stamp
+            .is_some_and(|index| i64::from(record.modified_second()) >= index.modified.0)
     }
 
     fn record(&self, position: usize) -> Record<'_> {
@@ -160,16 +183,20 @@ impl Index {
 
     /// The position of the first record for which `before` is false.
     fn bisect(&self, before: impl Fn(&[u8]) -> bool) -> usize {
-        self.starts.partition_point(|&start| before(Record::at(&self.bytes[start..], self.id_length).path()))
+        self.starts.partition_point(|&start| {
+            before(Record::at(&self.bytes[start..], self.id_length).path())
+        })
     }
 
     fn position(&self, path: &RepoPath) -> Option<usize> {
         let position = self.bisect(|other| other < path.as_bytes());
-        (position < self.starts.len() && self.record(position).path() == path.as_bytes()).then_some(position)
+        (position < self.starts.len() && self.record(position).path() == path.as_bytes())
+            .then_some(position)
     }
 
     fn inside(&self, folder: &RepoPath) -> Range<usize> {
         let prefix = &folder.as_prefix()[..];
-        self.bisect(|path| path < prefix)..self.bisect(|path| path < prefix || path.starts_with(prefix))
+        self.bisect(|path| path < prefix)
+            ..self.bisect(|path| path < prefix || path.starts_with(prefix))
     }
 }

@@ -23,7 +23,8 @@ impl Git {
         if index.folding != Folding::None {
             let copy = scratch.join("unfolded-index");
             let mut file = File::create(&copy).attempted("write", &copy)?;
-            let copied = File::open(self.index_file()).and_then(|mut real| std::io::copy(&mut real, &mut file));
+            let copied = File::open(self.index_file())
+                .and_then(|mut real| std::io::copy(&mut real, &mut file));
             copied
                 .and_then(|_| index.written.map_or(Ok(()), |time| file.set_modified(time)))
                 .attempted("write", &copy)?;
@@ -35,9 +36,17 @@ impl Git {
             if unfolded.folding != Folding::None {
                 return Err(unreadable(&copy));
             }
-            index = Index { folding: index.folding, stamp: index.stamp, written: index.written, ..unfolded };
+            index = Index {
+                folding: index.folding,
+                stamp: index.stamp,
+                written: index.written,
+                ..unfolded
+            };
         }
-        let conflict = index.records().find(|record| record.is_unmerged()).map(|record| RepoPath::new(record.path()));
+        let conflict = index
+            .records()
+            .find(|record| record.is_unmerged())
+            .map(|record| RepoPath::new(record.path()));
         conflict.map_or(Ok(index), |path| Err(unmerged(&path)))
     }
 
@@ -49,18 +58,33 @@ impl Git {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).attempted("read", path)?;
         let index = Index::parse(bytes, self.id_length).ok_or_else(|| unreadable(path))?;
-        Ok(Index { stamp: Some(Stamp::of(&metadata)), written: metadata.modified().ok(), ..index })
+        Ok(Index {
+            stamp: Some(Stamp::of(&metadata)),
+            written: metadata.modified().ok(),
+            ..index
+        })
     }
 }
 
 fn unreadable(path: &Path) -> Error {
-    let message = format!("The index at {} is damaged, or in a format that is too new.", path.display());
-    Error::failed("index_unreadable", message, "If `git status` works, upgrade pi-refactor. If not, do as git says.")
+    let message = format!(
+        "The index at {} is damaged, or in a format that is too new.",
+        path.display()
+    );
+    Error::failed(
+        "index_unreadable",
+        message,
+        "If `git status` works, upgrade pi-refactor. If not, do as git says.",
+    )
 }
 
 impl Index {
     pub(super) fn empty(id_length: usize) -> Self {
-        Self { version: 2, id_length, ..Self::default() }
+        Self {
+            version: 2,
+            id_length,
+            ..Self::default()
+        }
     }
 
     pub(in crate::git) fn parse(file: Vec<u8>, id_length: usize) -> Option<Self> {
@@ -68,7 +92,10 @@ impl Index {
         let mut rest = body.strip_prefix(b"DIRC")?;
         let version = take_number(&mut rest).filter(|version| (2..=4).contains(version))?;
         let count = take_number(&mut rest)?;
-        let mut index = Self { version, ..Self::empty(id_length) };
+        let mut index = Self {
+            version,
+            ..Self::empty(id_length)
+        };
 
         let mut path = Vec::new();
         for _ in 0..count {
@@ -76,10 +103,13 @@ impl Index {
             if version == 4 {
                 path.truncate(path.len().checked_sub(take_varint(&mut tail)?)?);
                 path.extend(
-                    tail.split_off(..memchr::memchr(0, tail)?).filter(|more| path.len() + more.len() < LONGEST_PATH)?,
+                    tail.split_off(..memchr::memchr(0, tail)?)
+                        .filter(|more| path.len() + more.len() < LONGEST_PATH)?,
                 );
                 index.starts.push(index.bytes.len());
-                index.bytes.extend([header, &path, &[0]].into_iter().flatten());
+                index
+                    .bytes
+                    .extend([header, &path, &[0]].into_iter().flatten());
                 rest = &tail[1..];
             } else {
                 index.starts.push(body.len() - rest.len());
@@ -103,9 +133,15 @@ impl Index {
         if version != 4 {
             index.bytes = file;
         }
-        let positions =
-            |test: fn(Record) -> bool| (0..index.starts.len()).filter(|&at| test(index.record(at))).collect();
-        (index.flagged, index.submodules) = (positions(|it| it.is_flagged()), positions(|it| it.is_submodule()));
+        let positions = |test: fn(Record) -> bool| {
+            (0..index.starts.len())
+                .filter(|&at| test(index.record(at)))
+                .collect()
+        };
+        (index.flagged, index.submodules) = (
+            positions(|it| it.is_flagged()),
+            positions(|it| it.is_submodule()),
+        );
         Some(index)
     }
 }

@@ -31,7 +31,8 @@ impl<'a> Record<'a> {
     /// How many bytes come before the path. `None` if they are not all there.
     pub(super) fn header_length(bytes: &[u8], id_length: usize) -> Option<usize> {
         let flags = u16::from_be_bytes(*bytes.get(ID + id_length..)?.first_chunk()?);
-        Some(ID + id_length + if flags & EXTENDED == 0 { 2 } else { 4 }).filter(|length| *length <= bytes.len())
+        Some(ID + id_length + if flags & EXTENDED == 0 { 2 } else { 4 })
+            .filter(|length| *length <= bytes.len())
     }
 
     pub(super) fn header(self) -> &'a [u8] {
@@ -45,7 +46,10 @@ impl<'a> Record<'a> {
 
     pub(super) fn slot(self) -> Slot {
         Slot {
-            entry: Entry { mode: self.field(MODE), id: ObjectId::from_raw(&self.bytes[ID..ID + self.id_length]) },
+            entry: Entry {
+                mode: self.field(MODE),
+                id: ObjectId::from_raw(&self.bytes[ID..ID + self.id_length]),
+            },
             assume_unchanged: self.flags(0) & ASSUME_UNCHANGED != 0,
             skip_worktree: self.is_extended() && self.flags(1) & SKIP_WORKTREE != 0,
             intent_to_add: self.is_extended() && self.flags(1) & INTENT_TO_ADD != 0,
@@ -82,20 +86,30 @@ impl<'a> Record<'a> {
     }
 
     fn field(self, offset: usize) -> u32 {
-        u32::from_be_bytes(*self.bytes[offset..].first_chunk().expect("the header is whole"))
+        u32::from_be_bytes(
+            *self.bytes[offset..]
+                .first_chunk()
+                .expect("the header is whole"),
+        )
     }
 
     fn flags(self, word: usize) -> u16 {
-        u16::from_be_bytes(*self.bytes[ID + self.id_length + 2 * word..].first_chunk().expect("the header is whole"))
+        u16::from_be_bytes(
+            *self.bytes[ID + self.id_length + 2 * word..]
+                .first_chunk()
+                .expect("the header is whole"),
+        )
     }
 }
 
 /// A new record. With no stamp, git will read the file to learn whether it matches.
 pub(super) fn encode(path: &RepoPath, slot: &Slot, file: Option<&Stamp>) -> Vec<u8> {
     let flag = |set: bool, bit: u16| if set { bit } else { 0 };
-    let extended = flag(slot.skip_worktree, SKIP_WORKTREE) | flag(slot.intent_to_add, INTENT_TO_ADD);
+    let extended =
+        flag(slot.skip_worktree, SKIP_WORKTREE) | flag(slot.intent_to_add, INTENT_TO_ADD);
     let length = path.as_bytes().len().min(PATH_LENGTH.into()) as u16;
-    let flags = flag(slot.assume_unchanged, ASSUME_UNCHANGED) | flag(extended != 0, EXTENDED) | length;
+    let flags =
+        flag(slot.assume_unchanged, ASSUME_UNCHANGED) | flag(extended != 0, EXTENDED) | length;
 
     let mut bytes = fields(file.unwrap_or(&Stamp::default()), slot.entry.mode).to_vec();
     bytes.extend(hex::decode(slot.entry.id.as_str()).expect("an id is hexadecimal"));
@@ -110,10 +124,28 @@ pub(super) fn encode(path: &RepoPath, slot: &Slot, file: Option<&Stamp>) -> Vec<
 
 /// Git keeps the low 32 bits of each.
 fn fields(file: &Stamp, mode: u32) -> [u8; ID] {
-    let times = [file.changed.0, file.changed.1, file.modified.0, file.modified.1].map(|time| time as u32);
-    let rest = [file.device as u32, file.inode as u32, mode, file.owner.0, file.owner.1, file.size as u32];
+    let times = [
+        file.changed.0,
+        file.changed.1,
+        file.modified.0,
+        file.modified.1,
+    ]
+    .map(|time| time as u32);
+    let rest = [
+        file.device as u32,
+        file.inode as u32,
+        mode,
+        file.owner.0,
+        file.owner.1,
+        file.size as u32,
+    ];
     let mut bytes = [0; ID];
-    for (slot, field) in bytes.as_chunks_mut().0.iter_mut().zip(times.into_iter().chain(rest)) {
+    for (slot, field) in bytes
+        .as_chunks_mut()
+        .0
+        .iter_mut()
+        .zip(times.into_iter().chain(rest))
+    {
         *slot = field.to_be_bytes();
     }
     bytes

@@ -13,19 +13,33 @@ const FILES: &str = r#"mkdir -p a/b far; for name in a/b/c a/d a.x a0 far/f top 
     git update-index --add --cacheinfo "160000,$(git hash-object top),module"; git commit -qm base
     git update-index --assume-unchanged a0; echo new >a/new; git add -N a/new"#;
 
-const LONG_PATH: &str =
-    r#"git update-index --add --cacheinfo "100644,$(git hash-object top),$(printf 'long/%.0s' {1..900})x""#;
+const LONG_PATH: &str = r#"git update-index --add --cacheinfo "100644,$(git hash-object top),$(printf 'long/%.0s' {1..900})x""#;
 
 /// The flags of `git init`, and what gives the index its form.
 const FORMS: [(&str, &str); 8] = [
     ("", "git reset -q a/new"),
     ("", "git update-index --skip-worktree top"),
     ("", LONG_PATH),
-    ("", "git update-index --index-version 4 --untracked-cache; git status"),
-    ("", "git -c index.threads=2 -c index.skipHash=true update-index --force-write-index"),
-    ("", "git update-index --split-index; echo more >>top; git add top"),
-    ("", "git reset -q a/new; rm a/new; git sparse-checkout set --sparse-index a"),
-    ("--object-format=sha256", "git update-index --index-version 4"),
+    (
+        "",
+        "git update-index --index-version 4 --untracked-cache; git status",
+    ),
+    (
+        "",
+        "git -c index.threads=2 -c index.skipHash=true update-index --force-write-index",
+    ),
+    (
+        "",
+        "git update-index --split-index; echo more >>top; git add top",
+    ),
+    (
+        "",
+        "git reset -q a/new; rm a/new; git sparse-checkout set --sparse-index a",
+    ),
+    (
+        "--object-format=sha256",
+        "git update-index --index-version 4",
+    ),
 ];
 
 fn each_form(test: impl Fn(&ScratchRepository, &Git, Index)) {
@@ -33,26 +47,59 @@ fn each_form(test: impl Fn(&ScratchRepository, &Git, Index)) {
         eprintln!("{flags} {form}");
         let repository = ScratchRepository::new(&format!("git init -q {flags}; {FILES}; {form}"));
         let git = repository.git();
-        test(&repository, &git, git.read_index(repository.top.path()).unwrap());
+        test(
+            &repository,
+            &git,
+            git.read_index(repository.top.path()).unwrap(),
+        );
     }
 }
 
 /// As `git ls-files -svz` prints it.
 fn listing(index: &Index) -> BString {
-    let line = |(path, Slot { entry, assume_unchanged, skip_worktree, .. }): (RepoPath, Slot)| {
+    let line = |(
+        path,
+        Slot {
+            entry,
+            assume_unchanged,
+            skip_worktree,
+            ..
+        },
+    ): (RepoPath, Slot)| {
         let tag = if skip_worktree { 'S' } else { 'H' };
-        let tag = if assume_unchanged { tag.to_ascii_lowercase() } else { tag };
-        [format!("{tag} {:o} {} 0\t", entry.mode, entry.id).as_bytes(), path.as_bytes(), b"\0"].concat()
+        let tag = if assume_unchanged {
+            tag.to_ascii_lowercase()
+        } else {
+            tag
+        };
+        [
+            format!("{tag} {:o} {} 0\t", entry.mode, entry.id).as_bytes(),
+            path.as_bytes(),
+            b"\0",
+        ]
+        .concat()
     };
-    index.slots(&(0..index.starts.len()).collect::<Vec<_>>()).flat_map(line).collect()
+    index
+        .slots(&(0..index.starts.len()).collect::<Vec<_>>())
+        .flat_map(line)
+        .collect()
 }
 
 #[test]
 fn reads_what_git_lists() {
     each_form(|repository, _, index| {
-        assert_eq!(listing(&index), repository.sh("git ls-files -svz").as_bstr());
-        assert_eq!(index.submodules().map(|(path, _)| path).collect::<Vec<_>>(), [RepoPath::new("module")]);
-        assert!(index.has_entries_inside(&RepoPath::new("a/b")) && !index.has_entries_inside(&RepoPath::new("a/d")));
+        assert_eq!(
+            listing(&index),
+            repository.sh("git ls-files -svz").as_bstr()
+        );
+        assert_eq!(
+            index.submodules().map(|(path, _)| path).collect::<Vec<_>>(),
+            [RepoPath::new("module")]
+        );
+        assert!(
+            index.has_entries_inside(&RepoPath::new("a/b"))
+                && !index.has_entries_inside(&RepoPath::new("a/d"))
+        );
     });
 }
 
@@ -60,19 +107,44 @@ fn reads_what_git_lists() {
 fn writes_what_git_would() {
     each_form(|repository, git, index| {
         let entry = index.slot(&RepoPath::new("a.x")).unwrap().entry;
-        let changes = [("a/b/c", None), ("a/d", Some(&entry)), ("a/e/f", Some(&entry)), ("zz", Some(&entry))];
+        let changes = [
+            ("a/b/c", None),
+            ("a/d", Some(&entry)),
+            ("a/e/f", Some(&entry)),
+            ("zz", Some(&entry)),
+        ];
         let change = |(path, entry): (&str, Option<&super::Entry>)| {
-            (RepoPath::new(path), IndexChange { slot: entry.cloned().map(Slot::from), checkout: None })
+            (
+                RepoPath::new(path),
+                IndexChange {
+                    slot: entry.cloned().map(Slot::from),
+                    checkout: None,
+                },
+            )
         };
-        git.write_index(&index, &changes.map(change).into(), &git.git_dir.join("ours")).unwrap();
+        git.write_index(
+            &index,
+            &changes.map(change).into(),
+            &git.git_dir.join("ours"),
+        )
+        .unwrap();
 
         let describe = "git ls-files -svz; git ls-files --sparse; git write-tree; git status --porcelain=v2 -z; head -c8 .git/index";
-        let add = ["a/d", "a/e/f", "zz"].map(|path| format!("--cacheinfo 100644,{},{path}", entry.id)).join(" ");
-        let theirs = repository.sh(&format!("git update-index --add {add} --force-remove a/b/c; {describe}"));
-        let ours = repository.sh(&format!("mv .git/ours .git/index; git fsck --no-dangling >&2; {describe}"));
+        let add = ["a/d", "a/e/f", "zz"]
+            .map(|path| format!("--cacheinfo 100644,{},{path}", entry.id))
+            .join(" ");
+        let theirs = repository.sh(&format!(
+            "git update-index --add {add} --force-remove a/b/c; {describe}"
+        ));
+        let ours = repository.sh(&format!(
+            "mv .git/ours .git/index; git fsck --no-dangling >&2; {describe}"
+        ));
         assert_eq!(ours.as_bstr(), theirs.as_bstr());
 
-        let changed = git.read_index(repository.top.path()).unwrap().differences(&index);
+        let changed = git
+            .read_index(repository.top.path())
+            .unwrap()
+            .differences(&index);
         assert_eq!(changed, changes.map(|(path, _)| RepoPath::new(path)));
     });
 }
@@ -84,9 +156,18 @@ fn a_rewrite_does_not_hide_an_edit_made_in_the_indexs_own_second() {
         git commit -qm base; echo two >file; touch -d 2020-01-01 file .git/index",
     );
     let git = repository.git();
-    git.write_index(&git.read_index(repository.top.path()).unwrap(), &BTreeMap::new(), &git.git_dir.join("ours"))
-        .unwrap();
-    assert_eq!(repository.sh("mv .git/ours .git/index; git diff --name-only").as_bstr(), "file\n");
+    git.write_index(
+        &git.read_index(repository.top.path()).unwrap(),
+        &BTreeMap::new(),
+        &git.git_dir.join("ours"),
+    )
+    .unwrap();
+    assert_eq!(
+        repository
+            .sh("mv .git/ours .git/index; git diff --name-only")
+            .as_bstr(),
+        "file\n"
+    );
 }
 
 #[test]
@@ -94,7 +175,9 @@ fn an_index_that_is_cut_short_is_refused_or_loses_only_extensions() {
     each_form(|_, git, _| {
         let bytes = std::fs::read(git.index_file()).unwrap();
         let whole = listing(&Index::parse(bytes.clone(), git.id_length).unwrap());
-        for cut in (0..bytes.len()).filter_map(|length| Index::parse(bytes[..length].to_vec(), git.id_length)) {
+        for cut in (0..bytes.len())
+            .filter_map(|length| Index::parse(bytes[..length].to_vec(), git.id_length))
+        {
             assert_eq!(listing(&cut), whole);
         }
     });

@@ -29,48 +29,87 @@ impl Git {
         file: &Path,
     ) -> Result<()> {
         let encode = |(path, change): (&RepoPath, &IndexChange)| {
-            change.slot.as_ref().map(|slot| record::encode(path, slot, change.checkout.as_ref()))
+            change
+                .slot
+                .as_ref()
+                .map(|slot| record::encode(path, slot, change.checkout.as_ref()))
         };
         let encoded: Vec<_> = changes.iter().map(encode).collect();
         let mut records = Vec::with_capacity(index.starts.len() + changes.len());
         let (mut next, mut racy) = (0, false);
         let mut carry_over = |records: &mut Vec<_>, positions: std::ops::Range<usize>| {
-            records.extend(positions.map(|at| index.record(at)).inspect(|record| racy |= index.is_racy(*record)));
+            records.extend(
+                positions
+                    .map(|at| index.record(at))
+                    .inspect(|record| racy |= index.is_racy(*record)),
+            );
         };
         for (path, bytes) in changes.keys().zip(&encoded) {
             let end = index.bisect(|other| other < path.as_bytes());
             carry_over(&mut records, next..end);
-            records.extend(bytes.as_deref().map(|bytes| Record::at(bytes, self.id_length)));
+            records.extend(
+                bytes
+                    .as_deref()
+                    .map(|bytes| Record::at(bytes, self.id_length)),
+            );
             next = end + usize::from(index.position(path).is_some());
         }
         carry_over(&mut records, next..index.starts.len());
 
-        let cache_tree =
-            index.cache_tree.as_ref().and_then(|tree| CacheTree::invalidated(tree, changes.keys(), self.id_length));
+        let cache_tree = index
+            .cache_tree
+            .as_ref()
+            .and_then(|tree| CacheTree::invalidated(tree, changes.keys(), self.id_length));
         let cache_tree = cache_tree.map(|tree| tree.to_bytes());
-        let extensions = [(b"TREE", cache_tree.as_deref()), (b"REUC", index.resolve_undo.as_deref())];
+        let extensions = [
+            (b"TREE", cache_tree.as_deref()),
+            (b"REUC", index.resolve_undo.as_deref()),
+        ];
         fail_point("write-index")?;
         // Git distrusts entries as new as the index. A later time would end that distrust, and hide an edit.
-        let written = save(file, &index.serialize(&records, &extensions), index.written.filter(|_| racy));
-        written.and_then(|written| written.sync_all()).attempted("write", file)?;
+        let written = save(
+            file,
+            &index.serialize(&records, &extensions),
+            index.written.filter(|_| racy),
+        );
+        written
+            .and_then(|written| written.sync_all())
+            .attempted("write", file)?;
         if let Ok(present) = self.index_file().metadata() {
-            system::set_permission_bits(file, system::permission_bits(&present)).attempted("write", file)?;
+            system::set_permission_bits(file, system::permission_bits(&present))
+                .attempted("write", file)?;
         }
         // Git folds a sparse index again by itself, as the config tells it to. A split one may have no setting.
         if index.folding == Folding::Split {
             // The present index still needs its shared file.
-            let split = self.command("update-index").index_file(file).config("splitIndex.sharedIndexExpire=never");
-            split.config("core.fsync=index").arg("--split-index").run()?;
+            let split = self
+                .command("update-index")
+                .index_file(file)
+                .config("splitIndex.sharedIndexExpire=never");
+            split
+                .config("core.fsync=index")
+                .arg("--split-index")
+                .run()?;
         }
         Ok(())
     }
 
     /// A private index with these entries alone.
-    pub(in crate::git) fn write_index_of(&self, entries: &BTreeMap<RepoPath, Entry>, file: &Path) -> Result<()> {
-        let encoded: Vec<_> =
-            entries.iter().map(|(path, entry)| record::encode(path, &entry.clone().into(), None)).collect();
-        let records: Vec<_> = encoded.iter().map(|bytes| Record::at(bytes, self.id_length)).collect();
-        fs::write(file, Index::empty(self.id_length).serialize(&records, &[])).attempted("write", file)
+    pub(in crate::git) fn write_index_of(
+        &self,
+        entries: &BTreeMap<RepoPath, Entry>,
+        file: &Path,
+    ) -> Result<()> {
+        let encoded: Vec<_> = entries
+            .iter()
+            .map(|(path, entry)| record::encode(path, &entry.clone().into(), None))
+            .collect();
+        let records: Vec<_> = encoded
+            .iter()
+            .map(|bytes| Record::at(bytes, self.id_length))
+            .collect();
+        fs::write(file, Index::empty(self.id_length).serialize(&records, &[]))
+            .attempted("write", file)
     }
 }
 
@@ -81,17 +120,36 @@ impl Index {
         for path in paths {
             positions.extend(self.position(path).into_iter().chain(self.inside(path)));
         }
-        for folder in paths.iter().flat_map(RepoPath::ancestors).chain([RepoPath::ROOT]).collect::<BTreeSet<_>>() {
+        for folder in paths
+            .iter()
+            .flat_map(RepoPath::ancestors)
+            .chain([RepoPath::ROOT])
+            .collect::<BTreeSet<_>>()
+        {
             // One entry shows that the folder is tracked. Git reads a rule file from the index if it is not on disk.
             positions.extend(self.inside(&folder).next());
-            positions
-                .extend([".gitignore", ".gitattributes"].iter().filter_map(|name| self.position(&folder.join(name))));
+            positions.extend(
+                [".gitignore", ".gitattributes"]
+                    .iter()
+                    .filter_map(|name| self.position(&folder.join(name))),
+            );
         }
         // Whatever the paths, `git status` reads each tree of HEAD that the cache does not vouch for. The cache can
         // vouch only for a folder that has an entry.
-        let mut outline = self.cache_tree.as_ref().and_then(|tree| CacheTree::outline(tree, self.id_length));
-        let (folders, counts): (Vec<_>, Vec<_>) = outline.iter_mut().flat_map(CacheTree::known_folders).unzip();
-        let outlined = self.outlined.get_or_init(|| folders.into_iter().map(|folder| self.inside(folder)).collect());
+        let mut outline = self
+            .cache_tree
+            .as_ref()
+            .and_then(|tree| CacheTree::outline(tree, self.id_length));
+        let (folders, counts): (Vec<_>, Vec<_>) = outline
+            .iter_mut()
+            .flat_map(CacheTree::known_folders)
+            .unzip();
+        let outlined = self.outlined.get_or_init(|| {
+            folders
+                .into_iter()
+                .map(|folder| self.inside(folder))
+                .collect()
+        });
         let mut vouchers = Vec::new();
         for (inside, count) in outlined.iter().zip(counts) {
             *count = positions.range(inside.clone()).count();
@@ -101,27 +159,49 @@ impl Index {
             }
         }
         let positions = BTreeSet::from_iter(positions.into_iter().chain(vouchers));
-        let records: Vec<_> = positions.into_iter().map(|position| self.record(position)).collect();
+        let records: Vec<_> = positions
+            .into_iter()
+            .map(|position| self.record(position))
+            .collect();
         let outline = outline.map(|outline| outline.to_bytes());
-        save(file, &self.serialize(&records, &[(b"TREE", outline.as_deref())]), self.written)
-            .map(drop)
-            .attempted("write", file)
+        save(
+            file,
+            &self.serialize(&records, &[(b"TREE", outline.as_deref())]),
+            self.written,
+        )
+        .map(drop)
+        .attempted("write", file)
     }
 
-    pub(super) fn serialize(&self, records: &[Record], extensions: &[(&[u8; 4], Option<&[u8]>)]) -> Vec<u8> {
+    pub(super) fn serialize(
+        &self,
+        records: &[Record],
+        extensions: &[(&[u8; 4], Option<&[u8]>)],
+    ) -> Vec<u8> {
         let version: u32 = match self.version {
             4 => 4,
             _ if records.iter().any(|record| record.is_extended()) => 3,
             _ => 2,
         };
         let mut bytes = Vec::with_capacity(records.len() * 112);
-        bytes.extend([*b"DIRC", version.to_be_bytes(), (records.len() as u32).to_be_bytes()].as_flattened());
+        bytes.extend(
+            [
+                *b"DIRC",
+                version.to_be_bytes(),
+                (records.len() as u32).to_be_bytes(),
+            ]
+            .as_flattened(),
+        );
         let mut previous: &[u8] = &[];
         for record in records {
             let (start, path) = (bytes.len(), record.path());
             bytes.extend_from_slice(record.header());
             if version == 4 {
-                let shared = previous.iter().zip(path).take_while(|(a, b)| a == b).count();
+                let shared = previous
+                    .iter()
+                    .zip(path)
+                    .take_while(|(a, b)| a == b)
+                    .count();
                 put_varint(&mut bytes, previous.len() - shared);
                 bytes.extend_from_slice(&path[shared..]);
                 bytes.push(0);
@@ -131,7 +211,10 @@ impl Index {
                 bytes.resize(start + padded(bytes.len() - start), 0);
             }
         }
-        for (name, content) in extensions.iter().filter_map(|(name, content)| Some((name, (*content)?))) {
+        for (name, content) in extensions
+            .iter()
+            .filter_map(|(name, content)| Some((name, (*content)?)))
+        {
             bytes.extend([&name[..], &(content.len() as u32).to_be_bytes(), content].concat());
         }
         match self.id_length {

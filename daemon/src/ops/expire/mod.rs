@@ -30,7 +30,12 @@ pub(super) struct Growth(Mutex<HashMap<PathBuf, u64>>);
 impl Job<'_> {
     /// Costs the request one look at a file's time. The work has a thread of its own, which ends with it.
     pub(super) fn tidy_if_due(self, Worktree { git, store, .. }: &Worktree, in_use: &Session) {
-        let mut growth = self.service.growth.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut growth = self
+            .service
+            .growth
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let grown = growth.remove(&store.folder).unwrap_or(0) + store.bytes_added();
         let is_due = grown > self.settings.checkpoint_bytes / GROWTH_PARTS
             || store.time_since_collected() > INTERVAL.min(self.settings.checkpoint_age);

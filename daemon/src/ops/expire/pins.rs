@@ -17,9 +17,17 @@ pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {
     // A request pins a commit before it records why, so none may be running. Nor may a hook, which could make one.
     let _alone = collector.alone()?;
     pins.keep_needed(&collector.store)?;
-    let deletions: Vec<_> =
-        pins.unneeded.into_iter().map(|(commit, name)| RefMove { name, old: Some(commit), new: None }).collect();
-    git.unstoppable().move_refs(&deletions, "pi-refactor: expire")
+    let deletions: Vec<_> = pins
+        .unneeded
+        .into_iter()
+        .map(|(commit, name)| RefMove {
+            name,
+            old: Some(commit),
+            new: None,
+        })
+        .collect();
+    git.unstoppable()
+        .move_refs(&deletions, "pi-refactor: expire")
 }
 
 struct Pins {
@@ -33,12 +41,19 @@ impl Pins {
     fn read(git: &Git) -> Result<Self> {
         let refs = git.refs([&RefName::new(PINS)])?.into_iter();
         let ours = refs.filter(|(name, commit)| name.to_string() == format!("{PINS}/{commit}"));
-        Ok(Self { unneeded: ours.map(|(name, commit)| (commit, name)).collect(), read: HashSet::new() })
+        Ok(Self {
+            unneeded: ours.map(|(name, commit)| (commit, name)).collect(),
+            read: HashSet::new(),
+        })
     }
 
     fn keep_needed(&mut self, store: &Store) -> Result<()> {
         let (mut commits, mut snapshots) = (Vec::new(), Vec::new());
-        for (_, id) in store.shelved(Shelf::Backups)?.into_iter().filter(|(_, id)| self.read.insert(*id)) {
+        for (_, id) in store
+            .shelved(Shelf::Backups)?
+            .into_iter()
+            .filter(|(_, id)| self.read.insert(*id))
+        {
             let backup: Backup = store.load(id)?;
             let note: Note = store.load(backup.note)?;
             commits.extend(backup.pinned().into_iter().cloned());
@@ -49,7 +64,12 @@ impl Pins {
             if !self.read.insert(id) {
                 continue;
             }
-            let Session { lineage, first_snapshot, last_mark: mut next, .. } = store.load(id)?;
+            let Session {
+                lineage,
+                first_snapshot,
+                last_mark: mut next,
+                ..
+            } = store.load(id)?;
             commits.push(lineage.head.commit);
             snapshots.extend([lineage.base, first_snapshot]);
             while let Some(id) = next.filter(|id| self.read.insert(*id)) {

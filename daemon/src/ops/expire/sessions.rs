@@ -24,16 +24,32 @@ struct Candidate {
     is_idle: bool,
 }
 
-pub(super) fn expire(collector: &Collector, git: &Git, settings: &Settings, in_use: Option<&str>) -> Result<()> {
+pub(super) fn expire(
+    collector: &Collector,
+    git: &Git,
+    settings: &Settings,
+    in_use: Option<&str>,
+) -> Result<()> {
     let store = &collector.store;
     let candidates = candidates(store, git, settings, in_use)?;
     let by_size = first_over_cap(collector, &candidates, settings.checkpoint_bytes)?;
     let cutoff = ago(settings.checkpoint_age).max(by_size.unwrap_or(Timestamp::MIN));
 
     let mut changes = Vec::new();
-    for Candidate { name, id, session, mut marks, is_idle } in candidates {
+    for Candidate {
+        name,
+        id,
+        session,
+        mut marks,
+        is_idle,
+    } in candidates
+    {
         // The newest mark stays with its session, so that no number is given twice.
-        let kept = 1 + marks.iter().skip(1).take_while(|mark| mark.time > cutoff).count();
+        let kept = 1 + marks
+            .iter()
+            .skip(1)
+            .take_while(|mark| mark.time > cutoff)
+            .count();
         if is_idle && session.active <= cutoff {
             changes.push((name, id, None));
         } else if kept < marks.len() {
@@ -59,39 +75,88 @@ pub(super) fn expire(collector: &Collector, git: &Git, settings: &Settings, in_u
     Ok(())
 }
 
-fn candidates(store: &Store, git: &Git, settings: &Settings, in_use: Option<&str>) -> Result<Vec<Candidate>> {
+fn candidates(
+    store: &Store,
+    git: &Git,
+    settings: &Settings,
+    in_use: Option<&str>,
+) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for (name, id) in store.shelved(Shelf::Sessions)? {
         let session: Session = store.load(id)?;
         let marks = session.marks(store).collect::<Result<_>>()?;
-        candidates.push(Candidate { name, id, session, marks, is_idle: false });
+        candidates.push(Candidate {
+            name,
+            id,
+            session,
+            marks,
+            is_idle: false,
+        });
     }
     candidates.sort_by_key(|candidate| Reverse(candidate.session.active));
-    let (idle_since, mut worktrees) = (ago(IDLE_AFTER.min(settings.checkpoint_age)), HashSet::new());
-    for Candidate { name, session, is_idle, .. } in &mut candidates {
+    let (idle_since, mut worktrees) =
+        (ago(IDLE_AFTER.min(settings.checkpoint_age)), HashSet::new());
+    for Candidate {
+        name,
+        session,
+        is_idle,
+        ..
+    } in &mut candidates
+    {
         let is_latest = worktrees.insert(session.worktree.clone());
-        let is_active = is_latest && !session.worktree.as_ref().is_some_and(|id| id.is_removed(git));
+        let is_active = is_latest
+            && !session
+                .worktree
+                .as_ref()
+                .is_some_and(|id| id.is_removed(git));
         *is_idle = !is_active && in_use != Some(name) && session.active <= idle_since;
     }
     Ok(candidates)
 }
 
 /// Adds up what may expire, newest first, and gives the time of what passes the cap. What stays anyway is free.
-fn first_over_cap(collector: &Collector, candidates: &[Candidate], cap: u64) -> Result<Option<Timestamp>> {
-    let documents = |documents| Held { documents, ..Held::default() };
+fn first_over_cap(
+    collector: &Collector,
+    candidates: &[Candidate],
+    cap: u64,
+) -> Result<Option<Timestamp>> {
+    let documents = |documents| Held {
+        documents,
+        ..Held::default()
+    };
     let mut counted = Reached::default();
-    let backups = collector.store.shelved(Shelf::Backups)?.into_iter().map(|(_, id)| id);
+    let backups = collector
+        .store
+        .shelved(Shelf::Backups)?
+        .into_iter()
+        .map(|(_, id)| id);
     collector.reach(documents(backups.collect()), &mut counted)?;
     let mut parts = Vec::new();
-    for Candidate { session, marks, is_idle, .. } in candidates {
-        let mut core = Session { last_mark: None, ..session.clone() }.holds();
-        core.documents.extend(marks.first().map(|mark| mark.snapshot));
+    for Candidate {
+        session,
+        marks,
+        is_idle,
+        ..
+    } in candidates
+    {
+        let mut core = Session {
+            last_mark: None,
+            ..session.clone()
+        }
+        .holds();
+        core.documents
+            .extend(marks.first().map(|mark| mark.snapshot));
         if *is_idle {
             parts.push((session.active, core));
         } else {
             collector.reach(core, &mut counted)?;
         }
-        parts.extend(marks.iter().skip(1).map(|mark| (mark.time, documents(vec![mark.snapshot]))));
+        parts.extend(
+            marks
+                .iter()
+                .skip(1)
+                .map(|mark| (mark.time, documents(vec![mark.snapshot]))),
+        );
     }
     parts.sort_by_key(|(time, _)| Reverse(*time));
     let mut total = 0;
@@ -107,7 +172,10 @@ fn first_over_cap(collector: &Collector, candidates: &[Candidate], cap: u64) -> 
 /// Each mark names the one before it, so all that stay are written again.
 fn save_with(store: &Store, session: Session, newest_first: Vec<Mark>) -> Result<DocumentId> {
     let link = |previous, mark| store.save(&Mark { previous, ..mark }).map(Some);
-    store.save(&Session { last_mark: newest_first.into_iter().rev().try_fold(None, link)?, ..session })
+    store.save(&Session {
+        last_mark: newest_first.into_iter().rev().try_fold(None, link)?,
+        ..session
+    })
 }
 
 fn ago(time: Duration) -> Timestamp {

@@ -8,7 +8,9 @@ use super::{Handover, Note};
 use crate::error::{Error, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
-use crate::worktree::{BACKUP_REFS, Backup, BackupId, Snapshot, Staged, Target, Worktree, WorktreeId};
+use crate::worktree::{
+    BACKUP_REFS, Backup, BackupId, Snapshot, Staged, Target, Worktree, WorktreeId,
+};
 
 /// A backup of ours, with its note.
 #[derive(Clone)]
@@ -40,55 +42,113 @@ impl Catalog {
     pub(crate) fn read(git: &Git, worktree: Option<&Worktree>) -> Result<Self> {
         let (mut backups, mut warnings) = (BTreeMap::new(), Vec::new());
         for (name, commit) in git.refs([&RefName::new(BACKUP_REFS)])? {
-            let id = name.to_string().strip_prefix(BACKUP_REFS).map(|id| id.trim_start_matches('/').to_owned());
+            let id = name
+                .to_string()
+                .strip_prefix(BACKUP_REFS)
+                .map(|id| id.trim_start_matches('/').to_owned());
             if let Ok(id) = BackupId::try_from(id.unwrap_or_default()) {
-                backups.insert(id.clone(), Listed::bare(id, Head { commit, branch: None }));
+                backups.insert(
+                    id.clone(),
+                    Listed::bare(
+                        id,
+                        Head {
+                            commit,
+                            branch: None,
+                        },
+                    ),
+                );
             }
         }
-        let names = worktree.map(|worktree| worktree.store.names(Shelf::Backups)).transpose()?;
-        for (name, worktree) in names.into_iter().flatten().zip(worktree.into_iter().cycle()) {
+        let names = worktree
+            .map(|worktree| worktree.store.names(Shelf::Backups))
+            .transpose()?;
+        for (name, worktree) in names
+            .into_iter()
+            .flatten()
+            .zip(worktree.into_iter().cycle())
+        {
             match Recorded::named(worktree, &name) {
                 Ok(None) => {}
                 Ok(Some(recorded)) => {
                     let (id, head) = (recorded.backup.id.clone(), recorded.backup.from.clone());
-                    backups.insert(id.clone(), Listed { recorded: Some(recorded), ..Listed::bare(id, head) });
+                    backups.insert(
+                        id.clone(),
+                        Listed {
+                            recorded: Some(recorded),
+                            ..Listed::bare(id, head)
+                        },
+                    );
                 }
                 Err(error) => {
-                    warnings.push(format!("Of backup {name}, only the ref and the stash can be read. {error}"));
-                    if let Some(listed) = BackupId::try_from(name).ok().and_then(|id| backups.get_mut(&id)) {
+                    warnings.push(format!(
+                        "Of backup {name}, only the ref and the stash can be read. {error}"
+                    ));
+                    if let Some(listed) = BackupId::try_from(name)
+                        .ok()
+                        .and_then(|id| backups.get_mut(&id))
+                    {
                         listed.is_damaged = true;
                     }
                 }
             }
         }
-        for entry in if backups.is_empty() { Vec::new() } else { git.stash_list()? } {
-            let id = entry.message.rsplit(' ').next().and_then(|id| BackupId::try_from(id.to_owned()).ok());
-            let Some(listed) = id.and_then(|id| backups.get_mut(&id)) else { continue };
+        for entry in if backups.is_empty() {
+            Vec::new()
+        } else {
+            git.stash_list()?
+        } {
+            let id = entry
+                .message
+                .rsplit(' ')
+                .next()
+                .and_then(|id| BackupId::try_from(id.to_owned()).ok());
+            let Some(listed) = id.and_then(|id| backups.get_mut(&id)) else {
+                continue;
+            };
             // No branch's name has a colon, so all that follows the first is the user's or ours.
-            let Some((place, title)) = entry.message.split_once(": ") else { continue };
+            let Some((place, title)) = entry.message.split_once(": ") else {
+                continue;
+            };
             match &listed.recorded {
                 Some(recorded) if recorded.backup.stash.as_ref() != Some(&entry.commit) => continue,
                 Some(_) => {}
                 None if title != listed.id.stash_title() => continue,
                 None => {
-                    let branch = place.strip_prefix("On ").filter(|name| *name != "(no branch)");
+                    let branch = place
+                        .strip_prefix("On ")
+                        .filter(|name| *name != "(no branch)");
                     listed.head.branch = branch.map(RefName::branch);
                 }
             }
             listed.stash = Some(entry.commit);
         }
         let worktree = worktree.and_then(|worktree| worktree.id.clone());
-        Ok(Self { backups: backups.into_values().rev().collect(), warnings, worktree })
+        Ok(Self {
+            backups: backups.into_values().rev().collect(),
+            warnings,
+            worktree,
+        })
     }
 
     /// This worktree's, and those that do not say whose they are.
     pub(crate) fn own(&self) -> impl Iterator<Item = &Listed> {
-        let is_own = |listed: &&Listed| listed.recorded.as_ref().is_none_or(|it| it.backup.worktree == self.worktree);
+        let is_own = |listed: &&Listed| {
+            listed
+                .recorded
+                .as_ref()
+                .is_none_or(|it| it.backup.worktree == self.worktree)
+        };
         self.backups.iter().filter(is_own)
     }
 
     pub(crate) fn newest(&self) -> Result<&Listed> {
-        let none = || Error::refused("no_backup", "This worktree has no backup.", "A restart or a rewind makes one.");
+        let none = || {
+            Error::refused(
+                "no_backup",
+                "This worktree has no backup.",
+                "A restart or a rewind makes one.",
+            )
+        };
         self.own().next().ok_or_else(none)
     }
 
@@ -96,13 +156,23 @@ impl Catalog {
     pub(crate) fn find(&self, wanted: &str) -> Result<&Listed> {
         let hint = "`pi-refactor recover list --all` shows the ids.";
         if wanted == "latest" {
-            return self.own().find(|listed| !listed.is_partial()).map_or_else(|| self.newest(), Ok);
+            return self
+                .own()
+                .find(|listed| !listed.is_partial())
+                .map_or_else(|| self.newest(), Ok);
         }
-        let found: Vec<_> =
-            self.backups.iter().filter(|it| !wanted.is_empty() && it.id.to_string().starts_with(wanted)).collect();
+        let found: Vec<_> = self
+            .backups
+            .iter()
+            .filter(|it| !wanted.is_empty() && it.id.to_string().starts_with(wanted))
+            .collect();
         match found[..] {
             [listed] => Ok(listed),
-            [] => Err(Error::refused("unknown_backup", format!("No backup's id starts with {wanted:?}."), hint)),
+            [] => Err(Error::refused(
+                "unknown_backup",
+                format!("No backup's id starts with {wanted:?}."),
+                hint,
+            )),
             _ => Err(Error::refused(
                 "ambiguous_backup",
                 format!("{} backups' ids start with {wanted:?}.", found.len()),
@@ -114,13 +184,19 @@ impl Catalog {
 
 impl Recorded {
     fn named(worktree: &Worktree, name: &str) -> Result<Option<Self>> {
-        let Some(backup) = worktree.store.get::<Backup>(Shelf::Backups, name)? else { return Ok(None) };
-        Ok(Some(Self { note: worktree.store.load(backup.note)?, backup }))
+        let Some(backup) = worktree.store.get::<Backup>(Shelf::Backups, name)? else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            note: worktree.store.load(backup.note)?,
+            backup,
+        }))
     }
 
     /// `id` may be any text.
     pub(crate) fn with_id(worktree: &Worktree, id: &str) -> Result<Option<Self>> {
-        BackupId::try_from(id.to_owned()).map_or(Ok(None), |id| Self::named(worktree, &id.to_string()))
+        BackupId::try_from(id.to_owned())
+            .map_or(Ok(None), |id| Self::named(worktree, &id.to_string()))
     }
 
     /// This worktree's, newest first. One that cannot be read is passed over.
@@ -131,12 +207,25 @@ impl Recorded {
     }
 
     /// The restarts that have not been undone, newest first.
-    pub(crate) fn standing_restarts<'a>(worktree: &'a Worktree) -> Result<impl Iterator<Item = Self> + 'a> {
-        let load = |id: &Option<BackupId>| Self::named(worktree, &id.as_ref()?.to_string()).ok().flatten();
+    pub(crate) fn standing_restarts<'a>(
+        worktree: &'a Worktree,
+    ) -> Result<impl Iterator<Item = Self> + 'a> {
+        let load = |id: &Option<BackupId>| {
+            Self::named(worktree, &id.as_ref()?.to_string())
+                .ok()
+                .flatten()
+        };
         let newest = Self::all(worktree)?.next();
-        let last =
-            newest.and_then(|it| if it.note.handover.is_some() { Some(it) } else { load(&it.note.restart_after) });
-        Ok(std::iter::successors(last, move |restart| load(&restart.note.restart_before)))
+        let last = newest.and_then(|it| {
+            if it.note.handover.is_some() {
+                Some(it)
+            } else {
+                load(&it.note.restart_after)
+            }
+        });
+        Ok(std::iter::successors(last, move |restart| {
+            load(&restart.note.restart_before)
+        }))
     }
 
     pub(crate) fn handover(&self) -> Option<&Handover> {
@@ -146,11 +235,19 @@ impl Recorded {
 
 impl Listed {
     pub(crate) fn bare(id: BackupId, head: Head) -> Self {
-        Self { id, head, stash: None, recorded: None, is_damaged: false }
+        Self {
+            id,
+            head,
+            stash: None,
+            recorded: None,
+            is_damaged: false,
+        }
     }
 
     pub(crate) fn is_partial(&self) -> bool {
-        self.recorded.as_ref().is_some_and(|recorded| recorded.note.is_partial)
+        self.recorded
+            .as_ref()
+            .is_some_and(|recorded| recorded.note.is_partial)
     }
 
     pub(crate) fn names(&self) -> protocol::Backup {
@@ -163,7 +260,11 @@ impl Listed {
     }
 
     pub(crate) fn info(&self) -> BackupInfo {
-        let (backup, note) = self.recorded.as_ref().map(|it| (&it.backup, &it.note)).unzip();
+        let (backup, note) = self
+            .recorded
+            .as_ref()
+            .map(|it| (&it.backup, &it.note))
+            .unzip();
         let session = note.and_then(|note| note.session.as_ref());
         BackupInfo {
             backup: self.names(),
@@ -184,25 +285,52 @@ impl Listed {
     pub(crate) fn target(&self, worktree: &Worktree) -> Result<Target> {
         if let Some(Recorded { backup, .. }) = &self.recorded {
             let snapshot = worktree.backup_snapshot(backup)?;
-            return Ok(Target { undoes: Some(backup.ref_moves.clone()), ..Target::new(snapshot) });
+            return Ok(Target {
+                undoes: Some(backup.ref_moves.clone()),
+                ..Target::new(snapshot)
+            });
         }
         let git = &worktree.git;
-        let branch = self.head.branch.clone().map_or_else(|| git.current_branch(), |branch| Ok(Some(branch)))?;
-        let mut target = Target::new(Snapshot::of_commit(Head { branch, ..self.head.clone() }));
+        let branch = self
+            .head
+            .branch
+            .clone()
+            .map_or_else(|| git.current_branch(), |branch| Ok(Some(branch)))?;
+        let mut target = Target::new(Snapshot::of_commit(Head {
+            branch,
+            ..self.head.clone()
+        }));
         target.undoes = Some(Vec::new());
         let [index, on_disk] = self.stash_contents(git)?;
-        let staged = |entry| Staged { entry, intent_to_add: false, copy: None };
-        target.snapshot.staged.extend(index.into_iter().map(|(path, entry)| (path, entry.map(staged))));
+        let staged = |entry| Staged {
+            entry,
+            intent_to_add: false,
+            copy: None,
+        };
+        target.snapshot.staged.extend(
+            index
+                .into_iter()
+                .map(|(path, entry)| (path, entry.map(staged))),
+        );
         target.stashed = on_disk;
         Ok(target)
     }
 
     /// How its stash has the index differ from HEAD, and the disk from the index. `None` is a deleted file.
-    pub(crate) fn stash_contents(&self, git: &Git) -> Result<[BTreeMap<RepoPath, Option<Entry>>; 2]> {
-        let Some(stash) = &self.stash else { return Ok(Default::default()) };
+    pub(crate) fn stash_contents(
+        &self,
+        git: &Git,
+    ) -> Result<[BTreeMap<RepoPath, Option<Entry>>; 2]> {
+        let Some(stash) = &self.stash else {
+            return Ok(Default::default());
+        };
         let part = |nth: u8| git.resolve_commit(&format!("{stash}^{nth}"));
         let changes = |old: &ObjectId, new: &ObjectId| -> Result<BTreeMap<_, _>> {
-            Ok(git.tree_changes(old, new)?.into_iter().map(|(path, change)| (path, change.new)).collect())
+            Ok(git
+                .tree_changes(old, new)?
+                .into_iter()
+                .map(|(path, change)| (path, change.new))
+                .collect())
         };
         let index = part(2)?.unwrap_or_else(|| self.head.commit.clone());
         let mut on_disk = changes(&index, stash)?;

@@ -29,19 +29,33 @@ pub(crate) struct Mark {
 
 impl Document for Mark {
     fn holds(&self) -> Held {
-        Held { documents: self.previous.into_iter().chain([self.snapshot]).collect(), ..Held::default() }
+        Held {
+            documents: self.previous.into_iter().chain([self.snapshot]).collect(),
+            ..Held::default()
+        }
     }
 }
 
 impl Session {
     /// Newest first.
-    pub(crate) fn marks<'a>(&self, store: &'a Store) -> impl Iterator<Item = Result<Mark>> + use<'a> {
+    pub(crate) fn marks<'a>(
+        &self,
+        store: &'a Store,
+    ) -> impl Iterator<Item = Result<Mark>> + use<'a> {
         let first = self.last_mark.map(|id| store.load::<Mark>(id));
-        std::iter::successors(first, |mark| mark.as_ref().ok()?.previous.map(|id| store.load(id)))
+        std::iter::successors(first, |mark| {
+            mark.as_ref().ok()?.previous.map(|id| store.load(id))
+        })
     }
 
     /// The last prompt or turn's end.
     pub(crate) fn last_turn_mark(&self, store: &Store) -> Result<Option<Mark>> {
-        self.marks(store).find(|mark| !mark.as_ref().is_ok_and(|mark| mark.moment == Moment::Manual)).transpose()
+        self.marks(store)
+            .find(|mark| {
+                !mark
+                    .as_ref()
+                    .is_ok_and(|mark| mark.moment == Moment::Manual)
+            })
+            .transpose()
     }
 }

@@ -45,13 +45,20 @@ pub(crate) struct Handover {
 impl Handover {
     pub(super) fn holds(&self) -> Held {
         let blobs = [self.lineage.task, self.inherited, Some(self.packet)];
-        Held { blobs: blobs.into_iter().flatten().collect(), documents: vec![self.lineage.base] }
+        Held {
+            blobs: blobs.into_iter().flatten().collect(),
+            documents: vec![self.lineage.base],
+        }
     }
 }
 
 impl Document for Note {
     fn holds(&self) -> Held {
-        let mut held = self.handover.as_ref().map(Handover::holds).unwrap_or_default();
+        let mut held = self
+            .handover
+            .as_ref()
+            .map(Handover::holds)
+            .unwrap_or_default();
         held.documents.extend(self.base);
         held
     }
@@ -59,7 +66,10 @@ impl Document for Note {
 
 impl Note {
     pub(crate) fn base(&self) -> Option<DocumentId> {
-        self.handover.as_ref().map(|handover| handover.lineage.base).or(self.base)
+        self.handover
+            .as_ref()
+            .map(|handover| handover.lineage.base)
+            .or(self.base)
     }
 
     /// The base of the work under way: that of the session or of the last restart, whichever began later.
@@ -68,15 +78,27 @@ impl Note {
         session: Option<&SessionInfo>,
         restart: Option<&Recorded>,
     ) -> Option<DocumentId> {
-        let session = session.and_then(|session| Session::named(worktree, &session.id).ok().flatten());
-        let restart = restart.filter(|it| session.as_ref().is_none_or(|session| session.started < it.backup.id.time()));
-        restart.and_then(|restart| restart.note.base()).or(session.map(|session| session.lineage.base))
+        let session =
+            session.and_then(|session| Session::named(worktree, &session.id).ok().flatten());
+        let restart = restart.filter(|it| {
+            session
+                .as_ref()
+                .is_none_or(|session| session.started < it.backup.id.time())
+        });
+        restart
+            .and_then(|restart| restart.note.base())
+            .or(session.map(|session| session.lineage.base))
     }
 
     /// The whole packet, if the move was a restart.
     pub(crate) fn packet(&self, backup: &Backup, store: &Store) -> Result<Option<String>> {
         let read = |handover: &Handover| store.read_json::<String>(handover.packet);
-        Ok(self.handover.as_ref().map(read).transpose()?.map(|packet| self.with_recovery(&packet, backup)))
+        Ok(self
+            .handover
+            .as_ref()
+            .map(read)
+            .transpose()?
+            .map(|packet| self.with_recovery(&packet, backup)))
     }
 
     pub(crate) fn with_recovery(&self, packet: &str, backup: &Backup) -> String {
@@ -87,6 +109,9 @@ impl Note {
             left_in_place: &backup.left_in_place,
             session: self.session.as_ref().map(|session| &*session.id),
         });
-        format!("{packet}{}{recovery}", if packet.ends_with('\n') { "" } else { "\n" })
+        format!(
+            "{packet}{}{recovery}",
+            if packet.ends_with('\n') { "" } else { "\n" }
+        )
     }
 }

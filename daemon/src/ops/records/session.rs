@@ -49,29 +49,59 @@ pub(crate) struct Lineage {
 impl Lineage {
     pub(crate) fn new(base: DocumentId, head: Head, taken: Timestamp) -> Self {
         let (kept, spared) = Default::default();
-        Self { base, head, taken: Some(taken), attempt: 1, task: None, kept, spared }
+        Self {
+            base,
+            head,
+            taken: Some(taken),
+            attempt: 1,
+            task: None,
+            kept,
+            spared,
+        }
     }
 }
 
 impl Document for Session {
     fn holds(&self) -> Held {
-        let mut held = self.pruned_restart.as_ref().map(Handover::holds).unwrap_or_default();
+        let mut held = self
+            .pruned_restart
+            .as_ref()
+            .map(Handover::holds)
+            .unwrap_or_default();
         held.blobs.extend(self.lineage.task);
-        held.documents.extend(self.last_mark.into_iter().chain([self.lineage.base, self.first_snapshot]));
+        held.documents.extend(
+            self.last_mark
+                .into_iter()
+                .chain([self.lineage.base, self.first_snapshot]),
+        );
         held
     }
 }
 
 impl Session {
     pub(crate) fn named(worktree: &Worktree, id: &str) -> Result<Option<Self>> {
-        worktree.store.get(Shelf::Sessions, &key(worktree.id.as_ref(), id))
+        worktree
+            .store
+            .get(Shelf::Sessions, &key(worktree.id.as_ref(), id))
     }
 
     /// This worktree's, the most recently active first. One that cannot be read is passed over.
     pub(crate) fn all(worktree: &Worktree) -> Result<Vec<Self>> {
-        let load = |name: String| worktree.store.get::<Self>(Shelf::Sessions, &name).ok().flatten();
-        let sessions = worktree.store.names(Shelf::Sessions)?.into_iter().filter_map(load);
-        let mut sessions: Vec<_> = sessions.filter(|session| session.worktree == worktree.id).collect();
+        let load = |name: String| {
+            worktree
+                .store
+                .get::<Self>(Shelf::Sessions, &name)
+                .ok()
+                .flatten()
+        };
+        let sessions = worktree
+            .store
+            .names(Shelf::Sessions)?
+            .into_iter()
+            .filter_map(load);
+        let mut sessions: Vec<_> = sessions
+            .filter(|session| session.worktree == worktree.id)
+            .collect();
         sessions.sort_by_key(|session| std::cmp::Reverse(session.active));
         Ok(sessions)
     }
@@ -89,7 +119,11 @@ impl Session {
             Some(id) => format!("No session {id:?} is recorded in this worktree."),
             None => "No session is recorded in this worktree.".into(),
         };
-        Error::refused("no_session", message, "Record one with `pi-refactor start`, or run `pi-refactor install`.")
+        Error::refused(
+            "no_session",
+            message,
+            "Record one with `pi-refactor start`, or run `pi-refactor install`.",
+        )
     }
 
     pub(crate) fn key(&self) -> String {
@@ -109,7 +143,10 @@ impl Session {
         SessionInfo {
             id: self.id.clone(),
             host: self.host,
-            transcript: self.transcript.as_ref().map(|path| path.to_path().display().to_string()),
+            transcript: self
+                .transcript
+                .as_ref()
+                .map(|path| path.to_path().display().to_string()),
             attempt: self.lineage.attempt,
             started: self.started,
             base: (&self.lineage.head).into(),

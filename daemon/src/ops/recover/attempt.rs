@@ -25,8 +25,16 @@ pub(super) struct State {
 }
 
 impl<'a> Attempt<'a> {
-    pub(super) fn new(listed: &'a Listed, git: &'a Git, worktree: Option<&'a Worktree<'a>>) -> Self {
-        Self { listed, git, record: listed.recorded.as_ref().zip(worktree) }
+    pub(super) fn new(
+        listed: &'a Listed,
+        git: &'a Git,
+        worktree: Option<&'a Worktree<'a>>,
+    ) -> Self {
+        Self {
+            listed,
+            git,
+            record: listed.recorded.as_ref().zip(worktree),
+        }
     }
 
     /// Where the attempt began. With no record of that, where its commits leave the history of what replaced them.
@@ -38,12 +46,24 @@ impl<'a> Attempt<'a> {
                 None => Some(backup.to.commit.clone()),
             },
             None => {
-                let branch = head.branch.as_ref().map(|branch| self.git.resolve_commit(&branch.to_string()));
-                branch.transpose()?.flatten().map_or_else(|| self.git.resolve_commit("HEAD"), |tip| Ok(Some(tip)))?
+                let branch = head
+                    .branch
+                    .as_ref()
+                    .map(|branch| self.git.resolve_commit(&branch.to_string()));
+                branch
+                    .transpose()?
+                    .flatten()
+                    .map_or_else(|| self.git.resolve_commit("HEAD"), |tip| Ok(Some(tip)))?
             }
         };
-        let fork = successor.map(|tip| self.git.merge_base(&head.commit, &tip)).transpose()?.flatten();
-        Ok(Snapshot::of_commit(Head { commit: fork.unwrap_or_else(|| head.commit.clone()), branch: None }))
+        let fork = successor
+            .map(|tip| self.git.merge_base(&head.commit, &tip))
+            .transpose()?
+            .flatten();
+        Ok(Snapshot::of_commit(Head {
+            commit: fork.unwrap_or_else(|| head.commit.clone()),
+            branch: None,
+        }))
     }
 
     /// The paths that the move wrote or removed.
@@ -51,18 +71,40 @@ impl<'a> Attempt<'a> {
         if let Some((recorded, _)) = self.record {
             return Ok(recorded.backup.files.keys().cloned().collect());
         }
-        let committed = self.git.tree_changes(base, &self.listed.head.commit)?.into_keys();
-        Ok(committed.chain(self.listed.stash_contents(self.git)?.into_iter().flat_map(|it| it.into_keys())).collect())
+        let committed = self
+            .git
+            .tree_changes(base, &self.listed.head.commit)?
+            .into_keys();
+        Ok(committed
+            .chain(
+                self.listed
+                    .stash_contents(self.git)?
+                    .into_iter()
+                    .flat_map(|it| it.into_keys()),
+            )
+            .collect())
     }
 
     /// A backup that git cannot count is listed all the same.
     pub(super) fn info(&self) -> BackupInfo {
         let counted = || {
             let base = self.base().ok()?.head.commit;
-            let commits = self.git.commits_between(&base, &self.listed.head.commit).ok()?.len();
-            Some(BackupInfo { commits, files: self.files(&base).ok()?.len(), ..self.listed.info() })
+            let commits = self
+                .git
+                .commits_between(&base, &self.listed.head.commit)
+                .ok()?
+                .len();
+            Some(BackupInfo {
+                commits,
+                files: self.files(&base).ok()?.len(),
+                ..self.listed.info()
+            })
         };
-        self.record.is_none().then(counted).flatten().unwrap_or_else(|| self.listed.info())
+        self.record
+            .is_none()
+            .then(counted)
+            .flatten()
+            .unwrap_or_else(|| self.listed.info())
     }
 
     fn left_in_place(&self, path: &RepoPath) -> bool {
@@ -95,14 +137,25 @@ impl<'a> Attempt<'a> {
 
     fn state_of(&self, snapshot: Snapshot, worktree: &Worktree) -> Result<State> {
         let listing = worktree.listing_of(&snapshot, |path| self.left_in_place(path))?;
-        let unlisted = snapshot.files.into_iter().filter(|(path, it)| it.is_present() && !listing.contains_key(path));
-        Ok(State { ignored: unlisted.map(|(path, _)| path).collect(), commit: snapshot.head.commit, listing })
+        let unlisted = snapshot
+            .files
+            .into_iter()
+            .filter(|(path, it)| it.is_present() && !listing.contains_key(path));
+        Ok(State {
+            ignored: unlisted.map(|(path, _)| path).collect(),
+            commit: snapshot.head.commit,
+            listing,
+        })
     }
 }
 
 impl State {
     fn of_commit(git: &Git, commit: &ObjectId) -> Result<Self> {
-        Ok(Self { commit: commit.clone(), listing: git.listing(commit)?, ignored: BTreeSet::new() })
+        Ok(Self {
+            commit: commit.clone(),
+            listing: git.listing(commit)?,
+            ignored: BTreeSet::new(),
+        })
     }
 }
 
@@ -114,12 +167,24 @@ pub(super) fn trees(first: &Attempt, second: Option<&Attempt>) -> Result<[Object
     };
     // Left out of one side alone, such a file would show whole, as added or as deleted.
     let is_hidden = |path: &RepoPath| {
-        [&old.ignored, &new.ignored].iter().any(|ignored| ignored.contains(path))
-            || second.into_iter().chain([first]).any(|attempt| attempt.left_in_place(path))
+        [&old.ignored, &new.ignored]
+            .iter()
+            .any(|ignored| ignored.contains(path))
+            || second
+                .into_iter()
+                .chain([first])
+                .any(|attempt| attempt.left_in_place(path))
     };
     let tree = |commit: &ObjectId, mut listing: Listing| {
         listing.retain(|path, _| !is_hidden(path));
-        first.git.tree_of(&first.git.commit_listing(commit, &listing, "pi-refactor diff")?)
+        first.git.tree_of(
+            &first
+                .git
+                .commit_listing(commit, &listing, "pi-refactor diff")?,
+        )
     };
-    Ok([tree(&old.commit, old.listing)?, tree(&new.commit, new.listing)?])
+    Ok([
+        tree(&old.commit, old.listing)?,
+        tree(&new.commit, new.listing)?,
+    ])
 }

@@ -6,11 +6,20 @@ use super::super::{ChangedFile, DEFAULT_BUDGET, Facts, FileState, Kept, Task};
 use super::{asked, assert_has, assert_lacks, section};
 
 fn first() -> Task {
-    asked("Fix it.").say("No new\n\n## dependencies.").edit("a").fail().edit("a").fail().task()
+    asked("Fix it.")
+        .say("No new\n\n## dependencies.")
+        .edit("a")
+        .fail()
+        .edit("a")
+        .fail()
+        .task()
 }
 
 fn texts(task: &Task) -> Vec<String> {
-    task.users().into_iter().map(|user| format!("{} {}", user.id, user.text)).collect()
+    task.users()
+        .into_iter()
+        .map(|user| format!("{} {}", user.id, user.text))
+        .collect()
 }
 
 fn output(task: &Task, id: &str) -> String {
@@ -23,16 +32,32 @@ fn output(task: &Task, id: &str) -> String {
 #[test]
 fn a_third_attempt_has_all_the_words_and_lessons_and_ids_keep_their_meaning() {
     let first = first();
-    let second = asked(&first.render(DEFAULT_BUDGET)).say("Be quick.").edit("b").fail().after(Some(&first));
-    let third = asked(&second.render(DEFAULT_BUDGET)).run("make", "ld: error: third", 2).after(Some(&second));
-    assert_eq!(texts(&third), ["U1 Fix it.", "U2 No new\n\n## dependencies.", "U3 Be quick."]);
+    let second = asked(&first.render(DEFAULT_BUDGET))
+        .say("Be quick.")
+        .edit("b")
+        .fail()
+        .after(Some(&first));
+    let third = asked(&second.render(DEFAULT_BUDGET))
+        .run("make", "ld: error: third", 2)
+        .after(Some(&second));
+    assert_eq!(
+        texts(&third),
+        [
+            "U1 Fix it.",
+            "U2 No new\n\n## dependencies.",
+            "U3 Be quick."
+        ]
+    );
     assert_eq!(output(&third, "T2"), output(&first, "T2"));
     assert_has(&output(&third, "T7"), "third");
 
     let packet = third.render(DEFAULT_BUDGET);
     assert_eq!(packet.matches("# Refactor packet").count(), 1);
     assert_has(&packet, "[T7] `make` failed (exit 2) at base in attempt 3");
-    assert_has(section(&packet, "Lessons"), "The same failure [T2] [T4] survived an edit to `a` [T3].");
+    assert_has(
+        section(&packet, "Lessons"),
+        "The same failure [T2] [T4] survived an edit to `a` [T3].",
+    );
     assert_has(section(&packet, "Lessons"), "attempts 1 [T4] and 2 [T6]");
 }
 
@@ -40,8 +65,18 @@ fn a_third_attempt_has_all_the_words_and_lessons_and_ids_keep_their_meaning() {
 fn a_pass_in_a_later_attempt_settles_a_failure_unless_it_was_at_base() {
     let first = first();
     let next = || asked(&first.render(DEFAULT_BUDGET));
-    assert_has(&next().edit("b").pass().after(Some(&first)).render(DEFAULT_BUDGET), "It passed in attempt 2 [T6].");
-    assert_lacks(&next().pass().after(Some(&first)).render(DEFAULT_BUDGET), "It passed in attempt 2");
+    assert_has(
+        &next()
+            .edit("b")
+            .pass()
+            .after(Some(&first))
+            .render(DEFAULT_BUDGET),
+        "It passed in attempt 2 [T6].",
+    );
+    assert_lacks(
+        &next().pass().after(Some(&first)).render(DEFAULT_BUDGET),
+        "It passed in attempt 2",
+    );
 }
 
 #[test]
@@ -49,7 +84,9 @@ fn without_the_stored_task_the_packet_itself_is_read_back() {
     let first = first();
     let mut packet = first.render(DEFAULT_BUDGET);
     for round in 0..2 {
-        let task = asked(&packet.replace('\n', "\r\n")).run("make", &format!("ld: error: {round}"), 2).task();
+        let task = asked(&packet.replace('\n', "\r\n"))
+            .run("make", &format!("ld: error: {round}"), 2)
+            .task();
         packet = task.render(DEFAULT_BUDGET);
         assert_eq!(texts(&task), texts(&first));
         assert_has(&output(&task, "T4"), "parses_dates");
@@ -75,11 +112,25 @@ fn what_the_user_adds_to_a_packet_is_kept_once() {
 #[test]
 fn a_restart_from_a_checkpoint_tells_kept_changes_from_abandoned_ones() {
     let session = asked("Go.").edit("a").run("make", "", 0).edit("b").fail();
-    let kept = Some(Kept { checkpoint: 2, time: Timestamp::from_second(4).unwrap() });
-    let packet =
-        Task::build(None, Some(session.trace()), "", Facts { kept, ..Facts::default() }).render(DEFAULT_BUDGET);
+    let kept = Some(Kept {
+        checkpoint: 2,
+        time: Timestamp::from_second(4).unwrap(),
+    });
+    let packet = Task::build(
+        None,
+        Some(session.trace()),
+        "",
+        Facts {
+            kept,
+            ..Facts::default()
+        },
+    )
+    .render(DEFAULT_BUDGET);
     assert_has(&packet, "`make` passed with the kept changes [T2]");
-    assert_has(&packet, "`cargo test` failed (exit 101) with the abandoned changes [T4]");
+    assert_has(
+        &packet,
+        "`cargo test` failed (exit 101) with the abandoned changes [T4]",
+    );
     assert_has(&packet, "Start from checkpoint 2");
 }
 
@@ -96,9 +147,15 @@ fn the_stored_form() {
         .run("cd ui && make", "no", 2);
     let facts = Facts {
         base: Some("abc1234".into()),
-        files: Some(vec![ChangedFile { path: "a".into(), state: FileState::Modified }]),
+        files: Some(vec![ChangedFile {
+            path: "a".into(),
+            state: FileState::Modified,
+        }]),
         commits: 1,
-        kept: Some(Kept { checkpoint: 1, time: Timestamp::UNIX_EPOCH }),
+        kept: Some(Kept {
+            checkpoint: 1,
+            time: Timestamp::UNIX_EPOCH,
+        }),
     };
     let task = Task::build(None, Some(session.trace()), "Again.", facts);
     let stored = serde_json::to_string_pretty(&task).unwrap();
@@ -114,5 +171,8 @@ fn a_later_versions_fields_and_kinds_do_not_stop_a_task_from_loading() {
         "facts": { "files": [{ "path": "a", "state": "new" }] },
     }] });
     let task: Task = serde_json::from_value(stored).unwrap();
-    assert_eq!((texts(&task), output(&task, "T1")), (vec!["U1 Go.".into()], "seen".into()));
+    assert_eq!(
+        (texts(&task), output(&task, "T1")),
+        (vec!["U1 Go.".into()], "seen".into())
+    );
 }

@@ -1,6 +1,8 @@
 use pi_refactor_protocol::{Evidence, LeftInPlace};
 
-use super::super::{ChangedFile, DEFAULT_BUDGET, Facts, FileState, Recovery, Task, recovery_section};
+use super::super::{
+    ChangedFile, DEFAULT_BUDGET, Facts, FileState, Recovery, Task, recovery_section,
+};
 use super::{FAILS, PASSES, asked, assert_has, assert_lacks, section};
 use crate::trace::tests::recorded;
 
@@ -18,15 +20,38 @@ fn a_whole_packet() {
         .edit("src/dates.rs")
         .run("rg year", "bash: rg: command not found", 127)
         .fail();
-    let files = [("src/dates.rs", FileState::Modified), ("notes.txt", FileState::Added)];
-    let files = Some(files.map(|(path, state)| ChangedFile { path: path.into(), state }).into());
-    let facts = Facts { base: Some("9fceb02d0ae598e95dc970b74767f19372d61af8".into()), files, commits: 1, kept: None };
-    let task = Task::build(None, Some(session.trace()), "Look at the lexer first.", facts);
+    let files = [
+        ("src/dates.rs", FileState::Modified),
+        ("notes.txt", FileState::Added),
+    ];
+    let files = Some(
+        files
+            .map(|(path, state)| ChangedFile {
+                path: path.into(),
+                state,
+            })
+            .into(),
+    );
+    let facts = Facts {
+        base: Some("9fceb02d0ae598e95dc970b74767f19372d61af8".into()),
+        files,
+        commits: 1,
+        kept: None,
+    };
+    let task = Task::build(
+        None,
+        Some(session.trace()),
+        "Look at the lexer first.",
+        facts,
+    );
     let recovery = recovery_section(Recovery {
         backup: "20260101120000000",
         reference: "refs/pi-refactor/backups/20260101120000000",
         stash: Some("1a2b3c4"),
-        left_in_place: &[LeftInPlace { path: "dump.bin".into(), reason: "over the size limit".into() }],
+        left_in_place: &[LeftInPlace {
+            path: "dump.bin".into(),
+            reason: "over the size limit".into(),
+        }],
         session: Some("s1"),
     });
     insta::assert_snapshot!(task.render(DEFAULT_BUDGET) + &recovery);
@@ -34,18 +59,22 @@ fn a_whole_packet() {
 
 #[test]
 fn a_small_budget_keeps_the_open_failure_and_says_what_is_left_out() {
-    let mut session = asked("Go.").edit("a").run("make lint", "a.c:1:1: error: still open", 2);
+    let mut session = asked("Go.")
+        .edit("a")
+        .run("make lint", "a.c:1:1: error: still open", 2);
     for case in 0..400 {
-        session = session.run("cargo test", &format!("test case_{case} ... FAILED"), 101).edit("a").run(
-            "cargo test",
-            PASSES,
-            0,
-        );
+        session = session
+            .run("cargo test", &format!("test case_{case} ... FAILED"), 101)
+            .edit("a")
+            .run("cargo test", PASSES, 0);
     }
     let packet = session.task().render(1500);
     assert!(packet.chars().count() <= 1500);
     assert_has(&packet, "error: still open");
-    assert!(section(&packet, "Evidence").ends_with("more items left out._"), "{packet}");
+    assert!(
+        section(&packet, "Evidence").ends_with("more items left out._"),
+        "{packet}"
+    );
 }
 
 #[test]
@@ -53,7 +82,12 @@ fn old_lessons_do_not_crowd_out_the_present() {
     let mut session = asked("Go.").edit("a");
     for case in 0..200 {
         let fails = format!("test case_{case} ... FAILED");
-        session = session.run("cargo test", &fails, 101).edit("a").run("cargo test", &fails, 101).edit("a").pass();
+        session = session
+            .run("cargo test", &fails, 101)
+            .edit("a")
+            .run("cargo test", &fails, 101)
+            .edit("a")
+            .pass();
     }
     let packet = session.fail().task().render(6000);
     assert_has(&packet, "assertion failed: year == 2024");
@@ -63,28 +97,59 @@ fn old_lessons_do_not_crowd_out_the_present() {
 
 #[test]
 fn a_reply_is_marked_and_what_it_answered_stays_behind_its_id() {
-    let task =
-        asked("Fix it.").prose("A: cache. B: index.").say("yes, option B").prose("Done.").say("Add a test.").task();
+    let task = asked("Fix it.")
+        .prose("A: cache. B: index.")
+        .say("yes, option B")
+        .prose("Done.")
+        .say("Add a test.")
+        .task();
     let packet = task.render(DEFAULT_BUDGET);
     assert_has(&packet, "[U2] (reply)\n> yes, option B\n\n[U3]\n");
     assert_lacks(&packet, "cache");
-    let Evidence::User(reply) = task.evidence("[u2]").unwrap() else { panic!("U2 is a message") };
-    assert_eq!(reply.answers_unverified.as_deref(), Some("A: cache. B: index."));
-    assert_has(&task.evidence("T1").unwrap_err().hint, "U1 to U3. Its tool calls: none.");
+    let Evidence::User(reply) = task.evidence("[u2]").unwrap() else {
+        panic!("U2 is a message")
+    };
+    assert_eq!(
+        reply.answers_unverified.as_deref(),
+        Some("A: cache. B: index.")
+    );
+    assert_has(
+        &task.evidence("T1").unwrap_err().hint,
+        "U1 to U3. Its tool calls: none.",
+    );
 }
 
 #[test]
 fn images_are_noted_and_kept() {
-    let task = Task::build(None, Some(recorded("pi/bash-image.jsonl")), "", Facts::default());
+    let task = Task::build(
+        None,
+        Some(recorded("pi/bash-image.jsonl")),
+        "",
+        Facts::default(),
+    );
     assert_has(&task.render(DEFAULT_BUDGET), "[U1] (1 image)");
-    let (Ok(Evidence::User(message)), Ok(Evidence::Tool(call))) = (task.evidence("U1"), task.evidence("T2")) else {
+    let (Ok(Evidence::User(message)), Ok(Evidence::Tool(call))) =
+        (task.evidence("U1"), task.evidence("T2"))
+    else {
         panic!("both ids exist")
     };
-    assert_eq!((&message.images[0].media_type[..], &call.images[0].media_type[..]), ("image/png", "image/png"));
+    assert_eq!(
+        (
+            &message.images[0].media_type[..],
+            &call.images[0].media_type[..]
+        ),
+        ("image/png", "image/png")
+    );
 }
 
 #[test]
 fn a_session_id_reaches_a_command_line_only_if_it_is_plain() {
-    let recovery = Recovery { backup: "1", reference: "r", stash: None, left_in_place: &[], session: Some("a; rm b") };
+    let recovery = Recovery {
+        backup: "1",
+        reference: "r",
+        stash: None,
+        left_in_place: &[],
+        session: Some("a; rm b"),
+    };
     assert_has(&recovery_section(recovery), "`pi-refactor evidence ID`");
 }

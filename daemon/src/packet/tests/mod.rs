@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use super::{DEFAULT_BUDGET, Facts, Task};
 use crate::trace::{Trace, read_pi_entries};
 
-const FAILS: &str = "test parses_dates ... FAILED\nassertion failed: year == 2024\ntest result: FAILED.";
+const FAILS: &str =
+    "test parses_dates ... FAILED\nassertion failed: year == 2024\ntest result: FAILED.";
 const PASSES: &str = "test result: ok. 2 passed";
 
 /// Entry `n` is written in the `n`th second of 1970.
@@ -25,7 +26,9 @@ fn asked(request: &str) -> Session {
 
 impl Session {
     fn add(mut self, message: Value) -> Self {
-        self.0.push(json!({ "type": "message", "timestamp": self.0.len() * 1000, "message": message }));
+        self.0.push(
+            json!({ "type": "message", "timestamp": self.0.len() * 1000, "message": message }),
+        );
         self
     }
 
@@ -44,8 +47,17 @@ impl Session {
     }
 
     fn run(self, command: &str, output: &str, code: i32) -> Self {
-        let ending = if code == 0 { String::new() } else { format!("\n\nCommand exited with code {code}") };
-        self.tool("bash", json!({ "command": command }), &format!("{output}{ending}"), code != 0)
+        let ending = if code == 0 {
+            String::new()
+        } else {
+            format!("\n\nCommand exited with code {code}")
+        };
+        self.tool(
+            "bash",
+            json!({ "command": command }),
+            &format!("{output}{ending}"),
+            code != 0,
+        )
     }
 
     fn fail(self) -> Self {
@@ -57,7 +69,12 @@ impl Session {
     }
 
     fn edit(self, path: &str) -> Self {
-        self.tool("edit", json!({ "path": path, "oldText": "a", "newText": "b" }), "Done.", false)
+        self.tool(
+            "edit",
+            json!({ "path": path, "oldText": "a", "newText": "b" }),
+            "Done.",
+            false,
+        )
     }
 
     fn read(self, path: &str) -> Self {

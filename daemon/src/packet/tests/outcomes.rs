@@ -34,7 +34,9 @@ fn each_runners_failure_is_found_behind_a_pipe_in_the_middle_of_a_long_log() {
 
         let buried = ran(&format!("{noise}{output}{noise}"));
         assert_eq!(buried.task().tools()[0].outcome, Failed, "{log}");
-        let telling = section(&packet, "Evidence").lines().find(|line| line.contains("202") || line.contains("rror"));
+        let telling = section(&packet, "Evidence")
+            .lines()
+            .find(|line| line.contains("202") || line.contains("rror"));
         assert_has(&buried.packet(), telling.unwrap());
     }
     insta::assert_snapshot!(listing);
@@ -46,21 +48,38 @@ fn output_overrules_the_exit_code_only_where_it_is_the_commands_own() {
         ("cargo test | tail", FAILS, Failed),
         ("cargo test; echo done", FAILS, Failed),
         ("cargo test || true", FAILS, Failed),
-        ("./run.sh | tail", "Traceback (most recent call last):", Failed),
+        (
+            "./run.sh | tail",
+            "Traceback (most recent call last):",
+            Failed,
+        ),
         ("cat old.log", FAILS, Ok),
         ("grep -rn FAILED .", FAILS, Ok),
         ("git log", "error: in a commit's message", Ok),
-        ("cargo test", "error: printed by a test\ntest result: ok.", Ok),
+        (
+            "cargo test",
+            "error: printed by a test\ntest result: ok.",
+            Ok,
+        ),
         ("tracker states", "  ● blocked    Waits for another", Ok),
-        ("npx jest | tail", "  ● Console\n\nTests: 3 passed, 3 total", Ok),
+        (
+            "npx jest | tail",
+            "  ● Console\n\nTests: 3 passed, 3 total",
+            Ok,
+        ),
     ] {
-        assert_eq!(asked("Go.").run(command, output, 0).task().tools()[0].outcome, wanted, "{command}");
+        assert_eq!(
+            asked("Go.").run(command, output, 0).task().tools()[0].outcome,
+            wanted,
+            "{command}"
+        );
     }
 }
 
 fn verdict(command: &str, output: &str, code: i32) -> Option<Outcome> {
     let task = asked("Go.").run(command, output, code).task();
-    task.last_check_between(Timestamp::UNIX_EPOCH, None).map(|check| check.outcome)
+    task.last_check_between(Timestamp::UNIX_EPOCH, None)
+        .map(|check| check.outcome)
 }
 
 #[test]
@@ -77,8 +96,18 @@ fn a_check_passes_only_on_its_own_exit_code_or_words() {
         ("make", "", 2, Some(Failed)),
         ("make", "/bin/sh: 1: cc: not found", 2, Some(Failed)),
         ("pytest", "bash: pytest: command not found", 127, None),
-        ("cd ui && npm test", "bash: cd: ui: No such file or directory", 1, None),
-        ("make && git push", "error: failed to push some refs", 1, None),
+        (
+            "cd ui && npm test",
+            "bash: cd: ui: No such file or directory",
+            1,
+            None,
+        ),
+        (
+            "make && git push",
+            "error: failed to push some refs",
+            1,
+            None,
+        ),
         ("cargo fmt", "", 0, None),
         ("pytest --version", "", 0, None),
     ] {
@@ -88,13 +117,17 @@ fn a_check_passes_only_on_its_own_exit_code_or_words() {
 
 #[test]
 fn a_check_includes_another_only_if_it_runs_all_of_it() {
-    let includes = |wide, narrow| Scope::of(&steps(wide)[0]).includes(&Scope::of(&steps(narrow)[0]));
+    let includes =
+        |wide, narrow| Scope::of(&steps(wide)[0]).includes(&Scope::of(&steps(narrow)[0]));
     for (wide, narrow) in [
         ("cargo test", "cargo test -p parser dates -- --nocapture"),
         ("pytest", "uv run pytest -x tests/a.py -k dates"),
         ("go test ./...", "go test ./db -run TestA -v"),
         ("go test ./db/...", "go test ./db/"),
-        ("go test -tags e2e -run TestA ./db", "go test -tags=e2e -run TestA_b ./db"),
+        (
+            "go test -tags e2e -run TestA ./db",
+            "go test -tags=e2e -run TestA_b ./db",
+        ),
     ] {
         assert!(includes(wide, narrow) && !includes(narrow, wide), "{wide}");
     }
@@ -113,19 +146,30 @@ fn a_check_includes_another_only_if_it_runs_all_of_it() {
 
 #[test]
 fn an_error_on_many_lines_is_shown_once_but_tests_that_differ_by_a_digit_are_not_folded() {
-    let errors: String = (1..50).map(|line| format!("a.ts({line},5): error TS2554: Expected 2 arguments.\n")).collect();
-    let packet = asked("Go.").run("tsc", &format!("{errors}b.ts(1,1): error TS2304: Cannot find name."), 2).packet();
+    let errors: String = (1..50)
+        .map(|line| format!("a.ts({line},5): error TS2554: Expected 2 arguments.\n"))
+        .collect();
+    let packet = asked("Go.")
+        .run(
+            "tsc",
+            &format!("{errors}b.ts(1,1): error TS2304: Cannot find name."),
+            2,
+        )
+        .packet();
     assert_eq!(packet.matches("TS2554").count(), 1);
     assert_has(&packet, "TS2304");
 
-    let tests: String = (0..40).map(|case| format!("test case_{case}_ ... FAILED\n")).collect();
+    let tests: String = (0..40)
+        .map(|case| format!("test case_{case}_ ... FAILED\n"))
+        .collect();
     let packet = asked("Go.").run("cargo test", &tests, 101).packet();
     (0..40).for_each(|case| assert_has(&packet, &format!("case_{case}_")));
 }
 
 #[test]
 fn a_models_writing_inside_a_command_stays_out() {
-    let command = "# PROSE\necho 'PROSE'; python3 -c 'x = 1\n# PROSE' && git commit -m 'PROSE here'";
+    let command =
+        "# PROSE\necho 'PROSE'; python3 -c 'x = 1\n# PROSE' && git commit -m 'PROSE here'";
     let packet = asked("Go.").run(command, "hook refused", 1).packet();
     assert_has(&packet, "`python3 -c … && git commit -m …` failed (exit 1)");
     assert_lacks(&packet, "PROSE");

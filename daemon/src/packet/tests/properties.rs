@@ -37,7 +37,15 @@ fn awkward() -> impl Strategy<Value = String> {
 
 /// A session, and what its user typed.
 fn sessions() -> impl Strategy<Value = (Session, Vec<String>)> {
-    let commands = ["cargo test", "cargo test a | tail", "make", "git stash", "cat ", "./run ", "make && cargo test"];
+    let commands = [
+        "cargo test",
+        "cargo test a | tail",
+        "make",
+        "git stash",
+        "cat ",
+        "./run ",
+        "make && cargo test",
+    ];
     let step = (0..6, select(commands.to_vec()), awkward(), awkward(), 0..2);
     prop::collection::vec(step, 0..30).prop_map(|steps| {
         let (mut session, mut typed) = (asked("Go."), vec!["Go.".to_owned()]);
@@ -62,13 +70,18 @@ fn replace(value: &mut Value, at: &mut usize, with: &Value) {
     match value {
         _ if *at == usize::MAX => *value = with.clone(),
         Value::Array(items) => items.iter_mut().for_each(|item| replace(item, at, with)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| replace(field, at, with)),
+        Value::Object(fields) => fields
+            .values_mut()
+            .for_each(|field| replace(field, at, with)),
         _ => {}
     }
 }
 
 fn has_each_section_once(packet: &str) -> bool {
-    packet.split('\n').filter(|line| line.starts_with("## ")).eq(Section::ALL.map(Section::heading))
+    packet
+        .split('\n')
+        .filter(|line| line.starts_with("## "))
+        .eq(Section::ALL.map(Section::heading))
 }
 
 proptest! {

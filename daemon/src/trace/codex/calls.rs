@@ -30,10 +30,16 @@ impl Calls {
             (Value::Null, Value::Null) => item.pull("action"),
             (Value::Null, other) | (other, _) => other,
         };
-        let (id, name) = (item.text("call_id"), item["name"].as_str().unwrap_or("local_shell"));
+        let (id, name) = (
+            item.text("call_id"),
+            item["name"].as_str().unwrap_or("local_shell"),
+        );
         if name == "write_stdin" {
             let process = arguments["session_id"].to_string();
-            self.polls.insert(id.into(), self.running.get(process.trim_matches('"')).cloned());
+            self.polls.insert(
+                id.into(),
+                self.running.get(process.trim_matches('"')).cloned(),
+            );
         } else if let Some(call) = out.call(id, name, &arguments).filter(|_| name == "exec") {
             self.script = Some((id.into(), call.clone()));
         }
@@ -46,17 +52,27 @@ impl Calls {
     }
 
     pub(super) fn result(&mut self, out: &mut Recorder, id: &str, mut output: Value) {
-        let content = Content::of(if output.is_object() { output.pull("content") } else { output });
-        let Some(id) = self.polls.remove(id).unwrap_or_else(|| Some(id.into())) else { return };
+        let content = Content::of(if output.is_object() {
+            output.pull("content")
+        } else {
+            output
+        });
+        let Some(id) = self.polls.remove(id).unwrap_or_else(|| Some(id.into())) else {
+            return;
+        };
         if self.settled.contains(&id) {
             return;
         }
         if content.text.starts_with("{\"answers\"") {
-            out.answer(&id, &serde_json::from_str(&content.text).unwrap_or_default());
+            out.answer(
+                &id,
+                &serde_json::from_str(&content.text).unwrap_or_default(),
+            );
         }
         let first_line = content.text.lines().next().unwrap_or_default();
         if first_line.len() < 300
-            && (first_line.contains("rejected by user") || first_line.starts_with("unsupported call"))
+            && (first_line.contains("rejected by user")
+                || first_line.starts_with("unsupported call"))
         {
             return out.withdraw(&id);
         }
@@ -84,15 +100,29 @@ impl Calls {
             self.awaits_echo = event["source"] == "user_shell";
             let cwd = event.text("cwd").trim_start_matches("file://");
             let arguments = json!({ "command": event["command"], "cwd": cwd });
-            out.call(&id, if self.awaits_echo { USER_SHELL } else { "exec_command" }, &arguments);
+            out.call(
+                &id,
+                if self.awaits_echo {
+                    USER_SHELL
+                } else {
+                    "exec_command"
+                },
+                &arguments,
+            );
             self.withdraw_script(out);
         }
         if event["status"] == "declined" {
             out.withdraw(&id);
         } else if let Some(call) = out.find(&id) {
             let streams = || [event.text("stdout"), event.text("stderr")].concat();
-            let streams = if event.text("aggregated_output").is_empty() { Some(streams()) } else { None };
-            let output = streams.or_else(|| event.pull_text("aggregated_output")).unwrap_or_default();
+            let streams = if event.text("aggregated_output").is_empty() {
+                Some(streams())
+            } else {
+                None
+            };
+            let output = streams
+                .or_else(|| event.pull_text("aggregated_output"))
+                .unwrap_or_default();
             match event.code("exit_code") {
                 Some(..0) => call.outcome = Outcome::Interrupted,
                 Some(code) => call.exited(code),
@@ -116,8 +146,11 @@ impl Calls {
                     "delete" => "Delete",
                     _ => "Update",
                 };
-                patch +=
-                    &format!("*** {verb} File: {path}\n{}{}\n", change.text("unified_diff"), change.text("content"));
+                patch += &format!(
+                    "*** {verb} File: {path}\n{}{}\n",
+                    change.text("unified_diff"),
+                    change.text("content")
+                );
             }
             out.call(&id, "apply_patch", &patch.into());
             self.withdraw_script(out);
@@ -126,8 +159,11 @@ impl Calls {
             out.withdraw(&id);
         } else if let Some(call) = out.find(&id) {
             call.output = [event.text("stdout"), event.text("stderr")].concat();
-            call.outcome =
-                if event.is("success") || event["status"] == "completed" { Outcome::Ok } else { Outcome::Failed };
+            call.outcome = if event.is("success") || event["status"] == "completed" {
+                Outcome::Ok
+            } else {
+                Outcome::Failed
+            };
             self.settled.insert(id);
         }
     }
@@ -138,13 +174,22 @@ impl Calls {
         if !std::mem::take(&mut self.awaits_echo)
             && let Some(call) = out.call("", USER_SHELL, &json!({ "command": command }))
         {
-            add_result(call, tagged(echo, "result").unwrap_or_default().trim_start().to_owned().into());
+            add_result(
+                call,
+                tagged(echo, "result")
+                    .unwrap_or_default()
+                    .trim_start()
+                    .to_owned()
+                    .into(),
+            );
         }
     }
 
     fn withdraw_script(&self, out: &mut Recorder) {
         if let Some((id, _)) = &self.script
-            && out.find(id).is_some_and(|script| script.outcome == Outcome::Unknown)
+            && out
+                .find(id)
+                .is_some_and(|script| script.outcome == Outcome::Unknown)
         {
             out.withdraw(id);
         }
@@ -167,29 +212,48 @@ fn add_result(call: &mut Call, content: Content) -> Option<String> {
         call.exited(code);
         return None;
     }
-    let headers = ["Chunk ID: ", "Command: ", "Exit code: ", "Wall time", "Script "];
+    let headers = [
+        "Chunk ID: ",
+        "Command: ",
+        "Exit code: ",
+        "Wall time",
+        "Script ",
+    ];
     let has_header = headers.iter().any(|start| text.starts_with(start));
     let Some((header, body)) = text.split_once("\nOutput:").filter(|_| has_header) else {
-        call.outcome =
-            match call.kind {
-                _ if text.starts_with("aborted") || text.starts_with("write_stdin failed") => {
-                    if call.exit_code.is_some() { call.outcome } else { Outcome::Interrupted }
+        call.outcome = match call.kind {
+            _ if text.starts_with("aborted") || text.starts_with("write_stdin failed") => {
+                if call.exit_code.is_some() {
+                    call.outcome
+                } else {
+                    Outcome::Interrupted
                 }
-                Kind::Command => Outcome::Failed,
-                Kind::Edit if !text.starts_with("Success") => Outcome::Failed,
-                _ => Outcome::Ok,
-            };
+            }
+            Kind::Command => Outcome::Failed,
+            Kind::Edit if !text.starts_with("Success") => Outcome::Failed,
+            _ => Outcome::Ok,
+        };
         call.output += &text;
         return None;
     };
     call.output += body.strip_prefix('\n').unwrap_or(body);
-    let field = |name: &str| header.lines().rev().find_map(|line| line.strip_prefix(name));
+    let field = |name: &str| {
+        header
+            .lines()
+            .rev()
+            .find_map(|line| line.strip_prefix(name))
+    };
     let process = field("Process running with session ID ");
-    match field("Process exited with code ").or(field("Exit code: ")).and_then(|code| code.parse().ok()) {
+    match field("Process exited with code ")
+        .or(field("Exit code: "))
+        .and_then(|code| code.parse().ok())
+    {
         Some(..0) => call.outcome = Outcome::Interrupted,
         Some(code) => call.exited(code),
         None if header.starts_with("Script failed") => call.outcome = Outcome::Failed,
-        None if process.is_some() || header.starts_with("Script running") || call.kind == Kind::Command => {}
+        None if process.is_some()
+            || header.starts_with("Script running")
+            || call.kind == Kind::Command => {}
         None => call.outcome = Outcome::Ok,
     }
     process.map(Into::into)

@@ -18,7 +18,10 @@ use crate::caller::Environment;
 pub(super) use chain::rollouts;
 
 pub(super) fn recognises(record: &Value) -> bool {
-    let is_wrapped = matches!(record.text("type"), "session_meta" | "response_item" | "event_msg" | "turn_context");
+    let is_wrapped = matches!(
+        record.text("type"),
+        "session_meta" | "response_item" | "event_msg" | "turn_context"
+    );
     (is_wrapped && record["payload"].is_object()) || is_bare_header(record)
 }
 
@@ -27,7 +30,11 @@ fn is_bare_header(record: &Value) -> bool {
     record.get("type").is_none() && record["id"].is_string() && record.get("instructions").is_some()
 }
 
-pub(super) fn read(first: Value, mut records: Records, place: Option<(&Path, &Environment)>) -> io::Result<Trace> {
+pub(super) fn read(
+    first: Value,
+    mut records: Records,
+    place: Option<(&Path, &Environment)>,
+) -> io::Result<Trace> {
     let mut reader = Reader::default();
     for (path, end) in chain::earlier_files(&first, place, &mut reader.out.warnings) {
         let mut earlier = Records::open(&path)?;
@@ -44,7 +51,9 @@ pub(super) fn read(first: Value, mut records: Records, place: Option<(&Path, &En
         }
         earlier.report(&mut reader.out);
     }
-    let session = first.get("payload").unwrap_or(&first)["id"].as_str().filter(|_| first["type"] != "response_item");
+    let session = first.get("payload").unwrap_or(&first)["id"]
+        .as_str()
+        .filter(|_| first["type"] != "response_item");
     let session = session.map(String::from);
     reader.record(first);
     records.each(|record| reader.record(record))?;
@@ -99,10 +108,13 @@ impl Reader {
     fn response_item(&mut self, mut item: Value) {
         match item.text("type") {
             "message" => self.message(item),
-            "function_call" | "custom_tool_call" | "local_shell_call" => self.calls.begin(&mut self.out, item),
+            "function_call" | "custom_tool_call" | "local_shell_call" => {
+                self.calls.begin(&mut self.out, item)
+            }
             "function_call_output" | "custom_tool_call_output" => {
                 let output = item.pull("output");
-                self.calls.result(&mut self.out, item.text("call_id"), output);
+                self.calls
+                    .result(&mut self.out, item.text("call_id"), output);
             }
             "web_search_call" => self.calls.search(&mut self.out, &item["action"]),
             "reasoning"
@@ -123,32 +135,57 @@ impl Reader {
         match message.text("role") {
             "assistant" => self.out.prose(Content::of(blocks.into()).text),
             "user" => {
-                for block in blocks.iter().filter(|block| block.text("text").starts_with("<user_shell_command>")) {
-                    self.calls.user_command_echo(&mut self.out, block.text("text"));
+                for block in blocks
+                    .iter()
+                    .filter(|block| block.text("text").starts_with("<user_shell_command>"))
+                {
+                    self.calls
+                        .user_command_echo(&mut self.out, block.text("text"));
                 }
                 if !self.has_events {
                     blocks.retain(|block| !is_context(block.text("text")));
                     self.echoes.push(self.out.node);
-                    self.out.user(as_typed(Content::of(blocks.into())), Origin::Prompt);
+                    self.out
+                        .user(as_typed(Content::of(blocks.into())), Origin::Prompt);
                 }
             }
-            _ => blocks.iter().for_each(|block| self.out.injected(block.text("text"))),
+            _ => blocks
+                .iter()
+                .for_each(|block| self.out.injected(block.text("text"))),
         }
     }
 
     fn event(&mut self, mut event: Value) {
-        let mut item = if event["type"] == "item_completed" { event.pull("item") } else { event };
+        let mut item = if event["type"] == "item_completed" {
+            event.pull("item")
+        } else {
+            event
+        };
         match item.text("type") {
             "UserMessage" => self.prompt(Content::of(item.pull("content"))),
             "user_message" if matches!(item.text("kind"), "" | "plain") => {
-                let images = item.items("images").iter().filter_map(|url| image_in_url(url.as_str()?)).collect();
-                self.prompt(Content { text: item.pull_text("message").unwrap_or_default(), images });
+                let images = item
+                    .items("images")
+                    .iter()
+                    .filter_map(|url| image_in_url(url.as_str()?))
+                    .collect();
+                self.prompt(Content {
+                    text: item.pull_text("message").unwrap_or_default(),
+                    images,
+                });
             }
-            "CommandExecution" | "exec_command_end" => self.calls.command_ended(&mut self.out, item),
+            "CommandExecution" | "exec_command_end" => {
+                self.calls.command_ended(&mut self.out, item)
+            }
             "FileChange" | "patch_apply_end" => self.calls.patch_ended(&mut self.out, item),
             "thread_rolled_back" => {
-                let turns = usize::try_from(item["num_turns"].as_u64().unwrap_or(0)).unwrap_or(usize::MAX);
-                if let Some(start) = self.prompts.drain(self.prompts.len().saturating_sub(turns)..).next() {
+                let turns =
+                    usize::try_from(item["num_turns"].as_u64().unwrap_or(0)).unwrap_or(usize::MAX);
+                if let Some(start) = self
+                    .prompts
+                    .drain(self.prompts.len().saturating_sub(turns)..)
+                    .next()
+                {
                     self.standings[start..].fill(Standing::Rewound);
                 }
             }
@@ -188,12 +225,17 @@ fn is_context(text: &str) -> bool {
         "Another language model started to solve this problem",
         "Warning: apply_patch was requested via",
     ];
-    OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening))
+    OPENINGS
+        .iter()
+        .any(|opening| text.trim_start().starts_with(opening))
 }
 
 /// The editor extension puts its open tabs before the request.
 fn as_typed(mut content: Content) -> Content {
-    if content.text.trim_start().starts_with("# Context from my IDE setup:")
+    if content
+        .text
+        .trim_start()
+        .starts_with("# Context from my IDE setup:")
         && let Some((_, request)) = content.text.split_once("## My request for Codex:\n")
     {
         content.text = request.into();

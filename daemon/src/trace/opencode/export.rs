@@ -19,14 +19,25 @@ const CHUNK: usize = 256 << 10;
 /// Where the JSON begins, if this is an export. Some versions print a line of their own before it.
 pub(in crate::trace) fn export_start(head: &[u8]) -> Option<usize> {
     static START: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"^\s*(?:Exporting session[^{]*)?(\{)\s*"(?:info|messages)"\s*:"#).expect("the pattern is valid")
+        Regex::new(r#"^\s*(?:Exporting session[^{]*)?(\{)\s*"(?:info|messages)"\s*:"#)
+            .expect("the pattern is valid")
     });
     Some(START.captures(head)?.get(1)?.start())
 }
 
-pub(in crate::trace) fn read_export(input: impl Read, start: usize, name: &str) -> Result<Trace, Error> {
+pub(in crate::trace) fn read_export(
+    input: impl Read,
+    start: usize,
+    name: &str,
+) -> Result<Trace, Error> {
     let mut reader = Reader::default();
-    let mut scanner = Scanner { input, buffer: Vec::new(), at: 0, is_mangled: false, skipped: 0 };
+    let mut scanner = Scanner {
+        input,
+        buffer: Vec::new(),
+        at: 0,
+        is_mangled: false,
+        skipped: 0,
+    };
     let read = scanner.fill().and_then(|_| {
         scanner.at = start;
         scanner.session(&mut reader)
@@ -44,19 +55,23 @@ pub(in crate::trace) fn read_export(input: impl Read, start: usize, name: &str) 
         Ok(()) => {}
     }
     if scanner.skipped > 0 {
-        reader.out.warnings.push(format!("Skipped {} of the export's messages: not valid JSON.", scanner.skipped));
+        reader.out.warnings.push(format!(
+            "Skipped {} of the export's messages: not valid JSON.",
+            scanner.skipped
+        ));
     }
     if scanner.is_mangled {
-        reader
-            .out
-            .warnings
-            .push("The export is not valid UTF-8. What could not be read is replaced by \u{fffd}.".into());
+        reader.out.warnings.push(
+            "The export is not valid UTF-8. What could not be read is replaced by \u{fffd}.".into(),
+        );
     }
     Ok(reader.finish())
 }
 
 pub(super) fn parse(json: &str) -> Option<Value> {
-    serde_json::from_str(json).or_else(|_| serde_json::from_str(&without_lone_surrogates(json))).ok()
+    serde_json::from_str(json)
+        .or_else(|_| serde_json::from_str(&without_lone_surrogates(json)))
+        .ok()
 }
 
 /// Steps through the outer two levels by hand. serde_json takes a stream byte by byte, and a slice several times faster.
@@ -88,7 +103,8 @@ impl<R: Read> Scanner<R> {
         match self.value() {
             Ok(mut message) => reader.message(&message.pull("info"), message.pull_list("parts")),
             Err(error) if error.kind() == ErrorKind::InvalidData => loop {
-                if let Some(next) = START.find_at(&self.buffer, self.buffer.len().min(self.at + 1)) {
+                if let Some(next) = START.find_at(&self.buffer, self.buffer.len().min(self.at + 1))
+                {
                     (self.at, self.skipped) = (next.start(), self.skipped + 1);
                     break;
                 }
@@ -99,7 +115,11 @@ impl<R: Read> Scanner<R> {
         Ok(())
     }
 
-    fn each(&mut self, &[open, close]: &[u8; 2], mut item: impl FnMut(&mut Self) -> io::Result<()>) -> io::Result<()> {
+    fn each(
+        &mut self,
+        &[open, close]: &[u8; 2],
+        mut item: impl FnMut(&mut Self) -> io::Result<()>,
+    ) -> io::Result<()> {
         self.expect(open)?;
         while !self.take(close)? {
             item(self)?;
@@ -109,7 +129,11 @@ impl<R: Read> Scanner<R> {
     }
 
     fn expect(&mut self, mark: u8) -> io::Result<()> {
-        if self.take(mark)? { Ok(()) } else { Err(ErrorKind::InvalidData.into()) }
+        if self.take(mark)? {
+            Ok(())
+        } else {
+            Err(ErrorKind::InvalidData.into())
+        }
     }
 
     /// Skips white space, and then `mark` if it is next.
@@ -141,7 +165,8 @@ impl<R: Read> Scanner<R> {
     /// Also returns how many bytes it took.
     fn next<T: DeserializeOwned>(&mut self) -> io::Result<(T, usize)> {
         loop {
-            let mut values = serde_json::Deserializer::from_slice(&self.buffer[self.at..]).into_iter();
+            let mut values =
+                serde_json::Deserializer::from_slice(&self.buffer[self.at..]).into_iter();
             match values.next() {
                 Some(Ok(value)) => {
                     self.at += values.byte_offset();
@@ -157,7 +182,12 @@ impl<R: Read> Scanner<R> {
     fn fill(&mut self) -> io::Result<()> {
         self.buffer.drain(..std::mem::take(&mut self.at));
         let wanted = self.buffer.len().max(CHUNK) as u64;
-        match self.input.by_ref().take(wanted).read_to_end(&mut self.buffer)? {
+        match self
+            .input
+            .by_ref()
+            .take(wanted)
+            .read_to_end(&mut self.buffer)?
+        {
             0 => Err(ErrorKind::UnexpectedEof.into()),
             _ => Ok(()),
         }

@@ -38,19 +38,25 @@ impl Reader {
         for part in parts {
             match part.text("type") {
                 "text" if part.is("synthetic") || part.is("ignored") => {
-                    self.user_runs_next |= part["text"] == "The following tool was executed by the user";
-                    if info["role"] == "user" && part.is("synthetic") && part.text("text").starts_with(super::TITLE) {
+                    self.user_runs_next |=
+                        part["text"] == "The following tool was executed by the user";
+                    if info["role"] == "user"
+                        && part.is("synthetic")
+                        && part.text("text").starts_with(super::TITLE)
+                    {
                         self.out.injected(part.text("text"));
                     }
                 }
                 "text" | "file" => content.add(part),
                 "tool" => {
-                    self.out.time = part["state"]["time"].time("start").or(info["time"].time("created"));
+                    self.out.time = part["state"]["time"]
+                        .time("start")
+                        .or(info["time"].time("created"));
                     self.tool(part, by_user);
                 }
                 "subtask" => self.out.unseen_work(),
-                "reasoning" | "step-start" | "step-finish" | "patch" | "snapshot" | "compaction" | "agent"
-                | "retry" => {}
+                "reasoning" | "step-start" | "step-finish" | "patch" | "snapshot"
+                | "compaction" | "agent" | "retry" => {}
                 other => self.out.unknown_record(other),
             }
         }
@@ -63,24 +69,52 @@ impl Reader {
 
     fn tool(&mut self, mut part: Value, by_user: bool) {
         let mut state = part.pull("state");
-        let (id, name) = (part.text("callID"), if by_user { USER_SHELL } else { part.text("tool") });
-        let output = state.pull_text("output").or_else(|| state.pull_text("error")).unwrap_or_default();
+        let (id, name) = (
+            part.text("callID"),
+            if by_user {
+                USER_SHELL
+            } else {
+                part.text("tool")
+            },
+        );
+        let output = state
+            .pull_text("output")
+            .or_else(|| state.pull_text("error"))
+            .unwrap_or_default();
         let images = Content::of(state.pull("attachments")).images;
         let (status, metadata) = (state.text("status"), &state["metadata"]);
         let was_aborted = status == "error" && output.starts_with("Tool execution aborted");
-        if status == "pending" || (was_aborted && state["input"].as_object().is_none_or(|input| input.is_empty())) {
+        if status == "pending"
+            || (was_aborted
+                && state["input"]
+                    .as_object()
+                    .is_none_or(|input| input.is_empty()))
+        {
             return;
         }
         self.out.call(id, name, &state["input"]);
         self.out.answer(id, &metadata["answers"]);
         if status == "error"
-            && (output.contains("The user rejected permission") || output.contains("The user has specified a rule"))
+            && (output.contains("The user rejected permission")
+                || output.contains("The user has specified a rule"))
         {
-            return self.out.reject(id, output.split_once("following feedback:").map_or("", |(_, reason)| reason));
+            return self.out.reject(
+                id,
+                output
+                    .split_once("following feedback:")
+                    .map_or("", |(_, reason)| reason),
+            );
         }
-        let Some(call) = self.out.find(id) else { return };
-        let note = output.trim_end().ends_with("_metadata>").then(|| output.rsplit_once("_metadata>\n")).flatten();
-        let was_stopped = note.is_some_and(|(_, note)| note.contains("aborted") || note.contains("timeout"));
+        let Some(call) = self.out.find(id) else {
+            return;
+        };
+        let note = output
+            .trim_end()
+            .ends_with("_metadata>")
+            .then(|| output.rsplit_once("_metadata>\n"))
+            .flatten();
+        let was_stopped =
+            note.is_some_and(|(_, note)| note.contains("aborted") || note.contains("timeout"));
         match (status, metadata.code("exit")) {
             _ if was_aborted || was_stopped => call.outcome = Outcome::Interrupted,
             ("error", _) => call.outcome = Outcome::Failed,
@@ -89,7 +123,11 @@ impl Reader {
             ("completed", _) if call.kind != Kind::Command => call.outcome = Outcome::Ok,
             _ => {}
         }
-        call.output = if output.is_empty() { metadata.text("output").into() } else { output };
+        call.output = if output.is_empty() {
+            metadata.text("output").into()
+        } else {
+            output
+        };
         call.images = images;
         if call.kind == Kind::Read && call.output.lines().nth(1) == Some("<type>directory</type>") {
             call.paths.clear();
@@ -97,9 +135,17 @@ impl Reader {
     }
 
     fn finish(self) -> Trace {
-        let undone = self.message_ids.iter().position(|id| Some(id) == self.first_undone.as_ref());
-        let standing =
-            |node| if undone.is_some_and(|first| node >= first) { Standing::Rewound } else { Standing::Live };
+        let undone = self
+            .message_ids
+            .iter()
+            .position(|id| Some(id) == self.first_undone.as_ref());
+        let standing = |node| {
+            if undone.is_some_and(|first| node >= first) {
+                Standing::Rewound
+            } else {
+                Standing::Live
+            }
+        };
         self.out.finish(Host::OpenCode, standing)
     }
 }

@@ -26,7 +26,11 @@ fn call(id: &str, name: &str, input: Value) -> Value {
 }
 
 fn bash(id: &str, command: &str) -> Value {
-    call(id, "Bash", json!({ "command": command, "description": "PROSE" }))
+    call(
+        id,
+        "Bash",
+        json!({ "command": command, "description": "PROSE" }),
+    )
 }
 
 fn result(id: &str, text: &str, failed: bool) -> Value {
@@ -41,25 +45,46 @@ fn with(key: &str, value: impl Into<Value>, mut row: Value) -> Value {
 #[test]
 fn the_hosts_text_under_the_users_role_is_out() {
     let trace = session(vec![
-        user("<system-reminder>\nBe brief.\n</system-reminder>\nFix it.\n<ide_opened_file>a.rs</ide_opened_file>"),
+        user(
+            "<system-reminder>\nBe brief.\n</system-reminder>\nFix it.\n<ide_opened_file>a.rs</ide_opened_file>",
+        ),
         with("isMeta", true, user("A skill's body.")),
         with("isCompactSummary", true, user("A summary.")),
         with("isSidechain", true, user("A sub-agent's prompt.")),
-        with("origin", json!({ "kind": "task-notification" }), user("A report.")),
+        with(
+            "origin",
+            json!({ "kind": "task-notification" }),
+            user("A report."),
+        ),
         user("[Request interrupted by user]"),
         user("<command-name>/model</command-name>\n<command-args>fast</command-args>"),
         user("<local-command-stdout>Set.</local-command-stdout>"),
         user("Why does <system-reminder> show up in logs?"),
     ]);
-    assert_eq!(words(&trace), ["Fix it.", "Why does <system-reminder> show up in logs?"]);
+    assert_eq!(
+        words(&trace),
+        ["Fix it.", "Why does <system-reminder> show up in logs?"]
+    );
 }
 
 #[test]
 fn a_typed_command_counts_if_it_began_a_turn() {
-    let typed =
-        || with("rowSource", "local", user("<command-name>/deploy</command-name><command-args>eu</command-args>"));
+    let typed = || {
+        with(
+            "rowSource",
+            "local",
+            user("<command-name>/deploy</command-name><command-args>eu</command-args>"),
+        )
+    };
     assert_eq!(words(&session(vec![typed()])), [""; 0]);
-    assert_eq!(words(&session(vec![with("turnPosition", json!({ "turnIndex": 1 }), typed())])), ["/deploy eu"]);
+    assert_eq!(
+        words(&session(vec![with(
+            "turnPosition",
+            json!({ "turnIndex": 1 }),
+            typed()
+        )])),
+        ["/deploy eu"]
+    );
 }
 
 #[test]
@@ -73,28 +98,50 @@ fn a_message_typed_mid_turn_arrives_once_however_it_is_recorded() {
         vec![queue("enqueue"), attached(), queue("remove")],
         vec![queue("enqueue"), queue("dequeue"), user("Stop.")],
     ] {
-        assert_eq!(words(&session([vec![user("Go.")], rows].concat())), ["Go.", "Stop."]);
+        assert_eq!(
+            words(&session([vec![user("Go.")], rows].concat())),
+            ["Go.", "Stop."]
+        );
     }
-    assert_eq!(words(&session(vec![user("Go."), queue("enqueue"), queue("popAll")])), ["Go."]);
+    assert_eq!(
+        words(&session(vec![
+            user("Go."),
+            queue("enqueue"),
+            queue("popAll")
+        ])),
+        ["Go."]
+    );
 }
 
 #[test]
 fn a_rejected_call_is_out_and_the_reason_is_in() {
-    let refusal =
-        "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nKeep db/.";
+    let refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nKeep db/.";
     let trace = session(vec![bash("a", "rm -r db"), result("a", refusal, true)]);
-    assert_eq!((words(&trace), trace.users[0].origin, trace.tools.len()), (vec!["Keep db/."], Origin::Rejection, 0));
+    assert_eq!(
+        (words(&trace), trace.users[0].origin, trace.tools.len()),
+        (vec!["Keep db/."], Origin::Rejection, 0)
+    );
     assert_eq!(trace.users[0].answers.as_deref(), Some("Bash: rm -r db"));
 
-    let plan = session(vec![call("a", "ExitPlanMode", json!({ "plan": "PROSE" })), result("a", refusal, true)]);
+    let plan = session(vec![
+        call("a", "ExitPlanMode", json!({ "plan": "PROSE" })),
+        result("a", refusal, true),
+    ]);
     assert_eq!((words(&plan), plan.tools.len()), (vec!["Keep db/."], 0));
 }
 
 #[test]
 fn answers_and_their_notes_are_the_users() {
     let details = json!({ "answers": { "Which?": "SQLite" }, "annotations": { "Which?": { "notes": "with WAL" } } });
-    let question = call("a", "AskUserQuestion", json!({ "questions": [{ "question": "Which?" }] }));
-    let trace = session(vec![question, with("toolUseResult", details, result("a", "Answered.", false))]);
+    let question = call(
+        "a",
+        "AskUserQuestion",
+        json!({ "questions": [{ "question": "Which?" }] }),
+    );
+    let trace = session(vec![
+        question,
+        with("toolUseResult", details, result("a", "Answered.", false)),
+    ]);
     assert_eq!(words(&trace), ["SQLite", "with WAL"]);
 }
 
@@ -112,13 +159,23 @@ fn a_rewind_drops_a_branch_but_parallel_calls_do_not() {
         bash("d", "three"),
     ]);
     assert_eq!(words(&trace), ["Go.", "Right."]);
-    assert_eq!(calls(&trace), ["one -> Ok 0: 1", "two -> Failed 3: Exit code 3", "three -> Unknown: "]);
+    assert_eq!(
+        calls(&trace),
+        [
+            "one -> Ok 0: 1",
+            "two -> Failed 3: Exit code 3",
+            "three -> Unknown: "
+        ]
+    );
     assert!(trace.tools[2].after_unseen_work);
 }
 
 #[test]
 fn a_missing_parent_loses_no_history() {
-    let trace = session(vec![user("First."), with("parentUuid", "lost", user("Second."))]);
+    let trace = session(vec![
+        user("First."),
+        with("parentUuid", "lost", user("Second.")),
+    ]);
     assert_eq!(words(&trace), ["First.", "Second."]);
 }
 
@@ -126,9 +183,17 @@ fn a_missing_parent_loses_no_history() {
 fn a_background_command_gets_its_later_output() {
     let trace = session(vec![
         bash("a", "make"),
-        with("toolUseResult", json!({ "backgroundTaskId": "7" }), result("a", "Started.", false)),
+        with(
+            "toolUseResult",
+            json!({ "backgroundTaskId": "7" }),
+            result("a", "Started.", false),
+        ),
         call("b", "TaskOutput", json!({ "task_id": "7" })),
-        result("b", "<exit_code>2</exit_code>\n<output>error: no</output>", false),
+        result(
+            "b",
+            "<exit_code>2</exit_code>\n<output>error: no</output>",
+            false,
+        ),
     ]);
     assert_eq!(calls(&trace), ["make -> Failed 2: Started.\nerror: no"]);
 }
@@ -136,11 +201,23 @@ fn a_background_command_gets_its_later_output() {
 #[test]
 fn plans_reports_and_reminders_are_out() {
     let trace = session(vec![
-        call("a", "Write", json!({ "file_path": "/h/.claude/plans/p.md", "content": "PROSE" })),
+        call(
+            "a",
+            "Write",
+            json!({ "file_path": "/h/.claude/plans/p.md", "content": "PROSE" }),
+        ),
         call("b", "Agent", json!({ "prompt": "PROSE" })),
         result("b", "PROSE", false),
-        call("c", "mcp__web__fetch", json!({ "url": "u", "prompt": "PROSE" })),
-        result("c", "page\n<system-reminder>\nCareful.\n</system-reminder>", false),
+        call(
+            "c",
+            "mcp__web__fetch",
+            json!({ "url": "u", "prompt": "PROSE" }),
+        ),
+        result(
+            "c",
+            "page\n<system-reminder>\nCareful.\n</system-reminder>",
+            false,
+        ),
     ]);
     assert_eq!(calls(&trace), ["url: u -> Ok: page"]);
 }

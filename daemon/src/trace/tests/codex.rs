@@ -4,7 +4,10 @@ use super::super::Trace;
 use super::{at, calls, fixture, lines, of_bytes, words};
 
 fn session(records: &[Value]) -> Trace {
-    of_bytes(lines(&[json!({ "type": "session_meta", "payload": { "id": "s", "cwd": "/app" } })]) + &lines(records))
+    of_bytes(
+        lines(&[json!({ "type": "session_meta", "payload": { "id": "s", "cwd": "/app" } })])
+            + &lines(records),
+    )
 }
 
 fn item(payload: Value) -> Value {
@@ -42,8 +45,14 @@ fn the_first_format_has_no_wrappers_and_no_events() {
         result("a", r#"{"output":"no","metadata":{"exit_code":2}}"#),
         call("b", "shell", json!({ "command": ["rg", "a b"] })),
     ]));
-    assert_eq!((words(&trace), trace.base_commit.as_deref()), (vec!["Fix it."], Some("abc1234")));
-    assert_eq!(calls(&trace), ["make -> Failed 2: no", "rg 'a b' -> Unknown: "]);
+    assert_eq!(
+        (words(&trace), trace.base_commit.as_deref()),
+        (vec!["Fix it."], Some("abc1234"))
+    );
+    assert_eq!(
+        calls(&trace),
+        ["make -> Failed 2: no", "rg 'a b' -> Unknown: "]
+    );
 }
 
 #[test]
@@ -55,7 +64,14 @@ fn a_base_that_is_no_commit_id_is_not_passed_on() {
 #[test]
 fn a_message_counts_once_and_without_the_editors_context() {
     let text = "# Context from my IDE setup:\n\n## Open tabs:\n- a.rs\n\n## My request for Codex:\nFix it.";
-    assert_eq!(words(&session(&[item(seen("Some new context.")), item(seen(text)), typed(text)])), ["Fix it."]);
+    assert_eq!(
+        words(&session(&[
+            item(seen("Some new context.")),
+            item(seen(text)),
+            typed(text)
+        ])),
+        ["Fix it."]
+    );
 }
 
 #[test]
@@ -68,24 +84,40 @@ fn rolled_back_turns_are_out() {
         event(json!({ "type": "thread_rolled_back", "num_turns": 2 })),
         typed("Four."),
     ]);
-    assert_eq!((words(&trace), trace.tools.len()), (vec!["One.", "Four."], 0));
+    assert_eq!(
+        (words(&trace), trace.tools.len()),
+        (vec!["One.", "Four."], 0)
+    );
 }
 
 #[test]
 fn polls_complete_the_command_that_they_follow() {
     let records = [
         call("a", "exec_command", json!({ "cmd": "make" })),
-        result("a", "Chunk ID: 1\nProcess running with session ID 9\nOutput:\nbegun\n"),
+        result(
+            "a",
+            "Chunk ID: 1\nProcess running with session ID 9\nOutput:\nbegun\n",
+        ),
         call("b", "write_stdin", json!({ "session_id": 9 })),
-        result("b", "Chunk ID: 2\nProcess exited with code 2\nOutput:\nfailed\n"),
+        result(
+            "b",
+            "Chunk ID: 2\nProcess exited with code 2\nOutput:\nfailed\n",
+        ),
     ];
-    assert_eq!(calls(&session(&records.map(item))), ["make -> Failed 2: begun\nfailed"]);
+    assert_eq!(
+        calls(&session(&records.map(item))),
+        ["make -> Failed 2: begun\nfailed"]
+    );
 }
 
 #[test]
 fn answers_are_in_and_declined_calls_and_plans_are_out() {
     let records = [
-        call("a", "request_user_input", json!({ "questions": [{ "question": "Which?" }] })),
+        call(
+            "a",
+            "request_user_input",
+            json!({ "questions": [{ "question": "Which?" }] }),
+        ),
         result("a", r#"{"answers":{"store":{"answers":["SQLite"]}}}"#),
         call("b", "exec_command", json!({ "cmd": "rm -r db" })),
         result("b", "exec command rejected by user"),
@@ -97,12 +129,19 @@ fn answers_are_in_and_declined_calls_and_plans_are_out() {
 
 #[test]
 fn a_rewound_session_finds_its_start_compressed_in_the_archive_or_says_that_it_is_missing() {
-    let mut files: Vec<_> = fixture("transcripts/codex/tui-codemode-rewind").read_dir().unwrap().flatten().collect();
+    let mut files: Vec<_> = fixture("transcripts/codex/tui-codemode-rewind")
+        .read_dir()
+        .unwrap()
+        .flatten()
+        .collect();
     files.sort_by_key(|file| file.file_name());
     let (first, last) = (&files[0], &files[files.len() - 1]);
     let home = tempfile::tempdir().unwrap();
-    let [day, archive] = ["sessions/2026/12/25", "archived_sessions"].map(|folder| home.path().join(folder));
-    [&day, &archive].into_iter().for_each(|folder| std::fs::create_dir_all(folder).unwrap());
+    let [day, archive] =
+        ["sessions/2026/12/25", "archived_sessions"].map(|folder| home.path().join(folder));
+    [&day, &archive]
+        .into_iter()
+        .for_each(|folder| std::fs::create_dir_all(folder).unwrap());
     let live = day.join(last.file_name());
     std::fs::copy(last.path(), &live).unwrap();
 
@@ -111,9 +150,16 @@ fn a_rewound_session_finds_its_start_compressed_in_the_archive_or_says_that_it_i
     assert!(alone.warnings[0].contains("earlier turns are missing"));
 
     let packed = zstd::encode_all(std::fs::File::open(first.path()).unwrap(), 1).unwrap();
-    std::fs::write(archive.join(first.file_name()).with_extension("jsonl.zst"), packed).unwrap();
+    std::fs::write(
+        archive.join(first.file_name()).with_extension("jsonl.zst"),
+        packed,
+    )
+    .unwrap();
     let (joined, whole) = (at(&live), at(&last.path()));
-    assert_eq!((joined.users.len(), &joined.tools, &joined.warnings), (7, &whole.tools, &vec![]));
+    assert_eq!(
+        (joined.users.len(), &joined.tools, &joined.warnings),
+        (7, &whole.tools, &vec![])
+    );
 }
 
 #[test]

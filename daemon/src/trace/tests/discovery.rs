@@ -21,8 +21,14 @@ impl Home {
         let worktree = folder.path().join("my app");
         std::fs::create_dir_all(worktree.join("nested/.git")).unwrap();
         let mut environment = Environment::default();
-        environment.variables.insert("HOME".into(), folder.path().into());
-        Self { folder, worktree, environment }
+        environment
+            .variables
+            .insert("HOME".into(), folder.path().into());
+        Self {
+            folder,
+            worktree,
+            environment,
+        }
     }
 
     fn write(&self, path: &str, header: Value, second: u64) {
@@ -30,17 +36,27 @@ impl Home {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, format!("{header}\n")).unwrap();
         let file = std::fs::File::options().write(true).open(path).unwrap();
-        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(second)).unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(second))
+            .unwrap();
     }
 
     fn pi(&self, id: &str, cwd: &Path, second: u64) {
         let path = format!(".pi/agent/sessions/-{}--/1_{id}.jsonl", dashed(cwd));
-        self.write(&path, json!({ "type": "session", "id": id, "cwd": cwd }), second);
+        self.write(
+            &path,
+            json!({ "type": "session", "id": id, "cwd": cwd }),
+            second,
+        );
     }
 
     fn codex(&self, home: &str, id: &str, source: &str, second: u64) {
-        let header = json!({ "payload": { "id": id, "cwd": self.worktree, "thread_source": source } });
-        self.write(&format!("{home}/sessions/2026/01/01/rollout-1-{id:0>36}.jsonl"), header, second);
+        let header =
+            json!({ "payload": { "id": id, "cwd": self.worktree, "thread_source": source } });
+        self.write(
+            &format!("{home}/sessions/2026/01/01/rollout-1-{id:0>36}.jsonl"),
+            header,
+            second,
+        );
     }
 
     fn find(&self, host: Option<Host>, session: Option<&str>) -> Option<String> {
@@ -49,7 +65,8 @@ impl Home {
 }
 
 fn dashed(path: &Path) -> String {
-    path.to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "-")
+    path.to_string_lossy()
+        .replace(|c: char| !c.is_alphanumeric(), "-")
 }
 
 #[test]
@@ -60,15 +77,27 @@ fn the_newest_session_of_any_host_wins() {
     assert_eq!(home.find(None, None).unwrap(), "p");
     home.codex(".codex", "x", "user", 2);
     assert_eq!(home.find(None, None).unwrap(), "x");
-    home.write(&format!(".claude/projects/{}/c.jsonl", dashed(&home.worktree)), json!({ "cwd": home.worktree }), 3);
+    home.write(
+        &format!(".claude/projects/{}/c.jsonl", dashed(&home.worktree)),
+        json!({ "cwd": home.worktree }),
+        3,
+    );
     assert_eq!(home.find(None, None).unwrap(), "c");
 
     let data = home.folder.path().join(".local/share/opencode");
     std::fs::create_dir_all(&data).unwrap();
     let database = write_database(&data.join("opencode.db"), "tui-undo");
     assert_eq!(home.find(None, None).unwrap(), "c");
-    database.execute("UPDATE session SET directory = ?1", [home.worktree.to_str()]).unwrap();
-    assert_eq!(home.find(None, None).unwrap(), "ses_d51e60a6cffeZBdakmzlwh5D78");
+    database
+        .execute(
+            "UPDATE session SET directory = ?1",
+            [home.worktree.to_str()],
+        )
+        .unwrap();
+    assert_eq!(
+        home.find(None, None).unwrap(),
+        "ses_d51e60a6cffeZBdakmzlwh5D78"
+    );
     assert_eq!(home.find(Some(Host::Pi), None).unwrap(), "p");
 }
 
@@ -89,7 +118,9 @@ fn only_the_requesters_environment_says_where_to_look() {
     let mut home = Home::new();
     home.codex(".codex", "usual", "user", 2);
     home.codex("moved", "moved", "user", 1);
-    home.environment.variables.insert("CODEX_HOME".into(), "~/moved".into());
+    home.environment
+        .variables
+        .insert("CODEX_HOME".into(), "~/moved".into());
     assert_eq!(home.find(None, None).unwrap(), "moved");
     home.environment.variables.clear();
     assert_eq!(home.find(None, None), None);

@@ -7,7 +7,9 @@ use crate::caller::Environment;
 fn tool(name: &str, state: Value) -> Trace {
     let parts = json!([{ "type": "tool", "tool": name, "callID": "c", "state": state }]);
     let messages = json!([{ "info": { "id": "m", "role": "assistant" }, "parts": parts }]);
-    of_bytes(json!({ "info": { "id": "s", "directory": "/app" }, "messages": messages }).to_string())
+    of_bytes(
+        json!({ "info": { "id": "s", "directory": "/app" }, "messages": messages }).to_string(),
+    )
 }
 
 #[test]
@@ -18,18 +20,32 @@ fn the_database_of_a_running_host_reads_as_its_export() {
         let _host = write_database(&path, case);
         let before = std::fs::read(&path).unwrap();
         let (stored, exported) = (at(&path), recorded(&format!("opencode/{case}/export.json")));
-        assert_eq!((stored.session, stored.users, stored.tools), (exported.session, exported.users, exported.tools));
+        assert_eq!(
+            (stored.session, stored.users, stored.tools),
+            (exported.session, exported.users, exported.tools)
+        );
         assert_eq!(std::fs::read(&path).unwrap(), before);
 
-        let selector = Selector { session: Some("x' OR '1'='1"), ..Selector::default() };
-        assert_eq!(read_file(&path, selector, &Environment::default()).unwrap_err().code, "transcript_missing");
+        let selector = Selector {
+            session: Some("x' OR '1'='1"),
+            ..Selector::default()
+        };
+        assert_eq!(
+            read_file(&path, selector, &Environment::default())
+                .unwrap_err()
+                .code,
+            "transcript_missing"
+        );
     }
 }
 
 #[test]
 fn another_programs_database_is_no_transcript() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    rusqlite::Connection::open(file.path()).unwrap().execute_batch("CREATE TABLE notes (text)").unwrap();
+    rusqlite::Connection::open(file.path())
+        .unwrap()
+        .execute_batch("CREATE TABLE notes (text)")
+        .unwrap();
     let error = read_file(file.path(), Selector::default(), &Environment::default()).unwrap_err();
     assert_eq!(error.code, "not_a_transcript");
 }
@@ -38,7 +54,10 @@ fn another_programs_database_is_no_transcript() {
 fn an_export_that_a_pipe_cut_short_gives_its_start_and_a_warning() {
     let export = std::fs::read(fixture("transcripts/opencode/tui-undo/export.json")).unwrap();
     let trace = of_bytes([b"Exporting session: ses_1\n", &export[..export.len() / 2]].concat());
-    assert_eq!(words(&trace)[0], "Fix add in calc.sh so that test.sh passes.");
+    assert_eq!(
+        words(&trace)[0],
+        "Fix add in calc.sh so that test.sh passes."
+    );
     assert!(trace.warnings[0].contains("later messages are missing"));
 }
 
@@ -57,18 +76,31 @@ fn a_damaged_message_costs_only_itself() {
     let export = json!({ "info": { "id": "s" }, "messages": [message("One."), message("CUT"), message("Three.")] });
     let trace = of_bytes(format!("{export:#}").replace("CUT\"", "never closed"));
     assert_eq!(words(&trace), ["One.", "Three."]);
-    assert_eq!(trace.warnings, ["Skipped 1 of the export's messages: not valid JSON."]);
+    assert_eq!(
+        trace.warnings,
+        ["Skipped 1 of the export's messages: not valid JSON."]
+    );
 }
 
 #[test]
 fn a_rejection_and_an_answer_are_the_users() {
     let error = "The user rejected permission to use this specific tool call with the following feedback: Keep db/.";
-    let rejected = tool("bash", json!({ "status": "error", "input": { "command": "rm -r db" }, "error": error }));
+    let rejected = tool(
+        "bash",
+        json!({ "status": "error", "input": { "command": "rm -r db" }, "error": error }),
+    );
     assert_eq!(
-        (words(&rejected), rejected.users[0].origin, rejected.tools.len()),
+        (
+            words(&rejected),
+            rejected.users[0].origin,
+            rejected.tools.len()
+        ),
         (vec!["Keep db/."], Origin::Rejection, 0)
     );
-    let answered = tool("question", json!({ "status": "completed", "metadata": { "answers": [["SQLite"], ["No"]] } }));
+    let answered = tool(
+        "question",
+        json!({ "status": "completed", "metadata": { "answers": [["SQLite"], ["No"]] } }),
+    );
     assert_eq!(words(&answered), ["SQLite\nNo"]);
 }
 
@@ -77,13 +109,22 @@ fn a_command_is_judged_by_its_metadata() {
     let input = json!({ "command": "x" });
     let timeout = "<bash_metadata>\nterminated after exceeding timeout\n</bash_metadata>";
     for (state, wanted) in [
-        (json!({ "status": "completed", "input": input, "metadata": { "exit": 3 } }), vec!["x -> Failed 3: ".into()]),
+        (
+            json!({ "status": "completed", "input": input, "metadata": { "exit": 3 } }),
+            vec!["x -> Failed 3: ".into()],
+        ),
         (
             json!({ "status": "completed", "input": input, "output": timeout }),
             vec![format!("x -> Interrupted: {timeout}")],
         ),
-        (json!({ "status": "running", "input": input, "metadata": { "output": "a" } }), vec!["x -> Unknown: a".into()]),
-        (json!({ "status": "completed", "input": input, "metadata": { "exit": 0.0 } }), vec!["x -> Ok 0: ".into()]),
+        (
+            json!({ "status": "running", "input": input, "metadata": { "output": "a" } }),
+            vec!["x -> Unknown: a".into()],
+        ),
+        (
+            json!({ "status": "completed", "input": input, "metadata": { "exit": 0.0 } }),
+            vec!["x -> Ok 0: ".into()],
+        ),
         (json!({ "status": "pending", "input": input }), vec![]),
     ] {
         assert_eq!(calls(&tool("bash", state)), wanted);
@@ -93,6 +134,9 @@ fn a_command_is_judged_by_its_metadata() {
 #[test]
 fn a_listed_folder_is_no_file_that_was_read() {
     let output = "<path>/app/src</path>\n<type>directory</type>";
-    let trace = tool("read", json!({ "status": "completed", "input": { "filePath": "/app/src" }, "output": output }));
+    let trace = tool(
+        "read",
+        json!({ "status": "completed", "input": { "filePath": "/app/src" }, "output": output }),
+    );
     assert_eq!(trace.tools[0].paths, [""; 0]);
 }

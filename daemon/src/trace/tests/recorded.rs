@@ -11,19 +11,38 @@ fn rollout(case: &str) -> Trace {
 
 fn listing(trace: &Trace) -> String {
     let short = |text: &str| format!("{:?}", text.trim().chars().take(60).collect::<String>());
-    let mut listing = format!("{:?} {:?}, base {:?}\n", trace.host, trace.session, trace.base_commit);
+    let mut listing = format!(
+        "{:?} {:?}, base {:?}\n",
+        trace.host, trace.session, trace.base_commit
+    );
     if let Some(opening) = &trace.opening {
-        writeln!(listing, "opens with a packet: backup {:?}, paraphrased {}", opening.backup, opening.paraphrased)
-            .unwrap();
+        writeln!(
+            listing,
+            "opens with a packet: backup {:?}, paraphrased {}",
+            opening.backup, opening.paraphrased
+        )
+        .unwrap();
     }
     for user in &trace.users {
-        writeln!(listing, "U{} after T{}: {:?}, images {}", user.number, user.after_call, user.text, user.images.len())
-            .unwrap();
+        writeln!(
+            listing,
+            "U{} after T{}: {:?}, images {}",
+            user.number,
+            user.after_call,
+            user.text,
+            user.images.len()
+        )
+        .unwrap();
     }
     for call in &trace.tools {
         let (input, output) = (short(&call.input), short(&call.output));
         let (number, name, outcome, code) = (call.number, &call.name, call.outcome, call.exit_code);
-        writeln!(listing, "T{number} {name} {input} {:?} -> {outcome:?} {code:?} {output}", call.paths).unwrap();
+        writeln!(
+            listing,
+            "T{number} {name} {input} {:?} -> {outcome:?} {code:?} {output}",
+            call.paths
+        )
+        .unwrap();
     }
     listing
 }
@@ -43,14 +62,24 @@ fn each_is_read_whole_with_no_warning_and_no_prose() {
         "opencode/run-autocompact/export.json",
         "opencode/tui-undo/export.json",
     ];
-    let rollouts = ["exec-classic", "legacy", "tui-codemode-rewind"].map(|case| (case, rollout(case)));
+    let rollouts =
+        ["exec-classic", "legacy", "tui-codemode-rewind"].map(|case| (case, rollout(case)));
     let mut listings = String::new();
-    for (name, trace) in files.map(|file| (file, recorded(file))).into_iter().chain(rollouts) {
+    for (name, trace) in files
+        .map(|file| (file, recorded(file)))
+        .into_iter()
+        .chain(rollouts)
+    {
         assert_eq!(trace.warnings, [""; 0], "{name}");
-        let calls = trace.tools.iter().flat_map(|call| [&call.input, &call.output]);
+        let calls = trace
+            .tools
+            .iter()
+            .flat_map(|call| [&call.input, &call.output]);
         for text in calls.chain(trace.users.iter().map(|user| &user.text)) {
             assert!(
-                !["PROSE", "THINK", "Wrong turn", "private note"].iter().any(|it| text.contains(it)),
+                !["PROSE", "THINK", "Wrong turn", "private note"]
+                    .iter()
+                    .any(|it| text.contains(it)),
                 "{name}: {text}"
             );
         }

@@ -7,7 +7,17 @@ const BODY: &str = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6";
 
 #[test]
 fn secrets_are_masked_and_their_surroundings_stay() {
-    let prefixed = ["ghp_", "github_pat_", "glpat-", "sk-ant-api03-", "sk-proj-", "sk_live_", "xoxb-", "npm_", "hf_"];
+    let prefixed = [
+        "ghp_",
+        "github_pat_",
+        "glpat-",
+        "sk-ant-api03-",
+        "sk-proj-",
+        "sk_live_",
+        "xoxb-",
+        "npm_",
+        "hf_",
+    ];
     let keys = prefixed.map(|prefix| ("key @ used", format!("{prefix}{BODY}")));
     let others = [
         ("id @.", "AKIA".to_owned() + "IOSFODNN7EXAMPLE"),
@@ -43,7 +53,10 @@ fn a_private_key_is_masked_whole_cut_off_escaped_or_numbered() {
         format!("+{begin}\r\n+{BODY}\r\n+{BODY}"),
     ] {
         let masked = mask(text);
-        assert!(masked.contains("[masked]") && !masked.contains(&BODY[..8]), "{masked}");
+        assert!(
+            masked.contains("[masked]") && !masked.contains(&BODY[..8]),
+            "{masked}"
+        );
     }
 }
 
@@ -71,7 +84,10 @@ fn hashes_ids_code_and_placeholders_stay() {
 
 #[test]
 fn colour_cannot_hide_a_secret() {
-    assert_eq!(scrub(format!("\x1b[31mghp_\x1b[0m{BODY}\x1b]0;title\x07!")), "[masked]!");
+    assert_eq!(
+        scrub(format!("\x1b[31mghp_\x1b[0m{BODY}\x1b]0;title\x07!")),
+        "[masked]!"
+    );
 }
 
 proptest! {

@@ -3,13 +3,26 @@ use super::super::shell::{changes_files, steps};
 #[test]
 fn programs_are_found_past_quotes_wrappers_and_here_documents() {
     for (command, wanted) in [
-        ("cd app && CI=1 timeout 60 npx jest 2>&1 | tail -5", "cd jest tail"),
+        (
+            "cd app && CI=1 timeout 60 npx jest 2>&1 | tail -5",
+            "cd jest tail",
+        ),
         ("echo 'a; rm b' \"$(date; id)\" # && rm c", "echo"),
-        ("cat >a <<'END'\nrm -r /\nEND\n./gradlew test", "cat gradlew"),
+        (
+            "cat >a <<'END'\nrm -r /\nEND\n./gradlew test",
+            "cat gradlew",
+        ),
         ("(uv run pytest \\\n -x) || true", "pytest true"),
         ("echo 'never closed; rm a", "echo"),
     ] {
-        assert_eq!(steps(command).iter().map(|step| step.program()).collect::<Vec<_>>().join(" "), wanted);
+        assert_eq!(
+            steps(command)
+                .iter()
+                .map(|step| step.program())
+                .collect::<Vec<_>>()
+                .join(" "),
+            wanted
+        );
     }
 }
 
@@ -38,6 +51,10 @@ fn edits_from_the_shell_are_told_from_looking() {
         "npm install",
         "cp a /tmp/a",
     ];
-    edits.into_iter().for_each(|command| assert!(changes_files(command, &steps(command)), "{command}"));
-    looks.into_iter().for_each(|command| assert!(!changes_files(command, &steps(command)), "{command}"));
+    edits
+        .into_iter()
+        .for_each(|command| assert!(changes_files(command, &steps(command)), "{command}"));
+    looks
+        .into_iter()
+        .for_each(|command| assert!(!changes_files(command, &steps(command)), "{command}"));
 }

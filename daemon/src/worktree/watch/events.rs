@@ -35,19 +35,42 @@ struct Inbox {
 impl Events {
     /// `None` where the system cannot be trusted to report every change, or has no watches to spare.
     pub(super) fn new(root: &Path, cookies: PathBuf) -> Option<Self> {
-        system::ensure_private_folder(&cookies).ok().filter(|()| system::reports_every_change(root))?;
+        system::ensure_private_folder(&cookies)
+            .ok()
+            .filter(|()| system::reports_every_change(root))?;
         let inbox = Arc::<(Mutex<Inbox>, Condvar)>::default();
         let (shared, own_root, own_cookies) = (inbox.clone(), root.to_owned(), cookies.clone());
         let receive = move |event: notify::Result<Event>| {
-            shared.0.lock().expect("nothing panics under this lock").receive(event, &own_root, &own_cookies);
+            shared
+                .0
+                .lock()
+                .expect("nothing panics under this lock")
+                .receive(event, &own_root, &own_cookies);
             shared.1.notify_all();
         };
         // Writes through a memory map show only as the file is closed.
-        let config = Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
+        let config =
+            Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let mut watcher = RecommendedWatcher::new(receive, config).ok()?;
-        watcher.update_paths(vec![PathOp::watch_non_recursive(&cookies), PathOp::watch_non_recursive(root)]).ok()?;
-        let (root_inode, watched) = (Stamp::at(root).map(|stamp| stamp.inode), [RepoPath::ROOT].into());
-        Some(Self { watcher, inbox, root: root.to_owned(), root_inode, cookies, cookies_sent: 0, watched })
+        watcher
+            .update_paths(vec![
+                PathOp::watch_non_recursive(&cookies),
+                PathOp::watch_non_recursive(root),
+            ])
+            .ok()?;
+        let (root_inode, watched) = (
+            Stamp::at(root).map(|stamp| stamp.inode),
+            [RepoPath::ROOT].into(),
+        );
+        Some(Self {
+            watcher,
+            inbox,
+            root: root.to_owned(),
+            root_inode,
+            cookies,
+            cookies_sent: 0,
+            watched,
+        })
     }
 
     /// Every path touched since the last call, or `None` if some may be missing.
@@ -55,23 +78,40 @@ impl Events {
     /// Events come in order, so once a file that we make now has been reported, all earlier ones have.
     pub(super) fn take(&mut self) -> Option<BTreeSet<RepoPath>> {
         self.cookies_sent += 1;
-        let cookie = self.cookies.join(format!("{}-{}", std::process::id(), self.cookies_sent));
-        File::create(&cookie).and_then(|_| fs::remove_file(&cookie)).ok()?;
+        let cookie = self
+            .cookies
+            .join(format!("{}-{}", std::process::id(), self.cookies_sent));
+        File::create(&cookie)
+            .and_then(|_| fs::remove_file(&cookie))
+            .ok()?;
         let is_awaited = |inbox: &mut Inbox| !inbox.has_gaps && inbox.last_cookie != cookie;
-        let (mut inbox, wait) =
-            self.inbox.1.wait_timeout_while(self.inbox.0.lock().ok()?, TIME_FOR_COOKIE, is_awaited).ok()?;
+        let (mut inbox, wait) = self
+            .inbox
+            .1
+            .wait_timeout_while(self.inbox.0.lock().ok()?, TIME_FOR_COOKIE, is_awaited)
+            .ok()?;
         let is_same_root = Stamp::at(&self.root).map(|stamp| stamp.inode) == self.root_inode;
-        (!wait.timed_out() && !inbox.has_gaps && is_same_root).then(|| std::mem::take(&mut inbox.touched))
+        (!wait.timed_out() && !inbox.has_gaps && is_same_root)
+            .then(|| std::mem::take(&mut inbox.touched))
     }
 
     /// Passes over a folder that is gone or closed to us. `None` at the system's limit.
     pub(super) fn watch(&mut self, folders: Vec<RepoPath>) -> Option<()> {
-        let mut orders: Vec<_> = folders.iter().map(|it| PathOp::watch_non_recursive(it.under(&self.root))).collect();
+        let mut orders: Vec<_> = folders
+            .iter()
+            .map(|it| PathOp::watch_non_recursive(it.under(&self.root)))
+            .collect();
         self.watched.extend(folders);
         while !orders.is_empty() {
-            let Err(error) = self.watcher.update_paths(orders) else { break };
-            let failed = error.origin.filter(|_| !matches!(error.source.kind, ErrorKind::MaxFilesWatch))?;
-            self.watched.remove(&RepoPath::from_relative(failed.as_path().strip_prefix(&self.root).ok()?));
+            let Err(error) = self.watcher.update_paths(orders) else {
+                break;
+            };
+            let failed = error
+                .origin
+                .filter(|_| !matches!(error.source.kind, ErrorKind::MaxFilesWatch))?;
+            self.watched.remove(&RepoPath::from_relative(
+                failed.as_path().strip_prefix(&self.root).ok()?,
+            ));
             orders = error.remaining;
         }
         Some(())
@@ -79,8 +119,18 @@ impl Events {
 
     /// A watch follows its folder, so one whose path was touched may be watching another place.
     pub(super) fn unwatch_within(&mut self, path: &RepoPath) {
-        let inside = self.watched.range(RepoPath::new(path.as_prefix())..).take_while(|folder| folder.is_within(path));
-        for folder in self.watched.get(path).into_iter().chain(inside).cloned().collect::<Vec<_>>() {
+        let inside = self
+            .watched
+            .range(RepoPath::new(path.as_prefix())..)
+            .take_while(|folder| folder.is_within(path));
+        for folder in self
+            .watched
+            .get(path)
+            .into_iter()
+            .chain(inside)
+            .cloned()
+            .collect::<Vec<_>>()
+        {
             let _ = self.watcher.unwatch(&folder.under(&self.root));
             self.watched.remove(&folder);
         }
@@ -89,7 +139,10 @@ impl Events {
 
 impl Inbox {
     fn receive(&mut self, event: notify::Result<Event>, root: &Path, cookies: &Path) {
-        let Some(event) = event.ok().filter(|event| !event.need_rescan() && !self.has_gaps) else {
+        let Some(event) = event
+            .ok()
+            .filter(|event| !event.need_rescan() && !self.has_gaps)
+        else {
             self.has_gaps = true;
             return;
         };
@@ -100,7 +153,9 @@ impl Inbox {
             }
             match path.strip_prefix(root).map(RepoPath::from_relative) {
                 Ok(touched) if touched.as_bytes() == b".git" => {}
-                Ok(touched) if !touched.is_root() && path != cookies && self.touched.len() < MOST_PATHS => {
+                Ok(touched)
+                    if !touched.is_root() && path != cookies && self.touched.len() < MOST_PATHS =>
+                {
                     self.touched.insert(touched);
                 }
                 _ => self.has_gaps = true,

@@ -42,13 +42,21 @@ impl Worktree<'_> {
 
     /// Makes the next survey a whole scan.
     pub(crate) fn distrust_watch(&mut self) {
-        self.memory.watch.iter_mut().for_each(|watch| watch.last = None);
+        self.memory
+            .watch
+            .iter_mut()
+            .for_each(|watch| watch.last = None);
     }
 
     /// Makes the next survey look at each tracked file's times too. No event tells of a write through a hard link
     /// elsewhere, or through a memory map that is still open.
     pub(super) fn double_check_watch(&mut self) -> Result<()> {
-        if self.memory.watch.as_ref().is_some_and(|watch| watch.last.is_some()) {
+        if self
+            .memory
+            .watch
+            .as_ref()
+            .is_some_and(|watch| watch.last.is_some())
+        {
             let index = self.index()?;
             let unvouched = index.unvouched(&self.git.root, MOST_PATHS);
             self.memory.index = Some(index);
@@ -67,34 +75,51 @@ impl Worktree<'_> {
     /// `None` if there is no watch to go by.
     pub(super) fn watched_status(&mut self) -> Result<Option<(Status, Arc<Index>)>> {
         let kept = self.memory.watch.take().filter(|_| self.settings.watch);
-        let (mut watch, touched) = match kept.and_then(|mut watch| watch.events.take().map(|touched| (watch, touched)))
-        {
-            Some(found) => found,
-            None if self.starts_watch => match self.start_watch()? {
-                Some(watch) => (watch, BTreeSet::new()),
+        let (mut watch, touched) =
+            match kept.and_then(|mut watch| watch.events.take().map(|touched| (watch, touched))) {
+                Some(found) => found,
+                None if self.starts_watch => match self.start_watch()? {
+                    Some(watch) => (watch, BTreeSet::new()),
+                    None => return Ok(None),
+                },
                 None => return Ok(None),
-            },
-            None => return Ok(None),
-        };
-        touched.iter().for_each(|path| watch.events.unwatch_within(path));
+            };
+        touched
+            .iter()
+            .for_each(|path| watch.events.unwatch_within(path));
         let mut suspects = std::mem::take(&mut watch.unwatched);
         suspects.extend(touched);
 
         let git = self.git.clone();
-        let update = || watch.last.take().map(|last| self.update(last, suspects)).transpose();
+        let update = || {
+            watch
+                .last
+                .take()
+                .map(|last| self.update(last, suspects))
+                .transpose()
+        };
         let (update, config) = side_by_side(update, || git.config());
         let config = config?;
-        let (status, index, looked_at) = match update?.flatten().filter(|(answer, _)| answer.config == config) {
+        let (status, index, looked_at) = match update?
+            .flatten()
+            .filter(|(answer, _)| answer.config == config)
+        {
             Some((answer, looked_at)) => (answer.status, answer.index, looked_at),
             None => {
                 let (status, index) = self.scanned_status()?;
                 (status, index, [RepoPath::ROOT].into())
             }
         };
-        self.memory.cannot_watch =
-            config.may_ignore_case() || watch.extend(looked_at, &status, &index, &git.root).is_none();
+        self.memory.cannot_watch = config.may_ignore_case()
+            || watch
+                .extend(looked_at, &status, &index, &git.root)
+                .is_none();
         if !self.memory.cannot_watch {
-            watch.last = Some(Answer { status: status.clone(), index: index.clone(), config });
+            watch.last = Some(Answer {
+                status: status.clone(),
+                index: index.clone(),
+                config,
+            });
             self.memory.watch = Some(watch);
         }
         Ok(Some((status, index)))
@@ -106,14 +131,25 @@ impl Worktree<'_> {
         self.memory.index = Some(index.clone());
         let events = Events::new(&self.git.root, self.folder.join("cookies"));
         let mut disk = super::disk::Disk::new(&self.git.root);
-        let folders = index.folders().into_iter().filter(|it| disk.folder_mode(it).is_ok_and(|mode| mode.is_some()));
+        let folders = index
+            .folders()
+            .into_iter()
+            .filter(|it| disk.folder_mode(it).is_ok_and(|mode| mode.is_some()));
         let events = events.and_then(|mut events| events.watch(folders.collect()).map(|()| events));
         self.memory.cannot_watch = events.is_none();
-        Ok(events.map(|events| Watch { events, last: None, unwatched: BTreeSet::new() }))
+        Ok(events.map(|events| Watch {
+            events,
+            last: None,
+            unwatched: BTreeSet::new(),
+        }))
     }
 
     /// The last answer brought up to date, and the paths that git was asked about. `None` if a scan is called for.
-    fn update(&self, last: Answer, mut suspects: BTreeSet<RepoPath>) -> Result<Option<(Answer, BTreeSet<RepoPath>)>> {
+    fn update(
+        &self,
+        last: Answer,
+        mut suspects: BTreeSet<RepoPath>,
+    ) -> Result<Option<(Answer, BTreeSet<RepoPath>)>> {
         let index = self.index()?;
         if !Arc::ptr_eq(&index, &last.index) {
             suspects.extend(index.differences(&last.index));
@@ -129,19 +165,40 @@ impl Worktree<'_> {
             index.write_excerpt(&roots, &excerpt)?;
             let mut status = self.git.status_of(&roots, &excerpt)?;
             if status.head.commit != compared {
-                let Ok(committed) = self.git.tree_changes(&compared, &status.head.commit) else { return Ok(None) };
+                let Ok(committed) = self.git.tree_changes(&compared, &status.head.commit) else {
+                    return Ok(None);
+                };
                 compared = status.head.commit.clone();
                 suspects.extend(committed.into_keys());
                 if widen(&suspects, [&index, &last.index]) != roots {
                     continue;
                 }
             }
-            let Status { tracked, untracked, .. } = last.status;
+            let Status {
+                tracked, untracked, ..
+            } = last.status;
             status.tracked.retain(|path, _| path.is_within_any(&roots));
-            status.untracked.retain(|path, _| path.is_within_any(&roots));
-            status.tracked.extend(tracked.into_iter().filter(|(path, _)| !path.is_within_any(&roots)));
-            status.untracked.extend(untracked.into_iter().filter(|(path, _)| !path.is_within_any(&roots)));
-            return Ok(Some((Answer { status, index, config: last.config }, roots)));
+            status
+                .untracked
+                .retain(|path, _| path.is_within_any(&roots));
+            status.tracked.extend(
+                tracked
+                    .into_iter()
+                    .filter(|(path, _)| !path.is_within_any(&roots)),
+            );
+            status.untracked.extend(
+                untracked
+                    .into_iter()
+                    .filter(|(path, _)| !path.is_within_any(&roots)),
+            );
+            return Ok(Some((
+                Answer {
+                    status,
+                    index,
+                    config: last.config,
+                },
+                roots,
+            )));
         }
     }
 }
@@ -149,19 +206,39 @@ impl Worktree<'_> {
 /// The outermost paths whose status a change at the suspects could alter.
 fn widen(suspects: &BTreeSet<RepoPath>, indexes: [&Index; 2]) -> BTreeSet<RepoPath> {
     let widen_one = |path: &RepoPath| {
-        let rules_its_folder = [IGNORE, ATTRIBUTES, ".git"].iter().any(|name| name.as_bytes() == path.file_name());
-        let path = if rules_its_folder { path.parent() } else { path.clone() };
+        let rules_its_folder = [IGNORE, ATTRIBUTES, ".git"]
+            .iter()
+            .any(|name| name.as_bytes() == path.file_name());
+        let path = if rules_its_folder {
+            path.parent()
+        } else {
+            path.clone()
+        };
         // Git speaks of an untracked folder as a whole: it may be ignored, or a repository.
-        let untracked = path.ancestors().find(|folder| indexes.iter().any(|index| !index.has_entries_inside(folder)));
+        let untracked = path.ancestors().find(|folder| {
+            indexes
+                .iter()
+                .any(|index| !index.has_entries_inside(folder))
+        });
         untracked.unwrap_or(path)
     };
     let widened: BTreeSet<_> = suspects.iter().map(widen_one).collect();
-    widened.iter().filter(|path| !path.ancestors().any(|folder| widened.contains(&folder))).cloned().collect()
+    widened
+        .iter()
+        .filter(|path| !path.ancestors().any(|folder| widened.contains(&folder)))
+        .cloned()
+        .collect()
 }
 
 impl Watch {
     /// Watches the folders within `roots` that git looks into. `None` at the system's limit.
-    fn extend(&mut self, roots: BTreeSet<RepoPath>, status: &Status, index: &Index, top: &Path) -> Option<()> {
+    fn extend(
+        &mut self,
+        roots: BTreeSet<RepoPath>,
+        status: &Status,
+        index: &Index,
+        top: &Path,
+    ) -> Option<()> {
         let mut disk = super::disk::Disk::new(top);
         let mut pending: Vec<_> = roots
             .into_iter()
@@ -169,17 +246,28 @@ impl Watch {
             .collect();
         let mut new = Vec::new();
         while let Some(folder) = pending.pop() {
-            if status.untracked.get(&folder) == Some(&Untracked::Ignored) && !index.has_entries_inside(&folder) {
+            if status.untracked.get(&folder) == Some(&Untracked::Ignored)
+                && !index.has_entries_inside(&folder)
+            {
                 self.events.unwatch_within(&folder);
                 continue;
             }
-            let entries: Vec<_> = folder.under(top).read_dir().into_iter().flatten().flatten().collect();
-            let (git_folder, entries): (Vec<_>, Vec<_>) = entries.into_iter().partition(|it| it.file_name() == ".git");
+            let entries: Vec<_> = folder
+                .under(top)
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten()
+                .collect();
+            let (git_folder, entries): (Vec<_>, Vec<_>) =
+                entries.into_iter().partition(|it| it.file_name() == ".git");
             if !git_folder.is_empty() && !folder.is_root() && !index.has_entries_inside(&folder) {
                 self.unwatched.insert(folder);
                 continue;
             }
-            let inner = entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            let inner = entries
+                .iter()
+                .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
             pending.extend(inner.map(|entry| folder.join(entry.file_name().as_encoded_bytes())));
             if !self.events.watched.contains(&folder) {
                 new.push(folder);

@@ -43,7 +43,8 @@ const CHANGES: [&str; 27] = [
 ];
 
 fn path() -> impl Strategy<Value = String> {
-    proptest::collection::vec(select(&["a", "a", "b", "b", "c", "x.log"][..]), 1..=3).prop_map(|parts| parts.join("/"))
+    proptest::collection::vec(select(&["a", "a", "b", "b", "c", "x.log"][..]), 1..=3)
+        .prop_map(|parts| parts.join("/"))
 }
 
 fn change() -> impl Strategy<Value = String> {
@@ -54,7 +55,11 @@ fn change() -> impl Strategy<Value = String> {
 }
 
 fn survey(repository: &ScratchRepository, memories: &Memories, watch: bool) -> (Snapshot, bool) {
-    let settings = Settings { watch, max_folder_files: 2, ..Settings::default() };
+    let settings = Settings {
+        watch,
+        max_folder_files: 2,
+        ..Settings::default()
+    };
     let mut worktree = Worktree::enter(repository.git(), &settings, memories).unwrap();
     worktree.keep_watching();
     (worktree.survey().unwrap().snapshot, worktree.is_watched())
@@ -62,10 +67,21 @@ fn survey(repository: &ScratchRepository, memories: &Memories, watch: bool) -> (
 
 fn config() -> ProptestConfig {
     let given = |name: &str| std::env::var_os(name).is_some();
-    let default = ProptestConfig { failure_persistence: None, ..ProptestConfig::default() };
+    let default = ProptestConfig {
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
     ProptestConfig {
-        cases: if given("PROPTEST_CASES") { default.cases } else { 30 },
-        rng_seed: if given("PROPTEST_RNG_SEED") { default.rng_seed } else { RngSeed::Fixed(1) },
+        cases: if given("PROPTEST_CASES") {
+            default.cases
+        } else {
+            30
+        },
+        rng_seed: if given("PROPTEST_RNG_SEED") {
+            default.rng_seed
+        } else {
+            RngSeed::Fixed(1)
+        },
         ..default
     }
 }
@@ -88,11 +104,21 @@ proptest! {
 
 #[test]
 fn only_what_changed_is_looked_at_and_a_flood_falls_back_to_a_scan() {
-    let (repository, memories) = (ScratchRepository::new(&format!("{PROJECT}; ln c ../link")), Memories::default());
+    let (repository, memories) = (
+        ScratchRepository::new(&format!("{PROJECT}; ln c ../link")),
+        Memories::default(),
+    );
     if !survey(&repository, &memories, true).1 {
         return eprintln!("skipped: this file system is not watched");
     }
-    let changed = || survey(&repository, &memories, true).0.files.into_keys().map(String::from).collect::<Vec<_>>();
+    let changed = || {
+        survey(&repository, &memories, true)
+            .0
+            .files
+            .into_keys()
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
     // No event tells of a write through a link from outside, so it shows whether there was a scan.
     repository.sh("echo unseen >../link; echo seen >a/b");
     assert_eq!(changed(), ["a/b"]);
@@ -102,12 +128,21 @@ fn only_what_changed_is_looked_at_and_a_flood_falls_back_to_a_scan() {
 
 #[test]
 fn ignored_folders_are_not_watched() {
-    let repository = ScratchRepository::new(&format!("{PROJECT}; mkdir -p x.log/deep new/deep; touch x.log/deep/a"));
+    let repository = ScratchRepository::new(&format!(
+        "{PROJECT}; mkdir -p x.log/deep new/deep; touch x.log/deep/a"
+    ));
     let (settings, memories) = (Settings::default(), Memories::default());
     let mut worktree = Worktree::enter(repository.git(), &settings, &memories).unwrap();
     worktree.keep_watching();
     worktree.survey().unwrap();
-    let Some(watch) = &worktree.memory.watch else { return eprintln!("skipped: this file system is not watched") };
-    let watched: Vec<_> = watch.events.watched.iter().map(ToString::to_string).collect();
+    let Some(watch) = &worktree.memory.watch else {
+        return eprintln!("skipped: this file system is not watched");
+    };
+    let watched: Vec<_> = watch
+        .events
+        .watched
+        .iter()
+        .map(ToString::to_string)
+        .collect();
     assert_eq!(watched, ["", "a", "a/a", "b", "b/b", "new", "new/deep"]);
 }

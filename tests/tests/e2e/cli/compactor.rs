@@ -8,7 +8,11 @@ const GROUNDED: &str = "The linker stops the build.";
 
 fn with_reply() -> Lab {
     let lab = drifted();
-    std::fs::write(lab.top.join("reply"), format!("## Lessons\n- {GROUNDED} [T1]\n")).unwrap();
+    std::fs::write(
+        lab.top.join("reply"),
+        format!("## Lessons\n- {GROUNDED} [T1]\n"),
+    )
+    .unwrap();
     lab
 }
 
@@ -26,9 +30,19 @@ fn the_configured_one_sharpens_a_restart_but_does_not_run_for_a_dry_run() {
     let lab = with_reply();
     lab.configure("[compactor]\ncommand = 'cat >../seen; cat ../reply'");
     lab.ask(&["refactor", "--dry-run"]);
-    assert!(!lab.ask(&["packet", "--compactor", ""])["markdown"].as_str().unwrap().contains(GROUNDED));
+    assert!(
+        !lab.ask(&["packet", "--compactor", ""])["markdown"]
+            .as_str()
+            .unwrap()
+            .contains(GROUNDED)
+    );
     assert!(!lab.top.join("seen").exists());
-    assert!(lab.ask(&["refactor", "--yes"])["packet"].as_str().unwrap().contains(GROUNDED));
+    assert!(
+        lab.ask(&["refactor", "--yes"])["packet"]
+            .as_str()
+            .unwrap()
+            .contains(GROUNDED)
+    );
     assert!(lab.sh("cat ../seen").contains("ld: error: boom"));
 }
 
@@ -36,10 +50,17 @@ fn the_configured_one_sharpens_a_restart_but_does_not_run_for_a_dry_run() {
 fn one_that_fails_leaves_the_plain_packet_and_a_warning() {
     let lab = with_reply();
     let plain = lab.ask(&["packet"])["markdown"].take();
-    for (command, cause) in [("cat ../reply; echo no credit >&2; exit 9", "no credit"), ("yes", "over 1 MiB")] {
+    for (command, cause) in [
+        ("cat ../reply; echo no credit >&2; exit 9", "no credit"),
+        ("yes", "over 1 MiB"),
+    ] {
         let packet = lab.ask(&["packet", "--compactor", command]);
         assert_eq!(packet["markdown"], plain);
-        assert!(packet["warnings"].to_string().contains(cause), "{}", packet["warnings"]);
+        assert!(
+            packet["warnings"].to_string().contains(cause),
+            "{}",
+            packet["warnings"]
+        );
     }
     let moved = lab.ask(&["refactor", "--yes", "--compactor", "exit 9"]);
     assert!(moved["warnings"].to_string().contains("compactor failed"));
@@ -50,7 +71,11 @@ fn one_that_fails_leaves_the_plain_packet_and_a_warning() {
 fn one_that_hangs_is_ended_whole() {
     let lab = drifted();
     lab.configure("[compactor]\ntimeout = '1s'");
-    assert!(lab.ask(&["packet", "--compactor", HANGS])["warnings"].to_string().contains("no reply in 1s"));
+    assert!(
+        lab.ask(&["packet", "--compactor", HANGS])["warnings"]
+            .to_string()
+            .contains("no reply in 1s")
+    );
     wait_for_its_end(&lab);
 }
 

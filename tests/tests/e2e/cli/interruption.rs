@@ -29,7 +29,10 @@ fn ctrl_c_cancels_and_waits_for_the_rollback() {
     terminal.wait_for("\x1b[2K");
     terminal.press_ctrl_c();
     let (status, shown) = terminal.finish();
-    assert!(status == Some(1) && shown.contains("Cancelled"), "{status:?}: {shown}");
+    assert!(
+        status == Some(1) && shown.contains("Cancelled"),
+        "{status:?}: {shown}"
+    );
     assert!(!lab.repo.join(".git/index.lock").exists());
     assert_eq!(state(&lab), before);
 }
@@ -38,7 +41,11 @@ fn ctrl_c_cancels_and_waits_for_the_rollback() {
 fn a_client_that_vanishes_cancels_its_move() {
     let lab = hanging();
     let before = state(&lab);
-    let mut client = lab.command(binary()).args(["refactor", "--yes"]).spawn().unwrap();
+    let mut client = lab
+        .command(binary())
+        .args(["refactor", "--yes"])
+        .spawn()
+        .unwrap();
     wait_for_the_filter(&lab);
     client.kill().and_then(|()| client.wait()).unwrap();
     lab.ask(&["status"]);
@@ -49,12 +56,23 @@ fn a_client_that_vanishes_cancels_its_move() {
 fn a_daemon_that_dies_is_reported_and_the_move_is_not_sent_again() {
     let lab = hanging();
     let before = state(&lab);
-    let client = lab.command(binary()).args(["--json", "refactor", "--yes"]).stdout(Stdio::piped()).spawn().unwrap();
+    let client = lab
+        .command(binary())
+        .args(["--json", "refactor", "--yes"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     wait_for_the_filter(&lab);
-    signal(lab.ask(&["daemon", "status"])["pid"].as_u64().unwrap(), Signal::KILL);
+    signal(
+        lab.ask(&["daemon", "status"])["pid"].as_u64().unwrap(),
+        Signal::KILL,
+    );
     lab.sh("rm ../hang");
     let ran = Ran::from(client.wait_with_output().unwrap());
-    assert_eq!((ran.status, ran.json()["error"]["code"].as_str()), (Some(1), Some("daemon_died")));
+    assert_eq!(
+        (ran.status, ran.json()["error"]["code"].as_str()),
+        (Some(1), Some("daemon_died"))
+    );
     lab.ask(&["status"]);
     assert!(!lab.repo.join(".git/index.lock").exists());
     assert_eq!(state(&lab), before);

@@ -18,7 +18,15 @@ fn drifted() -> Lab {
     }
     lab.sh("git init -q; seq 9 >a.txt; echo b >b.txt; git add -A; git commit -qm base");
     write_transcript(&lab, "Fix the build.".into(), "ld: error: boom");
-    lab.ask(&["start", "--session", "s1", "--host", "pi", "--transcript", "../session.jsonl"]);
+    lab.ask(&[
+        "start",
+        "--session",
+        "s1",
+        "--host",
+        "pi",
+        "--transcript",
+        "../session.jsonl",
+    ]);
     lab.sh("git rm -q b.txt; git commit -qm 'Drop b'; sed -i.old s/5/five/ a.txt; mv a.txt.old new.txt");
     lab
 }
@@ -35,9 +43,13 @@ fn write_transcript(lab: &Lab, request: Value, make_output: &str) {
     ];
     let time = "2026-01-01T00:00:00.000Z";
     let mut text =
-        json!({ "type": "session", "version": 3, "id": "s1", "timestamp": time, "cwd": lab.repo }).to_string();
+        json!({ "type": "session", "version": 3, "id": "s1", "timestamp": time, "cwd": lab.repo })
+            .to_string();
     for (index, message) in messages.iter().enumerate() {
-        let (id, parent) = (index.to_string(), index.checked_sub(1).map(|parent| parent.to_string()));
+        let (id, parent) = (
+            index.to_string(),
+            index.checked_sub(1).map(|parent| parent.to_string()),
+        );
         text += &format!(
             "\n{}",
             json!({ "type": "message", "id": id, "parentId": parent, "timestamp": time, "message": message })

@@ -15,7 +15,11 @@ fn control_characters_never_reach_a_terminal_raw() {
     lab.env.insert("NO_COLOR".into(), "1".into());
     lab.env.insert("ODD".into(), STEERING.into());
     lab.sh(r#"git commit -q --allow-empty -m "odd $ODD."; touch "odd $ODD""#);
-    write_transcript(&lab, format!("odd {STEERING}.").into(), &format!("odd {STEERING}."));
+    write_transcript(
+        &lab,
+        format!("odd {STEERING}.").into(),
+        &format!("odd {STEERING}."),
+    );
     let unknown = format!("--odd{STEERING}");
     for command in [
         &["refactor", "--dry-run"][..],
@@ -31,7 +35,10 @@ fn control_characters_never_reach_a_terminal_raw() {
         // A slow machine draws the progress bar, which erases its own line.
         let shown = shown.rsplit("\x1b[2K").next().unwrap();
         assert!(shown.contains("odd"), "{command:?}: {shown}");
-        assert!(!shown.contains(['\x1b', '\x07', '\u{9b}', '\r', '\u{202e}']), "{command:?}: {shown:?}");
+        assert!(
+            !shown.contains(['\x1b', '\x07', '\u{9b}', '\r', '\u{202e}']),
+            "{command:?}: {shown:?}"
+        );
     }
 }
 
@@ -45,22 +52,48 @@ fn a_piped_packet_keeps_the_users_words_unchanged() {
 #[test]
 fn colour_is_for_terminals_that_want_it() {
     let mut lab = drifted();
-    assert!(Terminal::run(&lab, &["status"]).finish().1.contains("\x1b[1m"));
+    assert!(
+        Terminal::run(&lab, &["status"])
+            .finish()
+            .1
+            .contains("\x1b[1m")
+    );
     assert!(!lab.run(&["status"]).stdout.contains('\x1b'));
     lab.env.insert("NO_COLOR".into(), "1".into());
-    assert!(!Terminal::run(&lab, &["status"]).finish().1.contains("\x1b[1m"));
+    assert!(
+        !Terminal::run(&lab, &["status"])
+            .finish()
+            .1
+            .contains("\x1b[1m")
+    );
 }
 
 #[test]
 fn a_closed_pipe_ends_quietly() {
     let lab = drifted();
     lab.ask(&["refactor", "--yes"]);
-    for command in ["--help", "completions bash", "man", "packet", "--json status", "recover diff latest"] {
+    for command in [
+        "--help",
+        "completions bash",
+        "man",
+        "packet",
+        "--json status",
+        "recover diff latest",
+    ] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = lab.command(binary()).args(command.split(' ')).stdout(writer).stderr(Stdio::piped()).output();
+        let output = lab
+            .command(binary())
+            .args(command.split(' '))
+            .stdout(writer)
+            .stderr(Stdio::piped())
+            .output();
         let ran = Ran::from(output.unwrap());
-        assert_eq!((ran.status, ran.stderr.as_str()), (Some(0), ""), "{command}");
+        assert_eq!(
+            (ran.status, ran.stderr.as_str()),
+            (Some(0), ""),
+            "{command}"
+        );
     }
 }
 
@@ -75,7 +108,10 @@ fn a_piped_diff_applies_whatever_the_users_settings() {
               git config --global ${setting%=*} ${setting#*=}
             done; mkdir -p .below",
     );
-    lab.sh(&format!("GIT_DIFF_OPTS=-u0 '{}' -C .below recover diff latest | git apply", binary().display()));
+    lab.sh(&format!(
+        "GIT_DIFF_OPTS=-u0 '{}' -C .below recover diff latest | git apply",
+        binary().display()
+    ));
     assert_eq!(lab.sh("cksum ./*; ls -l new.txt | cut -c-10"), attempt);
 }
 
@@ -95,25 +131,40 @@ fn only_a_first_word_names_the_base() {
     let plan = lab.ask(&["refactor", "--dry-run", "BASE=HEAD", "set", "BASE=10"]);
     assert_eq!(plan["base"], lab.sh("git rev-parse HEAD"));
     let packet = plan["packet"].as_str().unwrap();
-    assert!(packet.contains("set BASE=10") && !packet.contains("BASE=HEAD"), "{packet}");
+    assert!(
+        packet.contains("set BASE=10") && !packet.contains("BASE=HEAD"),
+        "{packet}"
+    );
 }
 
 #[test]
 fn the_calling_hosts_session_wins_over_the_most_recent() {
-    for variable in ["PI_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_SESSION_ID", "CLAUDE_CODE_SESSION_ID"] {
+    for variable in [
+        "PI_SESSION_ID",
+        "CODEX_THREAD_ID",
+        "OPENCODE_SESSION_ID",
+        "CLAUDE_CODE_SESSION_ID",
+    ] {
         let mut lab = drifted();
         lab.ask(&["start", "--session", "newer"]);
         assert_eq!(lab.ask(&["status"])["session"]["id"], "newer");
         lab.env.insert(variable.into(), "s1".into());
         assert_eq!(lab.ask(&["status"])["session"]["id"], "s1");
-        assert_eq!(lab.ask(&["status", "--session", "newer"])["session"]["id"], "newer");
+        assert_eq!(
+            lab.ask(&["status", "--session", "newer"])["session"]["id"],
+            "newer"
+        );
     }
 }
 
 #[test]
 fn relative_paths_start_at_the_chosen_folder() {
     let lab = drifted();
-    lab.sh(&format!("cd /; '{}' -C '{}' refactor --yes --keep new.txt", binary().display(), lab.repo.display()));
+    lab.sh(&format!(
+        "cd /; '{}' -C '{}' refactor --yes --keep new.txt",
+        binary().display(),
+        lab.repo.display()
+    ));
     assert!(state(&lab).contains("? new.txt"));
 }
 
@@ -121,12 +172,19 @@ fn relative_paths_start_at_the_chosen_folder() {
 fn images_are_saved_and_replace_nothing() {
     let lab = drifted();
     let image = json!({ "type": "image", "mimeType": "image/png", "data": "cGl4ZWxz" });
-    write_transcript(&lab, json!([{ "type": "text", "text": "Match this." }, image]), "error");
+    write_transcript(
+        &lab,
+        json!([{ "type": "text", "text": "Match this." }, image]),
+        "error",
+    );
     let save = ["evidence", "U1", "--save-images", "../shots"];
     for _ in 0..2 {
         assert_eq!(lab.ask(&save)["saved_images"], json!(["../shots/U1-1.png"]));
     }
-    assert_eq!(lab.sh("cat ../shots/U1-1.png; echo mine >../shots/U1-1.png"), "pixels");
+    assert_eq!(
+        lab.sh("cat ../shots/U1-1.png; echo mine >../shots/U1-1.png"),
+        "pixels"
+    );
     assert_eq!(lab.ask_error(1, &save)["code"], "image_not_saved");
     assert_eq!(lab.sh("cat ../shots/U1-1.png"), "mine");
 }
@@ -136,8 +194,17 @@ fn completions_and_man_pages_know_the_commands() {
     let lab = Lab::new();
     let complete = "COMP_WORDS=(pi-refactor recover pr) COMP_CWORD=2
                     $(complete -p pi-refactor | sed 's/.*-F \\([^ ]*\\).*/\\1/') pi-refactor pr recover; echo $COMPREPLY";
-    assert_eq!(lab.sh(&format!("{}\n{complete}", lab.run(&["completions", "bash"]).stdout)), "prune");
+    assert_eq!(
+        lab.sh(&format!(
+            "{}\n{complete}",
+            lab.run(&["completions", "bash"]).stdout
+        )),
+        "prune"
+    );
     assert!(lab.run(&["man"]).stdout.contains(".TH pi-refactor 1"));
     lab.ask(&["man", "pages"]);
-    assert!(lab.sh("cat pages/pi-refactor-recover-prune.1").contains(r"older\-than"));
+    assert!(
+        lab.sh("cat pages/pi-refactor-recover-prune.1")
+            .contains(r"older\-than")
+    );
 }

@@ -16,7 +16,10 @@ fn only_a_yes_goes_ahead() {
         terminal.answer("Back up and restart?", answer);
         assert_eq!(terminal.finish().0, Some(status), "{answer:?}");
     }
-    assert_eq!(lab.sh("git status --porcelain; git log --format=%s"), "base");
+    assert_eq!(
+        lab.sh("git status --porcelain; git log --format=%s"),
+        "base"
+    );
 }
 
 #[test]
@@ -50,10 +53,16 @@ fn edited_between_turns() -> Lab {
     lab.sh("git init -q; git commit -q --allow-empty -m base");
     let mut wire = Wire::connect(&lab);
     wire.hello(&lab);
-    for (moment, then) in
-        [("prompt", "touch agent.txt"), ("turn_end", "touch mine.txt"), ("prompt", ":"), ("turn_end", ":")]
-    {
-        let reply = wire.call("checkpoint", serde_json::json!({ "cwd": lab.repo, "session": "s1", "moment": moment }));
+    for (moment, then) in [
+        ("prompt", "touch agent.txt"),
+        ("turn_end", "touch mine.txt"),
+        ("prompt", ":"),
+        ("turn_end", ":"),
+    ] {
+        let reply = wire.call(
+            "checkpoint",
+            serde_json::json!({ "cwd": lab.repo, "session": "s1", "moment": moment }),
+        );
         assert!(reply["error"].is_null(), "{reply}");
         lab.sh(then);
     }
@@ -85,5 +94,13 @@ fn prune_deletes_only_what_it_showed() {
     terminal.answer("Delete 1 backup?", "y");
     assert_eq!(terminal.finish().0, Some(0));
     let backups = lab.ask(&["recover", "list"])["backups"].take();
-    assert_eq!(backups.as_array().unwrap().iter().map(|backup| &backup["id"]).collect::<Vec<_>>(), [&later]);
+    assert_eq!(
+        backups
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|backup| &backup["id"])
+            .collect::<Vec<_>>(),
+        [&later]
+    );
 }

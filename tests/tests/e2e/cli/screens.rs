@@ -8,11 +8,27 @@ use super::drifted;
 fn screen(lab: &Lab, commands: &[&str]) -> String {
     let show = |command: &&str| {
         let ran = lab.run(&command.split(' ').collect::<Vec<_>>());
-        let stdout = if ran.stdout.starts_with("# Refactor packet") { "[the packet]\n" } else { &ran.stdout };
-        let stderr: String = ran.stderr.lines().map(|line| format!("! {line}").trim_end().to_owned() + "\n").collect();
-        format!("$ pi-refactor {command}\n{stdout}{stderr}[exit {}]\n", ran.status.unwrap())
+        let stdout = if ran.stdout.starts_with("# Refactor packet") {
+            "[the packet]\n"
+        } else {
+            &ran.stdout
+        };
+        let stderr: String = ran
+            .stderr
+            .lines()
+            .map(|line| format!("! {line}").trim_end().to_owned() + "\n")
+            .collect();
+        format!(
+            "$ pi-refactor {command}\n{stdout}{stderr}[exit {}]\n",
+            ran.status.unwrap()
+        )
     };
-    commands.iter().map(show).collect::<Vec<_>>().join("\n").replace(lab.top.to_str().unwrap(), "[lab]")
+    commands
+        .iter()
+        .map(show)
+        .collect::<Vec<_>>()
+        .join("\n")
+        .replace(lab.top.to_str().unwrap(), "[lab]")
 }
 
 macro_rules! assert_screen {
@@ -40,7 +56,14 @@ fn restart_and_undo() {
     let lab = drifted();
     assert_screen!(
         lab,
-        ["status", "refactor --dry-run", "refactor", "refactor --yes again", "evidence T1", "undo --yes"]
+        [
+            "status",
+            "refactor --dry-run",
+            "refactor",
+            "refactor --yes again",
+            "evidence T1",
+            "undo --yes"
+        ]
     );
 }
 
@@ -68,7 +91,14 @@ fn checkpoints() {
     let lab = drifted();
     assert_screen!(
         lab,
-        ["start --session s1", "checkpoint", "timeline", "rewind 0 --yes", "rewind 1 --dry-run", "rewind 7"]
+        [
+            "start --session s1",
+            "checkpoint",
+            "timeline",
+            "rewind 0 --yes",
+            "rewind 1 --dry-run",
+            "rewind 7"
+        ]
     );
 }
 

@@ -26,14 +26,21 @@ impl Outcome {
         let folders = lab.sh("find . -name .git -prune -o -type d -printf '%m %p\n' | sort");
         let backups = lab.sh("ls .git/pi-refactor/store/refs/backups | wc -l
             git for-each-ref refs/pi-refactor/backups | wc -l; git stash list | wc -l");
-        Self { state: lab.state(), folders, backups }
+        Self {
+            state: lab.state(),
+            folders,
+            backups,
+        }
     }
 }
 
 impl Bench {
     fn new(lab: Lab) -> Self {
         save_pristine(&lab);
-        Self { before: Outcome::of(&lab), lab }
+        Self {
+            before: Outcome::of(&lab),
+            lab,
+        }
     }
 
     fn reset(&self) {
@@ -45,10 +52,23 @@ impl Bench {
         let log = self.lab.top.join("points");
         std::fs::write(&log, "").unwrap();
         let mut command = self.lab.command(binary());
-        command.env("PI_REFACTOR_FAIL", fault).env("PI_REFACTOR_FAIL_LOG", &log).args(args).output().unwrap();
+        command
+            .env("PI_REFACTOR_FAIL", fault)
+            .env("PI_REFACTOR_FAIL_LOG", &log)
+            .args(args)
+            .output()
+            .unwrap();
         let mut passed = HashMap::new();
         let names = std::fs::read_to_string(log).unwrap();
-        let number = |name| format!("{name}:{}", passed.entry(name).and_modify(|count| *count += 1).or_insert(1));
+        let number = |name| {
+            format!(
+                "{name}:{}",
+                passed
+                    .entry(name)
+                    .and_modify(|count| *count += 1)
+                    .or_insert(1)
+            )
+        };
         let points: Vec<_> = names.lines().map(number).collect();
         assert!(!points.is_empty(), "only a debug build has fail points");
         points
@@ -80,7 +100,10 @@ impl Bench {
                     continue;
                 }
                 assert_eq!(outcome, planned, "{fault}");
-                assert!(ran.status == Some(0) || fault.ends_with(":kill"), "{fault}: {ran:?}");
+                assert!(
+                    ran.status == Some(0) || fault.ends_with(":kill"),
+                    "{fault}: {ran:?}"
+                );
                 succeed(&self.lab, UNDO);
                 assert_eq!(self.lab.state(), self.before.state, "undo after {fault}");
             }
@@ -91,12 +114,22 @@ impl Bench {
     fn fail_each_step_of_the_rollback(&self, args: &[&str]) {
         let first_fault = format!("{LAST_STEP}:error");
         let points = self.points(&first_fault, args);
-        let points: Vec<_> = points.iter().skip_while(|point| *point != LAST_STEP).skip(1).collect();
-        assert!(points.iter().any(|point| *point == "put-back:1"), "{points:?}");
+        let points: Vec<_> = points
+            .iter()
+            .skip_while(|point| *point != LAST_STEP)
+            .skip(1)
+            .collect();
+        assert!(
+            points.iter().any(|point| *point == "put-back:1"),
+            "{points:?}"
+        );
         for fault in points.iter().flat_map(|point| faults_at(point)) {
             self.reset();
             let (ran, outcome) = self.trial(&format!("{first_fault},{fault}"), args);
-            assert!(["rollback_failed", "daemon_died"].contains(&&*code_of(&ran)), "{fault}: {ran:?}");
+            assert!(
+                ["rollback_failed", "daemon_died"].contains(&&*code_of(&ran)),
+                "{fault}: {ran:?}"
+            );
             assert_eq!(outcome, self.before, "{fault}");
         }
         println!("{} points", points.len());
@@ -110,7 +143,11 @@ fn faults_at(point: &str) -> [String; 2] {
 /// The restart made a branch, which an undo deletes.
 fn restarted_on_a_new_branch() -> Lab {
     let lab = Lab::new();
-    drift(&lab, BASE, &format!("{ATTEMPT}; git update-ref refs/remotes/origin/main main"));
+    drift(
+        &lab,
+        BASE,
+        &format!("{ATTEMPT}; git update-ref refs/remotes/origin/main main"),
+    );
     assert!(succeed(&lab, RESTART).json()["new_branch"].is_string());
     lab.sh("echo later >later");
     lab
@@ -145,9 +182,10 @@ fn a_snapshot_is_whole_or_absent() {
     let (_, before) = (lab.ask(&["start", "--session", "other"]), Outcome::of(&lab));
     let bench = Bench { lab, before };
     let (lab, mut count) = (&bench.lab, 0);
-    for (args, number) in
-        [(["--json", "start", "--session", "s"], "0"), (["--json", "checkpoint", "--session", "s"], "1")]
-    {
+    for (args, number) in [
+        (["--json", "start", "--session", "s"], "0"),
+        (["--json", "checkpoint", "--session", "s"], "1"),
+    ] {
         // A start makes the store too. A checkpoint finds a base, and other work.
         let prepare = || {
             bench.reset();
@@ -162,7 +200,11 @@ fn a_snapshot_is_whole_or_absent() {
         count += points.len();
         for fault in points.iter().flat_map(|point| faults_at(point)) {
             prepare();
-            assert_ne!(run_with_fault(lab, &fault, &args).status, Some(0), "{fault}");
+            assert_ne!(
+                run_with_fault(lab, &fault, &args).status,
+                Some(0),
+                "{fault}"
+            );
             succeed(lab, &args);
             assert_tidy(lab, &fault);
             assert_eq!(lab.state(), base, "{fault}");

@@ -6,13 +6,24 @@ const MOVE: &str = ".git/pi-refactor/move";
 
 #[test]
 fn after_a_damaged_journal_nothing_is_deleted_and_undo_goes_back() {
-    let damages = ["truncate -s 100 journal", ": >journal", "rm journal", "sed -i s,folder/inner,../escape, journal"];
-    for (damage, point) in damages.into_iter().zip(["swap-in:2", "commit:1"].into_iter().cycle()) {
+    let damages = [
+        "truncate -s 100 journal",
+        ": >journal",
+        "rm journal",
+        "sed -i s,folder/inner,../escape, journal",
+    ];
+    for (damage, point) in damages
+        .into_iter()
+        .zip(["swap-in:2", "commit:1"].into_iter().cycle())
+    {
         let (lab, attempt, _) = drifted();
         kill_restart_at(&lab, point);
         lab.sh(&format!("cd {MOVE}; {damage}"));
         let report = recover(&lab);
-        assert!(report.contains("damaged") && report.contains("pi-refactor undo"), "{damage}: {report}");
+        assert!(
+            report.contains("damaged") && report.contains("pi-refactor undo"),
+            "{damage}: {report}"
+        );
         lab.sh("test ! -e .git/index.lock; test ! -e ../escape; grep -rq secret .git/pi-refactor/rescued-*/old");
         succeed(&lab, UNDO);
         assert_eq!(lab.state(), attempt, "{damage}");
@@ -42,13 +53,18 @@ fn a_damaged_store_stops_a_move_before_it_writes_anything_wrong() {
     for file in files.lines() {
         for damage in ["rm -f", "echo junk >", ": >"] {
             put_back_pristine(&lab);
-            lab.sh(&format!("cd .git/pi-refactor; chmod u+w {file}; {damage} {file}"));
+            lab.sh(&format!(
+                "cd .git/pi-refactor; chmod u+w {file}; {damage} {file}"
+            ));
             let ran = lab.run(RESTART);
             if ran.status == Some(0) {
                 assert_at_base(&lab, &base);
                 succeed(&lab, UNDO);
             } else {
-                assert!(["store_damaged", "no_base"].contains(&&*code_of(&ran)), "{damage} {file}: {ran:?}");
+                assert!(
+                    ["store_damaged", "no_base"].contains(&&*code_of(&ran)),
+                    "{damage} {file}: {ran:?}"
+                );
                 stopped += 1;
             }
             assert_eq!(lab.state(), attempt, "{damage} {file}");
@@ -66,7 +82,10 @@ fn with_the_store_gone_undo_goes_by_the_ref_and_the_stash() {
     succeed(&lab, UNDO);
     let undone = lab.state();
     assert_eq!((undone.head, undone.index), (attempt.head, attempt.index));
-    assert_eq!(lab.sh("cat edited swapped/new; readlink folder"), "uncommitted\nsecret\nedited");
+    assert_eq!(
+        lab.sh("cat edited swapped/new; readlink folder"),
+        "uncommitted\nsecret\nedited"
+    );
 }
 
 #[test]
@@ -75,7 +94,12 @@ fn a_store_in_a_newer_format_is_left_as_it_is() {
     lab.sh("echo 999 >.git/pi-refactor/format");
     let store = || lab.sh("find .git/pi-refactor -type f | sort | xargs cksum");
     let before = store();
-    for args in [RESTART, UNDO, &["--json", "checkpoint"], &["--json", "start", "--session", "t"]] {
+    for args in [
+        RESTART,
+        UNDO,
+        &["--json", "checkpoint"],
+        &["--json", "start", "--session", "t"],
+    ] {
         let ran = lab.run(args);
         assert_eq!((ran.status, &*code_of(&ran)), (Some(3), "store_too_new"));
     }

@@ -19,17 +19,26 @@ impl Disk {
         }
         let unshare = |program| {
             let mut command = Command::new("unshare");
-            command.args(["--map-root-user", "--mount"]).arg::<std::path::PathBuf>(program).env(INSIDE, "1");
+            command
+                .args(["--map-root-user", "--mount"])
+                .arg::<std::path::PathBuf>(program)
+                .env(INSIDE, "1");
             command
         };
-        let probe = unshare("mount".into()).args(["-t", "tmpfs", "tmpfs", "/tmp"]).output();
+        let probe = unshare("mount".into())
+            .args(["-t", "tmpfs", "tmpfs", "/tmp"])
+            .output();
         if !probe.is_ok_and(|output| output.status.success()) {
             skip(name, "this system gives no mount namespace");
             return None;
         }
         let mut inner = unshare(std::env::current_exe().unwrap());
-        let ran =
-            Ran::from(inner.args([&format!("faults::disks::{name}"), "--exact", "--nocapture"]).output().unwrap());
+        let ran = Ran::from(
+            inner
+                .args([&format!("faults::disks::{name}"), "--exact", "--nocapture"])
+                .output()
+                .unwrap(),
+        );
         println!("{}", ran.stdout);
         assert!(ran.stdout.contains("ok. 1 passed"), "{}", ran.stderr);
         None
@@ -38,7 +47,13 @@ impl Disk {
 
 impl Drop for Disk {
     fn drop(&mut self) {
-        let _ = self.0.command("umount").current_dir(&self.0.top).arg("--lazy").arg(&self.0.repo).status();
+        let _ = self
+            .0
+            .command("umount")
+            .current_dir(&self.0.top)
+            .arg("--lazy")
+            .arg(&self.0.repo)
+            .status();
     }
 }
 
@@ -69,7 +84,9 @@ fn restart_as_room_grows(lab: &Lab, leave_room: impl Fn(u32) -> String) {
 
 #[test]
 fn a_disk_that_runs_out_of_blocks_changes_nothing() {
-    let Some(Disk(lab)) = &Disk::for_test("a_disk_that_runs_out_of_blocks_changes_nothing") else { return };
+    let Some(Disk(lab)) = &Disk::for_test("a_disk_that_runs_out_of_blocks_changes_nothing") else {
+        return;
+    };
     restart_as_room_grows(lab, |room| {
         format!("mount -o remount,nr_blocks=$(($(stat -f -c '%b - %f' .) + {room})) \"$PWD\"")
     });
@@ -77,7 +94,9 @@ fn a_disk_that_runs_out_of_blocks_changes_nothing() {
 
 #[test]
 fn a_disk_that_runs_out_of_inodes_changes_nothing() {
-    let Some(Disk(lab)) = &Disk::for_test("a_disk_that_runs_out_of_inodes_changes_nothing") else { return };
+    let Some(Disk(lab)) = &Disk::for_test("a_disk_that_runs_out_of_inodes_changes_nothing") else {
+        return;
+    };
     restart_as_room_grows(lab, |room| {
         format!("mount -o remount,nr_inodes=$(($(stat -f -c '%c - %d' .) + {room})) \"$PWD\"")
     });
@@ -85,21 +104,39 @@ fn a_disk_that_runs_out_of_inodes_changes_nothing() {
 
 #[test]
 fn a_read_only_file_system_is_named() {
-    let Some(Disk(lab)) = &Disk::for_test("a_read_only_file_system_is_named") else { return };
+    let Some(Disk(lab)) = &Disk::for_test("a_read_only_file_system_is_named") else {
+        return;
+    };
     let (attempt, _) = drift(lab, BASE, ATTEMPT);
     lab.sh("mount -o remount,ro \"$PWD\"");
     let ran = lab.run(RESTART);
-    assert!(code_of(&ran) == "permission_denied" && ran.stdout.contains("Read-only file system"), "{ran:?}");
+    assert!(
+        code_of(&ran) == "permission_denied" && ran.stdout.contains("Read-only file system"),
+        "{ran:?}"
+    );
     assert_eq!(lab.state(), attempt);
 }
 
 #[test]
 fn a_linked_worktree_on_another_device_is_staged_there() {
-    let Some(Disk(lab)) = &Disk::for_test("a_linked_worktree_on_another_device_is_staged_there") else { return };
+    let Some(Disk(lab)) = &Disk::for_test("a_linked_worktree_on_another_device_is_staged_there")
+    else {
+        return;
+    };
     let link = "git init -qb trunk ../main; git -C ../main commit -q --allow-empty -m first
         git -C ../main worktree add -qb main \"$PWD\"; mkdir -m 750 folder";
-    let (attempt, base) = drift(lab, &format!("{link}\n{}", BASE.split_once('\n').unwrap().1), ATTEMPT);
-    for point in ["replace-file:1", "stage-file:1", "set-aside:2", "swap-in:2", "commit:1"] {
+    let (attempt, base) = drift(
+        lab,
+        &format!("{link}\n{}", BASE.split_once('\n').unwrap().1),
+        ATTEMPT,
+    );
+    for point in [
+        "replace-file:1",
+        "stage-file:1",
+        "set-aside:2",
+        "swap-in:2",
+        "commit:1",
+    ] {
         kill_restart_at(lab, point);
         recover(lab);
         assert_eq!(lab.state(), attempt, "{point}");
@@ -118,11 +155,18 @@ fn a_linked_worktree_on_another_device_is_staged_there() {
 
 #[test]
 fn a_mount_inside_the_worktree_stops_the_move_and_is_named() {
-    let Some(Disk(lab)) = &Disk::for_test("a_mount_inside_the_worktree_stops_the_move_and_is_named") else { return };
+    let Some(Disk(lab)) =
+        &Disk::for_test("a_mount_inside_the_worktree_stops_the_move_and_is_named")
+    else {
+        return;
+    };
     let mount = "mkdir volume; mount -t tmpfs tmpfs volume; echo data >volume/data";
     let (attempt, _) = drift(lab, BASE, &format!("{ATTEMPT}; {mount}"));
     let ran = lab.run(RESTART);
-    assert!(code_of(&ran) == "other_file_system" && ran.stdout.contains("volume/data"), "{ran:?}");
+    assert!(
+        code_of(&ran) == "other_file_system" && ran.stdout.contains("volume/data"),
+        "{ran:?}"
+    );
     assert_eq!(lab.state(), attempt);
     succeed(lab, &[RESTART, &["--keep", "volume"]].concat());
     assert_eq!(lab.sh("cat volume/data edited"), "data\nbase");

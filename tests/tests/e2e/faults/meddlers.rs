@@ -15,8 +15,10 @@ fn restart_with(lab: &Lab, script: &str) -> (Ran, State) {
 #[test]
 fn a_late_change_to_a_file_joins_the_backup() {
     let (lab, _, base) = drifted();
-    let (ran, meddled) =
-        restart_with(&lab, "echo late >>edited; echo late >deleted; chmod 640 swapped/new; ln -sfn mine folder");
+    let (ran, meddled) = restart_with(
+        &lab,
+        "echo late >>edited; echo late >deleted; chmod 640 swapped/new; ln -sfn mine folder",
+    );
     assert_eq!(ran.status, Some(0), "{ran:?}");
     assert_at_base(&lab, &base);
     succeed(&lab, UNDO);
@@ -26,11 +28,17 @@ fn a_late_change_to_a_file_joins_the_backup() {
 #[test]
 fn a_late_change_that_cannot_join_the_backup_stops_the_move() {
     for (script, code) in [
-        ("rm edited; mkdir edited; echo late >edited/late", "changed_meanwhile"),
+        (
+            "rm edited; mkdir edited; echo late >edited/late",
+            "changed_meanwhile",
+        ),
         ("echo late >swapped/late", "changed_meanwhile"),
         ("mkfifo deleted", "changed_meanwhile"),
         ("rm .git/index.lock; git add edited", "changed_meanwhile"),
-        ("git update-ref refs/heads/main $(git commit-tree -m late -p main main^{tree})", "git_failed"),
+        (
+            "git update-ref refs/heads/main $(git commit-tree -m late -p main main^{tree})",
+            "git_failed",
+        ),
     ] {
         let (lab, ..) = drifted();
         let (ran, meddled) = restart_with(&lab, script);

@@ -58,7 +58,13 @@ fn put_back_pristine(lab: &Lab) {
 /// The attempt's own branch is none of a restart's business.
 #[track_caller]
 fn assert_at_base(lab: &Lab, base: &State) {
-    assert_eq!(State { branches: base.branches.clone(), ..lab.state() }, *base);
+    assert_eq!(
+        State {
+            branches: base.branches.clone(),
+            ..lab.state()
+        },
+        *base
+    );
 }
 
 #[track_caller]
@@ -88,18 +94,29 @@ fn succeed(lab: &Lab, args: &[&str]) -> Ran {
 #[track_caller]
 fn code_of(ran: &Ran) -> String {
     let error = ran.json()["error"].take();
-    assert!(ran.status != Some(0) && error["hint"].as_str().is_some_and(|hint| !hint.is_empty()), "{ran:?}");
+    assert!(
+        ran.status != Some(0) && error["hint"].as_str().is_some_and(|hint| !hint.is_empty()),
+        "{ran:?}"
+    );
     error["code"].as_str().unwrap().into()
 }
 
 fn run_with_fault(lab: &Lab, fault: &str, args: &[&str]) -> Ran {
-    lab.command(binary()).env("PI_REFACTOR_FAIL", fault).args(args).output().unwrap().into()
+    lab.command(binary())
+        .env("PI_REFACTOR_FAIL", fault)
+        .args(args)
+        .output()
+        .unwrap()
+        .into()
 }
 
 /// Leaves a restart half done.
 #[track_caller]
 fn kill_restart_at(lab: &Lab, point: &str) {
-    assert_eq!(code_of(&run_with_fault(lab, &format!("{point}:kill"), RESTART)), "daemon_died");
+    assert_eq!(
+        code_of(&run_with_fault(lab, &format!("{point}:kill"), RESTART)),
+        "daemon_died"
+    );
 }
 
 /// Runs `status`, which rolls back, and gives its warnings.
@@ -112,19 +129,28 @@ fn recover(lab: &Lab) -> String {
 fn hang(lab: &Lab) -> String {
     let top = lab.top.display();
     lab.sh(&format!("touch {top}/hang"));
-    format!("{{ echo $$ >{top}/pid; mv {top}/pid {top}/hanging; while [ -e {top}/hang ]; do sleep 0.02; done; }}")
+    format!(
+        "{{ echo $$ >{top}/pid; mv {top}/pid {top}/hanging; while [ -e {top}/hang ]; do sleep 0.02; done; }}"
+    )
 }
 
 /// Runs `action` when a ref transaction in that phase names such a ref.
 fn hook_on(lab: &Lab, reference: &str, phase: &str, action: &str) {
-    let hook = format!("#!/bin/sh\nif [ $1 = {phase} ] && grep -q {reference}; then {action}; fi\n");
+    let hook =
+        format!("#!/bin/sh\nif [ $1 = {phase} ] && grep -q {reference}; then {action}; fi\n");
     std::fs::write(lab.repo.join(".git/hooks/reference-transaction"), hook).unwrap();
     lab.sh("chmod +x .git/hooks/reference-transaction");
 }
 
 /// Returns once it has come to the code that `hang` gave.
 fn start_hanging_restart(lab: &Lab) -> Child {
-    let client = lab.command(binary()).args(RESTART).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let client = lab
+        .command(binary())
+        .args(RESTART)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     wait_until("the restart hangs", || lab.top.join("hanging").exists());
     client
 }

@@ -13,7 +13,10 @@ impl User {
     fn new(base: &str) -> Self {
         let lab = Lab::new();
         // The build folder may be closed to that user.
-        lab.sh(&format!("cp '{}' ../pi-refactor; git config --global safe.directory '*'", binary().display()));
+        lab.sh(&format!(
+            "cp '{}' ../pi-refactor; git config --global safe.directory '*'",
+            binary().display()
+        ));
         if is_root() {
             lab.sh(&format!("chown -R {NOBODY}:{NOBODY} .."));
         }
@@ -32,13 +35,23 @@ impl User {
 
     #[track_caller]
     fn sh(&self, script: &str) {
-        let ran = Ran::from(self.command("/bin/bash").args(["-ec", script]).output().unwrap());
+        let ran = Ran::from(
+            self.command("/bin/bash")
+                .args(["-ec", script])
+                .output()
+                .unwrap(),
+        );
         assert_eq!(ran.status, Some(0), "{script}: {ran:?}");
     }
 
     fn run(&self, fault: &str, args: &[&str]) -> Ran {
         let mut command = self.command(self.0.top.join("pi-refactor").to_str().unwrap());
-        command.env("PI_REFACTOR_FAIL", fault).args(args).output().unwrap().into()
+        command
+            .env("PI_REFACTOR_FAIL", fault)
+            .args(args)
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// Runs the command while `lock` holds, and compares the states on either side of that.
@@ -70,12 +83,22 @@ fn is_root() -> bool {
 fn what_may_not_be_read_or_written_is_named_and_nothing_changes() {
     let user = User::new("true");
     user.sh(ATTEMPT);
-    for (path, bits, usual) in [("swapped", 555, 750), (".", 555, 755), (".git", 555, 755), ("edited", 200, 644)] {
+    for (path, bits, usual) in [
+        ("swapped", 555, 750),
+        (".", 555, 755),
+        (".git", 555, 755),
+        ("edited", 200, 644),
+    ] {
         let [lock, unlock] = [bits, usual].map(|bits| format!("chmod {bits} {path}"));
         let ran = user.assert_stopped(&lock, &unlock, "", "permission_denied");
         assert!(ran.stdout.contains(path), "{ran:?}");
     }
-    user.assert_stopped("chmod 555 .git/refs/heads", "chmod 755 .git/refs/heads", "", "git_failed");
+    user.assert_stopped(
+        "chmod 555 .git/refs/heads",
+        "chmod 755 .git/refs/heads",
+        "",
+        "git_failed",
+    );
     assert_eq!(user.run("", RESTART).status, Some(0));
 }
 
@@ -83,7 +106,10 @@ fn what_may_not_be_read_or_written_is_named_and_nothing_changes() {
 fn an_unreadable_new_file_stays_and_is_reported() {
     let user = User::new("true");
     user.sh("echo x >edited; echo private >closed; chmod 0 closed");
-    assert_eq!(user.run("", RESTART).json()["left_in_place"][0]["path"], "closed");
+    assert_eq!(
+        user.run("", RESTART).json()["left_in_place"][0]["path"],
+        "closed"
+    );
     user.sh("chmod 600 closed; grep -qx private closed; grep -qx base edited");
 }
 
@@ -111,7 +137,10 @@ fn another_users_repository_needs_safe_directory() {
     let (lab, attempt, base) = drifted();
     lab.sh(&format!("chown -R {NOBODY} ."));
     let ran = lab.run(RESTART);
-    assert!(code_of(&ran) == "repository_unusable" && ran.stdout.contains("safe.directory"), "{ran:?}");
+    assert!(
+        code_of(&ran) == "repository_unusable" && ran.stdout.contains("safe.directory"),
+        "{ran:?}"
+    );
     lab.sh("git config --global safe.directory \"$PWD\"");
     assert_restart_and_undo_work(&lab, &attempt, &base);
 }
@@ -120,7 +149,10 @@ fn another_users_repository_needs_safe_directory() {
 fn the_daemon_hangs_up_on_another_user() {
     use std::io::Read;
     if !is_root() {
-        return skip("another user's connection", "only root can enter another user's socket folder");
+        return skip(
+            "another user's connection",
+            "only root can enter another user's socket folder",
+        );
     }
     let user = User::new("true");
     let socket = user.run("", &["--json", "daemon", "status"]).json()["socket"].take();
@@ -128,5 +160,8 @@ fn the_daemon_hangs_up_on_another_user() {
     // It may have hung up already.
     let _ = link.write_all(b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"shutdown\"}\n");
     assert_eq!(link.read(&mut [0]).unwrap_or(0), 0);
-    assert_eq!(user.run("", &["--json", "daemon", "status"]).json()["running"], true);
+    assert_eq!(
+        user.run("", &["--json", "daemon", "status"]).json()["running"],
+        true
+    );
 }

@@ -35,7 +35,9 @@ fn a_client_that_vanishes_after_the_swap_gets_a_rollback() {
     hook_on(&lab, MAIN, "committed", &hang(&lab));
     let mut client = start_hanging_restart(&lab);
     client.kill().and_then(|()| client.wait()).unwrap();
-    wait_until("the index is unlocked", || !lab.repo.join(".git/index.lock").exists());
+    wait_until("the index is unlocked", || {
+        !lab.repo.join(".git/index.lock").exists()
+    });
     assert_eq!(lab.state(), attempt);
 }
 

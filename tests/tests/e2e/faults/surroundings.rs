@@ -49,9 +49,15 @@ fn a_repository_that_is_deleted_during_a_move_stays_deleted() {
 fn a_git_that_is_too_old_is_refused() {
     let (mut lab, attempt, _) = drifted();
     lab.sh("mkdir ../old; printf '#!/bin/sh\necho git version 2.38.5\n' >../old/git; chmod +x ../old/git");
-    let path = lab.env.insert("PATH".into(), lab.top.join("old").into()).unwrap();
+    let path = lab
+        .env
+        .insert("PATH".into(), lab.top.join("old").into())
+        .unwrap();
     let ran = lab.run(RESTART);
-    assert!(code_of(&ran) == "git_too_old" && ran.stdout.contains("2.39 or later"), "{ran:?}");
+    assert!(
+        code_of(&ran) == "git_too_old" && ran.stdout.contains("2.39 or later"),
+        "{ran:?}"
+    );
     lab.env.insert("PATH".into(), path);
     assert_eq!(lab.state(), attempt);
 }

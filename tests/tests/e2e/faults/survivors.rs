@@ -34,14 +34,23 @@ fn a_git_that_outlives_the_daemon_moves_no_ref_after_the_rollback() {
 fn a_filter_that_outlives_the_daemon_and_ignores_sigterm_is_ended() {
     let (lab, attempt, base) = drifted();
     let filter = format!("trap \"\" TERM; {}; cat", hang(&lab));
-    lab.sh(&format!("echo 'edited filter=slow' >.git/info/attributes; git config filter.slow.smudge '{filter}'"));
+    lab.sh(&format!(
+        "echo 'edited filter=slow' >.git/info/attributes; git config filter.slow.smudge '{filter}'"
+    ));
     outlive_the_daemon(&lab, &attempt);
     assert_restart_and_undo_work(&lab, &attempt, &base);
 }
 
 #[test]
 fn a_user_who_deletes_the_lock_and_works_on_loses_neither_attempt() {
-    for point in ["replace-file:2", "set-aside:2", "swap-in:3", "update-refs:2", "point-head:1", "commit:1"] {
+    for point in [
+        "replace-file:2",
+        "set-aside:2",
+        "swap-in:3",
+        "update-refs:2",
+        "point-head:1",
+        "commit:1",
+    ] {
         for commit in ["", "git add -A; git commit -qm later"] {
             let (lab, attempt, _) = drifted();
             kill_restart_at(&lab, point);
@@ -50,15 +59,32 @@ fn a_user_who_deletes_the_lock_and_works_on_loses_neither_attempt() {
 
             let report = recover(&lab);
             assert_tidy(&lab, point);
-            assert_eq!(lab.sh("cat edited deleted own"), "later\nlater\nlater", "{point}");
-            assert_eq!(lab.state().index.lines().next(), later.index.lines().next(), "{point}");
-            assert!(commit.is_empty() || lab.state().head == later.head, "{point}");
+            assert_eq!(
+                lab.sh("cat edited deleted own"),
+                "later\nlater\nlater",
+                "{point}"
+            );
+            assert_eq!(
+                lab.state().index.lines().next(),
+                later.index.lines().next(),
+                "{point}"
+            );
+            assert!(
+                commit.is_empty() || lab.state().head == later.head,
+                "{point}"
+            );
             // Before its backup is made, a move has touched nothing.
-            let Some(backup) = lab.ask(&["status"])["latest_backup"]["id"].as_str().map(String::from) else {
+            let Some(backup) = lab.ask(&["status"])["latest_backup"]["id"]
+                .as_str()
+                .map(String::from)
+            else {
                 assert_eq!((point, lab.state()), ("replace-file:2", later));
                 continue;
             };
-            assert!(report.contains(&format!("recover restore {backup}")), "{point}: {report}");
+            assert!(
+                report.contains(&format!("recover restore {backup}")),
+                "{point}: {report}"
+            );
             let recovered = lab.state();
             lab.ask(&["recover", "restore", &backup, "--yes"]);
             assert_eq!(lab.state(), attempt, "{point} {commit}");
@@ -84,7 +110,10 @@ fn a_rollback_that_has_ended_is_not_done_again() {
     let ran = run_with_fault(&lab, "commit:1:error,remove-displaced:1:kill", RESTART);
     assert_eq!(code_of(&ran), "daemon_died");
     // The user does by hand what the move would have done.
-    lab.sh(&format!("git switch -qf main; git reset -q --hard {}", base.head.lines().next().unwrap()));
+    lab.sh(&format!(
+        "git switch -qf main; git reset -q --hard {}",
+        base.head.lines().next().unwrap()
+    ));
     let by_hand = lab.state();
     recover(&lab);
     assert_eq!(lab.state(), by_hand);

@@ -8,10 +8,15 @@ fn findings(lab: &Lab) -> Vec<String> {
     let report = ran.json();
     let found: Vec<_> = (report["checks"].as_array().unwrap().iter())
         .filter(|check| check["status"] != "ok")
-        .map(|check| ["status", "subject", "message", "fix"].map(|key| check[key].as_str().unwrap()))
+        .map(|check| {
+            ["status", "subject", "message", "fix"].map(|key| check[key].as_str().unwrap())
+        })
         .map(|[status, subject, message, fix]| format!("{status} {subject}: {message} {fix}"))
         .collect();
-    assert_eq!(ran.status, Some(found.iter().any(|line| line.starts_with("problem")).into()));
+    assert_eq!(
+        ran.status,
+        Some(found.iter().any(|line| line.starts_with("problem")).into())
+    );
     found
 }
 
@@ -29,12 +34,19 @@ fn follows_an_adapter_from_missing_to_current_to_damaged() {
     let lab = lab_without_hosts();
     assert_finds(&lab, &[]);
     program(&lab, "opencode", "");
-    assert_finds(&lab, &[("warning opencode", "`pi-refactor install opencode`")]);
+    assert_finds(
+        &lab,
+        &[("warning opencode", "`pi-refactor install opencode`")],
+    );
     lab.ask(&["install"]);
     assert_finds(&lab, &[]);
     lab.sh("rm ~/.config/opencode/plugins/pi-refactor.ts");
     assert_finds(&lab, &[("problem opencode", "out of date or incomplete")]);
-    put(&lab, ".config/opencode/commands/refactor.md", "The old package's prose.");
+    put(
+        &lab,
+        ".config/opencode/commands/refactor.md",
+        "The old package's prose.",
+    );
     assert_finds(&lab, &[("problem opencode", "install opencode --force")]);
 }
 
@@ -45,14 +57,24 @@ fn names_an_old_git_and_a_daemon_that_cannot_start() {
     assert_finds(&lab, &[]);
     program(&lab, "git", "echo 'git version 2.9.5'");
     lab.configure("not toml");
-    assert_finds(&lab, &[("problem git", "2.39 or later"), ("problem daemon", "config.toml")]);
+    assert_finds(
+        &lab,
+        &[
+            ("problem git", "2.39 or later"),
+            ("problem daemon", "config.toml"),
+        ],
+    );
 }
 
 #[test]
 fn names_the_pi_packages_that_are_in_the_way() {
     let lab = lab_without_hosts();
     lab.ask(&["install", "pi"]);
-    put(&lab, ".pi/agent/git/example.com/me/fork/client/hosts/pi/index.ts", "");
+    put(
+        &lab,
+        ".pi/agent/git/example.com/me/fork/client/hosts/pi/index.ts",
+        "",
+    );
     let packages = r#"{"packages": ["npm:pi-refactor@0.1.0", "npm:pi-refactoring", {"source": "npm:@inobit/pi-retry"},
                                     "git:example.com/me/fork@v1"]}"#;
     put(&lab, ".pi/agent/settings.json", packages);
@@ -62,8 +84,14 @@ fn names_the_pi_packages_that_are_in_the_way() {
         &[
             ("problem pi", "npm:pi-refactor@0.1.0"),
             ("problem pi", "npm:@inobit/pi-retry"),
-            ("problem pi", "also installed from git:example.com/me/fork@v1"),
-            ("problem pi", "pi remove -l git:example.com/a/pi-invisible-continue.git"),
+            (
+                "problem pi",
+                "also installed from git:example.com/me/fork@v1",
+            ),
+            (
+                "problem pi",
+                "pi remove -l git:example.com/a/pi-invisible-continue.git",
+            ),
         ],
     );
 }
@@ -74,7 +102,11 @@ fn names_what_keeps_codex_and_claude_code_from_answering() {
     lab.ask(&["install", "codex", "claude"]);
     program(&lab, "codex", "exit 1");
     program(&lab, "claude", "echo '2.1.100 (Claude Code)'");
-    put(&lab, ".codex/prompts/refactor.md", "The old package's prompt.");
+    put(
+        &lab,
+        ".codex/prompts/refactor.md",
+        "The old package's prompt.",
+    );
     put(&lab, ".claude/skills/refactor/SKILL.md", "Tidy the code.");
     let mut wanted = [
         ("warning codex", "approved is not known"),

@@ -5,15 +5,26 @@ use serde_json::{Value, json};
 
 use super::{lab_without_hosts, program};
 
-const BEGIN: &str = "git init -q; echo base > a; git add a; git commit -qm base; git rev-parse HEAD";
+const BEGIN: &str =
+    "git init -q; echo base > a; git add a; git commit -qm base; git rev-parse HEAD";
 
 /// Null if the hook printed nothing.
 fn raw_hook(lab: &Lab, host: &str, input: &str) -> Value {
     let file = lab.top.join("input");
     fs::write(&file, input).unwrap();
-    let ran = Ran::from(lab.command(binary()).args(["hook", host]).stdin(File::open(file).unwrap()).output().unwrap());
+    let ran = Ran::from(
+        lab.command(binary())
+            .args(["hook", host])
+            .stdin(File::open(file).unwrap())
+            .output()
+            .unwrap(),
+    );
     assert_eq!(ran.status, Some(0), "{ran:?}");
-    if ran.stdout.is_empty() { Value::Null } else { ran.json() }
+    if ran.stdout.is_empty() {
+        Value::Null
+    } else {
+        ran.json()
+    }
 }
 
 fn hook(lab: &Lab, host: &str, session: &str, event: &str, mut fields: Value) -> Value {
@@ -24,12 +35,24 @@ fn hook(lab: &Lab, host: &str, session: &str, event: &str, mut fields: Value) ->
 }
 
 fn start(lab: &Lab, host: &str, session: &str, source: &str) -> Value {
-    hook(lab, host, session, "SessionStart", json!({ "source": source }))["hookSpecificOutput"]["additionalContext"]
+    hook(
+        lab,
+        host,
+        session,
+        "SessionStart",
+        json!({ "source": source }),
+    )["hookSpecificOutput"]["additionalContext"]
         .take()
 }
 
 fn command(lab: &Lab, host: &str, prompt: &str) -> String {
-    let answer = hook(lab, host, "old", "UserPromptSubmit", json!({ "prompt": prompt }));
+    let answer = hook(
+        lab,
+        host,
+        "old",
+        "UserPromptSubmit",
+        json!({ "prompt": prompt }),
+    );
     assert_eq!(answer["decision"], "block", "{answer}");
     answer["reason"].as_str().unwrap().into()
 }
@@ -67,7 +90,13 @@ fn the_commands_options_choose_what_goes_back() {
         lab.sh(&format!("{BEGIN}; echo mine > before"));
         start(&lab, "codex", "old", "startup");
         for (turn, afterwards) in [("one", "echo mine > between"), ("two", "")] {
-            hook(&lab, "codex", "old", "UserPromptSubmit", json!({ "prompt": turn }));
+            hook(
+                &lab,
+                "codex",
+                "old",
+                "UserPromptSubmit",
+                json!({ "prompt": turn }),
+            );
             lab.sh(&format!("echo {turn} > a"));
             hook(&lab, "codex", "old", "Stop", json!({}));
             lab.sh(afterwards);
@@ -80,10 +109,14 @@ fn the_commands_options_choose_what_goes_back() {
 #[test]
 fn only_the_user_can_give_the_command() {
     let lab = drifted("claude");
-    for fields in
-        [json!({ "agent_id": "sub", "prompt": "/refactor" }), json!({ "source": "system", "prompt": "/refactor" })]
-    {
-        assert_eq!(hook(&lab, "claude", "old", "UserPromptSubmit", fields), Value::Null);
+    for fields in [
+        json!({ "agent_id": "sub", "prompt": "/refactor" }),
+        json!({ "source": "system", "prompt": "/refactor" }),
+    ] {
+        assert_eq!(
+            hook(&lab, "claude", "old", "UserPromptSubmit", fields),
+            Value::Null
+        );
     }
     assert_eq!(lab.sh("cat a"), "drift");
 }
@@ -92,12 +125,19 @@ fn only_the_user_can_give_the_command() {
 fn a_waiting_packet_goes_to_one_new_session_of_that_host() {
     let lab = drifted("codex");
     command(&lab, "codex", "$refactor use tabs");
-    for (host, session, source) in
-        [("codex", "old", "resume"), ("codex", "older", "resume"), ("claude", "other", "startup")]
-    {
+    for (host, session, source) in [
+        ("codex", "old", "resume"),
+        ("codex", "older", "resume"),
+        ("claude", "other", "startup"),
+    ] {
         assert_eq!(start(&lab, host, session, source), Value::Null, "{session}");
     }
-    assert!(start(&lab, "codex", "new", "clear").as_str().unwrap().contains("use tabs"));
+    assert!(
+        start(&lab, "codex", "new", "clear")
+            .as_str()
+            .unwrap()
+            .contains("use tabs")
+    );
     assert_eq!(start(&lab, "codex", "newer", "clear"), Value::Null);
 }
 
@@ -115,7 +155,11 @@ fn an_undo_withdraws_the_packet() {
 #[test]
 fn claude_codes_limit_is_counted_as_it_counts() {
     let lab = drifted("claude");
-    command(&lab, "claude", &format!("/refactor {}", "😀😀😀\n".repeat(2000)));
+    command(
+        &lab,
+        "claude",
+        &format!("/refactor {}", "😀😀😀\n".repeat(2000)),
+    );
     let context = start(&lab, "claude", "new", "clear");
     let length = context.as_str().unwrap().encode_utf16().count();
     assert!((9_900..=10_000).contains(&length), "{length}");
@@ -124,7 +168,15 @@ fn claude_codes_limit_is_counted_as_it_counts() {
 #[test]
 fn a_failure_blocks_the_command_and_no_other_prompt() {
     let lab = Lab::new();
-    let prompt = || hook(&lab, "codex", "old", "UserPromptSubmit", json!({ "prompt": "hello" }));
+    let prompt = || {
+        hook(
+            &lab,
+            "codex",
+            "old",
+            "UserPromptSubmit",
+            json!({ "prompt": "hello" }),
+        )
+    };
     assert_eq!(prompt(), Value::Null);
     assert!(command(&lab, "codex", "$refactor").contains("not in a git worktree"));
     lab.sh("git init -q");
@@ -132,8 +184,15 @@ fn a_failure_blocks_the_command_and_no_other_prompt() {
 
     lab.ask(&["daemon", "stop"]);
     lab.configure("not toml");
-    for answer in [prompt(), raw_hook(&lab, "claude", "junk"), raw_hook(&lab, "codex", "{}")] {
-        assert!(answer["systemMessage"].is_string() && answer["decision"].is_null(), "{answer}");
+    for answer in [
+        prompt(),
+        raw_hook(&lab, "claude", "junk"),
+        raw_hook(&lab, "codex", "{}"),
+    ] {
+        assert!(
+            answer["systemMessage"].is_string() && answer["decision"].is_null(),
+            "{answer}"
+        );
     }
 }
 
@@ -142,7 +201,16 @@ fn a_repository_of_dotfiles_draws_no_warning_at_each_prompt() {
     let mut lab = Lab::new();
     lab.repo = lab.home.clone();
     lab.sh(BEGIN);
-    assert_eq!(hook(&lab, "claude", "old", "UserPromptSubmit", json!({ "prompt": "hello" })), Value::Null);
+    assert_eq!(
+        hook(
+            &lab,
+            "claude",
+            "old",
+            "UserPromptSubmit",
+            json!({ "prompt": "hello" })
+        ),
+        Value::Null
+    );
     assert!(command(&lab, "claude", "/refactor").contains("home folder"));
 }
 
@@ -152,11 +220,17 @@ fn a_launch_that_cannot_work_says_what_became_of_the_task() {
     lab.sh(BEGIN);
     lab.ask(&["start"]);
     lab.sh("echo drift > a");
-    assert_eq!(lab.ask_error(3, &["refactor", "--yes", "--launch", "claude"])["code"], "host_not_found");
+    assert_eq!(
+        lab.ask_error(3, &["refactor", "--yes", "--launch", "claude"])["code"],
+        "host_not_found"
+    );
     assert_eq!(lab.sh("cat a"), "drift");
 
     program(&lab, "claude", "exit 7");
     let ran = lab.run(&["refactor", "--yes", "--launch", "claude"]);
-    assert!(ran.status == Some(1) && ran.stderr.contains("was restarted, but Claude Code failed"), "{ran:?}");
+    assert!(
+        ran.status == Some(1) && ran.stderr.contains("was restarted, but Claude Code failed"),
+        "{ran:?}"
+    );
     assert_eq!(lab.sh("cat a"), "base");
 }

@@ -12,7 +12,12 @@ fn files_in_home(lab: &Lab) -> String {
 }
 
 fn column(reply: &Value, key: &str) -> Value {
-    reply["hosts"].as_array().unwrap().iter().map(|host| host[key].clone()).collect()
+    reply["hosts"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|host| host[key].clone())
+        .collect()
 }
 
 #[test]
@@ -22,12 +27,21 @@ fn a_second_install_does_nothing_and_uninstall_leaves_no_file() {
     assert!(lab.run(&INSTALL_ALL).stdout.contains("until you approve"));
 
     let inodes = lab.sh("ls -RAi ~");
-    assert_eq!(column(&lab.ask(&INSTALL_ALL), "changed"), json!([false, false, false, false]));
+    assert_eq!(
+        column(&lab.ask(&INSTALL_ALL), "changed"),
+        json!([false, false, false, false])
+    );
     assert_eq!(lab.sh("ls -RAi ~"), inodes);
 
-    assert_eq!(column(&lab.ask(&["uninstall"]), "changed"), json!([true, true, true, true]));
+    assert_eq!(
+        column(&lab.ask(&["uninstall"]), "changed"),
+        json!([true, true, true, true])
+    );
     assert_eq!(files_in_home(&lab), before);
-    assert_eq!(column(&lab.ask(&["uninstall"]), "changed"), json!([false, false, false, false]));
+    assert_eq!(
+        column(&lab.ask(&["uninstall"]), "changed"),
+        json!([false, false, false, false])
+    );
 }
 
 #[test]
@@ -36,7 +50,10 @@ fn with_no_names_it_takes_the_hosts_that_it_finds() {
     assert_eq!(lab.ask_error(1, &["install"])["code"], "no_host");
     program(&lab, "opencode", "");
     put(&lab, ".codex/config.toml", "");
-    assert_eq!(column(&lab.ask(&["install"]), "host"), json!(["codex", "opencode"]));
+    assert_eq!(
+        column(&lab.ask(&["install"]), "host"),
+        json!(["codex", "opencode"])
+    );
 }
 
 #[test]
@@ -46,10 +63,14 @@ fn each_hosts_variable_moves_its_folder() {
         ("PI_CODING_AGENT_DIR", "extensions/pi-refactor/index.ts"),
         ("CODEX_HOME", "hooks.json"),
         ("XDG_CONFIG_HOME", "opencode/commands/refactor.md"),
-        ("CLAUDE_CONFIG_DIR", "skills/pi-refactor/.claude-plugin/plugin.json"),
+        (
+            "CLAUDE_CONFIG_DIR",
+            "skills/pi-refactor/.claude-plugin/plugin.json",
+        ),
     ];
     for (variable, _) in cases {
-        lab.env.insert(variable.into(), lab.top.join(variable).into());
+        lab.env
+            .insert(variable.into(), lab.top.join(variable).into());
     }
     lab.ask(&INSTALL_ALL);
     for (variable, file) in cases {
@@ -72,7 +93,11 @@ fn the_users_settings_come_back_byte_for_byte() {
 }
 "#;
     let without_hooks = "{\n\t\"model\": \"opus\"\n}";
-    for text in [theirs.into(), format!("\u{feff}{}", theirs.replace('\n', "\r\n")), without_hooks.to_owned()] {
+    for text in [
+        theirs.into(),
+        format!("\u{feff}{}", theirs.replace('\n', "\r\n")),
+        without_hooks.to_owned(),
+    ] {
         let lab = lab_without_hosts();
         put(&lab, SETTINGS, &text);
         lab.ask(&["install", "claude"]);
@@ -80,8 +105,14 @@ fn the_users_settings_come_back_byte_for_byte() {
         let merged = get(&lab, SETTINGS);
         assert_eq!(merged.matches(" hook claude").count(), 3, "{merged}");
         let mut rest = merged.chars();
-        assert!(text.chars().all(|theirs| rest.any(|found| found == theirs)), "more than insertions: {merged}");
-        assert!(!text.contains('\r') || !merged.replace("\r\n", "").contains('\n'), "mixed line endings");
+        assert!(
+            text.chars().all(|theirs| rest.any(|found| found == theirs)),
+            "more than insertions: {merged}"
+        );
+        assert!(
+            !text.contains('\r') || !merged.replace("\r\n", "").contains('\n'),
+            "mixed line endings"
+        );
 
         lab.ask(&["uninstall", "claude"]);
         assert_eq!(get(&lab, SETTINGS), text);
@@ -96,7 +127,10 @@ fn linked_settings_stay_linked_and_keep_their_mode() {
     lab.ask(&["install", "claude"]);
     assert!(lab.home.join(SETTINGS).is_symlink());
     assert!(get(&lab, "dotfiles/claude.json").contains(" hook claude"));
-    assert!(lab.sh("ls -l ~/dotfiles/claude.json").starts_with("-rw-r-----"));
+    assert!(
+        lab.sh("ls -l ~/dotfiles/claude.json")
+            .starts_with("-rw-r-----")
+    );
 }
 
 #[test]
@@ -105,16 +139,25 @@ fn settings_that_cannot_be_merged_stop_every_host() {
         ("echo '{\"a\": 1\n\"b\": 2}' > settings.json", "line 2"),
         ("echo '{} // mine' > settings.json", "line 1"),
         ("echo '[]' > settings.json", "holds no object"),
-        ("echo '{\"hooks\": {\"Stop\": {}}}' > settings.json", "`hooks.Stop` is not a list"),
+        (
+            "echo '{\"hooks\": {\"Stop\": {}}}' > settings.json",
+            "`hooks.Stop` is not a list",
+        ),
         ("printf '\\xff\\xfe{\\0}\\0' > settings.json", "not UTF-8"),
-        ("echo '{}' > settings.json; chmod 444 settings.json", "read-only"),
+        (
+            "echo '{}' > settings.json; chmod 444 settings.json",
+            "read-only",
+        ),
         ("ln -s gone settings.json", "does not exist"),
     ] {
         let lab = lab_without_hosts();
         lab.sh(&format!("mkdir ~/.claude; cd ~/.claude; {spoil}"));
         let before = files_in_home(&lab);
         let error = lab.ask_error(3, &INSTALL_ALL);
-        assert!(error["message"].as_str().unwrap().contains(cause), "{error}");
+        assert!(
+            error["message"].as_str().unwrap().contains(cause),
+            "{error}"
+        );
         assert_eq!(files_in_home(&lab), before);
     }
 }
@@ -124,18 +167,30 @@ fn a_file_that_is_not_ours_needs_force_and_is_kept() {
     let lab = lab_without_hosts();
     put(&lab, SKILL, "mine");
     lab.ask(&["uninstall", "codex", "--force"]);
-    assert_eq!(lab.ask_error(3, &["install", "codex"])["code"], "file_not_ours");
+    assert_eq!(
+        lab.ask_error(3, &["install", "codex"])["code"],
+        "file_not_ours"
+    );
     assert_eq!(get(&lab, SKILL), "mine");
 
     lab.ask(&["install", "codex", "--force"]);
     let edited = get(&lab, SKILL) + "My addition.\n";
     put(&lab, SKILL, &edited);
-    assert_eq!(lab.ask_error(3, &["install", "codex"])["code"], "file_not_ours");
-    assert_eq!(column(&lab.ask(&["uninstall", "codex"]), "left_in_place"), json!([[lab.home.join(SKILL)]]));
+    assert_eq!(
+        lab.ask_error(3, &["install", "codex"])["code"],
+        "file_not_ours"
+    );
+    assert_eq!(
+        column(&lab.ask(&["uninstall", "codex"]), "left_in_place"),
+        json!([[lab.home.join(SKILL)]])
+    );
 
     lab.ask(&["uninstall", "codex", "--force"]);
     assert!(!lab.home.join(SKILL).exists());
-    assert_eq!([1, 2].map(|number| get(&lab, &format!("{SKILL}.saved-{number}"))), ["mine", &edited]);
+    assert_eq!(
+        [1, 2].map(|number| get(&lab, &format!("{SKILL}.saved-{number}"))),
+        ["mine", &edited]
+    );
 }
 
 #[test]
@@ -144,21 +199,49 @@ fn a_binary_that_moved_takes_over_the_hooks_in_place() {
     lab.ask(&INSTALL_ALL);
     let moved = lab.top.join("it's $HOME/pi-refactor");
     std::fs::create_dir(moved.parent().unwrap()).unwrap();
-    assert!(lab.command("cp").args([&binary(), &moved]).status().unwrap().success());
-    assert!(lab.command(&moved).args(INSTALL_ALL).output().unwrap().status.success());
+    assert!(
+        lab.command("cp")
+            .args([&binary(), &moved])
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert!(
+        lab.command(&moved)
+            .args(INSTALL_ALL)
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
 
     let hooks: Value = serde_json::from_str(&get(&lab, ".codex/hooks.json")).unwrap();
-    let [group] = &hooks["hooks"]["SessionStart"].as_array().unwrap()[..] else { panic!("{hooks}") };
+    let [group] = &hooks["hooks"]["SessionStart"].as_array().unwrap()[..] else {
+        panic!("{hooks}")
+    };
     let command = group["hooks"][0]["command"].as_str().unwrap();
-    assert_eq!(lab.sh(&format!("printf '%s\\n' {command}")), format!("{}\nhook\ncodex", moved.display()));
-    assert!(get(&lab, ".config/opencode/pi-refactor/common/binary.ts").contains(&json!(moved).to_string()));
+    assert_eq!(
+        lab.sh(&format!("printf '%s\\n' {command}")),
+        format!("{}\nhook\ncodex", moved.display())
+    );
+    assert!(
+        get(&lab, ".config/opencode/pi-refactor/common/binary.ts")
+            .contains(&json!(moved).to_string())
+    );
 }
 
 #[test]
 fn a_link_on_the_path_is_named_rather_than_its_target() {
     let lab = lab_without_hosts();
     let link = lab.top.join("bin/pi-refactor");
-    assert!(lab.command("ln").arg("-s").args([&binary(), &link]).status().unwrap().success());
+    assert!(
+        lab.command("ln")
+            .arg("-s")
+            .args([&binary(), &link])
+            .status()
+            .unwrap()
+            .success()
+    );
     lab.ask(&["install", "claude"]);
     assert!(get(&lab, SETTINGS).contains(link.to_str().unwrap()));
 }
@@ -167,7 +250,9 @@ fn a_link_on_the_path_is_named_rather_than_its_target() {
 fn a_timeout_and_a_prefix_that_the_user_gave_our_hooks_stay() {
     let lab = lab_without_hosts();
     lab.ask(&["install", "claude"]);
-    let tuned = get(&lab, SETTINGS).replace(": 600", ": 1800").replace("\"command\": \"", "\"command\": \"TZ=UTC ");
+    let tuned = get(&lab, SETTINGS)
+        .replace(": 600", ": 1800")
+        .replace("\"command\": \"", "\"command\": \"TZ=UTC ");
     assert!(tuned.contains("1800") && tuned.contains("TZ=UTC"));
     put(&lab, SETTINGS, &tuned);
     lab.ask(&["install", "claude"]);
@@ -179,7 +264,8 @@ fn a_timeout_and_a_prefix_that_the_user_gave_our_hooks_stay() {
 #[test]
 fn uninstall_leaves_an_empty_home_folder() {
     let mut lab = lab_without_hosts();
-    lab.env.insert("CODEX_HOME".into(), lab.top.join("codex").into());
+    lab.env
+        .insert("CODEX_HOME".into(), lab.top.join("codex").into());
     lab.sh("rm ~/.gitconfig");
     lab.ask(&["install", "codex"]);
     lab.ask(&["uninstall", "codex"]);

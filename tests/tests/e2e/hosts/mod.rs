@@ -9,9 +9,11 @@ use pi_refactor_tests::Lab;
 /// A lab whose PATH holds a few tools, and none of this machine's hosts.
 fn lab_without_hosts() -> Lab {
     let mut lab = Lab::new();
-    lab.sh("mkdir ../bin; for tool in bash sh git cat cp chmod find ln mkdir mv rm sort cksum ls; do
+    lab.sh(
+        "mkdir ../bin; for tool in bash sh git cat cp chmod find ln mkdir mv rm sort cksum ls; do
                 ln -s \"$(command -v $tool)\" ../bin/
-            done");
+            done",
+    );
     lab.env.insert("PATH".into(), lab.top.join("bin").into());
     lab
 }

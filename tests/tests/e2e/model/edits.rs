@@ -23,7 +23,17 @@ const NAMES: [&[u8]; 12] = [
     b"back\\slash\"",
     "\u{4f1a}".as_bytes(),
 ];
-const IGNORE_RULES: [&str; 9] = ["a", "/b", "a/", "*.log", "!x.log", "*", "!a", "b/*", ".gitignore"];
+const IGNORE_RULES: [&str; 9] = [
+    "a",
+    "/b",
+    "a/",
+    "*.log",
+    "!x.log",
+    "*",
+    "!a",
+    "b/*",
+    ".gitignore",
+];
 const ATTRIBUTES: [&str; 4] = ["* text=auto", "* text eol=crlf", "a -text", "b text"];
 const FILE_MODES: [u32; 5] = [0o600, 0o644, 0o664, 0o700, 0o755];
 const FOLDER_MODES: [u32; 3] = [0o700, 0o750, 0o777];
@@ -35,13 +45,18 @@ pub(super) const LARGE: usize = 300;
 impl Case<'_> {
     pub(super) fn choose_names(&mut self) {
         self.names = NAMES[..2].to_vec();
-        self.names.extend(self.random.choose_multiple(NAMES[2..].iter().copied(), 2));
+        self.names
+            .extend(self.random.choose_multiple(NAMES[2..].iter().copied(), 2));
     }
 
     /// Edits files, and now and then runs git.
     pub(super) fn work(&mut self, most: usize) {
         for _ in 0..self.random.usize(1..=most) {
-            if self.random.u8(..10) < 7 { self.edit_files() } else { self.use_git() }
+            if self.random.u8(..10) < 7 {
+                self.edit_files()
+            } else {
+                self.use_git()
+            }
         }
     }
 
@@ -111,18 +126,31 @@ impl Case<'_> {
     /// Git may well refuse, and that is part of the history too.
     pub(super) fn git(&mut self, args: &[&str], path: Option<&Path>) {
         let mut command = self.lab.command("git");
-        command.arg("--literal-pathspecs").args(args).args(path.map(|path| [Path::new("--"), path]).iter().flatten());
-        let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+        command
+            .arg("--literal-pathspecs")
+            .args(args)
+            .args(path.map(|path| [Path::new("--"), path]).iter().flatten());
+        let status = command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .status()
+            .unwrap();
         self.note(format_args!("git {} {path:?}: {status}", args.join(" ")));
     }
 
     /// Often one that has been used before.
     pub(super) fn any_path(&mut self) -> PathBuf {
-        if let Some(used) = self.random.choice(&self.used).filter(|_| self.random.bool()) {
+        if let Some(used) = self
+            .random
+            .choice(&self.used)
+            .filter(|_| self.random.bool())
+        {
             return used.clone();
         }
         let depth = self.random.choice([1, 1, 2, 2, 3]).unwrap();
-        let path: PathBuf = (0..depth).map(|_| OsStr::from_bytes(self.random.choice(&self.names).unwrap())).collect();
+        let path: PathBuf = (0..depth)
+            .map(|_| OsStr::from_bytes(self.random.choice(&self.names).unwrap()))
+            .collect();
         self.used.push(path.clone());
         path
     }
@@ -135,7 +163,10 @@ impl Case<'_> {
     }
 
     fn write(&mut self, path: &Path, text: &str) {
-        self.note(format_args!("write {path:?} {:?}", &text[..text.len().min(24)]));
+        self.note(format_args!(
+            "write {path:?} {:?}",
+            &text[..text.len().min(24)]
+        ));
         self.make_room(path);
         let file = self.lab.repo.join(path);
         if file.is_symlink() || file.is_dir() {

@@ -17,8 +17,19 @@ use serde_json::{Value, json};
 use self::picture::{Leaf, Picture};
 use crate::socket::Wire;
 
-const REFUSALS: [&str; 4] = ["in_the_way", "no_such_path", "not_in_backup", "outside_worktree"];
-const FAIL_POINTS: [&str; 5] = ["commit:1", "swap-in:2", "set-aside:2", "make-folder:1", "update-refs:2"];
+const REFUSALS: [&str; 4] = [
+    "in_the_way",
+    "no_such_path",
+    "not_in_backup",
+    "outside_worktree",
+];
+const FAIL_POINTS: [&str; 5] = [
+    "commit:1",
+    "swap-in:2",
+    "set-aside:2",
+    "make-folder:1",
+    "update-refs:2",
+];
 
 struct Case<'a> {
     lab: &'a mut Lab,
@@ -44,19 +55,36 @@ struct Made {
 
 #[test]
 fn no_history_loses_anything_and_undo_is_exact() {
-    let setting = |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().expect(name));
+    let setting =
+        |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().expect(name));
     let (first, cases) = (setting("MODEL_SEED", 0), setting("MODEL_CASES", 100));
     let mut lab = Lab::new();
-    lab.configure(&format!("[capture]\nmax_file_size = \"{} B\"\n", edits::LARGE));
+    lab.configure(&format!(
+        "[capture]\nmax_file_size = \"{} B\"\n",
+        edits::LARGE
+    ));
     lab.sh("git config --global maintenance.auto false");
     let mut wire = Wire::connect(&lab);
     let (mut moves, mut failed) = (0, Vec::new());
     for seed in first..first + cases {
         let (names, used, history, checkpoints, made, kept) = Default::default();
         let (lab, wire, random) = (&mut lab, &mut wire, Rng::with_seed(seed));
-        let mut case = Case { lab, wire, random, names, used, history, checkpoints, moves: made, kept };
+        let mut case = Case {
+            lab,
+            wire,
+            random,
+            names,
+            used,
+            history,
+            checkpoints,
+            moves: made,
+            kept,
+        };
         if catch_unwind(AssertUnwindSafe(|| case.run())).is_err() {
-            println!("MODEL_SEED={seed} failed, after:\n  {}", case.history.join("\n  "));
+            println!(
+                "MODEL_SEED={seed} failed, after:\n  {}",
+                case.history.join("\n  ")
+            );
             failed.push(seed);
         }
         moves += case.moves.len();
@@ -80,11 +108,17 @@ impl Case<'_> {
             self.move_at_random();
         }
         self.restore_after_a_purge();
-        assert_eq!(self.lab.home.read_dir().unwrap().count(), 1, "a link was followed out of the worktree");
+        assert_eq!(
+            self.lab.home.read_dir().unwrap().count(),
+            1,
+            "a link was followed out of the worktree"
+        );
     }
 
     fn begin(&mut self) {
-        fs::remove_dir_all(&self.lab.repo).and_then(|()| fs::create_dir(&self.lab.repo)).unwrap();
+        fs::remove_dir_all(&self.lab.repo)
+            .and_then(|()| fs::create_dir(&self.lab.repo))
+            .unwrap();
         self.wire.hello(self.lab);
         self.choose_names();
         self.git(&["init", "-q", "--template="], None);
@@ -110,10 +144,15 @@ impl Case<'_> {
         let number = self.random.usize(..self.checkpoints.len());
         let made = match (self.random.u8(..12), self.random.choice(self.moves.clone())) {
             (0, _) => self.make(json!({ "kind": "restart", "source": source, "clean": true })),
-            (1, _) => self.make(json!({ "kind": "restart", "source": source, "keep": [kept_bytes] })).inspect(|made| {
-                assert!(made.touched().all(|path| !path.starts_with(&kept)), "{kept:?} was not kept");
-                self.kept.push(kept.clone());
-            }),
+            (1, _) => self
+                .make(json!({ "kind": "restart", "source": source, "keep": [kept_bytes] }))
+                .inspect(|made| {
+                    assert!(
+                        made.touched().all(|path| !path.starts_with(&kept)),
+                        "{kept:?} was not kept"
+                    );
+                    self.kept.push(kept.clone());
+                }),
             (2..5, _) => (self.make(json!({ "kind": "rewind", "session": "s", "number": number })))
                 .inspect(|made| made.assert_reached(&self.checkpoints[number], &[])),
             (5..8, Some(earlier)) => self.restore(&earlier),
@@ -126,7 +165,9 @@ impl Case<'_> {
         let Some(mut made) = made else { return };
         // An undo, and then a redo.
         for _ in 0..self.random.choice([0, 1, 1, 2]).unwrap() {
-            let undone = self.make_from(made.after.clone(), json!({ "kind": "undo" })).expect("an undo was refused");
+            let undone = self
+                .make_from(made.after.clone(), json!({ "kind": "undo" }))
+                .expect("an undo was refused");
             undone.assert_takes_back(&made);
             made = undone;
         }
@@ -134,7 +175,9 @@ impl Case<'_> {
 
     /// A backup depends on neither the stash list, the reflog nor unreachable objects.
     fn restore_after_a_purge(&mut self) {
-        let Some(earlier) = self.random.choice(self.moves.clone()) else { return };
+        let Some(earlier) = self.random.choice(self.moves.clone()) else {
+            return;
+        };
         self.work(4);
         if self.random.u8(..4) == 0 {
             self.git(&["update-ref", "-d", "refs/stash"], None);
@@ -174,15 +217,34 @@ impl Case<'_> {
             Ok(moved) => moved,
             Err(error) => {
                 let is_expected = REFUSALS.iter().any(|it| error["code"] == *it);
-                assert!(is_expected || error["message"].to_string().contains("a test asked"), "{error}");
+                assert!(
+                    is_expected || error["message"].to_string().contains("a test asked"),
+                    "{error}"
+                );
                 assert_eq!(after, before, "after {error}");
                 return None;
             }
         };
-        let left = moved["left_in_place"].as_array().unwrap().iter().map(|it| it["path"].as_str().unwrap().into());
-        let made = Made { left_in_place: left.collect(), backup: moved["backup"]["id"].take(), before, after };
-        assert!(made.touched().all(|path| path.iter().all(|name| name != ".git")), "a nested repository was touched");
-        self.note(format_args!("  backup {}, left in place {:?}", made.backup, made.left_in_place));
+        let left = moved["left_in_place"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["path"].as_str().unwrap().into());
+        let made = Made {
+            left_in_place: left.collect(),
+            backup: moved["backup"]["id"].take(),
+            before,
+            after,
+        };
+        assert!(
+            made.touched()
+                .all(|path| path.iter().all(|name| name != ".git")),
+            "a nested repository was touched"
+        );
+        self.note(format_args!(
+            "  backup {}, left in place {:?}",
+            made.backup, made.left_in_place
+        ));
         self.moves.push(made.clone());
         Some(made)
     }
@@ -191,7 +253,11 @@ impl Case<'_> {
         self.note(format_args!("{method} {params}"));
         params["cwd"] = json!(self.lab.repo);
         let mut reply = self.wire.call(method, params);
-        if reply["error"].is_null() { Ok(reply["result"].take()) } else { Err(reply["error"]["data"].take()) }
+        if reply["error"].is_null() {
+            Ok(reply["result"].take())
+        } else {
+            Err(reply["error"]["data"].take())
+        }
     }
 
     fn note(&mut self, step: Arguments) {
@@ -201,37 +267,68 @@ impl Case<'_> {
 
 impl Made {
     fn touched(&self) -> impl Iterator<Item = &PathBuf> {
-        self.before.displaced(&self.after).chain(self.after.displaced(&self.before)).map(|(path, _)| path)
+        self.before
+            .displaced(&self.after)
+            .chain(self.after.displaced(&self.before))
+            .map(|(path, _)| path)
     }
 
     /// All that git saw in the target is back, and whatever else git sees was reported.
     fn assert_reached(&self, target: &Picture, kept: &[PathBuf]) {
         let after = &self.after;
-        assert_eq!((&after.head.1, &after.index), (&target.head.1, &target.index));
-        let is_too_large = |leaf: &Leaf| matches!(leaf, Leaf::File { text, .. } if text.len() > edits::LARGE);
-        for (path, leaf) in target.leaves.iter().filter(|(path, _)| !kept.iter().any(|it| path.starts_with(it))) {
-            let is_captured = target.index.contains_key(path) || target.is_seen_by_git(path) && !is_too_large(leaf);
+        assert_eq!(
+            (&after.head.1, &after.index),
+            (&target.head.1, &target.index)
+        );
+        let is_too_large =
+            |leaf: &Leaf| matches!(leaf, Leaf::File { text, .. } if text.len() > edits::LARGE);
+        for (path, leaf) in target
+            .leaves
+            .iter()
+            .filter(|(path, _)| !kept.iter().any(|it| path.starts_with(it)))
+        {
+            let is_captured = target.index.contains_key(path)
+                || target.is_seen_by_git(path) && !is_too_large(leaf);
             let found = after.leaves.get(path);
-            assert!(!is_captured || found.is_some_and(|it| it.is_like(leaf)), "{path:?} is {found:?}, not {leaf:?}");
+            assert!(
+                !is_captured || found.is_some_and(|it| it.is_like(leaf)),
+                "{path:?} is {found:?}, not {leaf:?}"
+            );
         }
-        for path in after.leaves.keys().filter(|path| after.is_seen_by_git(path) && !target.leaves.contains_key(*path))
+        for path in after
+            .leaves
+            .keys()
+            .filter(|path| after.is_seen_by_git(path) && !target.leaves.contains_key(*path))
         {
             let is_reported = |root: &String| Path::new(&*path.to_string_lossy()).starts_with(root);
-            assert!(self.left_in_place.iter().any(is_reported), "{path:?} stayed, and was not reported");
+            assert!(
+                self.left_in_place.iter().any(is_reported),
+                "{path:?} stayed, and was not reported"
+            );
         }
     }
 
     /// All that the earlier move displaced within `root` is back, to the byte and the bit.
     fn assert_gives_back(&self, earlier: &Self, root: &Path) {
-        for (path, leaf) in earlier.before.displaced(&earlier.after).filter(|(path, _)| path.starts_with(root)) {
-            assert_eq!(self.after.leaves.get(path), Some(leaf), "{path:?} did not come back");
+        for (path, leaf) in earlier
+            .before
+            .displaced(&earlier.after)
+            .filter(|(path, _)| path.starts_with(root))
+        {
+            assert_eq!(
+                self.after.leaves.get(path),
+                Some(leaf),
+                "{path:?} did not come back"
+            );
         }
     }
 
     fn assert_takes_back(&self, undone: &Self) {
         let mut after = self.after.clone();
         // A folder that is left empty is no loss.
-        after.folders.retain(|path, _| undone.before.folders.contains_key(path));
+        after
+            .folders
+            .retain(|path, _| undone.before.folders.contains_key(path));
         assert_eq!(after, undone.before, "the undo was not exact");
     }
 }

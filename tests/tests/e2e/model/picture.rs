@@ -32,8 +32,15 @@ impl Leaf {
     /// The same, as far as a commit can tell. Git may convert line endings.
     pub(super) fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::File { mode, text }, Self::File { mode: other_mode, text: other_text }) => {
-                text.replace("\\r", "") == other_text.replace("\\r", "") && (mode ^ other_mode) & 0o100 == 0
+            (
+                Self::File { mode, text },
+                Self::File {
+                    mode: other_mode,
+                    text: other_text,
+                },
+            ) => {
+                text.replace("\\r", "") == other_text.replace("\\r", "")
+                    && (mode ^ other_mode) & 0o100 == 0
             }
             _ => self == other,
         }
@@ -44,16 +51,31 @@ impl Picture {
     pub(super) fn take(lab: &Lab) -> Self {
         let git = |args: &[&str]| {
             let output = lab.command("git").args(args).output().unwrap();
-            assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
+            assert!(
+                output.status.success(),
+                "git {args:?}: {}",
+                String::from_utf8_lossy(&output.stderr)
+            );
             output.stdout
         };
         let mut picture = Self::default();
         picture.read_folder(&lab.repo, Path::new(""));
-        picture.read_listing(&git(&["ls-files", "-zsvo", "--exclude-standard", "--debug"]));
+        picture.read_listing(&git(&[
+            "ls-files",
+            "-zsvo",
+            "--exclude-standard",
+            "--debug",
+        ]));
         let refs = String::from_utf8(git(&["show-ref", "--head", "--heads"])).unwrap();
         let (commit, branches) = refs.split_once(" HEAD\n").unwrap();
-        picture.head = (fs::read_to_string(lab.repo.join(".git/HEAD")).unwrap(), commit.into());
-        Self { branches: branches.into(), ..picture }
+        picture.head = (
+            fs::read_to_string(lab.repo.join(".git/HEAD")).unwrap(),
+            commit.into(),
+        );
+        Self {
+            branches: branches.into(),
+            ..picture
+        }
     }
 
     /// A path ends with a NUL. After an entry's come five lines about it, and the last ends with its flags.
@@ -72,9 +94,13 @@ impl Picture {
                 continue;
             }
             let entry = cut(&mut record, b'\t').escape_ascii();
-            let details: [_; 5] = std::array::from_fn(|_| str::from_utf8(cut(&mut listing, b'\n')).unwrap());
+            let details: [_; 5] =
+                std::array::from_fn(|_| str::from_utf8(cut(&mut listing, b'\n')).unwrap());
             let flags = u32::from_str_radix(details[4].rsplit(' ').next().unwrap(), 16).unwrap();
-            self.index.insert(path(record), format!("{entry} intended: {}", flags & INTENT_TO_ADD != 0));
+            self.index.insert(
+                path(record),
+                format!("{entry} intended: {}", flags & INTENT_TO_ADD != 0),
+            );
         }
     }
 
@@ -88,7 +114,8 @@ impl Picture {
                 self.read_folder(root, &path);
                 self.folders.insert(path, mode);
             } else if metadata.is_symlink() {
-                self.leaves.insert(path, Leaf::Link(entry.path().read_link().unwrap()));
+                self.leaves
+                    .insert(path, Leaf::Link(entry.path().read_link().unwrap()));
             } else {
                 let text = fs::read(entry.path()).unwrap().escape_ascii().to_string();
                 self.leaves.insert(path, Leaf::File { mode, text });
@@ -101,7 +128,12 @@ impl Picture {
     }
 
     /// The leaves that `later` does not have as they are here.
-    pub(super) fn displaced<'a>(&'a self, later: &'a Self) -> impl Iterator<Item = (&'a PathBuf, &'a Leaf)> {
-        self.leaves.iter().filter(|(path, leaf)| later.leaves.get(*path) != Some(leaf))
+    pub(super) fn displaced<'a>(
+        &'a self,
+        later: &'a Self,
+    ) -> impl Iterator<Item = (&'a PathBuf, &'a Leaf)> {
+        self.leaves
+            .iter()
+            .filter(|(path, leaf)| later.leaves.get(*path) != Some(leaf))
     }
 }

@@ -3,8 +3,10 @@
 use super::case::cases;
 use super::{ATTEMPT, column, restart, started, undo};
 
-const ORIGIN: &str = "git init -q --bare ../origin; git remote add origin ../origin; git push -qu origin main";
-const PUSHED: &str = "echo x >top; git commit -qam pushed; git push -q; echo y >top; git commit -qam local";
+const ORIGIN: &str =
+    "git init -q --bare ../origin; git remote add origin ../origin; git push -qu origin main";
+const PUSHED: &str =
+    "echo x >top; git commit -qam pushed; git push -q; echo y >top; git commit -qam local";
 
 cases! {
     a_detached_head { before: "git switch -q --detach" }
@@ -51,8 +53,15 @@ fn undo_keeps_a_retry_branch_that_has_moved() {
     lab.sh(PUSHED);
     restart(&lab, &[]);
     let tip = lab.sh("git commit -q --allow-empty -m better; git rev-parse HEAD");
-    assert!(undo(&lab)["warnings"].to_string().contains("main-retry-1 has new commits"));
-    assert_eq!(lab.sh("git branch --show-current; git rev-parse main-retry-1"), format!("main\n{tip}"));
+    assert!(
+        undo(&lab)["warnings"]
+            .to_string()
+            .contains("main-retry-1 has new commits")
+    );
+    assert_eq!(
+        lab.sh("git branch --show-current; git rev-parse main-retry-1"),
+        format!("main\n{tip}")
+    );
 }
 
 #[test]
@@ -64,7 +73,10 @@ fn undo_does_not_take_pushed_commits_off_a_branch() {
     lab.sh(PUSHED);
     let tip = lab.sh("git rev-parse main");
     assert_eq!(undo(&lab)["to"]["branch"], "main-retry-1");
-    assert_eq!((lab.state().files, lab.sh("git rev-parse main")), (attempt.files, tip));
+    assert_eq!(
+        (lab.state().files, lab.sh("git rev-parse main")),
+        (attempt.files, tip)
+    );
 }
 
 #[test]
@@ -84,7 +96,13 @@ fn no_ref_of_ours_holds_uncommitted_content() {
     lab.sh(&format!("{ATTEMPT}; echo private >>top"));
     lab.ask(&["checkpoint"]);
     restart(&lab, &[]);
-    assert_eq!(lab.sh("git for-each-ref --format='%(objecttype)' refs/pi-refactor | sort -u"), "commit");
-    assert_eq!(lab.sh("git log --format=%s --glob=refs/pi-refactor"), "attempt\nbase");
+    assert_eq!(
+        lab.sh("git for-each-ref --format='%(objecttype)' refs/pi-refactor | sort -u"),
+        "commit"
+    );
+    assert_eq!(
+        lab.sh("git log --format=%s --glob=refs/pi-refactor"),
+        "attempt\nbase"
+    );
     assert_eq!(lab.sh("stat -c %a .git/pi-refactor"), "700");
 }

@@ -59,7 +59,10 @@ impl Case {
             return eprintln!("skipped: this needs git {:?}", self.git);
         }
         lab.configure(self.config);
-        lab.sh(&format!("git init -q {}; {PROJECT}\n{}", self.init, self.before));
+        lab.sh(&format!(
+            "git init -q {}; {PROJECT}\n{}",
+            self.init, self.before
+        ));
         let base = lab.state();
         lab.ask(&["start", "--session", "s"]);
         assert_eq!(lab.state(), base, "after start");
@@ -69,7 +72,10 @@ impl Case {
 
         if let Some(code) = self.refusal {
             for consent in ["--dry-run", "--yes"] {
-                assert_eq!(lab.ask_error(3, &[&command[..], &[consent]].concat())["code"], code);
+                assert_eq!(
+                    lab.ask_error(3, &[&command[..], &[consent]].concat())["code"],
+                    code
+                );
             }
             assert_eq!(lab.state(), attempt, "after the refusal");
             assert_eq!(
@@ -82,10 +88,18 @@ impl Case {
         assert_eq!(lab.state(), attempt, "after the dry run");
         let moved = lab.ask(&[&command[..], &["--yes"]].concat());
         let restarted = lab.state();
-        assert_eq!(restarted, self.expected(&base, &attempt, &restarted), "after the restart");
+        assert_eq!(
+            restarted,
+            self.expected(&base, &attempt, &restarted),
+            "after the restart"
+        );
         assert_eq!(column(&moved["left_in_place"], "path"), self.told);
         assert_eq!(plan["left_in_place"], moved["left_in_place"]);
-        assert!(column(&moved["files"], "path").iter().all(|path| column(&plan["files"], "path").contains(path)));
+        assert!(
+            column(&moved["files"], "path")
+                .iter()
+                .all(|path| column(&plan["files"], "path").contains(path))
+        );
         lab.sh(self.after_restart);
 
         // A backup rests on neither the daemon, the stash list, the reflog nor unreachable objects.
@@ -93,24 +107,48 @@ impl Case {
         lab.sh("git stash clear; git reflog expire --expire=now --all; git gc -q --prune=now");
         lab.ask(&["undo", "--yes"]);
         assert_eq!(lab.state(), attempt, "after the undo");
-        lab.sh(&format!("git fsck --no-dangling --no-progress\n{}", self.after_undo));
+        lab.sh(&format!(
+            "git fsck --no-dangling --no-progress\n{}",
+            self.after_undo
+        ));
         lab.ask(&["undo", "--yes"]);
         assert_eq!(lab.state(), restarted, "after the redo");
     }
 
     fn expected(&self, base: &State, attempt: &State, restarted: &State) -> State {
-        let stays = |path: &str| self.stay.iter().any(|root| path == *root || path.starts_with(&format!("{root}/")));
+        let stays = |path: &str| {
+            self.stay
+                .iter()
+                .any(|root| path == *root || path.starts_with(&format!("{root}/")))
+        };
         let mut files = base.files.clone();
         files.retain(|path, _| !stays(path));
-        files.extend(attempt.files.clone().into_iter().filter(|(path, _)| stays(path)));
+        files.extend(
+            attempt
+                .files
+                .clone()
+                .into_iter()
+                .filter(|(path, _)| stays(path)),
+        );
         let commit = base.head.lines().next().unwrap();
-        let head = self.new_branch.map_or(base.head.clone(), |branch| format!("{commit}\nrefs/heads/{branch}"));
+        let head = self.new_branch.map_or(base.head.clone(), |branch| {
+            format!("{commit}\nrefs/heads/{branch}")
+        });
         // No branch but the one that HEAD ends on may differ from the attempt's.
         let own = format!("\t{}", head.lines().last().unwrap());
         let is_own = |line: &&str| line.ends_with(&own);
-        let mut branches: Vec<_> = attempt.branches.lines().filter(|line| !is_own(line)).collect();
+        let mut branches: Vec<_> = attempt
+            .branches
+            .lines()
+            .filter(|line| !is_own(line))
+            .collect();
         branches.extend(restarted.branches.lines().filter(is_own));
         branches.sort_by_key(|line| line.split('\t').nth(1));
-        State { files, head, index: base.index.clone(), branches: branches.join("\n") }
+        State {
+            files,
+            head,
+            index: base.index.clone(),
+            branches: branches.join("\n"),
+        }
     }
 }

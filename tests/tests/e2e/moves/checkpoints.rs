@@ -20,7 +20,8 @@ impl Host {
     }
 
     fn mark(&mut self, moment: &str, words: Option<&str>) -> State {
-        let request = json!({ "cwd": self.lab.repo, "session": "s", "moment": moment, "words": words });
+        let request =
+            json!({ "cwd": self.lab.repo, "session": "s", "moment": moment, "words": words });
         let reply = self.wire.call("checkpoint", request);
         assert!(reply["error"].is_null(), "{reply}");
         self.lab.state()
@@ -34,12 +35,21 @@ impl Host {
     }
 
     fn turns(&self, field: &str) -> Value {
-        self.lab.ask(&["timeline"])["turns"].as_array().unwrap().iter().map(|turn| turn[field].clone()).collect()
+        self.lab.ask(&["timeline"])["turns"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|turn| turn[field].clone())
+            .collect()
     }
 }
 
 fn by_hand(plan: &Value) -> Vec<&str> {
-    let files = plan["files"].as_array().unwrap().iter().filter(|file| file["between_turns"] == true);
+    let files = plan["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|file| file["between_turns"] == true);
     files.map(|file| file["path"].as_str().unwrap()).collect()
 }
 
@@ -53,7 +63,10 @@ fn the_timeline_tells_each_turns_files_from_those_between_turns() {
     host.lab.sh("echo 3 >docs/guide");
     assert_eq!(host.turns("number"), json!([1, 2, 3]));
     assert_eq!(host.turns("words"), json!(["one", "two", "three"]));
-    assert_eq!(host.turns("files"), json!([["new", "top"], ["src/lib"], ["docs/guide"]]));
+    assert_eq!(
+        host.turns("files"),
+        json!([["new", "top"], ["src/lib"], ["docs/guide"]])
+    );
     assert_eq!(host.turns("files_before"), json!([[], ["notes"], []]));
     assert_eq!(host.turns("ended"), json!([true, true, false]));
 }
@@ -73,16 +86,26 @@ fn an_interrupted_turn_keeps_its_changes_as_its_own() {
 fn rewind_goes_to_either_end_of_a_turn_and_can_be_undone() {
     let mut host = Host::new();
     let (base, _) = host.turn("one", ATTEMPT);
-    let (start, end) = host.turn("two", "git add -A; git commit -q --amend -m other; echo 2 >top");
+    let (start, end) = host.turn(
+        "two",
+        "git add -A; git commit -q --amend -m other; echo 2 >top",
+    );
     host.turn("three", "git commit -qa --amend -m last; git reflog expire --expire=now --all; git gc -q --prune=now");
     let (lab, last) = (&host.lab, host.lab.state());
-    for (arguments, state) in [(&["2"][..], start), (&["2", "--after"], end), (&["0"], base)] {
+    for (arguments, state) in [
+        (&["2"][..], start),
+        (&["2", "--after"], end),
+        (&["0"], base),
+    ] {
         lab.ask(&[&["rewind", "--yes"], arguments].concat());
         assert_eq!(lab.state(), state);
         undo(lab);
         assert_eq!(lab.state(), last);
     }
-    assert_eq!(lab.ask_error(3, &["rewind", "4", "--yes"])["code"], "unknown_checkpoint");
+    assert_eq!(
+        lab.ask_error(3, &["rewind", "4", "--yes"])["code"],
+        "unknown_checkpoint"
+    );
 }
 
 #[test]
@@ -92,10 +115,19 @@ fn a_restart_from_a_checkpoint_keeps_the_earlier_turns_and_the_tasks_base() {
     let (start, _) = host.turn("two", "echo bad >src/lib");
     let moved = restart(&host.lab, &["--from", "2"]);
     assert_eq!(host.lab.state(), start);
-    assert!(moved["packet"].as_str().unwrap().contains("checkpoint 2"), "{moved}");
+    assert!(
+        moved["packet"].as_str().unwrap().contains("checkpoint 2"),
+        "{moved}"
+    );
 
-    host.wire.call("start", json!({ "cwd": host.lab.repo, "session": "next", "restart": moved["backup"]["id"] }));
-    host.wire.call("checkpoint", json!({ "cwd": host.lab.repo, "session": "next", "moment": "prompt" }));
+    host.wire.call(
+        "start",
+        json!({ "cwd": host.lab.repo, "session": "next", "restart": moved["backup"]["id"] }),
+    );
+    host.wire.call(
+        "checkpoint",
+        json!({ "cwd": host.lab.repo, "session": "next", "moment": "prompt" }),
+    );
     assert!(by_hand(&host.lab.ask(&["refactor", "--yes", "--session", "next"])).is_empty());
     assert_eq!(host.lab.state(), base);
 }
@@ -107,9 +139,21 @@ fn files_changed_between_turns_are_listed_apart_and_can_be_kept() {
     host.lab.sh("echo mine >early");
     host.turn("two", "echo agent >src/lib");
     host.lab.sh("echo mine >late");
-    assert_eq!(by_hand(&host.lab.ask(&["refactor", "--dry-run"])), ["early", "late"]);
-    assert_eq!(by_hand(&host.lab.ask(&["rewind", "2", "--dry-run"])), ["late"]);
-    assert_eq!(column(&restart(&host.lab, &["--keep-between-turns"])["left_in_place"], "path"), ["early", "late"]);
+    assert_eq!(
+        by_hand(&host.lab.ask(&["refactor", "--dry-run"])),
+        ["early", "late"]
+    );
+    assert_eq!(
+        by_hand(&host.lab.ask(&["rewind", "2", "--dry-run"])),
+        ["late"]
+    );
+    assert_eq!(
+        column(
+            &restart(&host.lab, &["--keep-between-turns"])["left_in_place"],
+            "path"
+        ),
+        ["early", "late"]
+    );
 
     // What a move of ours changed is nobody's own work.
     host.turn("three", "");
@@ -130,7 +174,10 @@ fn an_edit_by_hand_to_a_rewound_file_is_the_users() {
 fn a_fork_inherits_the_base_and_the_checkpoints() {
     let mut host = Host::new();
     let (base, _) = host.turn("one", ATTEMPT);
-    host.wire.call("start", json!({ "cwd": host.lab.repo, "session": "fork", "parent": "s" }));
+    host.wire.call(
+        "start",
+        json!({ "cwd": host.lab.repo, "session": "fork", "parent": "s" }),
+    );
     host.lab.ask(&["rewind", "1", "--yes", "--session", "fork"]);
     assert_eq!(host.lab.state(), base);
 }

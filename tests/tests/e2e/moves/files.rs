@@ -56,7 +56,8 @@ cases! {
 
 #[test]
 fn untouched_files_keep_their_times() {
-    let lab = started("touch -d 2020-01-01 top docs/guide; echo mine >notes; touch -d 2020-01-01 notes");
+    let lab =
+        started("touch -d 2020-01-01 top docs/guide; echo mine >notes; touch -d 2020-01-01 notes");
     lab.sh(&format!("{ATTEMPT}; git rm -q --cached top"));
     let times = || lab.sh("stat -c '%i %y' top docs/guide notes");
     let before = times();
@@ -72,13 +73,19 @@ fn the_callers_folder_stays_and_cannot_give_way_to_a_file() {
     assert_eq!(lab.sh("find new"), "new\nnew/here");
 
     lab.sh("rm top; mkdir top");
-    assert_eq!(lab.ask_error(3, &["-C", "top", "refactor", "--yes", "--session", "s"])["code"], "in_the_way");
+    assert_eq!(
+        lab.ask_error(3, &["-C", "top", "refactor", "--yes", "--session", "s"])["code"],
+        "in_the_way"
+    );
 }
 
 #[test]
 fn new_files_and_folders_follow_the_callers_umask() {
     let lab = started("");
-    lab.sh(&format!("rm -r docs; umask 027; {:?} refactor --yes --session s", pi_refactor_tests::binary()));
+    lab.sh(&format!(
+        "rm -r docs; umask 027; {:?} refactor --yes --session s",
+        pi_refactor_tests::binary()
+    ));
     assert_eq!(lab.sh("stat -c %a docs/guide"), "640");
     assert_eq!(lab.sh("stat -c %a docs"), "750");
 }
@@ -120,7 +127,10 @@ fn a_moved_repository_keeps_its_bases_and_backups() {
     lab.ask(&["start", "--session", "s"]);
     lab.sh(ATTEMPT);
     let attempt = lab.state();
-    for (name, command, state) in [("second", &["refactor", "--yes"], base), ("third", &["undo", "--yes"], attempt)] {
+    for (name, command, state) in [
+        ("second", &["refactor", "--yes"], base),
+        ("third", &["undo", "--yes"], attempt),
+    ] {
         std::fs::rename(&lab.repo, lab.top.join(name)).unwrap();
         lab.repo = lab.top.join(name);
         lab.ask(command);

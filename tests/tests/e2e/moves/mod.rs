@@ -13,11 +13,13 @@ mod stays;
 use pi_refactor_tests::Lab;
 use serde_json::Value;
 
-const PROJECT: &str = "mkdir src docs; echo main >src/main; echo lib >src/lib; echo guide >docs/guide; echo top >top
+const PROJECT: &str =
+    "mkdir src docs; echo main >src/main; echo lib >src/lib; echo guide >docs/guide; echo top >top
     printf '*.tmp\\nout/\\n' >.gitignore; git add -A; git commit -qm base";
 
 /// A commit, a staged change, an edit and a new file.
-const ATTEMPT: &str = "echo 1 >>src/main; echo extra >src/extra; git add src; git commit -qm attempt
+const ATTEMPT: &str =
+    "echo 1 >>src/main; echo extra >src/extra; git add src; git commit -qm attempt
     echo 2 >>src/lib; git add src/lib; echo 3 >>src/main; echo scratch >scratch";
 
 fn project(before: &str) -> Lab {
@@ -43,5 +45,10 @@ fn undo(lab: &Lab) -> Value {
 
 /// One field of each item.
 fn column<'a>(items: &'a Value, field: &str) -> Vec<&'a str> {
-    items.as_array().unwrap().iter().map(|item| item[field].as_str().unwrap()).collect()
+    items
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].as_str().unwrap())
+        .collect()
 }

@@ -39,15 +39,25 @@ fn an_outdated_plan_is_refused() {
     let cases = [
         ("git commit -qm later", json!({}), "has moved"),
         ("echo x >unshown", json!({}), "unshown has changed"),
-        ("", json!({ "source": source(&["Fix it.", "Wait."]) }), "written to the agent again"),
+        (
+            "",
+            json!({ "source": source(&["Fix it.", "Wait."]) }),
+            "written to the agent again",
+        ),
     ];
     for (meanwhile, more, cause) in cases {
         let mut planned = Planned::new();
         planned.lab.sh(meanwhile);
         let state = planned.lab.state();
         let error = planned.apply(more)["error"]["data"].take();
-        assert_eq!((&error["kind"], &error["code"]), (&json!("refused"), &json!("plan_outdated")));
-        assert!(error["message"].as_str().unwrap().contains(cause), "{error}");
+        assert_eq!(
+            (&error["kind"], &error["code"]),
+            (&json!("refused"), &json!("plan_outdated"))
+        );
+        assert!(
+            error["message"].as_str().unwrap().contains(cause),
+            "{error}"
+        );
         assert_eq!(planned.lab.state(), state);
     }
 }
@@ -70,16 +80,31 @@ fn applying_twice_gives_the_first_result() {
     assert!(first["backup"]["id"].is_string());
     assert_eq!(planned.apply(json!({}))["result"], first);
     assert_eq!(planned.lab.sh("cat scratch"), "later");
-    assert_eq!(planned.wire.call("apply", json!({ "plan": "other" }))["error"]["data"]["code"], "unknown_plan");
+    assert_eq!(
+        planned.wire.call("apply", json!({ "plan": "other" }))["error"]["data"]["code"],
+        "unknown_plan"
+    );
 }
 
 #[test]
 fn what_the_user_adds_to_a_packet_is_carried_to_later_attempts() {
     let mut planned = Planned::new();
-    let edited = format!("{}\nLeave the docs alone.", planned.plan["packet"].as_str().unwrap());
+    let edited = format!(
+        "{}\nLeave the docs alone.",
+        planned.plan["packet"].as_str().unwrap()
+    );
     let moved = planned.apply(json!({ "packet": edited }))["result"].take();
     let packet = moved["packet"].as_str().unwrap();
-    assert!(packet.starts_with(&edited) && packet.contains("\n## Recovery\n"), "{packet}");
-    assert_eq!(std::fs::read_to_string(moved["packet_file"].as_str().unwrap()).unwrap(), packet);
-    assert_eq!(planned.lab.ask(&["evidence", "U2", "--session", "s"])["text"], "Leave the docs alone.");
+    assert!(
+        packet.starts_with(&edited) && packet.contains("\n## Recovery\n"),
+        "{packet}"
+    );
+    assert_eq!(
+        std::fs::read_to_string(moved["packet_file"].as_str().unwrap()).unwrap(),
+        packet
+    );
+    assert_eq!(
+        planned.lab.ask(&["evidence", "U2", "--session", "s"])["text"],
+        "Leave the docs alone."
+    );
 }

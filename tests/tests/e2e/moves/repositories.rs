@@ -86,8 +86,9 @@ cases! {
 
 #[test]
 fn an_attempts_lfs_content_outlasts_a_prune_of_lfs() {
-    let lab =
-        started(&format!("{LFS}; git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q"));
+    let lab = started(&format!(
+        "{LFS}; git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q"
+    ));
     lab.sh("for size in 500 600; do seq $size >a.dat; git commit -qam $size; done; seq 700 >a.dat; git add a.dat");
     let content = || lab.sh("find .git/lfs/objects -type f | sort");
     let whole = content();
@@ -102,7 +103,8 @@ fn an_attempts_lfs_content_outlasts_a_prune_of_lfs() {
 
 #[test]
 fn a_rollback_finds_a_split_index_whole() {
-    let lab = started("git config splitIndex.sharedIndexExpire now; git update-index --split-index");
+    let lab =
+        started("git config splitIndex.sharedIndexExpire now; git update-index --split-index");
     lab.sh(&format!("{ATTEMPT}; touch .git/refs/heads/main.lock"));
     let attempt = lab.state();
     lab.ask_error(1, &["refactor", "--yes"]);
@@ -119,15 +121,23 @@ fn a_git_folder_inside_the_worktree_is_not_the_users_files() {
 
 #[test]
 fn what_a_move_cannot_put_right_is_said() {
-    let submodule = "git clone -q . ../lib; git submodule -q add ../lib vendor; git commit -qm submodule";
+    let submodule =
+        "git clone -q . ../lib; git submodule -q add ../lib vendor; git commit -qm submodule";
     for (before, attempt, caveat) in [
         (SPARSE, "git sparse-checkout disable", "git sparse-checkout"),
-        (submodule, "git rm -q vendor; git commit -qm gone", "git submodule update"),
+        (
+            submodule,
+            "git rm -q vendor; git commit -qm gone",
+            "git submodule update",
+        ),
     ] {
         let lab = started(before);
         lab.sh(attempt);
         let listing = lab.sh("ls");
-        assert!(restart(&lab, &[])["warnings"].to_string().contains(caveat), "{attempt}");
+        assert!(
+            restart(&lab, &[])["warnings"].to_string().contains(caveat),
+            "{attempt}"
+        );
         undo(&lab);
         assert_eq!(lab.sh("ls"), listing);
     }
@@ -136,9 +146,14 @@ fn what_a_move_cannot_put_right_is_said() {
 #[test]
 fn a_filter_that_fails_changes_nothing() {
     let lab = started(REVERSING);
-    lab.sh(&format!("{ATTEMPT}; echo def >src/a.r; git config filter.r.smudge false"));
+    lab.sh(&format!(
+        "{ATTEMPT}; echo def >src/a.r; git config filter.r.smudge false"
+    ));
     let attempt = lab.state();
-    assert_eq!(lab.ask_error(1, &["refactor", "--yes"])["code"], "git_failed");
+    assert_eq!(
+        lab.ask_error(1, &["refactor", "--yes"])["code"],
+        "git_failed"
+    );
     assert_eq!(lab.state(), attempt);
 }
 
@@ -148,21 +163,32 @@ fn a_hook_that_vetoes_the_branchs_move_changes_nothing() {
     lab.sh(ATTEMPT);
     lab.sh(r"hook=.git/hooks/reference-transaction; printf '#!/bin/sh\n! grep -q refs/heads\n' >$hook; chmod +x $hook");
     let attempt = lab.state();
-    assert_eq!(lab.ask_error(1, &["refactor", "--yes"])["code"], "git_failed");
+    assert_eq!(
+        lab.ask_error(1, &["refactor", "--yes"])["code"],
+        "git_failed"
+    );
     assert_eq!(lab.state(), attempt);
-    assert_eq!(lab.sh("git stash list; git for-each-ref refs/pi-refactor/backups"), "");
+    assert_eq!(
+        lab.sh("git stash list; git for-each-ref refs/pi-refactor/backups"),
+        ""
+    );
 }
 
 #[test]
 fn anothers_index_lock_is_waited_for_and_never_removed() {
     let lab = started("");
     lab.sh("echo x >top; echo theirs >.git/index.lock");
-    assert_eq!(lab.ask_error(3, &["refactor", "--yes"])["code"], "index_locked");
+    assert_eq!(
+        lab.ask_error(3, &["refactor", "--yes"])["code"],
+        "index_locked"
+    );
     assert_eq!(lab.sh("cat top .git/index.lock"), "x\ntheirs");
 
     std::thread::scope(|scope| {
         scope.spawn(|| restart(&lab, &[]));
-        pi_refactor_tests::wait_until("the move waits", || lab.repo.join(".git/pi-refactor/move/lock").exists());
+        pi_refactor_tests::wait_until("the move waits", || {
+            lab.repo.join(".git/pi-refactor/move/lock").exists()
+        });
         std::fs::remove_file(lab.repo.join(".git/index.lock")).unwrap();
     });
     assert_eq!(lab.sh("cat top"), "top");
@@ -174,19 +200,29 @@ fn places_with_nothing_to_go_back_to() {
     assert_eq!(lab.ask_error(3, &["start"])["code"], "not_a_repository");
     lab.sh("git init -q");
     assert_eq!(lab.ask_error(3, &["start"])["code"], "no_commit");
-    assert_eq!(lab.ask_error(3, &["refactor", "--yes"])["code"], "no_commit");
+    assert_eq!(
+        lab.ask_error(3, &["refactor", "--yes"])["code"],
+        "no_commit"
+    );
     assert_eq!(lab.ask_error(3, &["undo", "--yes"])["code"], "no_backup");
     lab.repo = lab.home.clone();
     lab.sh(&format!("git init -q; {PROJECT}"));
     assert_eq!(lab.ask_error(3, &["start"])["code"], "home_folder");
-    assert_eq!(lab.ask_error(3, &["refactor", "--yes", "BASE=HEAD"])["code"], "home_folder");
+    assert_eq!(
+        lab.ask_error(3, &["refactor", "--yes", "BASE=HEAD"])["code"],
+        "home_folder"
+    );
 }
 
 #[test]
 fn variables_that_point_at_another_repository_are_dropped() {
     let mut lab = started("git clone -q . ../other");
     lab.sh("echo x | tee top >../other/top");
-    for (name, path) in [("GIT_DIR", "other/.git"), ("GIT_WORK_TREE", "other"), ("GIT_INDEX_FILE", "index")] {
+    for (name, path) in [
+        ("GIT_DIR", "other/.git"),
+        ("GIT_WORK_TREE", "other"),
+        ("GIT_INDEX_FILE", "index"),
+    ] {
         lab.env.insert(name.into(), lab.top.join(path).into());
     }
     restart(&lab, &[]);
@@ -206,12 +242,21 @@ fn linked_worktrees_have_their_own_sessions_and_backups() {
         restart(&lab, &[]);
         assert_eq!(lab.state(), base);
     }
-    assert_eq!(column(&lab.ask(&["recover", "list"])["backups"], "branch"), ["linked"]);
-    assert_eq!(column(&lab.ask(&["recover", "list", "--all"])["backups"], "branch"), ["linked", "main"]);
+    assert_eq!(
+        column(&lab.ask(&["recover", "list"])["backups"], "branch"),
+        ["linked"]
+    );
+    assert_eq!(
+        column(&lab.ask(&["recover", "list", "--all"])["backups"], "branch"),
+        ["linked", "main"]
+    );
     for (name, attempt) in attempts {
         lab.repo = lab.top.join(name);
         undo(&lab);
         let now = lab.state();
-        assert_eq!((now.files, now.head, now.index), (attempt.files, attempt.head, attempt.index));
+        assert_eq!(
+            (now.files, now.head, now.index),
+            (attempt.files, attempt.head, attempt.index)
+        );
     }
 }

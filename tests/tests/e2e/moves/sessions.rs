@@ -13,11 +13,20 @@ pub(super) fn pi_entries(id: &str, said: &[&str]) -> Vec<Value> {
         let parent = nth.checked_sub(1).map(|parent| parent.to_string());
         json!({ "type": "message", "id": nth.to_string(), "parentId": parent, "message": { "role": "user", "content": text } })
     };
-    std::iter::once(header).chain(said.iter().enumerate().map(message)).collect()
+    std::iter::once(header)
+        .chain(said.iter().enumerate().map(message))
+        .collect()
 }
 
 fn write_transcript(lab: &Lab, name: &str, entries: &[Value]) -> String {
-    std::fs::write(lab.top.join(name), entries.iter().map(|entry| format!("{entry}\n")).collect::<String>()).unwrap();
+    std::fs::write(
+        lab.top.join(name),
+        entries
+            .iter()
+            .map(|entry| format!("{entry}\n"))
+            .collect::<String>(),
+    )
+    .unwrap();
     format!("../{name}")
 }
 
@@ -34,8 +43,9 @@ fn a_second_start_leaves_the_base_alone() {
 
 #[test]
 fn clean_and_base_go_to_a_commit_alone() {
-    let lab =
-        project("git tag first; echo second >top; git commit -qam second; git update-index --assume-unchanged src/lib");
+    let lab = project(
+        "git tag first; echo second >top; git commit -qam second; git update-index --assume-unchanged src/lib",
+    );
     let second = lab.state();
     lab.sh("echo mine >notes; echo mine >>top; git add top");
     lab.ask(&["start", "--session", "s"]);
@@ -53,12 +63,16 @@ fn clean_and_base_go_to_a_commit_alone() {
 
 #[test]
 fn a_named_base_keeps_a_sparse_checkout_sparse() {
-    let lab = project("git tag first; git rm -qr docs; git commit -qm drop; git sparse-checkout set src");
+    let lab =
+        project("git tag first; git rm -qr docs; git commit -qm drop; git sparse-checkout set src");
     if !lab.has_git((2, 41)) {
         return eprintln!("skipped: this git cannot say what a sparse checkout leaves out");
     }
     lab.ask(&["refactor", "--yes", "BASE=first"]);
-    assert_eq!(lab.sh("ls; git ls-files -v docs; git status --short"), "src\ntop\nS docs/guide");
+    assert_eq!(
+        lab.sh("ls; git ls-files -v docs; git status --short"),
+        "src\ntop\nS docs/guide"
+    );
 }
 
 #[test]
@@ -68,13 +82,22 @@ fn with_no_base_the_refusal_suggests_one_from_the_reflog() {
     lab.sh(ATTEMPT);
     let error = lab.ask_error(3, &["refactor", "--yes"]);
     assert_eq!(error["code"], "no_base");
-    assert!(error["hint"].as_str().unwrap().contains(&format!("BASE={commit}")), "{error}");
+    assert!(
+        error["hint"]
+            .as_str()
+            .unwrap()
+            .contains(&format!("BASE={commit}")),
+        "{error}"
+    );
 }
 
 #[test]
 fn a_session_that_is_named_takes_no_others_base() {
     let lab = started("");
-    assert_eq!(lab.ask_error(3, &["refactor", "--yes", "--session", "other"])["code"], "no_base");
+    assert_eq!(
+        lab.ask_error(3, &["refactor", "--yes", "--session", "other"])["code"],
+        "no_base"
+    );
 }
 
 #[test]
@@ -86,7 +109,12 @@ fn the_transcripts_own_base_serves_if_none_is_recorded() {
     entries
         .push(json!({ "type": "custom", "id": "b", "parentId": "0", "customType": "pi-refactor-base", "data": data }));
     lab.sh(ATTEMPT);
-    lab.ask(&["refactor", "--yes", "--transcript", &write_transcript(&lab, "t.jsonl", &entries)]);
+    lab.ask(&[
+        "refactor",
+        "--yes",
+        "--transcript",
+        &write_transcript(&lab, "t.jsonl", &entries),
+    ]);
     assert_eq!(lab.state(), base);
 }
 
@@ -100,7 +128,12 @@ fn a_transcript_finds_its_own_session() {
     lab.ask(&["start", "--session", "two"]);
     let moved = lab.ask(&["refactor", "--yes", "--transcript", &transcript]);
     assert_eq!(lab.state(), base);
-    assert!(moved["warnings"].to_string().contains("Another session, two,"), "{moved}");
+    assert!(
+        moved["warnings"]
+            .to_string()
+            .contains("Another session, two,"),
+        "{moved}"
+    );
 }
 
 #[test]
@@ -109,10 +142,21 @@ fn a_session_started_by_hand_takes_any_transcript() {
     let base = lab.state();
     lab.sh(ATTEMPT);
     let transcript = write_transcript(&lab, "t.jsonl", &pi_entries("theirs", &["Fix it."]));
-    let moved = lab.ask(&["refactor", "--yes", "--transcript", &transcript, "keep", "the", "API"]);
+    let moved = lab.ask(&[
+        "refactor",
+        "--yes",
+        "--transcript",
+        &transcript,
+        "keep",
+        "the",
+        "API",
+    ]);
     assert_eq!(lab.state(), base);
     let packet = moved["packet"].as_str().unwrap();
-    assert!(packet.contains("> Fix it.") && packet.contains("> keep the API"), "{packet}");
+    assert!(
+        packet.contains("> Fix it.") && packet.contains("> keep the API"),
+        "{packet}"
+    );
 }
 
 #[test]
@@ -120,12 +164,19 @@ fn a_transcript_that_is_named_must_be_readable_and_one_that_is_missing_is_a_warn
     let lab = started("");
     lab.sh(ATTEMPT);
     let attempt = lab.state();
-    assert_ne!(lab.run(&["refactor", "--yes", "--transcript", "../typo.jsonl"]).status, Some(0));
+    assert_ne!(
+        lab.run(&["refactor", "--yes", "--transcript", "../typo.jsonl"])
+            .status,
+        Some(0)
+    );
     assert_eq!(lab.state(), attempt);
     let moved = restart(&lab, &["smaller", "steps"]);
     assert!(moved["warnings"].to_string().contains("No transcript"));
     let packet = moved["packet"].as_str().unwrap();
-    assert!(packet.contains("> smaller steps") && packet.contains("src/extra"), "{packet}");
+    assert!(
+        packet.contains("> smaller steps") && packet.contains("src/extra"),
+        "{packet}"
+    );
 }
 
 #[test]
@@ -146,7 +197,10 @@ fn a_packet_is_claimed_once_by_its_host_until_another_move() {
     assert!(call("start", claim("a", "claude"))["packet"].is_null());
     assert_eq!(call("start", claim("b", "codex"))["packet"], packet);
     assert!(call("start", claim("c", "codex"))["packet"].is_null());
-    assert_eq!(lab.ask(&["refactor", "--yes", "--session", "b"])["session"]["attempt"], 2);
+    assert_eq!(
+        lab.ask(&["refactor", "--yes", "--session", "b"])["session"]["attempt"],
+        2
+    );
     assert_eq!(lab.state(), base);
 
     call("move", json!({ "action": action }));
@@ -160,8 +214,14 @@ fn a_session_id_is_only_text() {
     for id in ["../../../x", "refs/heads/main", "-n", "a\nb", "名"] {
         lab.ask(&["start", &format!("--session={id}")]);
         lab.sh("echo x >new");
-        assert_eq!(lab.ask(&["refactor", "--yes", &format!("--session={id}")])["session"]["id"], id);
+        assert_eq!(
+            lab.ask(&["refactor", "--yes", &format!("--session={id}")])["session"]["id"],
+            id
+        );
         assert_eq!(lab.sh("git status --short; ls .."), "home\nrepo\nstate");
     }
-    assert_eq!(lab.ask_error(2, &["start", "--session", &"x".repeat(2000)])["code"], "bad_session_id");
+    assert_eq!(
+        lab.ask_error(2, &["start", "--session", &"x".repeat(2000)])["code"],
+        "bad_session_id"
+    );
 }

@@ -16,7 +16,9 @@ fn our_stash_has_the_trees_that_gits_would() {
         let lab = started("");
         let trees = "git rev-parse 'stash^{tree}' stash^1 'stash^2^{tree}'; git ls-tree -r stash^3 2>/dev/null || true";
         lab.sh(attempt);
-        let theirs = lab.sh(&format!("cp -a . ../copy; cd ../copy; git stash -qu; {trees}"));
+        let theirs = lab.sh(&format!(
+            "cp -a . ../copy; cd ../copy; git stash -qu; {trees}"
+        ));
         restart(&lab, &[]);
         assert_eq!(lab.sh(trees), theirs, "{attempt}");
     }
@@ -29,9 +31,15 @@ fn plain_git_recovers_the_attempt() {
         lab.sh(attempt);
         let state = lab.state();
         let backup = restart(&lab, &[])["backup"].take();
-        let [id, reference, stash] = ["id", "ref", "stash"].map(|key| backup[key].as_str().unwrap());
-        assert_eq!(lab.sh("git stash list"), format!("stash@{{0}}: On main: pi-refactor backup {id}"));
-        lab.sh(&format!("git stash -qu; git reset -q --hard {reference}; git stash apply --index {stash}"));
+        let [id, reference, stash] =
+            ["id", "ref", "stash"].map(|key| backup[key].as_str().unwrap());
+        assert_eq!(
+            lab.sh("git stash list"),
+            format!("stash@{{0}}: On main: pi-refactor backup {id}")
+        );
+        lab.sh(&format!(
+            "git stash -qu; git reset -q --hard {reference}; git stash apply --index {stash}"
+        ));
         assert_eq!(lab.state(), state, "{attempt}");
     }
 }
@@ -55,7 +63,10 @@ fn the_npm_packages_backups_are_restored() {
             git reset -q --hard base; echo later >later"
         ));
         let later = lab.state();
-        assert_eq!(lab.ask(&["recover", "list"])["backups"][0]["stash"], lab.sh("git rev-parse stash"));
+        assert_eq!(
+            lab.ask(&["recover", "list"])["backups"][0]["stash"],
+            lab.sh("git rev-parse stash")
+        );
         lab.ask(&["recover", "restore", id, "--yes"]);
         assert_eq!(lab.state(), state, "{attempt}");
         undo(&lab);

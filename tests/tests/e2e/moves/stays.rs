@@ -99,14 +99,23 @@ fn later_restarts_spare_what_the_first_did() {
     let first = restart(&lab, &["--keep", "docs"])["backup"]["id"].take();
     lab.sh("rm .git/info/exclude; echo junk >junk; git add -A; git commit -qm all");
     let second = restart(&lab, &[]);
-    assert_eq!(lab.sh("cat secret docs/guide local; test ! -e junk"), "key\ngood\nl");
-    assert_eq!(column(&second["left_in_place"], "path"), ["docs/guide", "local", "secret"]);
+    assert_eq!(
+        lab.sh("cat secret docs/guide local; test ! -e junk"),
+        "key\ngood\nl"
+    );
+    assert_eq!(
+        column(&second["left_in_place"], "path"),
+        ["docs/guide", "local", "secret"]
+    );
 
     // A new session inherits the same through the restart that opened it.
     let mut wire = crate::socket::Wire::connect(&lab);
     wire.hello(&lab);
     let restart = &second["backup"]["id"];
-    wire.call("start", serde_json::json!({ "cwd": lab.repo, "session": "next", "restart": restart }));
+    wire.call(
+        "start",
+        serde_json::json!({ "cwd": lab.repo, "session": "next", "restart": restart }),
+    );
     lab.sh("echo newer >secret; echo junk >junk");
     lab.ask(&["refactor", "--yes", "--session", "next"]);
     assert_eq!(lab.sh("cat secret; test ! -e junk"), "newer");
@@ -129,11 +138,26 @@ fn an_undone_restart_keeps_nothing_for_later_ones() {
 fn a_path_to_keep_must_be_in_the_worktree() {
     let lab = started("");
     lab.sh("echo edit >top; echo edit >src/lib; ln -s repo ../link");
-    for (path, code) in [("tpo", "no_such_path"), ("../home", "outside_worktree"), (".git/config", "outside_worktree")]
-    {
-        assert_eq!(lab.ask_error(2, &["refactor", "--yes", "--keep", path])["code"], code);
+    for (path, code) in [
+        ("tpo", "no_such_path"),
+        ("../home", "outside_worktree"),
+        (".git/config", "outside_worktree"),
+    ] {
+        assert_eq!(
+            lab.ask_error(2, &["refactor", "--yes", "--keep", path])["code"],
+            code
+        );
     }
     let through_a_link = lab.top.join("link/top");
-    lab.ask(&["-C", "src", "refactor", "--yes", "--keep", "lib", "--keep", through_a_link.to_str().unwrap()]);
+    lab.ask(&[
+        "-C",
+        "src",
+        "refactor",
+        "--yes",
+        "--keep",
+        "lib",
+        "--keep",
+        through_a_link.to_str().unwrap(),
+    ]);
     assert_eq!(lab.sh("cat top src/lib"), "edit\nedit");
 }

@@ -21,7 +21,10 @@ fn patch_and_branch_give_the_attempt(lab: &Lab, attempt: &str) {
     lab.sh(COLLECT);
     lab.ask(&["recover", "restore", &id, "--branch", "again"]);
     let now = lab.state();
-    assert_eq!((now.files, now.index, now.head), (restarted.files, restarted.index, restarted.head));
+    assert_eq!(
+        (now.files, now.index, now.head),
+        (restarted.files, restarted.index, restarted.head)
+    );
     lab.sh("git stash -qu; git switch -q again; git fsck --no-dangling");
     assert_eq!(lab.state().files, attempted.files);
 }
@@ -47,16 +50,21 @@ fn binary_files_links_modes_and_odd_names() {
 
 #[test]
 fn files_and_folders_that_change_places() {
-    let attempt =
-        "git rm -q top; mkdir top; echo in >top/in; git add top; git commit -qm folder; rm -r src; echo f >src";
+    let attempt = "git rm -q top; mkdir top; echo in >top/in; git add top; git commit -qm folder; rm -r src; echo f >src";
     patch_and_branch_give_the_attempt(&started(""), attempt);
 }
 
 #[test]
 fn in_a_sha256_repository_with_a_reftable() {
     let lab = Lab::new();
-    let reftable = if lab.has_git((2, 45)) { "--ref-format=reftable" } else { "" };
-    lab.sh(&format!("git init -q --object-format=sha256 {reftable}; {PROJECT}; echo mine >notes"));
+    let reftable = if lab.has_git((2, 45)) {
+        "--ref-format=reftable"
+    } else {
+        ""
+    };
+    lab.sh(&format!(
+        "git init -q --object-format=sha256 {reftable}; {PROJECT}; echo mine >notes"
+    ));
     lab.ask(&["start", "--session", "s"]);
     patch_and_branch_give_the_attempt(&lab, ATTEMPT);
 }
@@ -88,8 +96,14 @@ fn with_lfs() {
         "git lfs install --local; git lfs track '*.bin'; head -c 3000 /dev/urandom >old.bin
         git add -A; git commit -qm lfs",
     );
-    patch_and_branch_give_the_attempt(&lab, "head -c 10 /dev/urandom >>old.bin; head -c 3000 /dev/urandom >new.bin");
-    assert!(lab.sh("git cat-file blob again:new.bin").starts_with("version https://git-lfs"));
+    patch_and_branch_give_the_attempt(
+        &lab,
+        "head -c 10 /dev/urandom >>old.bin; head -c 3000 /dev/urandom >new.bin",
+    );
+    assert!(
+        lab.sh("git cat-file blob again:new.bin")
+            .starts_with("version https://git-lfs")
+    );
 }
 
 #[test]
@@ -104,15 +118,24 @@ fn what_git_ignored_or_what_stayed_is_in_no_patch_and_no_branch() {
         "git rm -q --cached config; echo config >>.gitignore; git commit -qam untrack; echo SECRET >config",
     ];
     for attempt in attempts {
-        for last_move in [&["refactor", "--yes", "--session", "s"][..], &["rewind", "0", "--yes"]] {
+        for last_move in [
+            &["refactor", "--yes", "--session", "s"][..],
+            &["rewind", "0", "--yes"],
+        ] {
             let lab = started(before);
             lab.sh(&format!("{attempt}; echo work >work"));
             lab.ask(last_move);
             let patch = lab.run(&["recover", "diff", "latest"]).stdout;
-            assert!(patch.contains("+work") && !patch.contains("SECRET"), "{attempt}: {patch}");
+            assert!(
+                patch.contains("+work") && !patch.contains("SECRET"),
+                "{attempt}: {patch}"
+            );
             lab.ask(&["recover", "restore", "latest", "--branch", "again"]);
             let history = lab.sh("git log -p again");
-            assert!(history.contains("+work") && !history.contains("SECRET"), "{attempt}: {history}");
+            assert!(
+                history.contains("+work") && !history.contains("SECRET"),
+                "{attempt}: {history}"
+            );
             apply_diff(&lab, "latest");
             assert_eq!(lab.sh("cat old.log local work"), "SECRET\nSECRET\nwork");
         }
@@ -124,7 +147,11 @@ fn a_secret_that_the_attempt_committed_is_not_in_the_patch() {
     let lab = started("echo SECRET >old.log");
     lab.sh("git add -f old.log; echo work >>top; git commit -qam careless");
     restart(&lab);
-    assert!(!lab.run(&["recover", "diff", "latest"]).stdout.contains("SECRET"));
+    assert!(
+        !lab.run(&["recover", "diff", "latest"])
+            .stdout
+            .contains("SECRET")
+    );
     apply_diff(&lab, "latest");
     assert_eq!(lab.sh("cat old.log top"), "SECRET\ntop\nwork");
 }
@@ -137,7 +164,10 @@ fn the_backup_of_an_undo_is_compared_with_the_tasks_base() {
     lab.sh("echo second >second");
     lab.ask(&["undo", "--yes"]);
     let stat = lab.ask(&["recover", "diff", "latest", "--stat"]);
-    assert_eq!(stat["text"], " second | 1 +\n 1 file changed, 1 insertion(+)\n");
+    assert_eq!(
+        stat["text"],
+        " second | 1 +\n 1 file changed, 1 insertion(+)\n"
+    );
 }
 
 #[test]
@@ -160,7 +190,12 @@ fn a_branch_needs_a_name_that_is_valid_and_free() {
     let head = lab.sh("git rev-parse HEAD");
     restart(&lab);
     let before = lab.state();
-    let refusal = |status, name| lab.ask_error(status, &["recover", "restore", "latest", &format!("--branch={name}")]);
+    let refusal = |status, name| {
+        lab.ask_error(
+            status,
+            &["recover", "restore", "latest", &format!("--branch={name}")],
+        )
+    };
     for name in ["", "-f", "a b", "a..b", "HEAD", "@{-1}", "x\ny"] {
         assert_eq!(refusal(2, name)["code"], "bad_branch_name", "{name:?}");
     }
@@ -169,7 +204,10 @@ fn a_branch_needs_a_name_that_is_valid_and_free() {
     }
     assert_eq!(lab.state(), before);
     let branched = lab.ask(&["recover", "restore", "latest", "--branch", "try/één"]);
-    assert_eq!(branched, json!({ "branch": "try/één", "commit": head, "committed_work": false }));
+    assert_eq!(
+        branched,
+        json!({ "branch": "try/één", "commit": head, "committed_work": false })
+    );
 }
 
 #[test]
@@ -182,15 +220,32 @@ fn show_describes_the_attempt_and_its_git_commands_recover_it() {
     let detail = lab.ask(&["recover", "show", &id[..12]]);
     assert_eq!(detail["base"], base);
     assert_eq!(column(&detail["commits"], "subject"), ["attempt"]);
-    assert_eq!(detail["files"], json!(["scratch", "src/extra", "src/lib", "src/main", "top"]));
-    assert!(detail["packet"].as_str().unwrap().starts_with("# Refactor packet"));
+    assert_eq!(
+        detail["files"],
+        json!(["scratch", "src/extra", "src/lib", "src/main", "top"])
+    );
+    assert!(
+        detail["packet"]
+            .as_str()
+            .unwrap()
+            .starts_with("# Refactor packet")
+    );
 
     lab.sh("echo later >later");
     run_git_commands(&lab, &detail);
-    assert_eq!((lab.state().files, lab.state().index), (attempted.files, attempted.index));
+    assert_eq!(
+        (lab.state().files, lab.state().index),
+        (attempted.files, attempted.index)
+    );
 
     lab.sh(COLLECT);
     let shown = lab.run(&["recover", "show", "latest"]);
-    assert!(shown.stderr.contains("stash was dropped") && !shown.stdout.contains("stash apply"), "{shown:?}");
-    assert_eq!(lab.ask_error(3, &["recover", "show", "1999"])["code"], "unknown_backup");
+    assert!(
+        shown.stderr.contains("stash was dropped") && !shown.stdout.contains("stash apply"),
+        "{shown:?}"
+    );
+    assert_eq!(
+        lab.ask_error(3, &["recover", "show", "1999"])["code"],
+        "unknown_backup"
+    );
 }

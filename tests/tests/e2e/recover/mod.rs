@@ -14,11 +14,13 @@ pub(crate) const PROJECT: &str =
     git add -A; git commit -qm base";
 
 /// A commit, a staged change, an edit, a deletion and a new file.
-const ATTEMPT: &str = "echo 1 >>src/main; echo extra >src/extra; git add src; git commit -qm attempt
+const ATTEMPT: &str =
+    "echo 1 >>src/main; echo extra >src/extra; git add src; git commit -qm attempt
     echo 2 >>src/lib; git add src/lib; echo 3 >>src/main; rm top; echo scratch >scratch";
 
 /// Leaves nothing that only the stash list or a reflog held.
-pub(crate) const COLLECT: &str = "git stash clear; git reflog expire --expire=now --all; git gc -q --prune=now";
+pub(crate) const COLLECT: &str =
+    "git stash clear; git reflog expire --expire=now --all; git gc -q --prune=now";
 
 /// A project whose session `s` has begun.
 pub(crate) fn started(before: &str) -> Lab {
@@ -30,23 +32,37 @@ pub(crate) fn started(before: &str) -> Lab {
 
 /// Gives the backup's id.
 pub(crate) fn restart(lab: &Lab) -> String {
-    lab.ask(&["refactor", "--yes", "--session", "s"])["backup"]["id"].as_str().unwrap().into()
+    lab.ask(&["refactor", "--yes", "--session", "s"])["backup"]["id"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 pub(crate) fn column<'a>(items: &'a Value, field: &str) -> Vec<&'a Value> {
-    items.as_array().unwrap().iter().map(|item| &item[field]).collect()
+    items
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| &item[field])
+        .collect()
 }
 
 /// Newest first.
 pub(crate) fn backup_ids(lab: &Lab) -> Vec<String> {
     let list = lab.ask(&["recover", "list", "--all"]);
-    column(&list["backups"], "id").into_iter().map(|id| id.as_str().unwrap().into()).collect()
+    column(&list["backups"], "id")
+        .into_iter()
+        .map(|id| id.as_str().unwrap().into())
+        .collect()
 }
 
 /// The patch goes to git as bytes, through a pipe.
 fn apply_diff(lab: &Lab, ids: &str) {
     let program = pi_refactor_tests::binary();
-    lab.sh(&format!("set -o pipefail; '{}' recover diff {ids} | git apply --whitespace=nowarn", program.display()));
+    lab.sh(&format!(
+        "set -o pipefail; '{}' recover diff {ids} | git apply --whitespace=nowarn",
+        program.display()
+    ));
 }
 
 fn run_git_commands(lab: &Lab, detail: &Value) {

@@ -5,15 +5,34 @@ use super::*;
 #[test]
 fn only_the_named_paths_come_back_and_undo_takes_them_away() {
     let lab = started("");
-    lab.sh(&format!("{ATTEMPT}; chmod 600 scratch; ln -s main src/link; echo other >other"));
+    lab.sh(&format!(
+        "{ATTEMPT}; chmod 600 scratch; ln -s main src/link; echo other >other"
+    ));
     let attempted = lab.state();
     restart(&lab);
-    lab.sh(&format!("{COLLECT}; echo later >>src/main; echo later >src/later"));
+    lab.sh(&format!(
+        "{COLLECT}; echo later >>src/main; echo later >src/later"
+    ));
     let before = lab.state();
 
-    lab.ask(&["-C", "src", "recover", "restore", "latest", "--yes", "--", ".", "../scratch"]);
+    lab.ask(&[
+        "-C",
+        "src",
+        "recover",
+        "restore",
+        "latest",
+        "--yes",
+        "--",
+        ".",
+        "../scratch",
+    ]);
     let mut wanted = before.clone();
-    wanted.files.extend(attempted.files.into_iter().filter(|(name, _)| name.starts_with("src/") || name == "scratch"));
+    wanted.files.extend(
+        attempted
+            .files
+            .into_iter()
+            .filter(|(name, _)| name.starts_with("src/") || name == "scratch"),
+    );
     assert_eq!(lab.state(), wanted);
     lab.ask(&["undo", "--yes"]);
     assert_eq!(lab.state(), before);
@@ -35,8 +54,14 @@ fn a_name_is_no_pattern_and_an_unknown_one_changes_nothing() {
     let id = restart(&lab);
     let before = lab.state();
     let restore = ["recover", "restore", &id, "--yes", "--", "a*"];
-    assert_eq!(lab.ask_error(3, &[&restore[..], &["missing"]].concat())["code"], "not_in_backup");
-    assert_eq!(lab.ask_error(2, &[&restore[..], &["../out"]].concat())["code"], "outside_worktree");
+    assert_eq!(
+        lab.ask_error(3, &[&restore[..], &["missing"]].concat())["code"],
+        "not_in_backup"
+    );
+    assert_eq!(
+        lab.ask_error(2, &[&restore[..], &["../out"]].concat())["code"],
+        "outside_worktree"
+    );
     assert_eq!(lab.state(), before);
     lab.ask(&restore);
     assert_eq!(lab.sh("git status --porcelain"), "?? a*");

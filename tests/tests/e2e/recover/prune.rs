@@ -31,18 +31,40 @@ fn only_our_refs_and_stash_entries_go_and_their_space_is_freed() {
     let last = restart(&lab);
     let (before, size) = (lab.state(), store_bytes(&lab));
 
-    assert_eq!(column(&lab.ask(&["recover", "prune", "--keep", "1", "--dry-run"])["backups"], "id"), [&*first]);
+    assert_eq!(
+        column(
+            &lab.ask(&["recover", "prune", "--keep", "1", "--dry-run"])["backups"],
+            "id"
+        ),
+        [&*first]
+    );
     lab.ask_error(3, &KEEP_ONE[..4]);
-    assert!(column(&lab.ask(&["recover", "prune", "--older-than", "1d", "--yes"])["backups"], "id").is_empty());
+    assert!(
+        column(
+            &lab.ask(&["recover", "prune", "--older-than", "1d", "--yes"])["backups"],
+            "id"
+        )
+        .is_empty()
+    );
     assert_eq!(backup_ids(&lab), [&*last, &first]);
 
     let freed = lab.ask(&KEEP_ONE)["freed_bytes"].as_u64().unwrap();
-    assert!(freed > 290_000 && store_bytes(&lab) == size - freed, "{freed} of {size}");
-    assert_eq!((backup_ids(&lab), lab.state()), (vec![last.clone()], before));
-    let titles = format!("On main: pi-refactor backup {last}\nOn main: pi-refactor backup {first}\nOn main: older");
+    assert!(
+        freed > 290_000 && store_bytes(&lab) == size - freed,
+        "{freed} of {size}"
+    );
+    assert_eq!(
+        (backup_ids(&lab), lab.state()),
+        (vec![last.clone()], before)
+    );
+    let titles = format!(
+        "On main: pi-refactor backup {last}\nOn main: pi-refactor backup {first}\nOn main: older"
+    );
     assert_eq!(lab.sh("git stash list --format=%gs"), titles);
     assert_eq!(
-        lab.sh(&format!("git for-each-ref --points-at {first_head}; ls .git/pi-refactor/packets")),
+        lab.sh(&format!(
+            "git for-each-ref --points-at {first_head}; ls .git/pi-refactor/packets"
+        )),
         last + ".md"
     );
     lab.sh(&format!("git rev-parse refs/pi-refactor/x; {COLLECT}"));
@@ -62,7 +84,10 @@ fn space_is_freed_from_packs_and_a_large_file_stays_whole() {
     assert!(lab.ask(&KEEP_ONE)["freed_bytes"].as_u64().unwrap() > 290_000);
     let counts = lab
         .sh("cd .git/pi-refactor/store; git --git-dir=. fsck --full --unreachable; git --git-dir=. count-objects -v");
-    assert!(counts.starts_with("count: 1\n") && counts.contains("garbage: 0"), "{counts}");
+    assert!(
+        counts.starts_with("count: 1\n") && counts.contains("garbage: 0"),
+        "{counts}"
+    );
     lab.ask(&["undo", "--yes"]);
     assert_eq!(lab.state(), attempted);
 }
@@ -76,15 +101,28 @@ fn other_worktrees_lose_backups_only_with_all_and_never_one_that_a_rollback_need
     attempt_and_restart(&lab, "echo earlier >work");
     lab.sh(ATTEMPT);
     let attempted = lab.state();
-    lab.env.insert("PI_REFACTOR_FAIL".into(), "commit:1:kill".into());
-    assert_ne!(lab.run(&["refactor", "--yes", "--session", "s"]).status, Some(0));
+    lab.env
+        .insert("PI_REFACTOR_FAIL".into(), "commit:1:kill".into());
+    assert_ne!(
+        lab.run(&["refactor", "--yes", "--session", "s"]).status,
+        Some(0)
+    );
     lab.env.remove("PI_REFACTOR_FAIL");
 
     let linked = std::mem::replace(&mut lab.repo, main);
     let everything = ["recover", "prune", "--keep", "0", "--yes", "--all"];
-    assert_eq!(column(&lab.ask(&everything[..5])["backups"], "worktree"), [&Value::Null]);
+    assert_eq!(
+        column(&lab.ask(&everything[..5])["backups"], "worktree"),
+        [&Value::Null]
+    );
     let refused = lab.ask(&everything);
-    assert!(refused["warnings"][0].as_str().unwrap().contains("unfinished"), "{refused}");
+    assert!(
+        refused["warnings"][0]
+            .as_str()
+            .unwrap()
+            .contains("unfinished"),
+        "{refused}"
+    );
     assert_eq!(backup_ids(&lab).len(), 2);
     lab.sh(COLLECT);
 
@@ -92,7 +130,10 @@ fn other_worktrees_lose_backups_only_with_all_and_never_one_that_a_rollback_need
     lab.ask(&["status"]);
     assert_eq!(lab.state(), attempted);
     lab.repo = main;
-    assert_eq!(column(&lab.ask(&everything)["backups"], "worktree"), ["linked"]);
+    assert_eq!(
+        column(&lab.ask(&everything)["backups"], "worktree"),
+        ["linked"]
+    );
 }
 
 #[test]
@@ -110,9 +151,15 @@ fn damage_stops_the_deletion_of_objects() {
         let objects = || lab.sh("find .git/pi-refactor/store/objects -type f | sort");
         let before = objects();
         let pruned = lab.ask(&KEEP_ONE);
-        assert!(pruned["warnings"].to_string().contains("damaged"), "{damage}: {pruned}");
+        assert!(
+            pruned["warnings"].to_string().contains("damaged"),
+            "{damage}: {pruned}"
+        );
         let after = objects();
-        assert!(before.lines().all(|object| after.contains(object)), "{damage}");
+        assert!(
+            before.lines().all(|object| after.contains(object)),
+            "{damage}"
+        );
     }
 }
 
@@ -130,21 +177,34 @@ fn a_kill_or_an_error_at_any_step_loses_nothing_that_stays() {
     lab.sh("cp -a . ../pristine");
 
     let log = lab.top.join("points");
-    lab.env.insert("PI_REFACTOR_FAIL_LOG".into(), log.clone().into());
+    lab.env
+        .insert("PI_REFACTOR_FAIL_LOG".into(), log.clone().into());
     lab.ask(&KEEP_ONE);
     lab.env.remove("PI_REFACTOR_FAIL_LOG");
     let log = std::fs::read_to_string(log).unwrap();
     let names: BTreeSet<_> = log.lines().collect();
-    assert!(names.is_superset(&["drop-stash", "forget", "place-pack", "delete-object"].into()), "{names:?}");
+    assert!(
+        names.is_superset(&["drop-stash", "forget", "place-pack", "delete-object"].into()),
+        "{names:?}"
+    );
 
     for name in names {
         let count = log.lines().filter(|line| *line == name).count();
-        let orders = BTreeSet::from([1, 2, count]).into_iter().filter(|nth| *nth <= count);
-        for order in orders.map(|nth| format!("{name}:{nth}:kill")).chain([format!("{name}:{count}:error")]) {
+        let orders = BTreeSet::from([1, 2, count])
+            .into_iter()
+            .filter(|nth| *nth <= count);
+        for order in orders
+            .map(|nth| format!("{name}:{nth}:kill"))
+            .chain([format!("{name}:{count}:error")])
+        {
             lab.sh("find . -mindepth 1 -delete; cp -a ../pristine/. .");
-            lab.env.insert("PI_REFACTOR_FAIL".into(), order.clone().into());
+            lab.env
+                .insert("PI_REFACTOR_FAIL".into(), order.clone().into());
             let ran = lab.run(&KEEP_ONE);
-            assert!(ran.status != Some(0) || ran.stderr.contains("not yet free"), "{order}: {ran:?}");
+            assert!(
+                ran.status != Some(0) || ran.stderr.contains("not yet free"),
+                "{order}: {ran:?}"
+            );
             lab.env.remove("PI_REFACTOR_FAIL");
 
             lab.ask(&KEEP_ONE);
@@ -166,24 +226,39 @@ fn a_copy_of_our_stash_that_the_user_stored_stays() {
     attempt_and_restart(&lab, ATTEMPT);
     lab.sh("ours=$(git rev-parse stash); echo 1 >>top; git stash push -qm between; git stash store -m copy $ours");
     lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
-    assert_eq!(lab.sh("git stash list --format=%gs"), "copy\nOn main: between");
+    assert_eq!(
+        lab.sh("git stash list --format=%gs"),
+        "copy\nOn main: between"
+    );
 }
 
 #[test]
 fn a_pruned_restarts_words_and_spared_paths_reach_the_next() {
     let lab = started("");
     lab.sh("echo .env >>.gitignore; echo secret >.env; echo mine >notes");
-    lab.ask(&["refactor", "--yes", "--keep", "notes", "Never touch the API."]);
+    lab.ask(&[
+        "refactor",
+        "--yes",
+        "--keep",
+        "notes",
+        "Never touch the API.",
+    ]);
     lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
     let again = lab.ask(&["refactor", "--yes"]);
-    assert!(again["packet"].as_str().unwrap().contains("> Never touch the API."));
+    assert!(
+        again["packet"]
+            .as_str()
+            .unwrap()
+            .contains("> Never touch the API.")
+    );
     assert_eq!(lab.sh("cat .env notes; git stash list"), "secret\nmine");
 }
 
 #[test]
 fn a_branchs_former_tip_outlasts_the_store_and_goes_with_its_backup() {
     let lab = started("");
-    let tip = lab.sh("git commit -q --allow-empty -m work; git rev-parse HEAD; git switch -qc other HEAD~");
+    let tip = lab
+        .sh("git commit -q --allow-empty -m work; git rev-parse HEAD; git switch -qc other HEAD~");
     restart(&lab);
     lab.sh("mv .git/pi-refactor ../aside");
     lab.ask(&["start", "--session", "s"]);

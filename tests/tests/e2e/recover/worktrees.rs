@@ -7,7 +7,10 @@ fn restart_in_a_linked_worktree(lab: &Lab) -> String {
     lab.sh("git worktree add -q ../old/linked -b old");
     lab.ask(&["-C", "../old/linked", "start"]);
     lab.sh("echo work >../old/linked/work");
-    lab.ask(&["-C", "../old/linked", "refactor", "--yes"])["backup"]["id"].as_str().unwrap().into()
+    lab.ask(&["-C", "../old/linked", "refactor", "--yes"])["backup"]["id"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 #[test]
@@ -15,9 +18,24 @@ fn a_new_worktree_inherits_nothing_from_a_removed_one_of_its_name() {
     let lab = started("");
     let id = restart_in_a_linked_worktree(&lab);
     lab.sh("git worktree remove ../old/linked; git worktree add -q ../new/linked -b new");
-    assert_eq!(lab.ask_error(3, &["-C", "../new/linked", "refactor", "--yes"])["code"], "no_base");
-    assert_eq!(lab.ask_error(3, &["-C", "../new/linked", "undo", "--yes"])["code"], "no_backup");
-    lab.ask(&["-C", "../new/linked", "recover", "restore", &id, "--yes", "--", "work"]);
+    assert_eq!(
+        lab.ask_error(3, &["-C", "../new/linked", "refactor", "--yes"])["code"],
+        "no_base"
+    );
+    assert_eq!(
+        lab.ask_error(3, &["-C", "../new/linked", "undo", "--yes"])["code"],
+        "no_backup"
+    );
+    lab.ask(&[
+        "-C",
+        "../new/linked",
+        "recover",
+        "restore",
+        &id,
+        "--yes",
+        "--",
+        "work",
+    ]);
     assert_eq!(lab.sh("cat ../new/linked/work"), "work");
 }
 
