@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use pi_refactor_daemon::Settings;
-use pi_refactor_protocol::{Error, Folders};
+use pi_refactor_protocol::{Code, Error, Folders};
 use serde::{Deserialize, Deserializer};
 
 #[derive(Default, Deserialize)]
@@ -61,8 +61,7 @@ impl Config {
     pub(crate) fn load(folders: &Folders) -> Result<Self, Error> {
         let path = folders.config.join("config.toml");
         let invalid = |message| {
-            Error::usage(
-                "bad_config",
+            Code::BadConfig.usage(
                 message,
                 "Correct the file, or remove it to get the defaults.",
             )

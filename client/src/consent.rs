@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use pi_refactor_protocol::Error;
+use pi_refactor_protocol::{Code, Error};
 
 use crate::output::{self, BOLD, paint};
 
@@ -15,8 +15,7 @@ pub(crate) fn require(question: &str) -> Result<(), Error> {
     if !can_ask() {
         let message =
             "This needs your consent, and there is no terminal to ask on. Nothing was changed.";
-        return Err(Error::refused(
-            "consent_needed",
+        return Err(Code::ConsentNeeded.refused(
             message,
             "Add --yes to go ahead, or --dry-run to see the plan.",
         ));
@@ -50,5 +49,5 @@ pub(crate) fn ask(question: &str, default: bool) -> Result<bool, Error> {
 }
 
 fn declined() -> Error {
-    Error::refused("declined", "Nothing was changed.", "")
+    Code::Declined.refused("Nothing was changed.", "")
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pi_refactor_protocol::{Error, Folders, Method, OsText};
+use pi_refactor_protocol::{Code, Error, Folders, Method, OsText};
 use serde::Serialize;
 
 use crate::config::Config;
@@ -21,7 +21,7 @@ impl Context {
         if let Some(directory) = directory {
             std::env::set_current_dir(directory).map_err(|error| {
                 let message = format!("Cannot enter {}: {error}.", directory.display());
-                Error::usage("bad_directory", message, "Give -C a folder that exists.")
+                Code::BadDirectory.usage(message, "Give -C a folder that exists.")
             })?;
         }
         Ok(Self { json, folders })
@@ -30,11 +30,7 @@ impl Context {
     pub(crate) fn cwd(&self) -> Result<OsText, Error> {
         std::env::current_dir().map(OsText::from).map_err(|error| {
             let message = format!("Cannot tell the current folder: {error}.");
-            Error::failed(
-                "bad_directory",
-                message,
-                "If it was deleted, `cd` to one that exists.",
-            )
+            Code::BadDirectory.failed(message, "If it was deleted, `cd` to one that exists.")
         })
     }
 

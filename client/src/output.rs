@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
-use pi_refactor_protocol::Error;
+use pi_refactor_protocol::{Code, Error};
 use serde::Serialize;
 use serde_json::json;
 
@@ -69,8 +69,7 @@ pub(crate) fn print_verbatim(text: &str) -> Result<(), Error> {
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<(), Error> {
     let json = serde_json::to_string(value).map_err(|error| {
-        Error::failed(
-            "output",
+        Code::Output.failed(
             format!("Cannot write JSON: {error}."),
             "Run it without --json.",
         )
@@ -98,8 +97,7 @@ fn with_newline(text: &str) -> String {
 
 fn write_result(mut stdout: impl Write, bytes: &[u8]) -> Result<(), Error> {
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Error::failed(
-            "output",
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Code::Output.failed(
             format!("The command ran, but its result could not be written: {error}."),
             "Check where stdout leads. `pi-refactor status` shows the worktree's state.",
         )),
@@ -157,11 +155,7 @@ pub(crate) fn report_usage(error: &clap::Error) -> ExitCode {
             return if error.use_stderr() { 2 } else { 0 }.into();
         }
         return report(
-            &Error::usage(
-                "usage",
-                "A command is missing.",
-                "Add --help to list the commands.",
-            ),
+            &Code::Usage.usage("A command is missing.", "Add --help to list the commands."),
             true,
         );
     }
@@ -173,7 +167,7 @@ pub(crate) fn report_usage(error: &clap::Error) -> ExitCode {
         message.trim_start_matches("error: ").trim(),
         hint.trim().trim_start_matches("tip: "),
     );
-    report(&Error::usage("usage", message, hint), asks_for_json())
+    report(&Code::Usage.usage(message, hint), asks_for_json())
 }
 
 /// For when the arguments do not parse.

@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pi_refactor_protocol::{Error, Progress};
+use pi_refactor_protocol::{Code, Error, Progress};
 
 /// A requester's environment. It has no `Debug`, so that it cannot be logged.
 #[derive(Clone, Default)]
@@ -35,11 +35,9 @@ pub(crate) struct Caller {
 impl Caller {
     pub(crate) fn check_cancelled(&self) -> Result<(), Error> {
         if self.cancelled.load(Ordering::Relaxed) {
-            return Err(Error::failed(
-                "cancelled",
-                "Cancelled.",
-                "Run the command again when you are ready.",
-            ));
+            return Err(
+                Code::Cancelled.failed("Cancelled.", "Run the command again when you are ready.")
+            );
         }
         Ok(())
     }

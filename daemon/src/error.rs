@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-pub(crate) use pi_refactor_protocol::Error;
+pub(crate) use pi_refactor_protocol::{Code, Error};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
@@ -18,19 +18,18 @@ impl<T> Attempted<T> for io::Result<T> {
     fn attempted(self, verb: &str, path: impl AsRef<Path>) -> Result<T> {
         self.map_err(|error| {
             let (code, hint) = match error.kind() {
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded => ("disk_full", FREE_SPACE),
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded => (Code::DiskFull, FREE_SPACE),
                 ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (
-                    "permission_denied",
+                    Code::PermissionDenied,
                     "Give yourself access to it and its folder, then run the command again.",
                 ),
                 ErrorKind::CrossesDevices | ErrorKind::ResourceBusy => (
-                    "other_file_system",
+                    Code::OtherFileSystem,
                     "Something is mounted there. Unmount it, or leave it alone with --keep.",
                 ),
-                _ => ("io", "Check that path, then run the command again."),
+                _ => (Code::Io, "Check that path, then run the command again."),
             };
-            Error::failed(
-                code,
+            code.failed(
                 format!("Could not {verb} {}: {error}.", path.as_ref().display()),
                 hint,
             )

@@ -9,7 +9,7 @@ use interprocess::local_socket::traits::StreamCommon;
 use interprocess::local_socket::{GenericFilePath, Name, Stream, prelude::*};
 use sha2::{Digest, Sha256};
 
-use crate::Error;
+use crate::{Code, Error};
 
 /// Puts the socket, the settings and the log in one folder.
 pub const HOME_VARIABLE: &str = "PI_REFACTOR_HOME";
@@ -29,16 +29,12 @@ impl Folders {
         let hint = format!("Set {HOME_VARIABLE} to the absolute path of a folder of your own.");
         if let Some(home) = std::env::var_os(HOME_VARIABLE).filter(|home| !home.is_empty()) {
             let home = std::path::absolute(home).map_err(|error| {
-                Error::failed(
-                    "no_home",
-                    format!("Cannot resolve {HOME_VARIABLE}: {error}."),
-                    hint,
-                )
+                Code::NoHome.failed(format!("Cannot resolve {HOME_VARIABLE}: {error}."), hint)
             })?;
             return Ok(Self::under(home));
         }
         let project = ProjectDirs::from("", "", "pi-refactor")
-            .ok_or_else(|| Error::failed("no_home", "Cannot find your home folder.", hint))?;
+            .ok_or_else(|| Code::NoHome.failed("Cannot find your home folder.", hint))?;
         let state = project
             .state_dir()
             .unwrap_or(project.data_local_dir())
@@ -89,9 +85,7 @@ impl Address {
         self.private_folders().try_for_each(check_private)?;
         match self.name().and_then(Stream::connect) {
             Ok(stream) if is_own_user(&stream) => Ok(Some(stream)),
-            Ok(_) => Err(Error::refused(
-                "foreign_daemon",
-                format!(
+            Ok(_) => Err(Code::ForeignDaemon.refused(format!(
                     "Another user's process listens on {}.",
                     self.socket.display()
                 ),
@@ -105,9 +99,7 @@ impl Address {
             {
                 Ok(None)
             }
-            Err(error) => Err(Error::failed(
-                "socket_unreachable",
-                format!("Cannot connect to {}: {error}.", self.socket.display()),
+            Err(error) => Err(Code::SocketUnreachable.failed(format!("Cannot connect to {}: {error}.", self.socket.display()),
                 "If this is an agent's sandbox, which may forbid sockets, run the command in your own terminal.",
             )),
         }
@@ -139,8 +131,7 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
 }
 
 fn unusable(folder: &Path, error: &io::Error) -> Error {
-    Error::failed(
-        "socket_folder",
+    Code::SocketFolder.failed(
         format!("Cannot use {} for the socket: {error}.", folder.display()),
         format!("Set {HOME_VARIABLE} to a folder that you can write to."),
     )
@@ -191,8 +182,7 @@ fn check_private(folder: &Path) -> Result<(), Error> {
     } else {
         return Ok(());
     };
-    Err(Error::refused(
-        "socket_folder_not_private",
+    Err(Code::SocketFolderNotPrivate.refused(
         format!("The socket's folder {} {fault}.", folder.display()),
         hint,
     ))

@@ -1,6 +1,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Code;
+
 /// Why a request did not succeed, and the way out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, thiserror::Error)]
 #[error("{message}")]
@@ -24,26 +26,34 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub fn failed(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub(crate) fn new(
+        kind: ErrorKind,
+        code: &str,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) -> Self {
         Self {
-            kind: ErrorKind::Failed,
+            kind,
             code: code.into(),
             message: message.into(),
             hint: hint.into(),
         }
     }
 
+    pub fn is(&self, code: Code) -> bool {
+        self.code == code.name()
+    }
+
+    /// For a code of your own. pi-refactor's errors come from [`Code::failed`].
+    pub fn failed(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Failed, code, message, hint)
+    }
+
     pub fn usage(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self {
-            kind: ErrorKind::Usage,
-            ..Self::failed(code, message, hint)
-        }
+        Self::new(ErrorKind::Usage, code, message, hint)
     }
 
     pub fn refused(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self {
-            kind: ErrorKind::Refused,
-            ..Self::failed(code, message, hint)
-        }
+        Self::new(ErrorKind::Refused, code, message, hint)
     }
 }

@@ -5,11 +5,13 @@
 
 mod address;
 mod checkpoints;
+mod code;
 mod error;
 mod lifecycle;
 mod methods;
 mod moves;
 mod packets;
+mod questions;
 mod recovery;
 mod rpc;
 mod sessions;
@@ -17,11 +19,13 @@ mod text;
 
 pub use address::*;
 pub use checkpoints::*;
+pub use code::*;
 pub use error::*;
 pub use lifecycle::*;
 pub use methods::*;
 pub use moves::*;
 pub use packets::*;
+pub use questions::*;
 pub use recovery::*;
 pub use rpc::*;
 pub use sessions::*;

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Backup, Host, OsText, SessionInfo, Source};
+use crate::{Backup, Host, OsText, Question, SessionInfo, Source};
 
 /// Where a move takes the worktree.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -25,12 +25,16 @@ pub struct Restart {
     pub base: Option<String>,
     /// Leaves out the uncommitted work that the base holds.
     pub clean: bool,
-    /// A checkpoint to go to instead of the base.
+    /// The turn with which the task begins, for its later attempts too.
     pub from: Option<u32>,
     /// Paths that stay as they are. A relative one starts at `cwd`.
     pub keep: Vec<OsText>,
-    /// Also keeps the files that changed between turns.
+    /// Has no effect: outside changes stay unless `all` is set.
     pub keep_between_turns: bool,
+    /// Takes back outside changes too: the user's edits and commits, pulls, and other sessions' work.
+    pub all: bool,
+    /// Changes no file. The next attempt gets the packet, and the work as it is.
+    pub keep_files: bool,
     pub budget: Option<usize>,
     /// Leaves the packet for that host's next session in this worktree to claim.
     pub leave_packet_for: Option<Host>,
@@ -131,7 +135,39 @@ pub struct Changes {
     pub left_in_place: Vec<LeftInPlace>,
     /// The session that is restarted or rewound; for an undo or a restore, the one whose work comes back.
     pub session: Option<SessionInfo>,
+    /// What to ask before going ahead. In a result, what the defaults answered.
+    #[serde(default)]
+    pub questions: Vec<Question>,
+    /// The turn with which the restarted task begins, if earlier turns' work stays.
+    #[serde(default)]
+    pub first_turn: Option<FirstTurn>,
+    /// The outside changes that stay.
+    #[serde(default)]
+    pub spared: Spared,
+    /// The attempt's edits that no move takes back: in ignored files, in other repositories, or outside the worktree.
+    #[serde(default)]
+    pub remaining_edits: Vec<LeftInPlace>,
+    /// The restart changes no file, as it was asked.
+    #[serde(default)]
+    pub keeps_files: bool,
     pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FirstTurn {
+    pub number: u32,
+    /// The start of its prompt.
+    pub words: String,
+}
+
+/// Changes made by anyone but the task: the user, a pull, another session.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Spared {
+    /// Those that are not committed.
+    pub files: Vec<String>,
+    /// The newest of the commits.
+    pub commits: Vec<Commit>,
+    pub commit_count: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::{Error, ErrorKind, Progress};
+use crate::{Code, Error, ErrorKind, Progress};
 
 /// The longest line that the daemon reads. pi may send a whole session in one.
 pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
@@ -80,14 +80,16 @@ pub struct RpcError {
 
 impl From<Error> for RpcError {
     fn from(error: Error) -> Self {
-        let code = match error.code.as_str() {
-            "parse_error" => -32700,
-            "invalid_request" | "message_too_long" => -32600,
-            "unknown_method" => -32601,
-            "invalid_params" => -32602,
-            "internal" => -32603,
-            _ => error.kind.exit_status().into(),
-        };
+        const STANDARD: [(Code, i32); 6] = [
+            (Code::ParseError, -32700),
+            (Code::InvalidRequest, -32600),
+            (Code::MessageTooLong, -32600),
+            (Code::UnknownMethod, -32601),
+            (Code::InvalidParams, -32602),
+            (Code::Internal, -32603),
+        ];
+        let standard = STANDARD.into_iter().find(|(code, _)| error.is(*code));
+        let code = standard.map_or(error.kind.exit_status().into(), |(_, number)| number);
         Self {
             code,
             message: error.message.clone(),

@@ -59,6 +59,19 @@ export type Action =
 export type Change = "create" | "replace" | "remove";
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "QuestionKind".
+ */
+export type QuestionKind =
+  | "conflict"
+  | "owner_in_doubt"
+  | "first_turn"
+  | "late_base"
+  | "nothing_to_do"
+  | "later_commits"
+  | "outside_changes"
+  | "other";
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
  * via the `definition` "Evidence".
  */
 export type Evidence = ToolEvidence | UserEvidence;
@@ -461,7 +474,7 @@ export interface Restart {
    */
   clean?: boolean;
   /**
-   * A checkpoint to go to instead of the base.
+   * The turn with which the task begins, for its later attempts too.
    */
   from?: number | null;
   /**
@@ -469,9 +482,17 @@ export interface Restart {
    */
   keep?: OsText[];
   /**
-   * Also keeps the files that changed between turns.
+   * Has no effect: outside changes stay unless `all` is set.
    */
   keep_between_turns?: boolean;
+  /**
+   * Takes back outside changes too: the user's edits and commits, pulls, and other sessions' work.
+   */
+  all?: boolean;
+  /**
+   * Changes no file. The next attempt gets the packet, and the work as it is.
+   */
+  keep_files?: boolean;
   budget?: number | null;
   /**
    * Leaves the packet for that host's next session in this worktree to claim.
@@ -547,6 +568,23 @@ export interface Plan {
    * The session that is restarted or rewound; for an undo or a restore, the one whose work comes back.
    */
   session: SessionInfo | null;
+  /**
+   * What to ask before going ahead. In a result, what the defaults answered.
+   */
+  questions: Question[];
+  /**
+   * The turn with which the restarted task begins, if earlier turns' work stays.
+   */
+  first_turn: FirstTurn | null;
+  spared: Spared;
+  /**
+   * The attempt's edits that no move takes back: in ignored files, in other repositories, or outside the worktree.
+   */
+  remaining_edits: LeftInPlace[];
+  /**
+   * The restart changes no file, as it was asked.
+   */
+  keeps_files: boolean;
   warnings: string[];
   /**
    * A restart's packet, as yet without its Recovery section.
@@ -582,6 +620,66 @@ export interface FileChange {
 export interface LeftInPlace {
   path: string;
   reason: string;
+}
+/**
+ * What a plan cannot tell. The plan itself takes the default, and so does a client that applies it.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Question".
+ */
+export interface Question {
+  kind: QuestionKind;
+  text: string;
+  /**
+   * The paths that it is about.
+   */
+  paths: string[];
+  choices: Choice[];
+  /**
+   * The entry of `warnings` that stands for it. A client that asks the question can leave that out.
+   */
+  warning: string;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Choice".
+ */
+export interface Choice {
+  label: string;
+  /**
+   * The options that choose it, to add to the same command, such as `["--from", "2"]`.
+   * The default may have none: `--yes` chooses it.
+   */
+  arguments: string[];
+  is_default: boolean;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "FirstTurn".
+ */
+export interface FirstTurn {
+  number: number;
+  /**
+   * The start of its prompt.
+   */
+  words: string;
+}
+/**
+ * Changes made by anyone but the task: the user, a pull, another session.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Spared".
+ */
+export interface Spared {
+  /**
+   * Those that are not committed.
+   */
+  files: string[];
+  /**
+   * The newest of the commits.
+   */
+  commits: Commit[];
+  commit_count: number;
 }
 /**
  * Carries out a plan. Applying one twice returns the first result.
@@ -638,6 +736,23 @@ export interface Moved {
    * The session that is restarted or rewound; for an undo or a restore, the one whose work comes back.
    */
   session: SessionInfo | null;
+  /**
+   * What to ask before going ahead. In a result, what the defaults answered.
+   */
+  questions: Question[];
+  /**
+   * The turn with which the restarted task begins, if earlier turns' work stays.
+   */
+  first_turn: FirstTurn | null;
+  spared: Spared;
+  /**
+   * The attempt's edits that no move takes back: in ignored files, in other repositories, or outside the worktree.
+   */
+  remaining_edits: LeftInPlace[];
+  /**
+   * The restart changes no file, as it was asked.
+   */
+  keeps_files: boolean;
   warnings: string[];
   /**
    * A restart's packet.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use pi_refactor_protocol::{
-    Action, Apply, Error, Move, Moved, OsText, Plan, PlanMove, Restart, Rewind, Subject,
+    Action, Apply, Code, Error, Move, Moved, OsText, Plan, PlanMove, Restart, Rewind, Subject,
 };
 
 use crate::args::{ConsentArgs, RefactorArgs, RewindArgs};
@@ -16,8 +16,7 @@ use crate::{consent, output, render};
 pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Error> {
     let (base, words) = split_base(&args.words)?;
     if base.is_some() && args.from.is_some() {
-        return Err(Error::usage(
-            "usage",
+        return Err(Code::Usage.usage(
             "BASE= and --from each say where to go.",
             "Give only one of them.",
         ));
@@ -37,6 +36,7 @@ pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Erro
         keep_between_turns: args.keep.keep_between_turns,
         budget: args.packet.budget,
         leave_packet_for: launch.as_ref().and_then(Launch::leaves_packet_for),
+        ..Restart::default()
     };
     let Some(moved) = carry_out(context, Action::Restart(restart), &args.consent, compactor)?
     else {
@@ -84,8 +84,7 @@ pub(super) fn os_texts(paths: Vec<PathBuf>) -> Vec<OsText> {
 /// Only a first word names the base; further on, `BASE=` is part of what the user has to say.
 fn split_base(words: &[String]) -> Result<(Option<String>, String), Error> {
     match words.first().and_then(|word| word.strip_prefix("BASE=")) {
-        Some("") => Err(Error::usage(
-            "usage",
+        Some("") => Err(Code::Usage.usage(
             "BASE= names no commit.",
             "Put one after it, as in BASE=main.",
         )),

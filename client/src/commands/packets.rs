@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use pi_refactor_protocol::{BuildPacket, CheckCompaction, Error, Evidence, Image, LookUp, Subject};
+use pi_refactor_protocol::{
+    BuildPacket, CheckCompaction, Code, Error, Evidence, Image, LookUp, Subject,
+};
 use serde::Serialize;
 
 use crate::args::{EvidenceArgs, PacketArgs};
@@ -95,8 +97,7 @@ fn save_images(folder: &Path, id: &str, images: &[Image]) -> Result<Vec<String>,
         ));
         save_image(path.clone(), image).map_err(|error| {
             let message = format!("Cannot save {}: {error}.", path.display());
-            Error::failed(
-                "image_not_saved",
+            Code::ImageNotSaved.failed(
                 message,
                 "Give --save-images a new folder that you can write to.",
             )

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use pi_refactor_protocol::{
-    Action, BackupDiff, BranchFromBackup, DiffBackups, DiffText, Error, ListBackups, PruneBackups,
-    Restore, ShowBackup,
+    Action, BackupDiff, BranchFromBackup, Code, DiffBackups, DiffText, Error, ListBackups,
+    PruneBackups, Restore, ShowBackup,
 };
 
 use super::moves;
@@ -73,8 +73,7 @@ fn diff(context: &Context, id: String, other: Option<String>, stat: bool) -> Res
         return output::print_json(&trees);
     }
     let failed = |cause| {
-        Error::failed(
-            "git_failed",
+        Code::GitFailed.failed(
             format!("git diff failed: {cause}."),
             "See git's own message above.",
         )

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use pi_refactor_protocol::Error;
+use pi_refactor_protocol::{Code, Error};
 use serde_json::json;
 
 use crate::args::Cli;
@@ -33,8 +33,7 @@ pub(crate) fn man(context: &Context, folder: Option<&Path>) -> Result<(), Error>
     std::fs::create_dir_all(folder)
         .and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
         .map_err(|error| {
-            Error::failed(
-                "output",
+            Code::Output.failed(
                 format!("Cannot write into {name}: {error}."),
                 "Name a folder that you can write to.",
             )

@@ -3,22 +3,18 @@
 use std::io::{self, BufRead, BufReader};
 use std::process::{Command, Stdio};
 
-use pi_refactor_protocol::{Error, Folders, HOME_VARIABLE};
+use pi_refactor_protocol::{Code, Error, Folders, HOME_VARIABLE};
 
 pub(super) const SEE_WHY: &str = "Run `pi-refactor daemon run` to see why.";
 
 /// Returns on the daemon's word that it listens, or that another one does.
 pub(super) fn daemon(folders: &Folders) -> Result<(), Error> {
     let failed = |cause| {
-        Error::failed(
-            "daemon_unavailable",
-            format!("Cannot start the daemon: {cause}."),
-            SEE_WHY,
-        )
+        Code::DaemonUnavailable.failed(format!("Cannot start the daemon: {cause}."), SEE_WHY)
     };
     let word = spawn(folders).map_err(|error| failed(error.to_string()))?;
     match serde_json::from_str::<Result<(), Error>>(&word) {
-        Ok(Err(error)) if error.code == "already_running" => Ok(()),
+        Ok(Err(error)) if error.is(Code::AlreadyRunning) => Ok(()),
         Ok(outcome) => outcome,
         Err(_) => Err(failed("it exited without a word".into())),
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use interprocess::local_socket::{Stream, prelude::*};
 use pi_refactor_protocol::{
-    Address, Call, Cancel, Error, Hello, Method, PROTOCOL_VERSION, Progress, RequestProgress,
+    Address, Call, Cancel, Code, Error, Hello, Method, PROTOCOL_VERSION, Progress, RequestProgress,
     Response, Shutdown, Welcome, encode_line,
 };
 use serde::de::DeserializeOwned;
@@ -157,8 +157,7 @@ fn timed_out(error: &io::Error) -> bool {
 
 fn stuck() -> Error {
     let hint = "It may be suspended. Its process id is in daemon.lock, in the socket's folder; ending it loses nothing.";
-    Error::failed(
-        "daemon_stuck",
+    Code::DaemonStuck.failed(
         format!("The daemon has not answered in {PATIENCE:?}."),
         hint,
     )
@@ -167,11 +166,7 @@ fn stuck() -> Error {
 fn unreadable(error: &serde_json::Error) -> Error {
     let hint =
         "Run `pi-refactor daemon stop`, then `pi-refactor status` to see where things stand.";
-    Error::failed(
-        "bad_reply",
-        format!("Cannot read the daemon's reply: {error}."),
-        hint,
-    )
+    Code::BadReply.failed(format!("Cannot read the daemon's reply: {error}."), hint)
 }
 
 /// The only portable way to read it is to set it.

@@ -6,7 +6,7 @@ mod spinner;
 
 use std::cmp::Ordering;
 
-use pi_refactor_protocol::{Error, Folders, Method, PROTOCOL_VERSION, Welcome};
+use pi_refactor_protocol::{Code, Error, Folders, Method, PROTOCOL_VERSION, Welcome};
 use semver::Version;
 
 pub(crate) use self::link::Link;
@@ -44,11 +44,8 @@ impl Connection {
                 None => launch::daemon(folders)?,
             }
         }
-        Err(Error::failed(
-            "daemon_unavailable",
-            "The daemon keeps exiting as it starts.",
-            launch::SEE_WHY,
-        ))
+        Err(Code::DaemonUnavailable
+            .failed("The daemon keeps exiting as it starts.", launch::SEE_WHY))
     }
 
     /// Ctrl-C ends the process, and the daemon then drops the request.
@@ -81,16 +78,14 @@ impl Connection {
                 .request(request, |progress| spinner.show(progress));
             drop(interrupt);
             match outcome {
-                Ok(Err(error)) if error.code == "shutting_down" => {}
+                Ok(Err(error)) if error.is(Code::ShuttingDown) => {}
                 Ok(reply) => return reply,
                 Err(Lost::Unsent) => {}
                 Err(Lost::Unanswered) => break,
             }
             *self = Self::open(&self.folders)?;
         }
-        Err(Error::failed(
-            "daemon_died",
-            "The daemon stopped before it answered, so the command may or may not have taken effect.",
+        Err(Code::DaemonDied.failed("The daemon stopped before it answered, so the command may or may not have taken effect.",
             format!(
                 "Run `pi-refactor status`: it rolls back a half-done move and shows where things stand. The log is in {}.",
                 self.folders.state.display()
@@ -107,8 +102,7 @@ fn is_outdated(daemon: &Welcome) -> bool {
 }
 
 fn too_new(daemon: &Welcome) -> Error {
-    Error::failed(
-        "protocol_mismatch",
+    Code::ProtocolMismatch.failed(
         format!(
             "The daemon is version {}, which this pi-refactor is too old to talk to.",
             daemon.version

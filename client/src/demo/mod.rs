@@ -3,7 +3,7 @@
 mod scratch;
 mod session;
 
-use pi_refactor_protocol::{Error, Moved, Plan, Started};
+use pi_refactor_protocol::{Code, Error, Moved, Plan, Started};
 use serde_json::json;
 
 use self::scratch::Scratch;
@@ -108,11 +108,9 @@ pub(crate) fn run(context: &Context) -> Result<(), Error> {
 fn confirm(holds: bool, claim: &str) -> Result<String, Error> {
     if !holds {
         let message = format!("The demo's files, index and HEAD are not {claim}.");
-        return Err(Error::failed(
-            "demo_failed",
-            message,
-            "Please report this bug, with `git --version`.",
-        ));
+        return Err(
+            Code::DemoFailed.failed(message, "Please report this bug, with `git --version`.")
+        );
     }
     Ok(format!(
         "{} the files, the index and HEAD are {claim}.",

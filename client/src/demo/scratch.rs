@@ -7,7 +7,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use pi_refactor_protocol::{Error, HOME_VARIABLE};
+use pi_refactor_protocol::{Code, Error, HOME_VARIABLE};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
@@ -111,9 +111,5 @@ impl Drop for Scratch {
 
 pub(super) fn failed(cause: impl Display) -> Error {
     let hint = "It needs git on the PATH, and a temporary folder that it can write to.";
-    Error::failed(
-        "demo_failed",
-        format!("The demo cannot go on: {cause}."),
-        hint,
-    )
+    Code::DemoFailed.failed(format!("The demo cannot go on: {cause}."), hint)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use directories::BaseDirs;
 use include_dir::{Dir, DirEntry, include_dir};
-use pi_refactor_protocol::{Error, Host};
+use pi_refactor_protocol::{Code, Error, Host};
 use serde_json::json;
 
 use super::settings::Hooks;
@@ -187,17 +187,12 @@ pub(super) fn settings_folder(host: Host) -> Result<PathBuf, Error> {
 pub(super) fn home() -> Result<PathBuf, Error> {
     BaseDirs::new()
         .map(|folders| folders.home_dir().to_owned())
-        .ok_or_else(|| Error::failed("no_home", "The home folder is not known.", "Set HOME."))
+        .ok_or_else(|| Code::NoHome.failed("The home folder is not known.", "Set HOME."))
 }
 
 fn binary_path() -> Result<String, Error> {
-    let unusable = |cause: String| {
-        Error::failed(
-            "binary_path",
-            cause,
-            "Move the binary to an ordinary folder.",
-        )
-    };
+    let unusable =
+        |cause: String| Code::BinaryPath.failed(cause, "Move the binary to an ordinary folder.");
     let running = env::current_exe()
         .map_err(|error| unusable(format!("This binary's path is not known: {error}.")))?;
     // A package manager's link on PATH outlives the versioned file that it points to.

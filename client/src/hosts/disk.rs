@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use pi_refactor_protocol::Error;
+use pi_refactor_protocol::{Code, Error};
 
 /// `None` if there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
@@ -70,8 +70,7 @@ pub(super) fn remove(path: &Path, boundary: &Path) -> Result<(), Error> {
 }
 
 fn failure(verb: &str, path: &Path, error: &io::Error) -> Error {
-    Error::failed(
-        "settings_io",
+    Code::SettingsIo.failed(
         format!("Could not {verb} {}: {error}.", path.display()),
         "Put that right and run the command again; it goes on from where it stopped.",
     )

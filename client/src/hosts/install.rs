@@ -1,6 +1,6 @@
 //! `install` and `uninstall`. Every host is checked before any is changed.
 
-use pi_refactor_protocol::{Error, Host};
+use pi_refactor_protocol::{Code, Error, Host};
 use serde::Serialize;
 use serde_json::json;
 
@@ -22,8 +22,7 @@ struct Report {
 pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<(), Error> {
     let reports = carry_out(&args, Setup::install)?;
     if reports.is_empty() {
-        return Err(Error::failed(
-            "no_host",
+        return Err(Code::NoHost.failed(
             "None of pi, Codex, OpenCode and Claude Code was found.",
             "Install one first, or name it, as in `pi-refactor install codex`.",
         ));

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 
-use pi_refactor_protocol::{Error, Host, Moved};
+use pi_refactor_protocol::{Code, Error, Host, Moved};
 
 use super::adapter::{Adapter, title};
 use super::setup::Setup;
@@ -25,8 +25,7 @@ impl Launch {
     pub(crate) fn prepare(context: &Context, host: Host) -> Result<Self, Error> {
         let name = host.name();
         let program = which::which(name).map_err(|_| {
-            Error::refused(
-                "host_not_found",
+            Code::HostNotFound.refused(
                 format!("`{name}` is not on PATH."),
                 "Install it, or leave out --launch.",
             )
@@ -40,8 +39,7 @@ impl Launch {
         if launch.leaves_packet_for().is_some()
             && !Setup::install(Adapter::new(host)?)?.was_installed()
         {
-            return Err(Error::refused(
-                "adapter_missing",
+            return Err(Code::AdapterMissing.refused(
                 "Codex takes the packet through our hook, which is not installed.",
                 "Run `pi-refactor install codex` first.",
             ));
@@ -67,8 +65,7 @@ impl Launch {
             Ok(status) => status.to_string(),
             Err(error) => error.to_string(),
         };
-        Err(Error::failed(
-            "launch_failed",
+        Err(Code::LaunchFailed.failed(
             format!(
                 "The task was restarted, but {} failed: {cause}.",
                 title(self.host)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use pi_refactor_protocol::Error;
+use pi_refactor_protocol::{Code, Error};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -32,8 +32,7 @@ impl Receipt {
 
     pub(super) fn write(&self, folder: &Path) -> Result<(), Error> {
         let text = serde_json::to_string_pretty(self).map_err(|_| {
-            Error::failed(
-                "settings_io",
+            Code::SettingsIo.failed(
                 "The home folder's name is not UTF-8.",
                 "Set HOME to a UTF-8 name for it.",
             )

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstObjectProp, CstRootNode};
-use pi_refactor_protocol::{Error, Host};
+use pi_refactor_protocol::{Code, Error, Host};
 use serde_json::{Value, json};
 
 use super::disk;
@@ -236,8 +236,7 @@ fn input(value: &Value) -> CstInputValue {
 }
 
 fn unusable(path: &Path, cause: &str) -> Error {
-    Error::refused(
-        "unusable_settings",
+    Code::UnusableSettings.refused(
         format!("{} cannot be read as settings: {cause}.", path.display()),
         "Correct the file, then run the command again. Nothing was changed.",
     )

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use pi_refactor_protocol::Error;
+use pi_refactor_protocol::{Code, Error};
 use serde::Serialize;
 use serde_json::json;
 
@@ -150,9 +150,7 @@ impl Setup {
     /// Refuses what `carry_out` must not do, or could not finish.
     pub(super) fn check(&self, force: bool) -> Result<(), Error> {
         if !force && !self.foreign.is_empty() {
-            return Err(Error::refused(
-                "file_not_ours",
-                format!(
+            return Err(Code::FileNotOurs.refused(format!(
                     "pi-refactor did not write {}, or it was edited since.",
                     list(&self.foreign)
                 ),
@@ -169,9 +167,7 @@ impl Setup {
                 Err(_) if path.is_symlink() => "is a link to a file that does not exist",
                 _ => continue,
             };
-            return Err(Error::refused(
-                "settings_not_writable",
-                format!("{} {obstacle}.", path.display()),
+            return Err(Code::SettingsNotWritable.refused(format!("{} {obstacle}.", path.display()),
                 "Make it a file that you can write, then run the command again. Nothing was changed.",
             ));
         }

@@ -1,7 +1,7 @@
 //! The name for a new branch, from anything that a user typed.
 
 use super::{Git, RefName};
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 
 impl Git {
     /// Refuses a name that `git branch` would refuse.
@@ -17,11 +17,8 @@ impl Git {
                     .is_some();
         if !is_valid {
             let hint = "Choose another. `git help check-ref-format` has the rules.";
-            return Err(Error::usage(
-                "bad_branch_name",
-                format!("{name:?} is not a valid name for a branch."),
-                hint,
-            ));
+            return Err(Code::BadBranchName
+                .usage(format!("{name:?} is not a valid name for a branch."), hint));
         }
         // A branch with no commit yet is no ref, but making it would move that worktree's HEAD.
         let mut taken = self.branches_in_use_elsewhere(None)?;
@@ -33,11 +30,7 @@ impl Git {
         match taken.iter().find(|other| branch.clashes_with(other)) {
             Some(other) => {
                 let message = format!("There is a branch {} already.", other.short());
-                Err(Error::refused(
-                    "branch_exists",
-                    message,
-                    "Choose another name.",
-                ))
+                Err(Code::BranchExists.refused(message, "Choose another name."))
             }
             None => Ok(branch),
         }

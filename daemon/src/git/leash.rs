@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
-use crate::error::{Attempted, Error, Result};
+use crate::error::{Attempted, Code, Result};
 use crate::system;
 
 const PREFIX: &str = "git-input-";
@@ -68,11 +68,9 @@ pub(crate) fn end_survivors(folder: &Path) -> Result<()> {
         });
         if !ended {
             let message = "A git command from an interrupted move is still running.";
-            return Err(Error::failed(
-                "git_still_running",
-                message,
-                "Wait for it or end it, then try again.",
-            ));
+            return Err(
+                Code::GitStillRunning.failed(message, "Wait for it or end it, then try again.")
+            );
         }
     }
     Ok(())

@@ -36,7 +36,7 @@ pub(crate) use status::{Status, Tracked, Untracked, no_commit};
 pub(crate) use trees::Listing;
 
 use crate::caller::Caller;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 
 /// One worktree of a repository, and the requester for whom git runs there.
 #[derive(Clone)]
@@ -57,11 +57,8 @@ impl Git {
     pub(crate) fn discover(cwd: &Path, caller: &Caller) -> Result<Self> {
         if !cwd.is_absolute() || !cwd.is_dir() {
             let message = format!("{} is not a folder.", cwd.display());
-            return Err(Error::usage(
-                "no_such_folder",
-                message,
-                "Give the absolute path of a folder that exists.",
-            ));
+            return Err(Code::NoSuchFolder
+                .usage(message, "Give the absolute path of a folder that exists."));
         }
         let program = program::find(caller)?;
         let ask = |questions: &[&str]| -> Result<Vec<u8>> {
@@ -155,8 +152,7 @@ fn not_usable(cwd: &Path, complaint: &str) -> Error {
         || complaint.contains("must be run in a work tree")
     {
         let message = format!("{} is not in a git worktree.", cwd.display());
-        return Error::refused(
-            "not_a_repository",
+        return Code::NotARepository.refused(
             message,
             "Go to the project's folder, or run `git init` and commit.",
         );
@@ -166,17 +162,12 @@ fn not_usable(cwd: &Path, complaint: &str) -> Error {
         cwd.display(),
         complaint.trim()
     );
-    Error::refused(
-        "repository_unusable",
-        message,
-        "Do as git says, until `git status` works there.",
-    )
+    Code::RepositoryUnusable.refused(message, "Do as git says, until `git status` works there.")
 }
 
 fn unexpected_output(command: &str) -> Error {
     let message = format!("The output of `git {command}` is not as expected.");
-    Error::failed(
-        "git_output",
+    Code::GitOutput.failed(
         message,
         "Check that `git` on your PATH is git itself, and not a wrapper that prints.",
     )

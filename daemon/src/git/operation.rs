@@ -1,7 +1,7 @@
 //! Git operations that are half done. No snapshot could bring their state back.
 
 use super::Git;
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 
 /// What marks it in the git folder, its name, and the command that ends it. The more specific come first.
 const OPERATIONS: [(&str, &str, &str); 8] = [
@@ -34,11 +34,9 @@ impl Git {
             if self.git_dir.join(mark).exists() || (as_ref && self.resolve_commit(mark)?.is_some())
             {
                 let hint = format!("Finish it, or run `{way_out}`.");
-                return Err(Error::refused(
-                    "operation_in_progress",
-                    format!("{name} is in progress."),
-                    hint,
-                ));
+                return Err(
+                    Code::OperationInProgress.refused(format!("{name} is in progress."), hint)
+                );
             }
         }
         Ok(())

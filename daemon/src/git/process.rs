@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 
 use super::leash::Leash;
 use crate::caller::Caller;
-use crate::error::{Attempted, Error, FREE_SPACE, Result};
+use crate::error::{Attempted, Code, Error, FREE_SPACE, Result};
 use crate::system;
 
 /// These would point git at another repository, or change what its arguments mean.
@@ -242,10 +242,9 @@ fn failure(name: &str, output: &Output) -> Error {
         .iter()
         .any(|sign| complaint.contains(sign))
     {
-        return Error::failed("disk_full", message, FREE_SPACE);
+        return Code::DiskFull.failed(message, FREE_SPACE);
     }
-    Error::failed(
-        "git_failed",
+    Code::GitFailed.failed(
         message,
         "Put right what git reports, then run the command again.",
     )

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::process::Invocation;
 use crate::caller::Caller;
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::system::Stamp;
 
 const OLDEST: (u32, u32) = (2, 39);
@@ -16,8 +16,7 @@ static CHECKED: Mutex<Option<(PathBuf, Option<Stamp>)>> = Mutex::new(None);
 
 pub(super) fn find(caller: &Caller) -> Result<PathBuf> {
     let missing = || {
-        Error::failed(
-            "git_missing",
+        Code::GitMissing.failed(
             "There is no `git` on your PATH.",
             "Install git, or add it to PATH.",
         )
@@ -54,8 +53,7 @@ fn check_version(banner: &str) -> Result<()> {
             "pi-refactor needs git {major}.{minor} or later, and this is {}.",
             banner.trim()
         );
-        return Err(Error::refused(
-            "git_too_old",
+        return Err(Code::GitTooOld.refused(
             message,
             "Upgrade git, or put a newer one first on your PATH.",
         ));

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::names::nul_fields;
 use super::process::Invocation;
 use super::{Entry, Git, Head, ObjectId, RefName, RepoPath, unexpected_output};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Status {
@@ -143,16 +143,14 @@ pub(super) fn parse(output: &[u8]) -> Result<Status> {
 }
 
 pub(crate) fn no_commit() -> Error {
-    Error::refused(
-        "no_commit",
+    Code::NoCommit.refused(
         "This branch has no commit yet.",
         "Make one: `git commit --allow-empty -m start`.",
     )
 }
 
 pub(super) fn unmerged(path: &RepoPath) -> Error {
-    Error::refused(
-        "unmerged_paths",
+    Code::UnmergedPaths.refused(
         format!("There are unmerged paths, such as {path}."),
         "Resolve the conflicts and `git add` those files, or unstage them with `git reset`.",
     )

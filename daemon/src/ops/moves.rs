@@ -12,7 +12,7 @@ use pi_refactor_protocol::{
 use super::records::{Listed, Session};
 use super::routes::Route;
 use super::{Job, start};
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::git::{Head, RefMove, RepoPath};
 use crate::packet::Facts;
 use crate::worktree::{BackupId, Plan, Worktree};
@@ -200,8 +200,7 @@ impl Shown {
         } else {
             return Ok(());
         };
-        Err(Error::refused(
-            "plan_outdated",
+        Err(Code::PlanOutdated.refused(
             format!("{cause} since the plan was shown."),
             "Run the command again.",
         ))
@@ -217,8 +216,7 @@ impl Plans {
 
     fn get(&self, id: &str) -> Result<Arc<Shown>> {
         let unknown = || {
-            Error::refused(
-                "unknown_plan",
+            Code::UnknownPlan.refused(
                 "That plan is unknown, or has expired.",
                 "Run the command again.",
             )
@@ -238,8 +236,7 @@ impl Plans {
             action: Action::Restart(restart),
         } = shown.request.clone()
         else {
-            return Err(Error::usage(
-                "no_packet",
+            return Err(Code::NoPacket.usage(
                 "Only a restart has a packet.",
                 "Give the id of a restart's plan.",
             ));
@@ -292,6 +289,11 @@ fn changes_of(plan: &Plan, route: &Route, worktree: &mut Worktree) -> Changes {
         index_changes: plan.index_changes(),
         left_in_place: plan.left_in_place(),
         session: route.session.clone(),
+        questions: Vec::new(),
+        first_turn: None,
+        spared: Default::default(),
+        remaining_edits: Vec::new(),
+        keeps_files: false,
         warnings: worktree
             .take_warnings()
             .into_iter()

@@ -9,7 +9,7 @@ use super::Job;
 use super::conversation::Conversation;
 use super::records::Recorded;
 use super::restart::facts_of;
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::packet::{Facts, Task};
 use crate::worktree::Worktree;
 
@@ -145,9 +145,5 @@ fn refuse_empty(conversation: &Conversation, words: &str) -> Result<()> {
         .map(|cause| format!(" {cause}"))
         .collect::<String>();
     let message = format!("No transcript was found for {session}.{causes}");
-    Err(Error::failed(
-        "no_transcript",
-        message,
-        "Name its file with --transcript.",
-    ))
+    Err(Code::NoTranscript.failed(message, "Name its file with --transcript."))
 }

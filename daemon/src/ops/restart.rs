@@ -9,7 +9,7 @@ use super::Job;
 use super::conversation::Conversation;
 use super::records::{Handover, Lineage, Mark, Session};
 use super::routes::{self, Keeping, Route};
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::git::{Git, Head, ObjectId, RepoPath};
 use crate::packet::{ChangedFile, Facts, FileState, Kept, Task};
 use crate::store::BlobId;
@@ -173,8 +173,7 @@ fn target_of(
 ) -> Result<(Target, Option<Mark>)> {
     let git = &worktree.git;
     if request.base.is_some() && request.from.is_some() {
-        return Err(Error::usage(
-            "usage",
+        return Err(Code::Usage.usage(
             "BASE= and --from each say where to go.",
             "Give only one of them.",
         ));
@@ -227,11 +226,7 @@ fn target_of(
 fn resolve_base(git: &Git, revision: &str) -> Result<ObjectId> {
     git.resolve_commit(revision)?.ok_or_else(|| {
         let message = format!("BASE={revision} names no commit in this repository.");
-        Error::refused(
-            "unknown_base",
-            message,
-            "Find the commit with `git log` or `git reflog`.",
-        )
+        Code::UnknownBase.refused(message, "Find the commit with `git log` or `git reflog`.")
     })
 }
 
@@ -253,9 +248,7 @@ fn transcripts_own_base(git: &Git, conversation: &Conversation) -> Result<Object
         .id
         .as_ref()
         .map_or("this worktree".into(), |id| format!("the session {id:?}"));
-    Err(Error::refused(
-        "no_base",
-        format!("No base is recorded for {session}, so it is not known where the task began."),
+    Err(Code::NoBase.refused(format!("No base is recorded for {session}, so it is not known where the task began."),
         format!(
             "Name that commit: `git reflog` suggests BASE={}. `pi-refactor install` records bases from now on.",
             &guess.as_str()[..12]

@@ -9,7 +9,7 @@ use super::Job;
 use super::checkpoint::changed_between_turns;
 use super::records::{Catalog, Mark, Note, Recorded, Session};
 use super::restart::NextAttempt;
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::store::DocumentId;
 use crate::worktree::{BackupId, Plan, Snapshot, Target, Worktree};
@@ -200,8 +200,7 @@ pub(super) fn checkpoint(
         .transpose()?
     {
         Some(mark) => Ok((mark.snapshot, Some(mark))),
-        None => Err(Error::refused(
-            "unknown_checkpoint",
+        None => Err(Code::UnknownCheckpoint.refused(
             format!(
                 "This session has no checkpoint {}{number}.",
                 if after { "at the end of turn " } else { "" }
@@ -242,11 +241,9 @@ impl Keeping<'_> {
                 && !spared.iter().any(|it| it.is_within(path))
         };
         match named.iter().find(is_missing) {
-            Some(path) => Err(Error::usage(
-                "no_such_path",
-                format!("There is no {path} to keep."),
-                PATH_HINT,
-            )),
+            Some(path) => {
+                Err(Code::NoSuchPath.usage(format!("There is no {path} to keep."), PATH_HINT))
+            }
             None => Ok(plan),
         }
     }
@@ -327,8 +324,7 @@ fn repo_path(worktree: &Worktree, cwd: &OsText, given: &OsText) -> Result<RepoPa
     inside
         .filter(|path| path.is_root() || path.stays_inside())
         .ok_or_else(|| {
-            Error::usage(
-                "outside_worktree",
+            Code::OutsideWorktree.usage(
                 format!("{} is not in this worktree.", given.to_path().display()),
                 PATH_HINT,
             )

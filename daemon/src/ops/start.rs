@@ -7,7 +7,7 @@ use pi_refactor_protocol::{OsText, Start, Started};
 
 use super::records::{Lineage, Recorded, Session};
 use super::{Job, real_path};
-use crate::error::{Attempted, Error, Result};
+use crate::error::{Attempted, Code, Result};
 use crate::git::{Head, RefName};
 use crate::store::DocumentId;
 use crate::system;
@@ -91,11 +91,7 @@ pub(super) fn begin(
         .unwrap_or_else(|| format!("cli-{}", now.strftime("%Y%m%d-%H%M%S%3f")));
     if id.is_empty() || id.len() > LONGEST_ID {
         let hint = format!("Give one of 1 to {LONGEST_ID} bytes, or none.");
-        return Err(Error::usage(
-            "bad_session_id",
-            "That session id is empty or too long.",
-            hint,
-        ));
+        return Err(Code::BadSessionId.usage("That session id is empty or too long.", hint));
     }
     let parent = request
         .parent

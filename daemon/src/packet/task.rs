@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Error, Evidence, ToolEvidence, ToolSummary, UserEvidence, UserMessage};
+use pi_refactor_protocol::{
+    Code, Error, Evidence, ToolEvidence, ToolSummary, UserEvidence, UserMessage,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{checks, quote, recall};
@@ -40,7 +42,7 @@ pub(crate) struct Facts {
     pub(crate) files: Option<Vec<ChangedFile>>,
     /// How many commits leave the branch. Their messages are a model's prose, so no packet shows them.
     pub(crate) commits: usize,
-    /// Set if the restart goes to a checkpoint instead of the base.
+    /// Set if the task begins with a later turn than the first. The work before it stays.
     pub(crate) kept: Option<Kept>,
 }
 
@@ -236,11 +238,7 @@ impl Task {
             range('U', self.last_user()),
             range('T', self.last_call())
         );
-        Err(Error::failed(
-            "unknown_id",
-            format!("This task has no record of {id:?}."),
-            hint,
-        ))
+        Err(Code::UnknownId.failed(format!("This task has no record of {id:?}."), hint))
     }
 
     pub(super) fn messages(&self) -> impl DoubleEndedIterator<Item = &Message> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::mpsc;
 use std::time::Duration;
 
-use pi_refactor_protocol::{Address, Error};
+use pi_refactor_protocol::{Address, Code, Error};
 
 /// A daemon that no longer listens is a moment from its end.
 const TIME_TO_EXIT: Duration = Duration::from_secs(5);
@@ -28,8 +28,7 @@ impl Claim {
                 "Cannot take the daemon's locks in {}: {error}.",
                 address.runtime.display()
             );
-            Error::failed(
-                "cannot_listen",
+            Code::CannotListen.failed(
                 message,
                 "Set PI_REFACTOR_HOME to a folder of your own on a local disk.",
             )
@@ -39,11 +38,9 @@ impl Claim {
         starting.lock().map_err(failed)?;
         if address.connect()?.is_some() {
             let message = "A daemon is running already.";
-            return Err(Error::refused(
-                "already_running",
-                message,
-                "Run `pi-refactor daemon stop` first.",
-            ));
+            return Err(
+                Code::AlreadyRunning.refused(message, "Run `pi-refactor daemon stop` first.")
+            );
         }
 
         let path = address.runtime.join("daemon.lock");
@@ -81,8 +78,7 @@ fn lock_in_time(file: File) -> io::Result<Option<File>> {
 
 fn unreachable_holder(lock: &Path) -> Error {
     let pid = std::fs::read_to_string(lock).unwrap_or_default();
-    Error::failed(
-        "daemon_unreachable",
+    Code::DaemonUnreachable.failed(
         format!(
             "Process {} holds {}, but its socket is gone.",
             pid.trim(),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use interprocess::local_socket::tokio::Stream;
 use pi_refactor_protocol::{
-    Call, Cancel, Error, Hello, MAX_MESSAGE_BYTES, Method, PROTOCOL_VERSION, Response, Shutdown,
-    Welcome, encode_line,
+    Call, Cancel, Code, Error, Hello, MAX_MESSAGE_BYTES, Method, PROTOCOL_VERSION, Response,
+    Shutdown, Welcome, encode_line,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -42,11 +42,8 @@ pub(super) async fn serve(stream: Stream, shared: Arc<Shared>) {
     let stream = Arc::new(stream);
     let (outbox, queued) = mpsc::channel(32);
     tokio::spawn(write_all(Arc::clone(&stream), queued, Arc::clone(&shared)));
-    let no_hello = Error::usage(
-        "hello_first",
-        "The connection has not been opened.",
-        "Send `hello` first.",
-    );
+    let no_hello =
+        Code::HelloFirst.usage("The connection has not been opened.", "Send `hello` first.");
     let mut connection = Connection {
         shared,
         outbox,
@@ -156,8 +153,7 @@ impl Connection {
         } else {
             let message =
                 format!("This daemon speaks protocol {PROTOCOL_VERSION}, not {protocol}.");
-            Err(Error::usage(
-                "protocol_mismatch",
+            Err(Code::ProtocolMismatch.usage(
                 message,
                 "Upgrade the older side, then run `pi-refactor daemon stop`.",
             ))
@@ -168,19 +164,11 @@ impl Connection {
     fn admit(&self) -> Result<Arc<Environment>, Error> {
         if self.shared.activity.phase() != Phase::Serving {
             let message = "The daemon is exiting, and did not begin this request.";
-            return Err(Error::refused(
-                "shutting_down",
-                message,
-                "Send it again on a new connection.",
-            ));
+            return Err(Code::ShuttingDown.refused(message, "Send it again on a new connection."));
         }
         if self.running.len() >= MAX_RUNNING_REQUESTS {
             let message = format!("This connection has {MAX_RUNNING_REQUESTS} requests running.");
-            return Err(Error::refused(
-                "too_many_requests",
-                message,
-                "Wait for some replies.",
-            ));
+            return Err(Code::TooManyRequests.refused(message, "Wait for some replies."));
         }
         self.environment.clone()
     }
@@ -205,12 +193,11 @@ pub(super) fn parse(line: &[u8]) -> Result<Call<Box<RawValue>>, Error> {
         Err(error) => error.to_string(),
     };
     Err(match serde_json::from_slice::<&RawValue>(line) {
-        Ok(_) => Error::usage(
-            "invalid_request",
+        Ok(_) => Code::InvalidRequest.usage(
             format!("This is not a JSON-RPC 2.0 request: {cause:.200}."),
             hint,
         ),
-        Err(error) => Error::usage("parse_error", format!("This is not JSON: {error}."), hint),
+        Err(error) => Code::ParseError.usage(format!("This is not JSON: {error}."), hint),
     })
 }
 
@@ -233,8 +220,7 @@ fn is_object(line: &[u8]) -> bool {
 
 fn too_long(limit: usize) -> Error {
     let message = format!("The message is over {} MiB.", limit >> 20);
-    Error::usage(
-        "message_too_long",
+    Code::MessageTooLong.usage(
         message,
         "Say `hello` first, and name a transcript's file instead of sending it.",
     )

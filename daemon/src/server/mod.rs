@@ -17,7 +17,7 @@ use std::time::{Duration, SystemTime};
 
 use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::{Listener, prelude::*};
-use pi_refactor_protocol::{Address, Error, PROTOCOL_VERSION, Request, Welcome, is_own_user};
+use pi_refactor_protocol::{Address, Code, Error, PROTOCOL_VERSION, Request, Welcome, is_own_user};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
@@ -57,8 +57,7 @@ impl Server {
     pub fn bind(address: &Address, idle_timeout: Duration) -> Result<Self, Error> {
         let failed = |error| {
             let message = format!("Cannot listen on {}: {error}.", address.socket.display());
-            Error::failed(
-                "cannot_listen",
+            Code::CannotListen.failed(
                 message,
                 "Set PI_REFACTOR_HOME to a folder of your own on a local disk.",
             )

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use pi_refactor_protocol::{
-    Call, Error, Progress, Request, RequestProgress, Response, encode_line,
+    Call, Code, Error, Progress, Request, RequestProgress, Response, encode_line,
 };
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -88,7 +88,7 @@ async fn supervise(job: Job, shared: Arc<Shared>, caller: Caller) -> Vec<u8> {
     joined.unwrap_or_else(|panic| {
         let hint =
             "Run `pi-refactor status`, which rolls back a half-done move, and report this bug.";
-        let error = Error::failed("internal", format!("The request crashed: {panic}."), hint);
+        let error = Code::Internal.failed(format!("The request crashed: {panic}."), hint);
         encode_line(&Response::<()>::new(id, Err(error)))
     })
 }
@@ -118,11 +118,7 @@ pub(super) fn parse(method: &str, params: &RawValue) -> Result<Request, Error> {
         serde_json::from_str(params.get()).map_err(|error| invalid_params(method, &error))?;
     let request = Request::parse(method, params).ok_or_else(|| {
         let hint = "Check its name against docs/protocol.md, or upgrade pi-refactor.";
-        Error::usage(
-            "unknown_method",
-            format!("There is no method `{method:.100}`."),
-            hint,
-        )
+        Code::UnknownMethod.usage(format!("There is no method `{method:.100}`."), hint)
     })?;
     request.map_err(|error| invalid_params(method, &error))
 }
@@ -132,11 +128,7 @@ pub(super) fn invalid_params(method: &str, error: &serde_json::Error) -> Error {
         "Bad parameters for `{method:.100}`: {:.200}.",
         error.to_string()
     );
-    Error::usage(
-        "invalid_params",
-        message,
-        "Check them against docs/protocol.schema.json.",
-    )
+    Code::InvalidParams.usage(message, "Check them against docs/protocol.schema.json.")
 }
 
 /// Never blocks the work: a report that comes too soon, or finds the client behind, is dropped.

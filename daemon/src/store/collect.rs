@@ -14,7 +14,7 @@ use super::inventory::{Inventory, Pack};
 use super::objects::STREAMED_OVER;
 use super::{Held, Shelf, Store, damaged};
 use crate::caller::Caller;
-use crate::error::{Attempted, Error, Result, if_present};
+use crate::error::{Attempted, Code, Result, if_present};
 use crate::system::{self, fail_point};
 
 /// How long to wait for a moment in which no request is using the store.
@@ -115,11 +115,7 @@ impl<'a> Collector<'a> {
                     self.store.note_collected(SystemTime::UNIX_EPOCH)?;
                     let message =
                         "Another command is using the store. The next checkpoint tidies it.";
-                    return Err(Error::failed(
-                        "store_busy",
-                        message,
-                        "Let that command end.",
-                    ));
+                    return Err(Code::StoreBusy.failed(message, "Let that command end."));
                 }
                 Err(TryLockError::WouldBlock) => self.caller.check_cancelled()?,
             }

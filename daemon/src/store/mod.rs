@@ -22,7 +22,7 @@ pub(crate) use documents::{Document, DocumentId, Held, Shelf};
 pub(crate) use objects::BlobId;
 
 use crate::caller::Caller;
-use crate::error::{Attempted, Error, FREE_SPACE, Result, if_present};
+use crate::error::{Attempted, Code, Error, FREE_SPACE, Result, if_present};
 use crate::system;
 
 pub(crate) const FOLDER: &str = "pi-refactor";
@@ -103,8 +103,7 @@ fn has_our_format(folder: &Path) -> Result<bool> {
     };
     match String::from_utf8_lossy(&text).trim().parse() {
         Ok(FORMAT) => Ok(true),
-        Ok(format) if format > FORMAT => Err(Error::refused(
-            "store_too_new",
+        Ok(format) if format > FORMAT => Err(Code::StoreTooNew.refused(
             format!(
                 "The store in {} has format {format}, and this version reads format {FORMAT}.",
                 folder.display()
@@ -165,12 +164,11 @@ fn failure(folder: &Path, error: &git2::Error) -> Error {
         .iter()
         .any(|sign| error.message().contains(sign))
     {
-        Error::failed("disk_full", message, FREE_SPACE)
+        Code::DiskFull.failed(message, FREE_SPACE)
     } else if is_damage(error) {
         damaged(folder, error.message())
     } else {
-        Error::failed(
-            "io",
+        Code::Io.failed(
             message,
             "Check that folder's permissions and its disk, then run the command again.",
         )
@@ -185,9 +183,7 @@ fn is_damage(error: &git2::Error) -> bool {
 }
 
 fn damaged(folder: &Path, how: &str) -> Error {
-    Error::failed(
-        "store_damaged",
-        format!("The store in {} is damaged: {how}.", folder.display()),
+    Code::StoreDamaged.failed(format!("The store in {} is damaged: {how}.", folder.display()),
         "Move that folder aside to start afresh. `pi-refactor recover list` still finds each backup's ref and stash.",
     )
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use bstr::ByteSlice;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use pi_refactor_protocol::Error;
+use pi_refactor_protocol::{Code, Error};
 use regex::{Captures, Regex};
 use serde_json::Value;
 
@@ -128,30 +128,23 @@ impl<R: Read> Read for Limited<R> {
 
 pub(super) fn unreadable(name: &str, error: &io::Error) -> Error {
     match error.kind() {
-        io::ErrorKind::NotFound => Error::failed(
-            "transcript_missing",
-            format!("The transcript {name} does not exist."),
+        io::ErrorKind::NotFound => Code::TranscriptMissing.failed(format!("The transcript {name} does not exist."),
             "Check the path. A host writes the file once the session has its first message.",
         ),
-        io::ErrorKind::FileTooLarge => Error::refused(
-            "transcript_too_large",
-            format!(
+        io::ErrorKind::FileTooLarge => Code::TranscriptTooLarge.refused(format!(
                 "The transcript {name} is over the limit of {} GiB.",
                 SIZE_LIMIT >> 30
             ),
             "Pass a copy that holds only the lines of the present task with --transcript.",
         ),
-        _ => Error::failed(
-            "transcript_unreadable",
-            format!("Cannot read the transcript {name}: {error}."),
+        _ => Code::TranscriptUnreadable.failed(format!("Cannot read the transcript {name}: {error}."),
             "Check that the file is whole and that you may read it, or name another with --transcript.",
         ),
     }
 }
 
 pub(super) fn not_a_transcript(name: &str, reason: &str) -> Error {
-    Error::failed(
-        "not_a_transcript",
+    Code::NotATranscript.failed(
         format!("{name} is not a transcript of pi, Codex, OpenCode or Claude Code: {reason}."),
         "Pass a session's .jsonl file, the output of `opencode export`, or opencode.db.",
     )

@@ -1,6 +1,6 @@
 //! pi's session files, formats 1 to 3: a header, then entries that form a tree.
 
-use pi_refactor_protocol::{Error, Host, Outcome};
+use pi_refactor_protocol::{Code, Error, Host, Outcome};
 use serde_json::{Value, json};
 
 use super::json::{Content, Fields};
@@ -146,8 +146,7 @@ impl Reader {
     pub(super) fn finish(self, leaf: Option<&str>) -> Result<Trace, Error> {
         let unknown_leaf = |id| {
             let message = format!("The session has no entry {id:?}.");
-            Error::failed(
-                "unknown_leaf",
+            Code::UnknownLeaf.failed(
                 message,
                 "Name an entry of this session, or none to read up to its last.",
             )

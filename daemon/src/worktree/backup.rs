@@ -16,7 +16,7 @@ use super::disk::{self, Disk, Found};
 use super::journal::{Journal, MoveFolder};
 use super::snapshot::{self, Content, Snapshot, Uncaptured};
 use super::{Plan, Worktree, WorktreeId, stash};
-use crate::error::{Attempted, Error, Result};
+use crate::error::{Attempted, Code, Error, Result};
 use crate::git::{Git, Head, ObjectId, RefMove, RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held, Shelf};
 use crate::system::{self, fail_point};
@@ -374,9 +374,5 @@ impl Worktree<'_> {
 
 pub(super) fn changed_meanwhile(path: &RepoPath) -> Error {
     let message = format!("Another program changed {path} during the move.");
-    Error::failed(
-        "changed_meanwhile",
-        message,
-        "Stop that program, then run the command again.",
-    )
+    Code::ChangedMeanwhile.failed(message, "Stop that program, then run the command again.")
 }

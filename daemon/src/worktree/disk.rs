@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::snapshot::Content;
-use crate::error::{Attempted, Error, Result, if_present};
+use crate::error::{Attempted, Code, Result, if_present};
 use crate::git::RepoPath;
 use crate::store::{BlobId, Store};
 use crate::system;
@@ -123,8 +123,7 @@ pub(super) fn read(path: &Path, store: Option<&Store>) -> Result<Content> {
         }
     }
     let message = format!("{} keeps changing as it is read.", path.display());
-    Err(Error::failed(
-        "file_unstable",
+    Err(Code::FileUnstable.failed(
         message,
         "Stop the program that writes it, then run the command again.",
     ))

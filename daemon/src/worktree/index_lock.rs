@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::error::{Attempted, Error, Result};
+use crate::error::{Attempted, Code, Result};
 use crate::git::Git;
 use crate::system::{self, fail_point};
 
@@ -33,8 +33,7 @@ pub(super) fn take(git: &Git, folder: &Path) -> Result<()> {
             taken => return taken.attempted("make", &lock),
         }
         if began.elapsed() > PATIENCE {
-            return Err(Error::refused(
-                "index_locked",
+            return Err(Code::IndexLocked.refused(
                 format!("Another program holds git's lock, {}.", lock.display()),
                 "Let that git command end. If none is running, delete the lock. Then try again.",
             ));

@@ -48,7 +48,7 @@ pub(crate) use snapshot::{PINS, Snapshot, Staged};
 pub(crate) use target::Target;
 
 use crate::Settings;
-use crate::error::{Attempted, Error, Result};
+use crate::error::{Attempted, Code, Result};
 use crate::git::{Git, Index, RepoPath};
 use crate::store::{self, Store};
 use crate::system::{self, Stamp};
@@ -163,8 +163,7 @@ fn refuse_home_folder(git: &Git) -> Result<()> {
         .get("HOME")
         .and_then(|home| Path::new(home).canonicalize().ok());
     if home.is_some_and(|home| home == git.root) {
-        return Err(Error::refused(
-            "home_folder",
+        return Err(Code::HomeFolder.refused(
             format!(
                 "This repository's root is your home folder, {}.",
                 git.root.display()

@@ -10,7 +10,7 @@ use super::snapshot::{Content, Snapshot};
 use super::stash::Stash;
 use super::wanted::Source;
 use super::{BackupId, Plan, Worktree, index_lock, swap};
-use crate::error::{Attempted, Error, Result};
+use crate::error::{Attempted, Code, Result};
 use crate::git::{Git, Head, IndexChange, ObjectId, RefMove, RepoPath};
 use crate::store::DocumentId;
 use crate::system::{self, Stamp, fail_point};
@@ -238,8 +238,7 @@ impl Worktree<'_> {
     ) -> Result<()> {
         let meddled = |what: &str| {
             let message = format!("Another program changed {what} during the move.");
-            Error::failed(
-                "changed_meanwhile",
+            Code::ChangedMeanwhile.failed(
                 message,
                 "Let other git commands end, then run this one again.",
             )

@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 use super::Target;
 use super::disk::{Disk, Found};
 use super::survey::Survey;
-use crate::error::{Attempted, Error, Result};
+use crate::error::{Attempted, Code, Error, Result};
 use crate::git::RepoPath;
 use crate::system;
 
@@ -82,11 +82,9 @@ impl<'a> Obstacles<'a> {
         if self.target.standing_in.is_within(folder) {
             let message =
                 format!("You are in the folder {folder}, and a file has to take its place.");
-            return Err(Error::refused(
-                "in_the_way",
-                message,
-                "Run the command from the worktree's root.",
-            ));
+            return Err(
+                Code::InTheWay.refused(message, "Run the command from the worktree's root.")
+            );
         }
         let top = folder.under(self.root);
         for entry in WalkDir::new(&top).follow_root_links(false) {
@@ -130,8 +128,7 @@ impl<'a> Obstacles<'a> {
             return Ok(());
         }
         let message = format!("{path} is to be kept, and it is in the way of {needed_by}.");
-        Err(Error::refused(
-            "in_the_way",
+        Err(Code::InTheWay.refused(
             message,
             format!("Keep {needed_by} too, or move {path} elsewhere."),
         ))
@@ -142,9 +139,7 @@ const NESTED: &str = "a nested repository";
 const SPECIAL: &str = "a FIFO, socket or device";
 
 fn in_the_way(obstacle: &RepoPath, what: &str, needed_by: &RepoPath) -> Error {
-    Error::refused(
-        "in_the_way",
-        format!(
+    Code::InTheWay.refused(format!(
             "{obstacle} is {what}, which cannot be backed up, and the file {needed_by} has to be written."
         ),
         format!("Move {obstacle} elsewhere, then run the command again."),

@@ -13,7 +13,7 @@ use super::stays::Stays;
 use super::survey::Survey;
 use super::wanted::{OnDisk, Source, Wanted};
 use super::{Target, Worktree};
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::git::{RepoPath, Slot};
 use crate::system::side_by_side;
 
@@ -242,9 +242,7 @@ fn narrow(wanted: &mut BTreeMap<RepoPath, Wanted>, now: &Survey, target: &Target
             || now.index.has_entries_inside(root)
     };
     match target.only.iter().find(|root| !is_known(root)) {
-        Some(unknown) => Err(Error::refused(
-            "not_in_backup",
-            format!("That backup has no {unknown}."),
+        Some(unknown) => Err(Code::NotInBackup.refused(format!("That backup has no {unknown}."),
             "`pi-refactor recover show ID` lists its files. A path starts at the folder that you are in.",
         )),
         None => Ok(()),

@@ -12,7 +12,9 @@ use super::disk::{self, Disk, Found};
 use super::journal::{Journal, MoveFolder, Progress};
 use super::snapshot::Content;
 use super::{Worktree, index_lock, mover, swap};
-use crate::error::{Attempted, Error, FREE_SPACE, Result};
+use pi_refactor_protocol::ErrorKind;
+
+use crate::error::{Attempted, Code, Error, FREE_SPACE, Result};
 use crate::git::{self, Git, RefMove, RepoPath};
 use crate::system::{self, fail_point};
 
@@ -37,9 +39,7 @@ impl Worktree<'_> {
     /// Rolls back, and adds to the error how that went.
     pub(super) fn fail(&mut self, error: Error, folder: &MoveFolder) -> Error {
         if !self.git.root.is_dir() || !self.git.git_dir.join("HEAD").exists() {
-            return Error::failed(
-                "repository_gone",
-                format!(
+            return Code::RepositoryGone.failed(format!(
                     "{} was moved or deleted during the move.",
                     self.git.root.display()
                 ),
@@ -47,24 +47,23 @@ impl Worktree<'_> {
             );
         }
         // Git does not always say why it could not write.
-        let error = if error.code == "git_failed"
+        let error = if error.is(Code::GitFailed)
             && [&folder.path, &folder.staging]
                 .into_iter()
                 .any(system::is_full)
         {
-            Error::failed(
-                "disk_full",
-                format!("The disk is full. {error}"),
-                FREE_SPACE,
-            )
+            Code::DiskFull.failed(format!("The disk is full. {error}"), FREE_SPACE)
         } else {
             error
         };
         match self.settle(folder) {
             Ok(None) => error,
-            Ok(Some(report)) => Error::failed(&error.code, format!("{error} {report}"), error.hint),
-            Err(second) => Error::failed(
-                "rollback_failed",
+            Ok(Some(report)) => Error {
+                kind: ErrorKind::Failed,
+                message: format!("{error} {report}"),
+                ..error
+            },
+            Err(second) => Code::RollbackFailed.failed(
                 format!("{error} Then the rollback stopped: {second}"),
                 format!(
                     "Nothing is lost. {} `pi-refactor status` finishes the rollback.",

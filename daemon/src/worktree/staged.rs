@@ -10,7 +10,7 @@ use super::rule_files::{self, ATTRIBUTES};
 use super::snapshot::Content;
 use super::wanted::Source;
 use super::{Plan, Worktree};
-use crate::error::{Attempted, Error, Result};
+use crate::error::{Attempted, Code, Error, Result};
 use crate::git::{Entry, RepoPath};
 use crate::system::{self, fail_point};
 
@@ -175,8 +175,7 @@ impl Modes<'_> {
 }
 
 fn not_checked_out(path: &RepoPath) -> Error {
-    Error::failed(
-        "git_failed",
+    Code::GitFailed.failed(
         format!("Git did not check out {path}."),
         "See what `git checkout` says of that path.",
     )

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::rule_files::{self, ATTRIBUTES};
 use super::snapshot::Content;
 use super::{BackupId, Plan};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, NewCommit, ObjectId, Parent, RepoPath, Untracked};
 
 /// Git gives up on a file that vanishes or shrinks as it is read.
@@ -79,7 +79,7 @@ impl Stash {
                 batch,
             ) {
                 (Ok(entries), _) => added.extend(entries),
-                (Err(error), _) if error.code != "git_failed" => return Err(error),
+                (Err(error), _) if !error.is(Code::GitFailed) => return Err(error),
                 // A filter may reject what an agent wrote. That must not stand in the way of taking it back.
                 (Err(error), [path]) => drop(rejections.insert(path.clone(), error.message)),
                 (Err(_), _) => batches.extend(<[_; 2]>::from(batch.split_at(batch.len() / 2))),

@@ -67,7 +67,7 @@ impl Worktree<'_> {
         for (path, wish) in changes.iter() {
             match (reason_to_stay(path, wish), wish) {
                 (Some((root, reason)), _) if is_tracked(path) => {
-                    drop(stays.shown.insert(root, reason))
+                    stays.shown.insert(root, reason);
                 }
                 (Some((root, reason)), _) => drop(untracked.insert(root, (path, reason))),
                 (None, OnDisk::Unknown) if !is_tracked(path) => removals.push(path),

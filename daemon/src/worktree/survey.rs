@@ -9,7 +9,7 @@ use super::Worktree;
 use super::disk::{self, Disk, Found};
 use super::snapshot::{Content, Flags, Snapshot, Staged, Uncaptured};
 use crate::Settings;
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::git::{Index, RepoPath, Slot, Status, Tracked, Untracked};
 use crate::system::{self, Stamp};
 
@@ -76,8 +76,7 @@ impl Worktree<'_> {
             }
             self.memory.watch = None;
         }
-        Err(Error::refused(
-            "index_busy",
+        Err(Code::IndexBusy.refused(
             "Another git command keeps changing the index.",
             "Let it end, then try again.",
         ))
@@ -266,7 +265,7 @@ impl Reader<'_> {
             Ok(found)
         });
         match read {
-            Err(error) if error.code == "permission_denied" => {
+            Err(error) if error.is(Code::PermissionDenied) => {
                 self.leave(path, Uncaptured::Unreadable);
                 Ok(Found::Special)
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::snapshot::{Content, Flags, Uncaptured};
 use super::survey::Survey;
 use super::{Target, Worktree};
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::git::{Entry, RepoPath, Slot, Tracked, TreeChange};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,11 +99,8 @@ impl Worktree<'_> {
                     return Err(error);
                 }
                 let message = format!("Commit {commit} is no longer in this repository.");
-                Err(Error::refused(
-                    "commit_missing",
-                    message,
-                    "Fetch it, or name another with BASE=<rev>.",
-                ))
+                Err(Code::CommitMissing
+                    .refused(message, "Fetch it, or name another with BASE=<rev>."))
             })
     }
 }
@@ -178,8 +175,7 @@ fn refuse_escape(path: &RepoPath) -> Result<()> {
     }
     let message =
         format!("The path {path} leads out of the worktree, or into a repository's own files.");
-    Err(Error::refused(
-        "unsafe_path",
+    Err(Code::UnsafePath.refused(
         message,
         "Git would not check it out either. Go to another commit with BASE=<rev>.",
     ))

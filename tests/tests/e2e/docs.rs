@@ -1,6 +1,8 @@
 //! The pages that are generated from the code, and the examples in those that are not.
 
-use pi_refactor_protocol::{Cancel, PROTOCOL_VERSION, RequestProgress, RpcError, method_schemas};
+use pi_refactor_protocol::{
+    Cancel, Code, PROTOCOL_VERSION, RequestProgress, RpcError, method_schemas,
+};
 use pi_refactor_tests::{Lab, assert_generated, binary, workspace};
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, json};
@@ -46,6 +48,20 @@ fn the_schema_is_that_of_the_types() {
         },
     });
     assert_generated("docs/protocol.schema.json", &format!("{schema:#}\n"));
+}
+
+#[test]
+fn the_error_page_lists_every_code() {
+    let mut page = "# Error codes\n\n\
+        <!-- Generated from protocol/src/code.rs by `UPDATE_DOCS=1 cargo test docs::`. -->\n\n\
+        An error's `code` is stable, in `--json` and on [the socket](protocol.md#errors). \
+        Its `hint` gives the way out.\n\n\
+        | Code | Cause |\n|---|---|\n"
+        .to_owned();
+    for code in Code::ALL {
+        page += &format!("| `{}` | {} |\n", code.name(), code.meaning());
+    }
+    assert_generated("docs/errors.md", &page);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pi_refactor_protocol::{Action, Error, Host, Restart};
+use pi_refactor_protocol::{Action, Code, Error, Host, Restart};
 
 use crate::hosts::adapter::command_name;
 
@@ -39,7 +39,7 @@ pub(super) fn usage(host: Host) -> String {
 
 /// Adds what was typed to `restart`.
 pub(super) fn parse(host: Host, mut rest: &str, mut restart: Restart) -> Result<Command, Error> {
-    let misread = |cause: &str| Error::usage("usage", cause, usage(host));
+    let misread = |cause: &str| Code::Usage.usage(cause, usage(host));
     let undo = |dry_run| {
         Ok(Command::Move {
             action: Box::new(Action::Undo),

@@ -10,7 +10,7 @@ mod reply;
 use std::io;
 use std::path::PathBuf;
 
-use pi_refactor_protocol::{Error, Host, OsText};
+use pi_refactor_protocol::{Code, Error, Host, OsText};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -55,7 +55,7 @@ impl Input {
 
 pub(crate) fn hook(host: Host) {
     let answer = read_input(host).and_then(|input| answer(host, input)).unwrap_or_else(|error| {
-        let is_expected = matches!(&*error.code, "not_a_repository" | "no_commit" | "home_folder");
+        let is_expected = [Code::NotARepository, Code::NoCommit, Code::HomeFolder].into_iter().any(|code| error.is(code));
         (!is_expected).then(|| json!({ "systemMessage": format!("pi-refactor recorded nothing. {}", explain(&error)) }))
     });
     if let Some(answer) = answer {
@@ -65,8 +65,7 @@ pub(crate) fn hook(host: Host) {
 
 fn read_input(host: Host) -> Result<Input, Error> {
     let mut input: Input = serde_json::from_reader(io::stdin().lock()).map_err(|error| {
-        Error::usage(
-            "bad_hook_input",
+        Code::BadHookInput.usage(
             format!("The hook's input cannot be read: {error}."),
             "Run `pi-refactor doctor`.",
         )

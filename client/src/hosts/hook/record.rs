@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use pi_refactor_protocol::{Checkpoint, Error, Host, Method, Moment, Start};
+use pi_refactor_protocol::{Checkpoint, Code, Error, Host, Method, Moment, Start};
 use serde_json::{Value, json};
 
 use super::{Input, context, fork};
@@ -84,8 +84,7 @@ fn call<M: Method<Reply: Send> + Send + 'static>(request: M) -> Result<M::Reply,
     let (sender, reply) = mpsc::channel();
     thread::spawn(move || drop(sender.send(context().and_then(|context| context.call(&request)))));
     reply.recv_timeout(PATIENCE).unwrap_or_else(|_| {
-        Err(Error::failed(
-            "timeout",
+        Err(Code::Timeout.failed(
             "The daemon did not answer in time.",
             "Run `pi-refactor doctor`.",
         ))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::record::{Record, padded};
 use super::{Folding, Index};
-use crate::error::{Attempted, Error, Result, if_present};
+use crate::error::{Attempted, Code, Error, Result, if_present};
 use crate::git::status::unmerged;
 use crate::git::{Git, RepoPath};
 use crate::system::Stamp;
@@ -71,8 +71,7 @@ fn unreadable(path: &Path) -> Error {
         "The index at {} is damaged, or in a format that is too new.",
         path.display()
     );
-    Error::failed(
-        "index_unreadable",
+    Code::IndexUnreadable.failed(
         message,
         "If `git status` works, upgrade pi-refactor. If not, do as git says.",
     )

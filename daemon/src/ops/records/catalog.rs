@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pi_refactor_protocol::{self as protocol, BackupCause, BackupInfo};
 
 use super::{Handover, Note};
-use crate::error::{Error, Result};
+use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
 use crate::worktree::{
@@ -143,8 +143,7 @@ impl Catalog {
 
     pub(crate) fn newest(&self) -> Result<&Listed> {
         let none = || {
-            Error::refused(
-                "no_backup",
+            Code::NoBackup.refused(
                 "This worktree has no backup.",
                 "A restart or a rewind makes one.",
             )
@@ -168,13 +167,9 @@ impl Catalog {
             .collect();
         match found[..] {
             [listed] => Ok(listed),
-            [] => Err(Error::refused(
-                "unknown_backup",
-                format!("No backup's id starts with {wanted:?}."),
-                hint,
-            )),
-            _ => Err(Error::refused(
-                "ambiguous_backup",
+            [] => Err(Code::UnknownBackup
+                .refused(format!("No backup's id starts with {wanted:?}."), hint)),
+            _ => Err(Code::AmbiguousBackup.refused(
                 format!("{} backups' ids start with {wanted:?}.", found.len()),
                 hint,
             )),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Handover;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::git::{Head, RepoPath};
 use crate::store::{BlobId, Document, DocumentId, Held, Shelf};
 use crate::worktree::{BackupId, Worktree, WorktreeId};
@@ -119,8 +119,7 @@ impl Session {
             Some(id) => format!("No session {id:?} is recorded in this worktree."),
             None => "No session is recorded in this worktree.".into(),
         };
-        Error::refused(
-            "no_session",
+        Code::NoSession.refused(
             message,
             "Record one with `pi-refactor start`, or run `pi-refactor install`.",
         )

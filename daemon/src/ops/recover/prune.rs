@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use pi_refactor_protocol::{PruneBackups, Pruned};
 
 use super::Backups;
-use crate::error::{Attempted, Error, Result, if_present};
+use crate::error::{Attempted, Code, Result, if_present};
 use crate::ops::records::{Listed, Recorded, Session};
 use crate::ops::{Job, expire, start};
 use crate::store::Store;
@@ -17,11 +17,7 @@ impl Job<'_> {
     pub(in crate::ops) fn prune_backups(self, request: PruneBackups) -> Result<Pruned> {
         if request.older_than_seconds.is_none() && request.keep.is_none() && request.ids.is_none() {
             let hint = "Give `older_than_seconds`, `keep` or `ids`. `keep: 0` means all of them.";
-            return Err(Error::usage(
-                "no_condition",
-                "Nothing says which backups to delete.",
-                hint,
-            ));
+            return Err(Code::NoCondition.usage("Nothing says which backups to delete.", hint));
         }
         let backups = self.backups(&request.cwd)?;
         let mut warnings = backups.catalog.warnings.clone();

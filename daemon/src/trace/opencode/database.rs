@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::Error;
+use pi_refactor_protocol::{Code, Error};
 use rusqlite::{Connection, OpenFlags};
 use serde_json::{Value, json};
 
@@ -24,11 +24,9 @@ pub(in crate::trace) fn read_database(path: &Path, selector: Selector) -> Result
             .session
             .map_or_else(|| "of this worktree".into(), |id| format!("{id:?}"));
         let hint = "Name one with --session; `opencode session list` shows them.";
-        return Err(Error::failed(
-            "transcript_missing",
-            format!("{name} has no session {wanted}."),
-            hint,
-        ));
+        return Err(
+            Code::TranscriptMissing.failed(format!("{name} has no session {wanted}."), hint)
+        );
     };
     read_session(&database, &session).map_err(failed)
 }
