@@ -1,35 +1,14 @@
 //! Snapshots of a worktree, and the move that takes it to one. It knows no host or packet.
 //!
-//! | Step | Files |
+//! | Folder | Its job |
 //! |---|---|
-//! | look | `survey`, sped up by `watch`, gives a `snapshot` |
-//! | plan | `plan` joins `wanted`, `stays`, `obstacles` and `branches`, has its `caveats`, and changes nothing |
-//! | move | `mover` takes the `index_lock`, has files `staged`, makes the `backup` and its `stash`, and does the `swap` |
-//! | fail | `rollback` follows the `journal`, at once or after a kill |
+//! | `watch` | Says which paths may have changed |
+//! | `snapshot` | Looks at the worktree, and stores what it saw |
+//! | `moves` | Plans a move, makes it, and rolls it back |
 
-mod backup;
-mod branches;
-mod caveats;
-mod difference;
-mod disk;
 mod identity;
-mod index_lock;
-mod journal;
-mod lfs_content;
-mod listing;
-mod mover;
-mod obstacles;
-mod plan;
-mod rollback;
-mod rule_files;
+mod moves;
 mod snapshot;
-mod staged;
-mod stash;
-mod stays;
-mod survey;
-mod swap;
-mod target;
-mod wanted;
 mod watch;
 
 use std::collections::HashMap;
@@ -40,12 +19,9 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-pub(crate) use backup::{BACKUP_REFS, Backup, BackupId};
 pub(crate) use identity::WorktreeId;
-pub(crate) use journal::has_unsettled_move;
-pub(crate) use plan::Plan;
+pub(crate) use moves::{BACKUP_REFS, Backup, BackupId, Plan, Target, has_unsettled_move};
 pub(crate) use snapshot::{PINS, Snapshot, Staged};
-pub(crate) use target::Target;
 
 use crate::Settings;
 use crate::error::{Attempted, Code, Result};

@@ -13,7 +13,8 @@ use std::sync::Arc;
 use events::Events;
 
 use super::Worktree;
-use super::rule_files::{ATTRIBUTES, IGNORE};
+use super::moves::rule_files::{ATTRIBUTES, IGNORE};
+use super::snapshot::disk::Disk;
 use crate::error::Result;
 use crate::git::{Config, Index, RepoPath, Status, Untracked};
 use crate::system::side_by_side;
@@ -130,7 +131,7 @@ impl Worktree<'_> {
         let index = self.index()?;
         self.memory.index = Some(index.clone());
         let events = Events::new(&self.git.root, self.folder.join("cookies"));
-        let mut disk = super::disk::Disk::new(&self.git.root);
+        let mut disk = Disk::new(&self.git.root);
         let folders = index
             .folders()
             .into_iter()
@@ -239,7 +240,7 @@ impl Watch {
         index: &Index,
         top: &Path,
     ) -> Option<()> {
-        let mut disk = super::disk::Disk::new(top);
+        let mut disk = Disk::new(top);
         let mut pending: Vec<_> = roots
             .into_iter()
             .filter(|it| it.is_root() || disk.folder_mode(it).is_ok_and(|mode| mode.is_some()))

@@ -1,9 +1,9 @@
 //! What a move cannot put right, and so has to say.
 
-use super::Worktree;
-use super::disk::Disk;
 use super::plan::Plan;
 use crate::error::Result;
+use crate::worktree::Worktree;
+use crate::worktree::snapshot::disk::Disk;
 
 impl Worktree<'_> {
     pub(crate) fn caveats(&self, plan: &Plan) -> Result<Vec<String>> {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Worktree;
-use super::snapshot::{Content, Snapshot};
+use super::{Content, Snapshot};
 use crate::error::Result;
 use crate::git::{Entry, RepoPath};
+use crate::worktree::Worktree;
 
 impl Worktree<'_> {
     pub(crate) fn changed_files(

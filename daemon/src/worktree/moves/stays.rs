@@ -5,14 +5,15 @@ use std::fs;
 
 use pi_refactor_protocol::LeftInPlace;
 
-use super::disk::{Disk, Found};
+use super::Target;
 use super::rule_files::{self, IGNORE, RuleChanges};
-use super::snapshot::Uncaptured;
-use super::survey::Survey;
 use super::wanted::{OnDisk, Wanted};
-use super::{Target, Worktree};
 use crate::error::{Attempted, Result};
 use crate::git::{Entry, RepoPath};
+use crate::worktree::Worktree;
+use crate::worktree::snapshot::Uncaptured;
+use crate::worktree::snapshot::disk::{Disk, Found};
+use crate::worktree::snapshot::survey::Survey;
 
 const KEPT: &str = "kept as you asked";
 const STRAY: &str =

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::Worktree;
-use super::disk::{Disk, Found};
 use super::wanted::{OnDisk, Source};
 use crate::error::{Attempted, Result};
 use crate::git::{Index, ObjectId, RepoPath};
 use crate::system;
+use crate::worktree::Worktree;
+use crate::worktree::snapshot::disk::{Disk, Found};
 
-pub(super) const IGNORE: &str = ".gitignore";
-pub(super) const ATTRIBUTES: &str = ".gitattributes";
+pub(crate) const IGNORE: &str = ".gitignore";
+pub(crate) const ATTRIBUTES: &str = ".gitattributes";
 
 /// The rule files that the target has otherwise than the disk does.
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl RuleChanges {
 }
 
 /// Where the rule files that bear on `paths` would be.
-pub(super) fn above<'a>(
+pub(crate) fn above<'a>(
     paths: impl IntoIterator<Item = &'a RepoPath>,
     name: &str,
 ) -> BTreeSet<RepoPath> {
@@ -134,7 +134,7 @@ impl Worktree<'_> {
 
     /// Git runs a filter in the folder that it works in, and a filter's command may name any file of the project.
     /// So `tree` gets a link to all else that the worktree has in `folders`.
-    pub(super) fn link_neighbours(&self, folders: &BTreeSet<RepoPath>, tree: &Path) -> Result<()> {
+    pub(crate) fn link_neighbours(&self, folders: &BTreeSet<RepoPath>, tree: &Path) -> Result<()> {
         folders
             .iter()
             .try_for_each(|folder| fs::create_dir_all(folder.under(tree)))

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use super::backup::{Backup, Synced};
-use super::disk::{Disk, Found};
 use super::journal::{Journal, MoveFolder};
-use super::snapshot::{Content, Snapshot};
 use super::stash::Stash;
 use super::wanted::Source;
-use super::{BackupId, Plan, Worktree, index_lock, swap};
+use super::{BackupId, Plan, index_lock, swap};
 use crate::error::{Attempted, Code, Result};
 use crate::git::{Git, Head, IndexChange, ObjectId, RefMove, RepoPath};
 use crate::store::DocumentId;
 use crate::system::{self, Stamp, fail_point};
+use crate::worktree::Worktree;
+use crate::worktree::snapshot::disk::{Disk, Found};
+use crate::worktree::snapshot::{Content, Snapshot};
 
 impl Worktree<'_> {
     /// Locks the index, has `decide` plan under that lock, and carries its plan out. `decide` also gives the note

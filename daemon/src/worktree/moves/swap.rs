@@ -6,12 +6,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::backup::{Synced, changed_meanwhile};
-use super::disk::{self, Disk, Found};
 use super::journal::{Journal, MoveFolder};
-use super::snapshot::Content;
 use crate::error::{Attempted, Result};
 use crate::git::RepoPath;
 use crate::system::{self, Stamp, fail_point};
+use crate::worktree::snapshot::Content;
+use crate::worktree::snapshot::disk::{self, Disk, Found};
 
 /// Gives the stamp of each file that was written and is still as it was staged.
 pub(super) fn swap(

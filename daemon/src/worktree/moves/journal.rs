@@ -17,12 +17,13 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::BackupId;
 use super::index_lock;
-use super::snapshot::Content;
-use super::{BackupId, WorktreeId};
 use crate::error::{Attempted, Result, if_present};
 use crate::git::{Git, Head, ObjectId, RefMove, RepoPath};
 use crate::system::{self, Stamp, fail_point};
+use crate::worktree::WorktreeId;
+use crate::worktree::snapshot::Content;
 
 const STAGING_PREFIX: &str = ".pi-refactor-staging-";
 

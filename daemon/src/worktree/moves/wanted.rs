@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::snapshot::{Content, Flags, Uncaptured};
-use super::survey::Survey;
-use super::{Target, Worktree};
+use super::Target;
 use crate::error::{Code, Result};
 use crate::git::{Entry, RepoPath, Slot, Tracked, TreeChange};
+use crate::worktree::Worktree;
+use crate::worktree::snapshot::survey::Survey;
+use crate::worktree::snapshot::{Content, Flags, Uncaptured};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Source {

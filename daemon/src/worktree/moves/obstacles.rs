@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use walkdir::WalkDir;
 
 use super::Target;
-use super::disk::{Disk, Found};
-use super::survey::Survey;
 use crate::error::{Attempted, Code, Error, Result};
 use crate::git::RepoPath;
 use crate::system;
+use crate::worktree::snapshot::disk::{Disk, Found};
+use crate::worktree::snapshot::survey::Survey;
 
 pub(super) struct Obstacles<'a> {
     pub(super) leaves: BTreeSet<RepoPath>,

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::Path;
 
-use super::Worktree;
-use super::rule_files::{self, ATTRIBUTES};
-use super::snapshot::{Content, Snapshot};
+use super::{Content, Snapshot};
 use crate::error::{Attempted, Result};
 use crate::git::{Listing, RepoPath};
+use crate::worktree::Worktree;
+use crate::worktree::moves::rule_files::{self, ATTRIBUTES};
 
 impl Worktree<'_> {
     /// Adds the snapshot's files to the repository, through its filters. A `withheld` path stays as its commit has it.

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::rule_files::{self, ATTRIBUTES};
-use super::snapshot::Content;
 use super::{BackupId, Plan};
 use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, NewCommit, ObjectId, Parent, RepoPath, Untracked};
+use crate::worktree::snapshot::Content;
 
 /// Git gives up on a file that vanishes or shrinks as it is read.
 const TRIES: usize = 3;

@@ -5,7 +5,7 @@ use std::fs::{self, Metadata};
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::snapshot::Content;
+use super::Content;
 use crate::error::{Attempted, Code, Result, if_present};
 use crate::git::RepoPath;
 use crate::store::{BlobId, Store};
@@ -14,7 +14,7 @@ use crate::system;
 /// A file that shrinks as it is read is read again, this often.
 const TRIES: usize = 5;
 
-pub(super) enum Found {
+pub(crate) enum Found {
     Nothing,
     /// A file or a link.
     Leaf(Metadata),
@@ -24,20 +24,20 @@ pub(super) enum Found {
 }
 
 /// It remembers folders, so it serves only until they are changed.
-pub(super) struct Disk<'a> {
+pub(crate) struct Disk<'a> {
     root: &'a Path,
     folders: HashMap<RepoPath, Option<u32>>,
 }
 
 impl<'a> Disk<'a> {
-    pub(super) fn new(root: &'a Path) -> Self {
+    pub(crate) fn new(root: &'a Path) -> Self {
         Self {
             root,
             folders: HashMap::new(),
         }
     }
 
-    pub(super) fn look(&mut self, path: &RepoPath) -> Result<Found> {
+    pub(crate) fn look(&mut self, path: &RepoPath) -> Result<Found> {
         if self.has_parent(path)? {
             look(&path.under(self.root))
         } else {
@@ -46,13 +46,13 @@ impl<'a> Disk<'a> {
     }
 
     /// Whether all that is above it is real folders.
-    pub(super) fn has_parent(&mut self, path: &RepoPath) -> Result<bool> {
+    pub(crate) fn has_parent(&mut self, path: &RepoPath) -> Result<bool> {
         let parent = path.parent();
         Ok(parent.is_root() || self.folder_mode(&parent)?.is_some())
     }
 
     /// `None` if it is no folder.
-    pub(super) fn folder_mode(&mut self, path: &RepoPath) -> Result<Option<u32>> {
+    pub(crate) fn folder_mode(&mut self, path: &RepoPath) -> Result<Option<u32>> {
         if let Some(known) = self.folders.get(path) {
             return Ok(*known);
         }
@@ -65,7 +65,7 @@ impl<'a> Disk<'a> {
         Ok(mode)
     }
 
-    pub(super) fn note_folders_above(
+    pub(crate) fn note_folders_above(
         &mut self,
         path: &RepoPath,
         modes: &mut BTreeMap<RepoPath, u32>,
@@ -76,7 +76,7 @@ impl<'a> Disk<'a> {
         Ok(())
     }
 
-    pub(super) fn is_repository(&mut self, folder: &RepoPath) -> Result<bool> {
+    pub(crate) fn is_repository(&mut self, folder: &RepoPath) -> Result<bool> {
         Ok(match self.look(&folder.join(".git"))? {
             Found::Nothing => false,
             Found::Folder(_) => !matches!(self.look(&folder.join(".git/HEAD")), Ok(Found::Nothing)),
@@ -85,7 +85,7 @@ impl<'a> Disk<'a> {
     }
 
     /// With a store, the bytes are copied into it.
-    pub(super) fn read(&mut self, path: &RepoPath, store: Option<&Store>) -> Result<Content> {
+    pub(crate) fn read(&mut self, path: &RepoPath, store: Option<&Store>) -> Result<Content> {
         match self.look(path)? {
             Found::Leaf(_) => read(&path.under(self.root), store),
             _ => Ok(Content::Absent),
@@ -93,7 +93,7 @@ impl<'a> Disk<'a> {
     }
 }
 
-pub(super) fn look(path: &Path) -> Result<Found> {
+pub(crate) fn look(path: &Path) -> Result<Found> {
     Ok(
         match if_present(path.symlink_metadata()).attempted("look at", path)? {
             None => Found::Nothing,
@@ -106,7 +106,7 @@ pub(super) fn look(path: &Path) -> Result<Found> {
     )
 }
 
-pub(super) fn read(path: &Path, store: Option<&Store>) -> Result<Content> {
+pub(crate) fn read(path: &Path, store: Option<&Store>) -> Result<Content> {
     for _ in 0..TRIES {
         let content = match look(path)? {
             Found::Leaf(metadata) if metadata.is_symlink() => {

@@ -12,14 +12,15 @@ use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::LeftInPlace;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, Disk, Found};
 use super::journal::{Journal, MoveFolder};
-use super::snapshot::{self, Content, Snapshot, Uncaptured};
-use super::{Plan, Worktree, WorktreeId, stash};
+use super::{Plan, stash};
 use crate::error::{Attempted, Code, Error, Result};
 use crate::git::{Git, Head, ObjectId, RefMove, RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held, Shelf};
 use crate::system::{self, fail_point};
+use crate::worktree::snapshot::disk::{self, Disk, Found};
+use crate::worktree::snapshot::{self, Content, Snapshot, Uncaptured};
+use crate::worktree::{Worktree, WorktreeId};
 
 pub(crate) const BACKUP_REFS: &str = "refs/pi-refactor/backups";
 const ID_FORMAT: &str = "%Y%m%d%H%M%S%3f";

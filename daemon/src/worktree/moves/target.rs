@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
-use super::snapshot::Snapshot;
 use crate::git::{Entry, RefMove, RepoPath};
+use crate::worktree::snapshot::Snapshot;
 
 pub(crate) struct Target {
     pub(crate) snapshot: Snapshot,

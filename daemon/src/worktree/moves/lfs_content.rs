@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Backup, BackupId, Snapshot, Worktree};
+use super::{Backup, BackupId};
 use crate::error::{Attempted, Result};
 use crate::system::{self, fail_point};
+use crate::worktree::{Snapshot, Worktree};
 
 const FOLDER: &str = "lfs";
 

@@ -4,18 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use pi_refactor_protocol::{Change, LeftInPlace};
 
+use super::Target;
 use super::branches::Branches;
-use super::disk::{Disk, Found};
 use super::obstacles::Obstacles;
 use super::rule_files::{ATTRIBUTES, RuleChanges};
-use super::snapshot::Content;
 use super::stays::Stays;
-use super::survey::Survey;
 use super::wanted::{OnDisk, Source, Wanted};
-use super::{Target, Worktree};
 use crate::error::{Code, Result};
 use crate::git::{RepoPath, Slot};
 use crate::system::side_by_side;
+use crate::worktree::Worktree;
+use crate::worktree::snapshot::Content;
+use crate::worktree::snapshot::disk::{Disk, Found};
+use crate::worktree::snapshot::survey::Survey;
 
 pub(crate) struct Plan {
     pub(crate) now: Survey,

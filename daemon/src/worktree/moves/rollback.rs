@@ -8,10 +8,11 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::disk::{self, Disk, Found};
 use super::journal::{Journal, MoveFolder, Progress};
-use super::snapshot::Content;
-use super::{Worktree, index_lock, mover, swap};
+use super::{index_lock, mover, swap};
+use crate::worktree::Worktree;
+use crate::worktree::snapshot::Content;
+use crate::worktree::snapshot::disk::{self, Disk, Found};
 use pi_refactor_protocol::ErrorKind;
 
 use crate::error::{Attempted, Code, Error, FREE_SPACE, Result};
@@ -22,7 +23,7 @@ const NAMED_AT_MOST: usize = 10;
 const OWNER_ACCESS: u32 = 0o700;
 
 impl Worktree<'_> {
-    pub(super) fn settle_killed_move(&mut self) -> Result<()> {
+    pub(crate) fn settle_killed_move(&mut self) -> Result<()> {
         let folder = MoveFolder::at(&self.folder, &self.git);
         if !folder.path.exists() {
             return index_lock::release(&self.git);

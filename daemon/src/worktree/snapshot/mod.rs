@@ -1,15 +1,20 @@
 //! A worktree's state, as its differences from a commit.
 
+mod difference;
+pub(super) mod disk;
+mod listing;
+pub(super) mod survey;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use pi_refactor_protocol::OsText;
 use serde::{Deserialize, Serialize};
 
-use super::Worktree;
-use super::disk::Disk;
+use self::disk::Disk;
 use crate::error::Result;
 use crate::git::{Entry, Head, ObjectId, RefName, RepoPath};
 use crate::store::{BlobId, Document, DocumentId, Held, Store};
+use crate::worktree::Worktree;
 
 /// It holds no time, so an unchanged worktree gives the same document again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -207,6 +212,6 @@ impl Worktree<'_> {
 
 pub(crate) const PINS: &str = "refs/pi-refactor/pins";
 
-pub(super) fn pin_of(commit: &ObjectId) -> (RefName, ObjectId) {
+pub(crate) fn pin_of(commit: &ObjectId) -> (RefName, ObjectId) {
     (RefName::new(format!("{PINS}/{commit}")), commit.clone())
 }

@@ -4,15 +4,16 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::Path;
 
-use super::disk::{self, Disk, Found};
+use super::Plan;
 use super::journal::MoveFolder;
 use super::rule_files::{self, ATTRIBUTES};
-use super::snapshot::Content;
 use super::wanted::Source;
-use super::{Plan, Worktree};
 use crate::error::{Attempted, Code, Error, Result};
 use crate::git::{Entry, RepoPath};
 use crate::system::{self, fail_point};
+use crate::worktree::Worktree;
+use crate::worktree::snapshot::Content;
+use crate::worktree::snapshot::disk::{self, Disk, Found};
 
 impl Worktree<'_> {
     /// Gives what each of the plan's paths will hold.
@@ -58,7 +59,7 @@ impl Worktree<'_> {
         Ok(contents)
     }
 
-    pub(super) fn write_stored(&self, content: &Content, file: &Path) -> Result<()> {
+    pub(crate) fn write_stored(&self, content: &Content, file: &Path) -> Result<()> {
         fail_point("stage-file")?;
         match content {
             Content::File { blob, mode, .. } => {

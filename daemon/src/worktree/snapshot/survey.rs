@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Worktree;
 use super::disk::{self, Disk, Found};
-use super::snapshot::{Content, Flags, Snapshot, Staged, Uncaptured};
+use super::{Content, Flags, Snapshot, Staged, Uncaptured};
 use crate::Settings;
 use crate::error::{Code, Result};
 use crate::git::{Index, RepoPath, Slot, Status, Tracked, Untracked};
 use crate::system::{self, Stamp};
+use crate::worktree::Worktree;
 
 /// A file this fresh may change again with no sign in its times, so its hash is not remembered.
 const RACY_SECONDS: i64 = 2;
@@ -19,8 +19,8 @@ const TRIES: usize = 4;
 
 pub(crate) struct Survey {
     pub(crate) snapshot: Snapshot,
-    pub(super) status: Status,
-    pub(super) index: Arc<Index>,
+    pub(crate) status: Status,
+    pub(crate) index: Arc<Index>,
 }
 
 impl Worktree<'_> {
@@ -82,7 +82,7 @@ impl Worktree<'_> {
         ))
     }
 
-    pub(super) fn scanned_status(&self) -> Result<(Status, Arc<Index>)> {
+    pub(crate) fn scanned_status(&self) -> Result<(Status, Arc<Index>)> {
         let (git, before) = (&self.git, Stamp::at(&self.git.index_file()));
         let (index, status) = system::side_by_side(|| self.index(), || git.status());
         let (status, index) = (status?, index?);
@@ -97,7 +97,7 @@ impl Worktree<'_> {
         ))
     }
 
-    pub(super) fn index(&self) -> Result<Arc<Index>> {
+    pub(crate) fn index(&self) -> Result<Arc<Index>> {
         match &self.memory.index {
             Some(index) if index.stamp == Stamp::at(&self.git.index_file()) => Ok(index.clone()),
             _ => self.git.read_index(self.scratch.path()).map(Arc::new),
@@ -300,7 +300,7 @@ fn staged(slot: &Slot) -> Staged {
 }
 
 impl Flags {
-    pub(super) fn of(slot: &Slot) -> Self {
+    pub(crate) fn of(slot: &Slot) -> Self {
         Self {
             assume_unchanged: slot.assume_unchanged,
             skip_worktree: slot.skip_worktree,
