@@ -177,9 +177,15 @@ pub(crate) struct RefactorArgs {
     /// Go to the base's commit alone, without the uncommitted work that was there
     #[arg(long, conflicts_with = "from")]
     pub(crate) clean: bool,
-    /// Restart from this checkpoint, as `timeline` numbers them
+    /// The task begins with this turn, as `timeline` numbers them. Earlier turns' work stays
     #[arg(long, value_name = "N")]
     pub(crate) from: Option<u32>,
+    /// Also take back what is not the task's: your edits and commits, pulls, and other sessions' work
+    #[arg(long)]
+    pub(crate) all: bool,
+    /// Change no file: only the conversation starts afresh
+    #[arg(long, conflicts_with_all = ["all", "clean"])]
+    pub(crate) keep_files: bool,
     #[command(flatten)]
     pub(crate) keep: KeepArgs,
     #[command(flatten)]

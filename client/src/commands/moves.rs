@@ -32,6 +32,8 @@ pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Erro
         base,
         clean: args.clean,
         from: args.from,
+        all: args.all,
+        keep_files: args.keep_files,
         keep: os_texts(args.keep.keep),
         keep_between_turns: args.keep.keep_between_turns,
         budget: args.packet.budget,
