@@ -1,5 +1,6 @@
 //! The pi-refactor daemon. It does no terminal I/O and reads no user settings.
 
+mod analysis;
 mod caller;
 mod error;
 mod git;

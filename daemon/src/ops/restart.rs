@@ -85,6 +85,7 @@ impl Job<'_> {
             mark.map(|mark| Kept {
                 checkpoint: mark.number,
                 time: mark.time,
+                words: None,
             }),
         );
         let traced_session = conversation
@@ -292,5 +293,6 @@ pub(super) fn facts_of(plan: &Plan, kept: Option<Kept>) -> Facts {
         files: Some(plan.files().map(file).collect()),
         commits: plan.branches.dropped.len(),
         kept,
+        ..Facts::default()
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use pi_refactor_protocol::{CheckResult, Outcome};
 
 use super::scope::{self, Scope};
-use super::{Task, runners};
+use super::{History, runners};
 use crate::trace::shell::{self, Effect, Link, Step};
 use crate::trace::{Call, Kind};
 
@@ -246,7 +246,7 @@ pub(super) fn is_silent(output: &str) -> bool {
     )
 }
 
-impl Task {
+impl History {
     /// The last check that began in that span; with no `to`, since `from`.
     pub(crate) fn last_check_between(
         &self,

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::excerpt::excerpt;
 use super::layout::{Item, Rank, Section};
 use super::quote::{self, clip, count, one_line, regex};
-use super::{Task, checks};
+use super::{History, checks};
 use crate::trace::{Call, Kind, TITLE};
 
 /// About 50,000 tokens.
@@ -42,7 +42,7 @@ again. A heading may stay empty.
 # Trace
 ";
 
-impl Task {
+impl History {
     /// The instructions and the trace, in at most `limit` characters unless the instructions alone are longer.
     pub(crate) fn compaction_prompt(&self, limit: Option<usize>) -> String {
         const CUT_NOTE: &str = "\n(Some records are cut or left out.)\n";

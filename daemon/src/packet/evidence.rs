@@ -6,9 +6,9 @@ use pi_refactor_protocol::Outcome;
 
 use super::excerpt::excerpt;
 use super::failures::{Failure, Sequel};
-use super::history::{Run, State, cite_runs};
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{code, listed, tool_line};
+use super::runs::{Run, State, cite_runs};
 
 /// How many build errors that were overtaken, and how many failures of other commands, are worth a reader's time.
 const MOST_MINOR: (usize, usize) = (3, 6);

@@ -6,8 +6,8 @@ use std::collections::{HashMap, HashSet};
 use pi_refactor_protocol::Outcome;
 
 use super::excerpt::{excerpt, gist, is_summary};
-use super::history::{History, Run, State, grouped};
 use super::runners;
+use super::runs::{Run, Runs, State, grouped};
 
 /// How many failures are looked into, the open ones and then the newest. No budget could hold more.
 const MOST_STUDIED: usize = 300;
@@ -51,7 +51,7 @@ impl<'h, 'a> Failure<'h, 'a> {
 }
 
 /// Newest first. Also returns how many more there are.
-pub(super) fn find<'h, 'a>(history: &'h History<'a>) -> (Vec<Failure<'h, 'a>>, usize) {
+pub(super) fn find<'h, 'a>(history: &'h Runs<'a>) -> (Vec<Failure<'h, 'a>>, usize) {
     let failed: Vec<&Run> = history.runs.iter().filter(|run| is_failure(run)).collect();
     let tests: HashMap<u32, Vec<&str>> = failed
         .iter()
@@ -144,7 +144,7 @@ fn is_failure(run: &Run) -> bool {
 }
 
 fn sequel<'h, 'a>(
-    history: &'h History<'a>,
+    history: &'h Runs<'a>,
     failed: &Run,
     tests: &[&str],
     replaces: impl Fn(&Run) -> bool,

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use pi_refactor_protocol::Outcome;
 
+use super::FileState;
+use super::history::{Attempt, History};
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{cite, cite_all, code, count, listed};
-use super::task::{Attempt, FileState, Task};
 use crate::trace::shell;
 use crate::trace::{Call, Kind};
 
@@ -26,7 +27,7 @@ fn edited<'a>(calls: impl Iterator<Item = &'a Call>) -> Uses<'a> {
 }
 
 /// The files that were read or edited, other than those that an attempt created: the restart removes them.
-fn read(task: &Task) -> Uses<'_> {
+fn read(task: &History) -> Uses<'_> {
     let mut uses = Uses::new();
     for attempt in &task.attempts {
         let mut written = HashSet::new();
@@ -74,7 +75,7 @@ fn by_use(uses: Uses<'_>) -> Vec<(&str, Vec<u32>)> {
 }
 
 /// Returns the files worth reading again, as code spans with citations.
-pub(super) fn write(sheet: &mut Sheet, task: &Task) -> Vec<String> {
+pub(super) fn write(sheet: &mut Sheet, task: &History) -> Vec<String> {
     for (age, attempt) in task.attempts.iter().rev().enumerate() {
         let name = if task.attempts.len() == 1 {
             "The attempt".into()

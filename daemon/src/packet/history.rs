@@ -1,286 +1,242 @@
-//! Lays a task's commands and edits out in order, with the state of the worktree that each command saw.
+//! All attempts at one task. Backups store this as JSON, so a field may be added, with a default, but never renamed.
 
 use std::collections::HashMap;
-use std::fmt;
+use std::sync::Arc;
 
-use pi_refactor_protocol::Outcome;
+use pi_refactor_protocol::{
+    Code, Error, Evidence, ToolEvidence, ToolSummary, UserEvidence, UserMessage,
+};
+use serde::{Deserialize, Serialize};
 
-use super::checks::Command;
-use super::quote::{cite, cite_all, code};
-use super::scope::Scope;
-use super::task::{Attempt, Task};
-use crate::trace::{Call, Kind, shell};
+use super::{Facts, checks, quote, recall};
+use crate::trace::{Call, Message, Origin, Trace};
 
-/// How many runs before or after one are searched, so that the work stays linear in a long session.
-const HORIZON: usize = 5000;
-
-pub(super) struct History<'a> {
-    pub(super) runs: Vec<Run<'a>>,
-    /// Calls that changed files; `None` where that happened out of the transcript's sight.
-    edits: Vec<Option<&'a Call>>,
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct History {
+    /// Oldest first. Shared, so that a clone costs nothing.
+    pub(super) attempts: Vec<Arc<Attempt>>,
 }
 
-/// A command, or another tool's call that failed.
-pub(super) struct Run<'a> {
-    pub(super) call: &'a Call,
-    pub(super) attempt: u32,
-    /// Equal for runs of the same thing.
-    pub(super) key: String,
-    pub(super) text: String,
-    /// Of its checks.
-    scopes: Vec<Scope<'a>>,
-    /// An edit could change its result, unlike that of `git push` or `ls`.
-    pub(super) tries_the_code: bool,
-    pub(super) only_views: bool,
-    pub(super) verdict: Outcome,
-    pub(super) missing_program: Option<&'a str>,
-    pub(super) state: State,
-    edits_before: usize,
-    /// Within its attempt.
-    pub(super) edits_after: usize,
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Attempt {
+    /// Counts from 1.
+    pub(super) number: u32,
+    pub(super) users: Vec<Message>,
+    pub(super) calls: Vec<Call>,
+    pub(super) facts: Facts,
+    /// Set if this stands for attempts that are known only from their packet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) recalled: Option<recall::Recalled>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum State {
-    Base,
-    /// After changes that a restart from a checkpoint kept.
-    Kept,
-    Stashed,
-    /// After work that the transcript does not show.
-    Unclear,
-    Abandoned,
-}
-
-impl fmt::Display for State {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Base => "at base",
-            Self::Kept => "with the kept changes",
-            Self::Stashed => "with changes stashed",
-            Self::Unclear => "after work that the transcript does not show",
-            Self::Abandoned => "with the abandoned changes",
-        })
-    }
-}
-
-impl<'a> History<'a> {
-    pub(super) fn of(task: &'a Task) -> Self {
-        let mut history = Self {
-            runs: Vec::new(),
-            edits: Vec::new(),
-        };
-        let mut began_at_base = true;
-        for (at, attempt) in task.attempts.iter().enumerate() {
-            // Only a restart to the base takes back what an earlier one kept.
-            let stays_kept = task.attempts[at..]
-                .iter()
-                .all(|later| later.facts.kept.is_some());
-            let start = match began_at_base {
-                true => State::Base,
-                false if stays_kept => State::Kept,
-                false => State::Abandoned,
-            };
-            history.add(attempt, start, stays_kept);
-            began_at_base = attempt.facts.kept.is_none();
-        }
-        history
-    }
-
-    fn add(&mut self, attempt: &'a Attempt, mut state: State, stays_kept: bool) {
-        let (first_run, mut is_stashed) = (self.runs.len(), false);
-        for call in &attempt.calls {
-            let kept = attempt.facts.kept.filter(|_| stays_kept);
-            let is_kept = kept
-                .zip(call.time)
-                .is_some_and(|(kept, time)| time <= kept.time);
-            if call.after_unseen_work {
-                self.edits.push(None);
-                state = if matches!(state, State::Base | State::Kept) && !is_kept {
-                    State::Unclear
-                } else {
-                    state
-                };
+impl History {
+    /// The task that a session inherited, plus that session's attempt and the words given to `/refactor`.
+    /// With no `prior`, earlier attempts are recovered from the trace's opening packet.
+    pub(crate) fn build(
+        prior: Option<Self>,
+        trace: Option<Trace>,
+        words: &str,
+        facts: Facts,
+    ) -> Self {
+        let (opening, mut users, mut calls) =
+            trace.map_or_else(Default::default, |it| (it.opening, it.users, it.tools));
+        let mut task = prior.unwrap_or_default();
+        if let Some(opening) = opening {
+            if task.attempts.is_empty() {
+                task.attempts.push(Arc::new(recall::attempt(&opening)));
             }
-            let command = Command::of(call);
-            if command
-                .as_ref()
-                .map_or_else(|| call.changes_files(), Command::changes_files)
-            {
-                self.edits.push(Some(call));
-                (state, is_stashed) = (
-                    if is_kept {
-                        State::Kept
-                    } else {
-                        State::Abandoned
+            let is_known = |line: &&str| {
+                task.messages()
+                    .any(|known| known.text.lines().any(|it| it == *line))
+            };
+            let added: Vec<&str> = recall::added_lines(&opening)
+                .into_iter()
+                .filter(|line| !is_known(line))
+                .collect();
+            if !added.is_empty() {
+                users.insert(
+                    0,
+                    Message {
+                        text: added.join("\n"),
+                        origin: Origin::PacketEdit,
+                        ..Message::default()
                     },
-                    false,
                 );
             }
-            let was_stashed = command
-                .as_ref()
-                .is_some_and(|command| follow_stashes(command, &mut is_stashed));
-            let (key, text) = match &command {
-                Some(command) => (command.key(), command.text()),
-                None if call.outcome == Outcome::Failed && call.kind == Kind::Other => {
-                    (call.name.clone() + &call.input, call.name.clone())
-                }
-                None => continue,
-            };
-            self.runs.push(Run {
-                call,
-                attempt: attempt.number,
-                key: format!("{key}\n{}", call.folder.as_deref().unwrap_or_default()),
-                text,
-                scopes: command.as_ref().map_or_else(Vec::new, Command::scopes),
-                tries_the_code: command.as_ref().is_some_and(Command::tries_the_code),
-                only_views: command.as_ref().is_none_or(Command::only_views),
-                verdict: command.as_ref().map_or(call.outcome, Command::verdict),
-                missing_program: command
-                    .filter(|_| call.outcome == Outcome::Failed)
-                    .and_then(|it| it.missing_program()),
-                state: if was_stashed { State::Stashed } else { state },
-                edits_before: self.edits.len(),
-                edits_after: 0,
+        }
+        if !words.trim().is_empty() {
+            let after_call = calls.len() as u32;
+            users.push(Message {
+                text: words.into(),
+                origin: Origin::Restart,
+                after_call,
+                ..Message::default()
             });
         }
-        self.runs[first_run..]
-            .iter_mut()
-            .for_each(|run| run.edits_after = self.edits.len() - run.edits_before);
+        let (last_user, last_call) = (task.last_user(), task.last_call());
+        for (message, number) in users.iter_mut().zip(last_user + 1..) {
+            (message.number, message.after_call) = (number, message.after_call + last_call);
+        }
+        for (call, number) in calls.iter_mut().zip(last_call + 1..) {
+            call.number = number;
+            call.outcome = checks::outcome(call);
+        }
+        if !users.is_empty() || !calls.is_empty() || facts != Facts::default() {
+            let number = task.attempts.last().map_or(1, |last| last.number + 1);
+            task.attempts.push(Arc::new(Attempt {
+                number,
+                users,
+                calls,
+                facts,
+                recalled: None,
+            }));
+        }
+        task
     }
 
-    fn position(&self, run: &Run) -> usize {
-        self.runs
-            .partition_point(|it| it.call.number < run.call.number)
-    }
-
-    pub(super) fn after(&self, run: &Run) -> &[Run<'a>] {
-        let later = &self.runs[self.position(run) + 1..];
-        &later[..later.len().min(HORIZON)]
-    }
-
-    /// The attempt's previous run of the same thing that passed or failed.
-    pub(super) fn verdict_before(&self, run: &Run) -> Option<&Run<'a>> {
-        let earlier = self.runs[..self.position(run)].iter().rev().take(HORIZON);
-        earlier
-            .take_while(|it| it.attempt == run.attempt)
-            .find(|it| it.has_verdict() && it.key == run.key)
-    }
-
-    pub(super) fn pass_after(&self, run: &Run) -> Option<&Run<'a>> {
-        run.passed_in(self.after(run))
-    }
-
-    pub(super) fn passed_between(&self, earlier: &Run, later: &Run) -> bool {
-        let between = &self.runs[self.position(earlier) + 1..self.position(later)];
-        earlier
-            .passed_in(between)
-            .or_else(|| later.passed_in(between))
-            .is_some()
-    }
-
-    pub(super) fn edits_between(&self, earlier: &Run, later: &Run) -> &[Option<&'a Call>] {
-        &self.edits[earlier.edits_before..later.edits_before]
-    }
-
-    /// Each check's runs, in order of its last run.
-    pub(super) fn checks(&self) -> Vec<Vec<&Run<'a>>> {
-        grouped(
-            self.runs
-                .iter()
-                .filter(|run| run.is_check())
-                .map(|run| (&run.key, run)),
-        )
-    }
-}
-
-/// Groups runs by a key, and orders the groups by their last runs.
-pub(super) fn grouped<'h, 'a, K: std::hash::Hash + Eq>(
-    runs: impl Iterator<Item = (K, &'h Run<'a>)>,
-) -> Vec<Vec<&'h Run<'a>>> {
-    let mut groups: HashMap<K, Vec<&Run>> = HashMap::new();
-    runs.for_each(|(key, run)| groups.entry(key).or_default().push(run));
-    let mut groups: Vec<_> = groups.into_values().collect();
-    groups.sort_by_key(|runs| runs.last().map(|run| run.call.number));
-    groups
-}
-
-/// Returns whether changes were stashed at any point of the command.
-fn follow_stashes(command: &Command, is_stashed: &mut bool) -> bool {
-    let mut was_stashed = *is_stashed;
-    for step in command
-        .steps
-        .iter()
-        .filter(|step| (step.program(), step.subcommand()) == ("git", "stash"))
-    {
-        let verbs = ["pop", "apply", "list", "show", "drop"];
-        match step
-            .arguments()
-            .iter()
-            .map(|word| shell::unquote(word))
-            .find(|word| verbs.contains(word))
+    /// Keeps the lines that the user added to a packet, as a user message.
+    pub(crate) fn note_edits(&mut self, shown: &str, edited: &str) {
+        let mut unmatched: HashMap<&str, usize> = HashMap::new();
+        shown
+            .lines()
+            .for_each(|line| *unmatched.entry(line.trim()).or_default() += 1);
+        let is_new = |line: &&str| match unmatched.get_mut(line.trim()).filter(|count| **count > 0)
         {
-            None => (*is_stashed, was_stashed) = (true, true),
-            Some("pop" | "apply") => *is_stashed = false,
-            Some(_) => {}
-        }
-    }
-    was_stashed
-}
-
-pub(super) fn cite_runs(runs: &[&Run]) -> String {
-    cite_all(&runs.iter().map(|run| run.call.number).collect::<Vec<_>>())
-}
-
-impl Run<'_> {
-    pub(super) fn is_check(&self) -> bool {
-        !self.scopes.is_empty()
-    }
-
-    pub(super) fn has_verdict(&self) -> bool {
-        matches!(self.verdict, Outcome::Ok | Outcome::Failed)
-    }
-
-    /// The first of `runs` by which all that this one ran had passed, alone or within wider checks.
-    fn passed_in<'h, 'a>(&self, runs: &'h [Run<'a>]) -> Option<&'h Run<'a>> {
-        let mut waiting: Vec<&Scope> = self.scopes.iter().collect();
-        // A pass at a later attempt's base says nothing about this one's changes.
-        let is_comparable = |run: &&Run| {
-            run.call.folder == self.call.folder
-                && (run.attempt == self.attempt || run.state != State::Base)
+            Some(count) => {
+                *count -= 1;
+                false
+            }
+            None => !line.trim().is_empty(),
         };
-        runs.iter()
-            .filter(|run| run.verdict == Outcome::Ok)
-            .filter(is_comparable)
-            .find(|run| {
-                waiting.retain(|scope| !run.scopes.iter().any(|wider| wider.includes(scope)));
-                run.key == self.key || (self.is_check() && waiting.is_empty())
+        // A tool's line stays a tool's line, even if the user trimmed it.
+        let added = edited
+            .lines()
+            .filter(is_new)
+            .filter(|line| !line.starts_with(quote::TOOL));
+        let text = added
+            .map(|line| line.strip_prefix(quote::USER).unwrap_or(line))
+            .collect::<Vec<_>>()
+            .join("\n");
+        if text.trim().is_empty() {
+            return;
+        }
+        let (number, after_call) = (self.last_user() + 1, self.last_call());
+        let mut last = self.attempts.pop().unwrap_or_else(|| {
+            Arc::new(Attempt {
+                number: 1,
+                ..Attempt::default()
             })
+        });
+        let message = Message {
+            number,
+            after_call,
+            text,
+            origin: Origin::PacketEdit,
+            ..Message::default()
+        };
+        Arc::make_mut(&mut last).users.push(message);
+        self.attempts.push(last);
     }
 
-    pub(super) fn cite(&self) -> String {
-        cite(self.call.number)
+    pub(crate) fn users(&self) -> Vec<UserMessage> {
+        self.messages()
+            .map(|it| UserMessage {
+                id: format!("U{}", it.number),
+                text: it.text.clone(),
+            })
+            .collect()
     }
 
-    /// The command as a code span, and where it ran.
-    pub(super) fn name(&self) -> String {
-        match &self.call.folder {
-            Some(folder) => format!("{} in {}", code(&self.text), code(folder)),
-            None => code(&self.text),
+    /// Long inputs are cut; `evidence` has them whole.
+    pub(crate) fn tools(&self) -> Vec<ToolSummary> {
+        self.calls()
+            .map(|call| summary(call, quote::clip(&call.input, 2000)))
+            .collect()
+    }
+
+    /// The start of the first request, on one line.
+    pub(crate) fn first_words(&self) -> Option<String> {
+        let words = self
+            .messages()
+            .map(|message| quote::one_line(&message.text))
+            .find(|words| !words.is_empty())?;
+        Some(quote::clip(&words, 80))
+    }
+
+    pub(crate) fn evidence(&self, id: &str) -> Result<Evidence, Error> {
+        let plain = id.trim().trim_matches(['[', ']']).to_ascii_uppercase();
+        let number = |letter| plain.strip_prefix(letter)?.parse::<u32>().ok();
+        if let Some(call) = number('T').and_then(|number| self.call(number)) {
+            let (output, images) = (call.output.clone(), call.images.clone());
+            return Ok(Evidence::Tool(ToolEvidence {
+                call: summary(call, call.input.clone()),
+                output,
+                images,
+            }));
         }
-    }
-
-    /// `failed (exit 2) at base`.
-    pub(super) fn result(&self) -> String {
-        format!("{} {}", self.verb(), self.state)
-    }
-
-    pub(super) fn verb(&self) -> String {
-        match (self.verdict, self.call.exit_code) {
-            (Outcome::Failed, Some(code)) if code != 0 => format!("failed (exit {code})"),
-            (Outcome::Failed, _) => "failed".into(),
-            (Outcome::Ok, _) => "passed".into(),
-            (Outcome::Interrupted, _) => "was stopped".into(),
-            (Outcome::Unknown, _) => "showed no verdict".into(),
+        if let Some(message) = number('U').and_then(|number| self.message(number)).cloned() {
+            let Message {
+                number,
+                text,
+                answers,
+                images,
+                ..
+            } = message;
+            return Ok(Evidence::User(UserEvidence {
+                id: format!("U{number}"),
+                text,
+                answers_unverified: answers,
+                images,
+            }));
         }
+        let range = |letter, last| match last {
+            0 => "none".to_owned(),
+            last => format!("{letter}1 to {letter}{last}"),
+        };
+        let hint = format!(
+            "Its user messages: {}. Its tool calls: {}. Choose another session with --session or --transcript.",
+            range('U', self.last_user()),
+            range('T', self.last_call())
+        );
+        Err(Code::UnknownId.failed(format!("This task has no record of {id:?}."), hint))
+    }
+
+    pub(super) fn messages(&self) -> impl DoubleEndedIterator<Item = &Message> {
+        self.attempts.iter().flat_map(|attempt| &attempt.users)
+    }
+
+    pub(super) fn calls(&self) -> impl DoubleEndedIterator<Item = &Call> {
+        self.attempts.iter().flat_map(|attempt| &attempt.calls)
+    }
+
+    pub(super) fn message(&self, number: u32) -> Option<&Message> {
+        self.messages().find(|message| message.number == number)
+    }
+
+    pub(super) fn call(&self, number: u32) -> Option<&Call> {
+        self.calls().find(|call| call.number == number)
+    }
+
+    fn last_user(&self) -> u32 {
+        self.messages()
+            .next_back()
+            .map_or(0, |message| message.number)
+    }
+
+    fn last_call(&self) -> u32 {
+        self.calls().next_back().map_or(0, |call| call.number)
+    }
+}
+
+fn summary(call: &Call, input: String) -> ToolSummary {
+    let (name, outcome, exit_code) = (call.name.clone(), call.outcome, call.exit_code);
+    ToolSummary {
+        id: format!("T{}", call.number),
+        name,
+        input,
+        outcome,
+        exit_code,
     }
 }

@@ -5,16 +5,16 @@ use std::collections::{HashMap, HashSet};
 use pi_refactor_protocol::Outcome;
 
 use super::failures::{Failure, Sequel};
-use super::history::{History, Run, State, cite_runs, grouped};
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{cite_all, code, listed};
+use super::runs::{Run, Runs, State, cite_runs, grouped};
 use crate::trace::{Call, Kind};
 
 /// Of an attempt's failures that left nothing open, only the newest few are worth a reader's time: this many that
 /// outlasted an edit, and this many that did not.
 const MOST_SETTLED: usize = 5;
 
-pub(super) fn write(sheet: &mut Sheet, history: &History, failures: &[Failure]) {
+pub(super) fn write(sheet: &mut Sheet, history: &Runs, failures: &[Failure]) {
     let missing = history
         .runs
         .iter()
@@ -84,7 +84,7 @@ fn add(sheet: &mut Sheet, rank: Rank, lesson: String) {
 }
 
 /// A pass in between means that the failure came back, not that it survived.
-fn last_stretch<'f, 'h, 'a>(history: &History, failure: &'f Failure<'h, 'a>) -> &'f [&'h Run<'a>] {
+fn last_stretch<'f, 'h, 'a>(history: &Runs, failure: &'f Failure<'h, 'a>) -> &'f [&'h Run<'a>] {
     let breaks = |pair: &[&Run]| {
         pair[0].attempt != pair[1].attempt || history.passed_between(pair[0], pair[1])
     };
@@ -102,7 +102,7 @@ struct Story {
 }
 
 /// What led to a failure, what it outlasted and what ended it.
-fn story(history: &History, failure: &Failure, stretch: &[&Run]) -> Option<Story> {
+fn story(history: &Runs, failure: &Failure, stretch: &[&Run]) -> Option<Story> {
     let (first, last) = (stretch[0], failure.last());
     let subject = |run: &Run| {
         if run.key == last.key {
@@ -179,7 +179,7 @@ fn story(history: &History, failure: &Failure, stretch: &[&Run]) -> Option<Story
 }
 
 /// `2 edits to a, b [T3] [T4]`.
-fn edits(history: &History, earlier: &Run, later: &Run) -> Option<String> {
+fn edits(history: &Runs, earlier: &Run, later: &Run) -> Option<String> {
     const UNSEEN: &str = "work that the transcript does not show";
     let all = history.edits_between(earlier, later);
     let seen: Vec<&Call> = all.iter().flatten().copied().collect();

@@ -1,6 +1,6 @@
 //! Turns traces and git's facts into the Markdown that opens the next attempt. Everything here is a pure function.
 //!
-//! A [`Task`] holds all attempts so far. [`Task::build`] adds one, and the rest reads it:
+//! A [`History`] holds all attempts so far. [`History::build`] adds one, and the rest reads it:
 //!
 //! | Method | Gives |
 //! |---|---|
@@ -13,6 +13,7 @@ mod checks;
 mod compactor;
 mod evidence;
 mod excerpt;
+mod facts;
 mod failures;
 mod files;
 mod history;
@@ -23,8 +24,8 @@ mod recall;
 mod recovery;
 mod render;
 mod runners;
+mod runs;
 mod scope;
-mod task;
 #[cfg(test)]
 mod tests;
 mod verification;
@@ -33,8 +34,10 @@ use pi_refactor_protocol::Error;
 
 use crate::trace::{self, Selector};
 
+pub(crate) use facts::{ChangedFile, Facts, FileState, Finding, Kept, Remaining, TurnChanges};
+pub(crate) use history::History;
+pub(crate) use history::History as Task;
 pub(crate) use recovery::{Recovery, recovery_section};
-pub(crate) use task::{ChangedFile, Facts, FileState, Kept, Task};
 
 /// Characters beside the user's own text.
 pub(crate) const DEFAULT_BUDGET: usize = 24_000;
@@ -42,5 +45,5 @@ pub(crate) const DEFAULT_BUDGET: usize = 24_000;
 /// The packet for a transcript alone, with no daemon and no repository. Benchmarks and fuzzers enter here.
 pub fn packet_of(transcript: impl std::io::Read) -> Result<String, Error> {
     let trace = trace::read(transcript, "The input", Selector::default())?;
-    Ok(Task::build(None, Some(trace), "", Facts::default()).render(DEFAULT_BUDGET))
+    Ok(History::build(None, Some(trace), "", Facts::default()).render(DEFAULT_BUDGET))
 }

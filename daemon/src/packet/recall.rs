@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::history::Attempt;
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{self, regex};
 use super::render::ORIGIN_NOTES;
-use super::task::Attempt;
 use crate::trace::{Call, Kind, Message, Opening, Origin};
 
 static CITATION: LazyLock<Regex> = LazyLock::new(|| regex(r"\[([TU])([0-9]{1,7})\]"));

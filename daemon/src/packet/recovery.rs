@@ -15,6 +15,8 @@ pub(crate) struct Recovery<'a> {
     pub(crate) left_in_place: &'a [LeftInPlace],
     /// The session that was restarted.
     pub(crate) session: Option<&'a str>,
+    /// The file that holds the abandoned patch.
+    pub(crate) patch: Option<&'a str>,
 }
 
 /// Begins with a blank line, so it can be appended to a packet as it is.
@@ -25,12 +27,19 @@ pub(crate) fn recovery_section(recovery: Recovery) -> String {
         stash,
         left_in_place,
         session,
+        patch,
     } = recovery;
     let stash = stash.map_or_else(String::new, |stash| format!(" and stash {}", code(stash)));
     let mut lines = vec![format!(
         "- The abandoned work is backup {backup}: ref {}{stash}. It is there for the user, who can bring it back with `pi-refactor undo`.",
         code(reference)
     )];
+    if let Some(patch) = patch {
+        lines.push(format!(
+            "- The abandoned patch is {}. It is unverified: consult it if you need to, but do not restore it.",
+            code(patch)
+        ));
+    }
     if !left_in_place.is_empty() {
         let paths = left_in_place.iter().map(|left| {
             format!(

@@ -4,14 +4,14 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::history::History;
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{self, cite, code, count, listed, regex};
+use super::runs::Runs;
 use super::verification::{self, Check};
-use super::{Task, evidence, failures, files, lessons, recall};
+use super::{History, evidence, failures, files, lessons, recall};
 use crate::trace::{Message, Origin, TITLE};
 
-impl Task {
+impl History {
     /// The seven sections. All but the user's own text fits `budget` characters, or the bare frame if that is larger.
     pub(crate) fn render(&self, budget: usize) -> String {
         self.render_with(Vec::new(), budget)
@@ -21,7 +21,7 @@ impl Task {
     pub(super) fn render_with(&self, first: Vec<Item>, budget: usize) -> String {
         let mut sheet = Sheet::default();
         first.into_iter().for_each(|item| sheet.add(item));
-        let history = History::of(self);
+        let history = Runs::of(self);
         let (failures, unstudied) = failures::find(&history);
         write_users(&mut sheet, self);
         let to_read = files::write(&mut sheet, self);
@@ -63,7 +63,7 @@ impl Task {
     }
 }
 
-fn write_users(sheet: &mut Sheet, task: &Task) {
+fn write_users(sheet: &mut Sheet, task: &History) {
     let has_paraphrase = task
         .attempts
         .iter()
@@ -131,12 +131,12 @@ fn is_reply(message: &Message) -> bool {
     OPENING.is_match(&quote::clip(text, 200)) || (was_asked && text.chars().count() <= 200)
 }
 
-fn write_plan(sheet: &mut Sheet, task: &Task, checks: &[Check], to_read: Vec<String>) {
+fn write_plan(sheet: &mut Sheet, task: &History, checks: &[Check], to_read: Vec<String>) {
     let facts = task.attempts.last().map(|last| &last.facts);
     let commit = facts
         .and_then(|facts| facts.base.as_deref())
         .map(|base| format!(" (commit {})", code(base.get(..12).unwrap_or(base))));
-    let start = match (facts.and_then(|facts| facts.kept), commit) {
+    let start = match (facts.and_then(|facts| facts.kept.as_ref()), commit) {
         (Some(kept), commit) => {
             format!(
                 "Start from checkpoint {}{}: the work up to it is kept. ",

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use pi_refactor_protocol::Outcome;
 
 use super::failures::Failure;
-use super::history::{History, Run, State};
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::count;
+use super::runs::{Run, Runs, State};
 
 /// How many checks that leave nothing to do are worth a reader's time.
 const MOST_SETTLED: usize = 8;
@@ -56,7 +56,7 @@ impl<'h, 'a> Check<'h, 'a> {
 
 /// Open checks first, newest first. Then those that were run most, and last those that a wider one covers.
 pub(super) fn by_interest<'h, 'a>(
-    history: &'h History<'a>,
+    history: &'h Runs<'a>,
     failures: &[Failure],
 ) -> Vec<Check<'h, 'a>> {
     let open = failures

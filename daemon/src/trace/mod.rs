@@ -60,6 +60,8 @@ pub(crate) struct Trace {
     pub(crate) session: Option<String>,
     /// The commit that the session began on, where the transcript records it. Always hexadecimal.
     pub(crate) base_commit: Option<String>,
+    /// The folder that the session began in.
+    pub(crate) folder: Option<String>,
     /// The packet that opened the session.
     pub(crate) opening: Option<Opening>,
     pub(crate) users: Vec<Message>,

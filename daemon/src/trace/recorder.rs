@@ -165,6 +165,7 @@ impl Recorder {
             host,
             session: self.session.filter(|id| !id.is_empty()),
             base_commit: self.base_commit.filter(is_commit),
+            folder: self.folder.clone(),
             opening: None,
             users: Vec::new(),
             tools: Vec::new(),

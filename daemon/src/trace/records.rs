@@ -101,6 +101,11 @@ impl Default for Call {
 }
 
 impl Call {
+    /// A command that the user ran with `!`.
+    pub(crate) fn is_the_users(&self) -> bool {
+        self.name == super::recorder::USER_SHELL
+    }
+
     pub(crate) fn changes_files(&self) -> bool {
         match self.kind {
             Kind::Edit => {

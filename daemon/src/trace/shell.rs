@@ -230,6 +230,26 @@ impl<'a> Step<'a> {
             .filter(is_plain)
     }
 
+    /// The files that it writes, as far as its words name them.
+    pub(crate) fn files_written(&self) -> Vec<&'a str> {
+        let operands = self
+            .arguments()
+            .iter()
+            .filter(|word| !word.starts_with('-'));
+        let operands = operands.map(|word| unquote(word));
+        let mut files = self.targets.clone();
+        match self.program() {
+            "rm" | "mv" | "touch" | "tee" | "rmdir" => files.extend(operands),
+            "cp" | "ln" | "rsync" | "chmod" | "truncate" => files.extend(operands.rev().take(1)),
+            "sed" | "perl" if self.own_effect() == Effect::Changes => {
+                files.extend(operands.filter(|word| !word.is_empty()).skip(1));
+            }
+            _ => {}
+        }
+        files.retain(|file| !file.starts_with("/dev/") && !file.contains('*'));
+        files
+    }
+
     pub(crate) fn effect(&self) -> Effect {
         if self.targets.iter().any(|target| !is_scratch(target)) {
             return Effect::Changes;

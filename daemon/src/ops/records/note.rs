@@ -108,6 +108,7 @@ impl Note {
             stash: backup.stash.as_ref().map(|stash| stash.as_str()),
             left_in_place: &backup.left_in_place,
             session: self.session.as_ref().map(|session| &*session.id),
+            patch: None,
         });
         format!(
             "{packet}{}{recovery}",

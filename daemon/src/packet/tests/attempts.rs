@@ -2,10 +2,10 @@ use jiff::Timestamp;
 use pi_refactor_protocol::Evidence;
 use serde_json::json;
 
-use super::super::{ChangedFile, DEFAULT_BUDGET, Facts, FileState, Kept, Task};
+use super::super::{ChangedFile, DEFAULT_BUDGET, Facts, FileState, History, Kept};
 use super::{asked, assert_has, assert_lacks, section};
 
-fn first() -> Task {
+fn first() -> History {
     asked("Fix it.")
         .say("No new\n\n## dependencies.")
         .edit("a")
@@ -15,14 +15,14 @@ fn first() -> Task {
         .task()
 }
 
-fn texts(task: &Task) -> Vec<String> {
+fn texts(task: &History) -> Vec<String> {
     task.users()
         .into_iter()
         .map(|user| format!("{} {}", user.id, user.text))
         .collect()
 }
 
-fn output(task: &Task, id: &str) -> String {
+fn output(task: &History, id: &str) -> String {
     match task.evidence(id).unwrap() {
         Evidence::Tool(tool) => tool.output,
         Evidence::User(user) => panic!("{} is no call", user.id),
@@ -115,8 +115,9 @@ fn a_restart_from_a_checkpoint_tells_kept_changes_from_abandoned_ones() {
     let kept = Some(Kept {
         checkpoint: 2,
         time: Timestamp::from_second(4).unwrap(),
+        words: None,
     });
-    let packet = Task::build(
+    let packet = History::build(
         None,
         Some(session.trace()),
         "",
@@ -155,11 +156,13 @@ fn the_stored_form() {
         kept: Some(Kept {
             checkpoint: 1,
             time: Timestamp::UNIX_EPOCH,
+            words: None,
         }),
+        ..Facts::default()
     };
-    let task = Task::build(None, Some(session.trace()), "Again.", facts);
+    let task = History::build(None, Some(session.trace()), "Again.", facts);
     let stored = serde_json::to_string_pretty(&task).unwrap();
-    assert_eq!(serde_json::from_str::<Task>(&stored).unwrap(), task);
+    assert_eq!(serde_json::from_str::<History>(&stored).unwrap(), task);
     insta::assert_snapshot!(stored);
 }
 
@@ -170,7 +173,7 @@ fn a_later_versions_fields_and_kinds_do_not_stop_a_task_from_loading() {
         "calls": [{ "number": 1, "kind": "new", "output": "seen", "new": 1 }],
         "facts": { "files": [{ "path": "a", "state": "new" }] },
     }] });
-    let task: Task = serde_json::from_value(stored).unwrap();
+    let task: History = serde_json::from_value(stored).unwrap();
     assert_eq!(
         (texts(&task), output(&task, "T1")),
         (vec!["U1 Go.".into()], "seen".into())

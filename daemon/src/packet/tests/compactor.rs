@@ -1,7 +1,7 @@
-use super::super::{DEFAULT_BUDGET, Task};
+use super::super::{DEFAULT_BUDGET, History};
 use super::{asked, assert_has, assert_lacks, section};
 
-fn task() -> Task {
+fn task() -> History {
     asked("Fix the build.")
         .say("No new dependencies.")
         .run("make", "ld: error: boom", 2)

@@ -1,7 +1,7 @@
 use pi_refactor_protocol::{Evidence, LeftInPlace};
 
 use super::super::{
-    ChangedFile, DEFAULT_BUDGET, Facts, FileState, Recovery, Task, recovery_section,
+    ChangedFile, DEFAULT_BUDGET, Facts, FileState, History, Recovery, recovery_section,
 };
 use super::{FAILS, PASSES, asked, assert_has, assert_lacks, section};
 use crate::trace::tests::recorded;
@@ -36,9 +36,9 @@ fn a_whole_packet() {
         base: Some("9fceb02d0ae598e95dc970b74767f19372d61af8".into()),
         files,
         commits: 1,
-        kept: None,
+        ..Facts::default()
     };
-    let task = Task::build(
+    let task = History::build(
         None,
         Some(session.trace()),
         "Look at the lexer first.",
@@ -48,6 +48,7 @@ fn a_whole_packet() {
         backup: "20260101120000000",
         reference: "refs/pi-refactor/backups/20260101120000000",
         stash: Some("1a2b3c4"),
+        patch: None,
         left_in_place: &[LeftInPlace {
             path: "dump.bin".into(),
             reason: "over the size limit".into(),
@@ -121,7 +122,7 @@ fn a_reply_is_marked_and_what_it_answered_stays_behind_its_id() {
 
 #[test]
 fn images_are_noted_and_kept() {
-    let task = Task::build(
+    let task = History::build(
         None,
         Some(recorded("pi/bash-image.jsonl")),
         "",
@@ -150,6 +151,7 @@ fn a_session_id_reaches_a_command_line_only_if_it_is_plain() {
         stash: None,
         left_in_place: &[],
         session: Some("a; rm b"),
+        patch: None,
     };
     assert_has(&recovery_section(recovery), "`pi-refactor evidence ID`");
 }

@@ -9,7 +9,7 @@ mod properties;
 
 use serde_json::{Value, json};
 
-use super::{DEFAULT_BUDGET, Facts, Task};
+use super::{DEFAULT_BUDGET, Facts, History};
 use crate::trace::{Trace, read_pi_entries};
 
 const FAILS: &str =
@@ -85,11 +85,11 @@ impl Session {
         read_pi_entries(&self.0, None).unwrap()
     }
 
-    fn after(&self, prior: Option<&Task>) -> Task {
-        Task::build(prior.cloned(), Some(self.trace()), "", Facts::default())
+    fn after(&self, prior: Option<&History>) -> History {
+        History::build(prior.cloned(), Some(self.trace()), "", Facts::default())
     }
 
-    fn task(&self) -> Task {
+    fn task(&self) -> History {
         self.after(None)
     }
 

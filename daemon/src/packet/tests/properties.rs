@@ -110,7 +110,7 @@ proptest! {
         let task = session.task();
         let read_back = asked(&task.render(DEFAULT_BUDGET)).task();
         // A pasted packet's CRLF cannot be told from the user's own.
-        let words = |task: &super::Task| -> Vec<_> { task.users().iter().map(|it| it.text.replace('\r', "")).collect() };
+        let words = |task: &super::History| -> Vec<_> { task.users().iter().map(|it| it.text.replace('\r', "")).collect() };
         prop_assert_eq!(words(&read_back), words(&task));
     }
 
