@@ -209,6 +209,9 @@ pub(crate) struct InstallArgs {
 pub(crate) struct PacketArgs {
     /// More requirements
     pub(crate) words: Vec<String>,
+    /// The task begins with this turn, as `timeline` numbers them
+    #[arg(long, value_name = "N")]
+    pub(crate) from: Option<u32>,
     #[command(flatten)]
     pub(crate) source: SourceArgs,
     #[command(flatten)]

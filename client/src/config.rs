@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 pub(crate) struct Config {
     capture: Capture,
     packet: Packet,
+    notices: Notices,
     pub(crate) compactor: Compactor,
     checkpoints: Checkpoints,
     daemon: Daemon,
@@ -29,6 +30,13 @@ struct Capture {
 #[serde(default, deny_unknown_fields)]
 struct Packet {
     budget: Option<usize>,
+    accepted: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Notices {
+    drift: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -92,6 +100,8 @@ impl Config {
                 .max_folder_files
                 .unwrap_or(default.max_folder_files),
             packet_budget: self.packet.budget.unwrap_or(default.packet_budget),
+            packet_accepted: self.packet.accepted.unwrap_or(default.packet_accepted),
+            drift_notices: self.notices.drift.unwrap_or(default.drift_notices),
             checkpoint_age: self.checkpoints.max_age.unwrap_or(default.checkpoint_age),
             checkpoint_bytes: self
                 .checkpoints
@@ -153,11 +163,14 @@ mod tests {
     #[test]
     fn each_key_sets_its_own_limit() {
         let text = "capture = { max_file_size = '2 KiB', max_folder_files = 3 }\npacket.budget = 4\n\
+                    packet.accepted = false\nnotices.drift = false\n\
                     checkpoints = { max_age = '1w', max_size = 6 }\ndaemon.watch = false";
         let wanted = Settings {
             max_file_bytes: 2048,
             max_folder_files: 3,
             packet_budget: 4,
+            packet_accepted: false,
+            drift_notices: false,
             checkpoint_age: Duration::from_secs(7 * 24 * 3600),
             checkpoint_bytes: 6,
             watch: false,

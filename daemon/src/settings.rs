@@ -9,6 +9,10 @@ pub struct Settings {
     pub max_folder_files: usize,
     /// Characters of a packet, beside the user's own text.
     pub packet_budget: usize,
+    /// Packets show the agent's words that the user accepted.
+    pub packet_accepted: bool,
+    /// A turn's end tells the user of a failure that will not go away.
+    pub drift_notices: bool,
     /// Checkpoints and idle sessions' bases expire at this age.
     pub checkpoint_age: Duration,
     /// The oldest of them also expire when together they pass this size.
@@ -22,6 +26,8 @@ impl Default for Settings {
             max_file_bytes: 32 << 20,
             max_folder_files: 5_000,
             packet_budget: 24_000,
+            packet_accepted: true,
+            drift_notices: true,
             checkpoint_age: Duration::from_secs(30 * 24 * 3600),
             checkpoint_bytes: 1 << 30,
             watch: true,

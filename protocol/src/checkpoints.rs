@@ -42,6 +42,9 @@ pub struct Checkpointed {
     pub number: u32,
     pub session: String,
     pub warnings: Vec<String>,
+    /// At a turn's end, once per finding: a sentence on a failure that will not go away. It is for the user alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drift: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -14,6 +14,9 @@ pub struct BuildPacket {
     /// Characters beside the user's own text.
     #[serde(default)]
     pub budget: Option<usize>,
+    /// The turn with which the task begins.
+    #[serde(default)]
+    pub from: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

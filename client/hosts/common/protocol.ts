@@ -361,6 +361,10 @@ export interface Checkpointed {
   number: number;
   session: string;
   warnings: string[];
+  /**
+   * At a turn's end, once per finding: a sentence on a failure that will not go away. It is for the user alone.
+   */
+  drift?: string | null;
 }
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -787,6 +791,10 @@ export interface BuildPacket {
    * Characters beside the user's own text.
    */
   budget?: number | null;
+  /**
+   * The turn with which the task begins.
+   */
+  from?: number | null;
 }
 /**
  * This interface was referenced by `Methods`'s JSON-Schema

@@ -23,6 +23,7 @@ pub(crate) fn packet(context: &Context, args: PacketArgs) -> Result<(), Error> {
         source: args.source.or_calling_host(),
         words: args.words.join(" "),
         budget: args.packet.budget,
+        from: args.from,
     };
     let mut daemon = context.connect()?;
     let mut warnings = Vec::new();

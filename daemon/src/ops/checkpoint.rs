@@ -81,6 +81,7 @@ impl Job<'_> {
             number,
             session: session.id,
             warnings: worktree.take_warnings(),
+            drift: None,
         })
     }
 }

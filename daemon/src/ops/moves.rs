@@ -247,6 +247,7 @@ impl Plans {
                 source: restart.source,
                 words: restart.words,
                 budget: restart.budget,
+                from: restart.from,
             },
             shown.facts.clone(),
         ))
