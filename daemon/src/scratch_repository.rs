@@ -18,7 +18,11 @@ pub(crate) struct ScratchRepository {
 impl ScratchRepository {
     /// `script` runs in an empty folder, and begins with its own `git init`.
     pub(crate) fn new(script: &str) -> Self {
-        let top = TempDir::new().unwrap();
+        // The watcher's tests must run even if the usual folder is on a network.
+        let watched = [std::env::temp_dir(), "/dev/shm".into()]
+            .into_iter()
+            .find(|folder| crate::system::reports_every_change(folder));
+        let top = watched.map_or_else(TempDir::new, TempDir::new_in).unwrap();
         let root = top.path().canonicalize().unwrap().join("repository");
         std::fs::create_dir(&root).unwrap();
         let config = "[user]\nname = T\nemail = t@example.com\n[gc]\nauto = 0\n";

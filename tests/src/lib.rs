@@ -167,15 +167,6 @@ impl Lab {
         ran.json()["error"].take()
     }
 
-    /// Whether git is at least that version.
-    pub fn has_git(&self, version: (u32, u32)) -> bool {
-        let banner = self.sh("git version");
-        let mut numbers = banner
-            .split([' ', '.'])
-            .filter_map(|number| number.parse().ok());
-        numbers.next().zip(numbers.next()) >= Some(version)
-    }
-
     /// Writes `config.toml`.
     pub fn configure(&self, text: &str) {
         std::fs::create_dir_all(&self.state).unwrap();

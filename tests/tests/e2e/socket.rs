@@ -163,14 +163,20 @@ fn the_folder_is_private_whatever_the_umask() {
 
 #[test]
 fn a_folder_that_is_not_private_is_refused() {
-    let mut faults = vec![
+    assert_folders_refused(&[
         "mkdir -m 755 run",
         "mkdir -m 700 real; ln -s real run",
         "touch run",
-    ];
-    if rustix::process::geteuid().is_root() {
-        faults.push("mkdir -m 700 run; chown 65534 run");
-    }
+    ]);
+}
+
+#[test]
+#[cfg_attr(not(has_root), ignore = "needs root")]
+fn another_users_folder_is_refused() {
+    assert_folders_refused(&["mkdir -m 700 run; chown 65534 run"]);
+}
+
+fn assert_folders_refused(faults: &[&str]) {
     for fault in faults {
         let lab = Lab::new();
         lab.sh(&format!("mkdir ../state; cd ../state; {fault}"));

@@ -103,14 +103,13 @@ proptest! {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs inotify")]
 fn only_what_changed_is_looked_at_and_a_flood_falls_back_to_a_scan() {
     let (repository, memories) = (
         ScratchRepository::new(&format!("{PROJECT}; ln c ../link")),
         Memories::default(),
     );
-    if !survey(&repository, &memories, true).1 {
-        return eprintln!("skipped: this file system is not watched");
-    }
+    assert!(survey(&repository, &memories, true).1);
     let changed = || {
         survey(&repository, &memories, true)
             .0
@@ -127,6 +126,7 @@ fn only_what_changed_is_looked_at_and_a_flood_falls_back_to_a_scan() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs inotify")]
 fn ignored_folders_are_not_watched() {
     let repository = ScratchRepository::new(&format!(
         "{PROJECT}; mkdir -p x.log/deep new/deep; touch x.log/deep/a"
@@ -135,9 +135,7 @@ fn ignored_folders_are_not_watched() {
     let mut worktree = Worktree::enter(repository.git(), &settings, &memories).unwrap();
     worktree.keep_watching();
     worktree.survey().unwrap();
-    let Some(watch) = &worktree.memory.watch else {
-        return eprintln!("skipped: this file system is not watched");
-    };
+    let watch = worktree.memory.watch.as_ref().unwrap();
     let watched: Vec<_> = watch
         .events
         .watched

@@ -17,22 +17,11 @@ impl Disk {
             lab.sh("mount -t tmpfs -o size=8m tmpfs \"$PWD\"");
             return Some(Self(lab));
         }
-        let unshare = |program| {
-            let mut command = Command::new("unshare");
-            command
-                .args(["--map-root-user", "--mount"])
-                .arg::<std::path::PathBuf>(program)
-                .env(INSIDE, "1");
-            command
-        };
-        let probe = unshare("mount".into())
-            .args(["-t", "tmpfs", "tmpfs", "/tmp"])
-            .output();
-        if !probe.is_ok_and(|output| output.status.success()) {
-            skip(name, "this system gives no mount namespace");
-            return None;
-        }
-        let mut inner = unshare(std::env::current_exe().unwrap());
+        let mut inner = Command::new("unshare");
+        inner
+            .args(["--map-root-user", "--mount"])
+            .arg(std::env::current_exe().unwrap())
+            .env(INSIDE, "1");
         let ran = Ran::from(
             inner
                 .args([&format!("faults::disks::{name}"), "--exact", "--nocapture"])
@@ -83,6 +72,7 @@ fn restart_as_room_grows(lab: &Lab, leave_room: impl Fn(u32) -> String) {
 }
 
 #[test]
+#[cfg_attr(not(has_mounts), ignore = "needs a mount namespace")]
 fn a_disk_that_runs_out_of_blocks_changes_nothing() {
     let Some(Disk(lab)) = &Disk::for_test("a_disk_that_runs_out_of_blocks_changes_nothing") else {
         return;
@@ -93,6 +83,7 @@ fn a_disk_that_runs_out_of_blocks_changes_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(has_mounts), ignore = "needs a mount namespace")]
 fn a_disk_that_runs_out_of_inodes_changes_nothing() {
     let Some(Disk(lab)) = &Disk::for_test("a_disk_that_runs_out_of_inodes_changes_nothing") else {
         return;
@@ -103,6 +94,7 @@ fn a_disk_that_runs_out_of_inodes_changes_nothing() {
 }
 
 #[test]
+#[cfg_attr(not(has_mounts), ignore = "needs a mount namespace")]
 fn a_read_only_file_system_is_named() {
     let Some(Disk(lab)) = &Disk::for_test("a_read_only_file_system_is_named") else {
         return;
@@ -118,6 +110,7 @@ fn a_read_only_file_system_is_named() {
 }
 
 #[test]
+#[cfg_attr(not(has_mounts), ignore = "needs a mount namespace")]
 fn a_linked_worktree_on_another_device_is_staged_there() {
     let Some(Disk(lab)) = &Disk::for_test("a_linked_worktree_on_another_device_is_staged_there")
     else {
@@ -154,6 +147,7 @@ fn a_linked_worktree_on_another_device_is_staged_there() {
 }
 
 #[test]
+#[cfg_attr(not(has_mounts), ignore = "needs a mount namespace")]
 fn a_mount_inside_the_worktree_stops_the_move_and_is_named() {
     let Some(Disk(lab)) =
         &Disk::for_test("a_mount_inside_the_worktree_stops_the_move_and_is_named")

@@ -66,19 +66,9 @@ fn is_durable(calls: &[Call], file: &str) -> bool {
 }
 
 #[test]
+#[cfg_attr(not(has_strace), ignore = "needs strace")]
 fn the_backup_is_synced_before_the_first_rename_and_the_move_before_the_displaced_files_go() {
     let (lab, ..) = drifted();
-    if !lab
-        .command("strace")
-        .args(["-o", "/dev/null", "true"])
-        .output()
-        .is_ok_and(|it| it.status.success())
-    {
-        return skip(
-            "the order of syncs",
-            "strace is missing, or may not trace here",
-        );
-    }
     lab.ask(&["daemon", "stop"]);
     let stored = || lab.sh(r#"find "$PWD"/.git/pi-refactor/store/{objects,refs} -type f"#);
     let stored_before = stored();

@@ -11,7 +11,6 @@ mod stalls;
 mod surroundings;
 mod survivors;
 
-use std::io::Write;
 use std::process::{Child, Stdio};
 
 use pi_refactor_tests::{Lab, Ran, State, binary, signal, wait_until};
@@ -165,9 +164,4 @@ fn daemon_pid(lab: &Lab) -> u64 {
 
 fn kill_daemon(lab: &Lab) {
     signal(daemon_pid(lab), Signal::KILL);
-}
-
-/// Says why a test cannot run here, past the harness's capture of output.
-fn skip(test: &str, why: &str) {
-    let _ = writeln!(std::io::stderr(), "skipped {test}: {why}");
 }

@@ -130,10 +130,8 @@ fn a_folder_that_may_be_written_but_not_listed_is_no_hindrance() {
 }
 
 #[test]
+#[cfg_attr(not(has_root), ignore = "needs root")]
 fn another_users_repository_needs_safe_directory() {
-    if !is_root() {
-        return skip("safe.directory", "only root can give a repository away");
-    }
     let (lab, attempt, base) = drifted();
     lab.sh(&format!("chown -R {NOBODY} ."));
     let ran = lab.run(RESTART);
@@ -146,14 +144,10 @@ fn another_users_repository_needs_safe_directory() {
 }
 
 #[test]
+#[cfg_attr(not(has_root), ignore = "needs root")]
 fn the_daemon_hangs_up_on_another_user() {
-    use std::io::Read;
-    if !is_root() {
-        return skip(
-            "another user's connection",
-            "only root can enter another user's socket folder",
-        );
-    }
+    use std::io::{Read, Write};
+
     let user = User::new("true");
     let socket = user.run("", &["--json", "daemon", "status"]).json()["socket"].take();
     let mut link = std::os::unix::net::UnixStream::connect(socket.as_str().unwrap()).unwrap();

@@ -7,8 +7,6 @@ use super::{ATTEMPT, PROJECT, column};
 pub(super) struct Case {
     /// Flags for `git init`.
     pub(super) init: &'static str,
-    /// The oldest git that can play it.
-    pub(super) git: (u32, u32),
     pub(super) config: &'static str,
     /// What the user did before the session began.
     pub(super) before: &'static str,
@@ -29,7 +27,6 @@ pub(super) struct Case {
 
 pub(super) const PLAIN: Case = Case {
     init: "",
-    git: (0, 0),
     config: "",
     before: "",
     attempt: ATTEMPT,
@@ -43,8 +40,9 @@ pub(super) const PLAIN: Case = Case {
 };
 
 macro_rules! cases {
-    ($($name:ident { $($field:ident: $value:expr),* $(,)? })*) => {
+    ($($(#[$need:meta])* $name:ident { $($field:ident: $value:expr),* $(,)? })*) => {
         $(#[test]
+        $(#[$need])*
         fn $name() {
             super::case::Case { $($field: $value,)* ..super::case::PLAIN }.play();
         })*
@@ -55,9 +53,6 @@ pub(super) use cases;
 impl Case {
     pub(super) fn play(self) {
         let lab = Lab::new();
-        if !lab.has_git(self.git) {
-            return eprintln!("skipped: this needs git {:?}", self.git);
-        }
         lab.configure(self.config);
         lab.sh(&format!(
             "git init -q {}; {PROJECT}\n{}",

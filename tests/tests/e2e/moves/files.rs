@@ -105,6 +105,7 @@ fn undo_backs_up_later_work_first() {
 }
 
 #[test]
+#[cfg_attr(not(has_leases), ignore = "needs file leases")]
 fn a_file_that_a_program_holds_open_is_followed() {
     use std::io::Write;
 
@@ -112,9 +113,10 @@ fn a_file_that_a_program_holds_open_is_followed() {
     let mut log = std::fs::File::create(lab.repo.join("server.out")).unwrap();
     log.write_all(b"before\n").unwrap();
     let warnings = restart(&lab, &[])["warnings"].to_string();
-    if !warnings.contains("still has the old server.out open") {
-        return eprintln!("skipped: this file system does not say which files are open");
-    }
+    assert!(
+        warnings.contains("still has the old server.out open"),
+        "{warnings}"
+    );
     log.write_all(b"after\n").unwrap();
     undo(&lab);
     assert_eq!(lab.sh("cat server.out"), "before\nafter");

@@ -60,7 +60,8 @@ cases! {
     a_sparse_checkout_that_the_attempt_widened { before: SPARSE, attempt: "git sparse-checkout add docs; echo x >>docs/guide; git commit -qam docs" }
     a_split_index { before: "git update-index --split-index", after_restart: "test -n \"$(git rev-parse --shared-index-path)\"" }
     an_index_for_many_files { before: "git config feature.manyFiles true; git update-index --index-version 4 --untracked-cache; git status" }
-    reftable { init: "--ref-format=reftable", git: (2, 45) }
+    #[cfg_attr(not(has_reftable), ignore = "needs git 2.45")]
+    reftable { init: "--ref-format=reftable" }
     sha256 { init: "--object-format=sha256" }
     a_separate_git_folder { init: "--separate-git-dir ../git" }
     a_shallow_clone { before: "git commit -q --allow-empty -m two; git rev-parse HEAD >.git/shallow; git gc -q --prune=now" }
@@ -76,7 +77,8 @@ cases! {
     a_rebase { before: TWO_SIDES, attempt: "! git rebase side", refusal: Some("operation_in_progress") }
     a_mailbox { before: TWO_SIDES, attempt: "! git format-patch -1 side~ --stdout | git am", refusal: Some("operation_in_progress") }
     a_cherry_pick { before: TWO_SIDES, attempt: "! git cherry-pick side~", refusal: Some("operation_in_progress") }
-    a_cherry_pick_in_reftable { init: "--ref-format=reftable", git: (2, 45), before: TWO_SIDES, attempt: "! git cherry-pick side~", refusal: Some("operation_in_progress") }
+    #[cfg_attr(not(has_reftable), ignore = "needs git 2.45")]
+    a_cherry_pick_in_reftable { init: "--ref-format=reftable", before: TWO_SIDES, attempt: "! git cherry-pick side~", refusal: Some("operation_in_progress") }
     a_revert { attempt: "echo x >top; git commit -qam x; git revert -n HEAD", refusal: Some("operation_in_progress") }
     a_paused_series { before: TWO_SIDES, attempt: "! git cherry-pick side~ side; git commit -qam resolved", refusal: Some("operation_in_progress") }
     a_bisect { attempt: "git bisect start", refusal: Some("operation_in_progress") }

@@ -62,12 +62,10 @@ fn clean_and_base_go_to_a_commit_alone() {
 }
 
 #[test]
+#[cfg_attr(not(has_sparse_rules), ignore = "needs git 2.41")]
 fn a_named_base_keeps_a_sparse_checkout_sparse() {
     let lab =
         project("git tag first; git rm -qr docs; git commit -qm drop; git sparse-checkout set src");
-    if !lab.has_git((2, 41)) {
-        return eprintln!("skipped: this git cannot say what a sparse checkout leaves out");
-    }
     lab.ask(&["refactor", "--yes", "BASE=first"]);
     assert_eq!(
         lab.sh("ls; git ls-files -v docs; git status --short"),

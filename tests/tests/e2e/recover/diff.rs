@@ -55,15 +55,11 @@ fn files_and_folders_that_change_places() {
 }
 
 #[test]
+#[cfg_attr(not(has_reftable), ignore = "needs git 2.45")]
 fn in_a_sha256_repository_with_a_reftable() {
     let lab = Lab::new();
-    let reftable = if lab.has_git((2, 45)) {
-        "--ref-format=reftable"
-    } else {
-        ""
-    };
     lab.sh(&format!(
-        "git init -q --object-format=sha256 {reftable}; {PROJECT}; echo mine >notes"
+        "git init -q --object-format=sha256 --ref-format=reftable; {PROJECT}; echo mine >notes"
     ));
     lab.ask(&["start", "--session", "s"]);
     patch_and_branch_give_the_attempt(&lab, ATTEMPT);
