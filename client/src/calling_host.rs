@@ -1,30 +1,24 @@
 //! The session of the agent whose shell runs this command.
 
-use pi_refactor_protocol::{Host, OsText, Source};
+use pi_refactor_protocol::{OsText, Source};
 
 use crate::args::{SessionArg, SourceArgs};
-
-/// OpenCode has no such variable of its own; our plugin sets it.
-pub(crate) const SESSION_VARIABLES: [(Host, &str); 4] = [
-    (Host::Pi, "PI_SESSION_ID"),
-    (Host::Codex, "CODEX_THREAD_ID"),
-    (Host::OpenCode, "OPENCODE_SESSION_ID"),
-    (Host::Claude, "CLAUDE_CODE_SESSION_ID"),
-];
+use crate::hosts::programs;
 
 /// Empty outside a host. Also empty when one host runs inside another, as nothing says which is the inner one.
 pub(crate) fn source() -> Source {
-    let mut found = SESSION_VARIABLES.into_iter().filter_map(|(host, name)| {
-        Some((host, std::env::var(name).ok().filter(|id| !id.is_empty())?))
+    let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
+    let mut found = programs().filter_map(|program| {
+        let session = variable(program.session_variable())?.into_string().ok()?;
+        Some((program, session))
     });
-    let (Some((host, session)), None) = (found.next(), found.next()) else {
+    let (Some((program, session)), None) = (found.next(), found.next()) else {
         return Source::default();
     };
-    let transcript =
-        std::env::var_os("PI_SESSION_FILE").filter(|file| host == Host::Pi && !file.is_empty());
+    let transcript = program.transcript_variable().and_then(variable);
     Source {
         session: Some(session),
-        host: Some(host),
+        host: Some(program.host()),
         transcript: transcript.map(OsText::from),
         ..Source::default()
     }

@@ -4,8 +4,8 @@ use pi_refactor_protocol::{Code, Error, Host};
 use serde::Serialize;
 use serde_json::json;
 
-use super::adapter::{Adapter, command_name, title};
-use super::setup::{Outcome, Setup};
+use super::kit::{Adapter, Outcome, Setup};
+use super::program;
 use crate::args::InstallArgs;
 use crate::context::Context;
 use crate::output::{BOLD, escape, paint};
@@ -32,14 +32,13 @@ pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<(), Error>
         if !report.changed {
             return format!("already installed in {folder}.");
         }
-        let approval = if host == Host::Codex {
-            "\n  Codex runs no hook until you approve it: accept its question at start-up, or use /hooks."
-        } else {
-            ""
-        };
+        let approval = program(host)
+            .after_install()
+            .map(|step| format!("\n  {step}"))
+            .unwrap_or_default();
         format!(
             "installed in {folder}. Start it afresh to get {}.{approval}",
-            command_name(host)
+            program(host).command_name()
         )
     })
 }
@@ -65,7 +64,7 @@ fn carry_out(
         .into_iter()
         .filter(|host| args.hosts.is_empty() || args.hosts.contains(host))
     {
-        let adapter = Adapter::new(host)?;
+        let adapter = program(host).adapter()?;
         if !args.hosts.is_empty() || adapter.host_is_present() {
             let setup = plan(adapter)?;
             setup.check(args.force)?;
@@ -101,7 +100,7 @@ fn print(
         for report in reports {
             lines.push(format!(
                 "{}: {}",
-                paint(BOLD, title(report.host)),
+                paint(BOLD, program(report.host).title()),
                 verdict(report)
             ));
             let Outcome {

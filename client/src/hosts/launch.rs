@@ -7,16 +7,15 @@ use std::process::{Command, ExitStatus};
 
 use pi_refactor_protocol::{Code, Error, Host, Moved};
 
-use super::adapter::{Adapter, title};
-use super::setup::Setup;
-use crate::calling_host::SESSION_VARIABLES;
+use super::kit::Setup;
+use super::{program, programs};
 use crate::context::Context;
 use crate::interrupt::OnInterrupt;
 use crate::{output, render};
 
 pub(crate) struct Launch {
     host: Host,
-    program: PathBuf,
+    executable: PathBuf,
     interactive: bool,
 }
 
@@ -24,7 +23,7 @@ impl Launch {
     /// Refuses now what would otherwise fail after the worktree has moved.
     pub(crate) fn prepare(context: &Context, host: Host) -> Result<Self, Error> {
         let name = host.name();
-        let program = which::which(name).map_err(|_| {
+        let executable = which::which(name).map_err(|_| {
             Code::HostNotFound.refused(
                 format!("`{name}` is not on PATH."),
                 "Install it, or leave out --launch.",
@@ -33,23 +32,25 @@ impl Launch {
         let interactive = !context.json && io::stdin().is_terminal() && io::stdout().is_terminal();
         let launch = Self {
             host,
-            program,
+            executable,
             interactive,
         };
         if launch.leaves_packet_for().is_some()
-            && !Setup::install(Adapter::new(host)?)?.was_installed()
+            && !Setup::install(program(host).adapter()?)?.was_installed()
         {
             return Err(Code::AdapterMissing.refused(
-                "Codex takes the packet through our hook, which is not installed.",
-                "Run `pi-refactor install codex` first.",
+                format!(
+                    "{} takes the packet through our hook, which is not installed.",
+                    program(host).title()
+                ),
+                format!("Run `pi-refactor install {name}` first."),
             ));
         }
         Ok(launch)
     }
 
-    /// Codex's own screen reads no prompt from a file, so its start hook fetches the packet.
     pub(crate) fn leaves_packet_for(&self) -> Option<Host> {
-        (self.interactive && self.host == Host::Codex).then_some(self.host)
+        (self.interactive && program(self.host).opens_through_hook()).then_some(self.host)
     }
 
     /// Reports the restart, then runs the host until it exits.
@@ -68,27 +69,23 @@ impl Launch {
         Err(Code::LaunchFailed.failed(
             format!(
                 "The task was restarted, but {} failed: {cause}.",
-                title(self.host)
+                program(self.host).title()
             ),
             format!("Open a session on {packet_file}, or run `pi-refactor undo`."),
         ))
     }
 
     fn run(&self, packet_file: &str, stdout_is_taken: bool) -> io::Result<ExitStatus> {
-        let mut command = Command::new(&self.program);
-        match (self.host, self.interactive) {
-            (Host::Pi, true) => command.arg(format!("@{packet_file}")),
-            (Host::Codex, true) => command.arg(format!(
-                "Carry out the refactor packet. If it is not above, read {packet_file}"
-            )),
-            (Host::OpenCode | Host::Claude, true) => command.stdin(File::open(packet_file)?),
-            (Host::Pi | Host::Claude, false) => command.arg("-p").stdin(File::open(packet_file)?),
-            (Host::Codex, false) => command.args(["exec", "-"]).stdin(File::open(packet_file)?),
-            (Host::OpenCode, false) => command.arg("run").stdin(File::open(packet_file)?),
-        };
+        let mut command = Command::new(&self.executable);
+        if self.interactive {
+            program(self.host).open(&mut command, packet_file)?;
+        } else {
+            program(self.host).unattended(&mut command);
+            command.stdin(File::open(packet_file)?);
+        }
         // The new session's shell must not pass for the old session's.
-        for (_, variable) in SESSION_VARIABLES {
-            command.env_remove(variable);
+        for program in programs() {
+            command.env_remove(program.session_variable());
         }
         // After -C this names the wrong folder, and OpenCode believes it.
         command.env("PWD", std::env::current_dir()?);

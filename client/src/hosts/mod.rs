@@ -1,17 +1,35 @@
 //! The agent programs: installing our adapters in them, answering their hooks, and opening one on a packet.
+//!
+//! All that is particular to a host is in its own folder, behind [`Program`]. Those folders are built from `kit/`,
+//! and the commands reach them only through [`program`].
 
-mod adapter;
-mod disk;
+mod claude;
+mod codex;
 mod doctor;
 mod hook;
 mod install;
+mod kit;
 mod launch;
-mod receipt;
-mod rival;
-mod settings;
-mod setup;
+mod opencode;
+mod pi;
+
+use pi_refactor_protocol::Host;
 
 pub(crate) use self::doctor::doctor;
 pub(crate) use self::hook::hook;
 pub(crate) use self::install::{install, uninstall};
+pub(crate) use self::kit::Program;
 pub(crate) use self::launch::Launch;
+
+pub(crate) fn program(host: Host) -> &'static dyn Program {
+    match host {
+        Host::Pi => &pi::Pi,
+        Host::Codex => &codex::Codex,
+        Host::OpenCode => &opencode::OpenCode,
+        Host::Claude => &claude::Claude,
+    }
+}
+
+pub(crate) fn programs() -> impl Iterator<Item = &'static dyn Program> {
+    Host::ALL.into_iter().map(program)
+}

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pi_refactor_protocol::{Action, Code, Error, Host, Restart};
 
-use crate::hosts::adapter::command_name;
+use crate::hosts::program;
 
 #[derive(Debug)]
 pub(super) enum Command {
@@ -14,7 +14,7 @@ pub(super) enum Command {
 
 /// What follows the command's name, if the prompt begins with it.
 pub(super) fn arguments(host: Host, prompt: &str) -> Option<&str> {
-    let (name, prompt) = (command_name(host), prompt.trim());
+    let (name, prompt) = (program(host).command_name(), prompt.trim());
     // Codex's editors write a skill that was picked from a list as a link.
     let linked = || {
         Some(
@@ -29,7 +29,7 @@ pub(super) fn arguments(host: Host, prompt: &str) -> Option<&str> {
 }
 
 pub(super) fn usage(host: Host) -> String {
-    let name = command_name(host);
+    let name = program(host).command_name();
     format!(
         "{name} [--dry-run] [--clean] [--from N] [--keep PATH] [--keep-between-turns] [BASE=rev] [--] [more requirements]\n\
          {name} undo [--dry-run]\n\

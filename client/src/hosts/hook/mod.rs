@@ -3,7 +3,6 @@
 //! It always exits with 0. To these hosts another status is an error to show, and 2 blocks the user's prompt.
 
 mod command;
-mod fork;
 mod record;
 mod reply;
 
@@ -15,7 +14,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::reply::Landing;
-use super::rival;
+use super::program;
 use crate::context::Context;
 use crate::output;
 
@@ -54,7 +53,7 @@ impl Input {
 }
 
 pub(crate) fn hook(host: Host) {
-    let answer = read_input(host).and_then(|input| answer(host, input)).unwrap_or_else(|error| {
+    let answer = read_input(host).and_then(|input| input.map_or(Ok(None), |input| answer(host, input))).unwrap_or_else(|error| {
         let is_expected = [Code::NotARepository, Code::NoCommit, Code::HomeFolder].into_iter().any(|code| error.is(code));
         (!is_expected).then(|| json!({ "systemMessage": format!("pi-refactor recorded nothing. {}", explain(&error)) }))
     });
@@ -63,26 +62,15 @@ pub(crate) fn hook(host: Host) {
     }
 }
 
-fn read_input(host: Host) -> Result<Input, Error> {
-    let mut input: Input = serde_json::from_reader(io::stdin().lock()).map_err(|error| {
-        Code::BadHookInput.usage(
-            format!("The hook's input cannot be read: {error}."),
-            "Run `pi-refactor doctor`.",
-        )
-    })?;
-    // Claude Code's `cwd` follows the agent's `cd`, even into a submodule. Only a worktree of its making is a real move.
-    let project = std::env::var_os("CLAUDE_PROJECT_DIR")
-        .map(PathBuf::from)
-        .filter(|_| host == Host::Claude);
-    if let Some(project) = project
-        && input
-            .cwd
-            .strip_prefix(&project)
-            .is_ok_and(|below| !below.starts_with(".claude/worktrees"))
-    {
-        input.cwd = project;
-    }
-    Ok(input)
+/// `None` if it is not for us to answer.
+fn read_input(host: Host) -> Result<Option<Input>, Error> {
+    let unreadable = |error| {
+        let message = format!("The hook's input cannot be read: {error}.");
+        Code::BadHookInput.usage(message, "Run `pi-refactor doctor`.")
+    };
+    let sent = serde_json::from_reader(io::stdin().lock()).map_err(unreadable)?;
+    let input = program(host).read_hook(sent).map(serde_json::from_value);
+    input.transpose().map_err(unreadable)
 }
 
 fn answer(host: Host, input: Input) -> Result<Option<Value>, Error> {
@@ -91,7 +79,7 @@ fn answer(host: Host, input: Input) -> Result<Option<Value>, Error> {
     }
     let typed = (input.prompt.as_deref().filter(|_| input.is_from_user()))
         .and_then(|prompt| command::arguments(host, prompt))
-        .filter(|_| rival::other_command(host, &input.cwd).is_none());
+        .filter(|_| program(host).other_command(&input.cwd).is_none());
     Ok(match (&*input.hook_event_name, typed) {
         ("ModCommand", Some(typed)) => Some(json!(reply::to_command(
             host,

@@ -7,13 +7,11 @@ use std::time::Duration;
 use pi_refactor_protocol::{Checkpoint, Code, Error, Host, Method, Moment, Start};
 use serde_json::{Value, json};
 
-use super::{Input, context, fork};
+use super::{Input, context};
+use crate::hosts::program;
 
 /// How long the user's prompt waits for us.
 const PATIENCE: Duration = Duration::from_secs(30);
-
-/// Claude Code shows the model only a preview of a hook's longer context. It counts UTF-16 units.
-const CLAUDE_CONTEXT_LIMIT: usize = 10_000;
 
 pub(super) fn start(host: Host, input: &Input) -> Result<Option<Value>, Error> {
     let source = input.source.as_deref().unwrap_or_default();
@@ -27,8 +25,7 @@ pub(super) fn start(host: Host, input: &Input) -> Result<Option<Value>, Error> {
             .as_deref()
             .filter(|_| source == "fork")
             .and_then(|transcript| {
-                fork::named_parent(transcript)
-                    .or_else(|| fork::parent_by_age(transcript, input.seconds_since_last_response?))
+                program(host).parent_of_fork(transcript, input.seconds_since_last_response)
             }),
         restart: input.restart.clone(),
         // The other sources carry an old conversation on.
@@ -37,11 +34,7 @@ pub(super) fn start(host: Host, input: &Input) -> Result<Option<Value>, Error> {
     let Some((packet, file)) = started.packet.zip(started.packet_file) else {
         return Ok(None);
     };
-    let context = if host == Host::Claude {
-        within_claude_limit(packet, &file)
-    } else {
-        packet
-    };
+    let context = program(host).fit_context(packet, &file);
     Ok(Some(json!({
         "systemMessage": "pi-refactor gave this session the packet of the restarted task.",
         "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context },
@@ -89,25 +82,4 @@ fn call<M: Method<Reply: Send> + Send + 'static>(request: M) -> Result<M::Reply,
             "Run `pi-refactor doctor`.",
         ))
     })
-}
-
-/// The whole packet if it fits; else as many lines as do, and where the whole one is.
-fn within_claude_limit(packet: String, file: &str) -> String {
-    let length = |text: &str| text.encode_utf16().count();
-    if length(&packet) <= CLAUDE_CONTEXT_LIMIT {
-        return packet;
-    }
-    let pointer = format!(
-        "\n[The packet is cut short here. Before you do anything else, read all of {file}]"
-    );
-    let mut used = length(&pointer);
-    let fits = |line: &&str| {
-        used += length(line);
-        used <= CLAUDE_CONTEXT_LIMIT
-    };
-    packet
-        .split_inclusive('\n')
-        .take_while(fits)
-        .chain([&*pointer])
-        .collect()
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::command::{self, Command};
 use super::{Input, context, explain};
-use crate::hosts::adapter::command_name;
+use crate::hosts::program;
 use crate::output::{escape, plain};
 use crate::render;
 
@@ -79,7 +79,7 @@ fn carry_out(host: Host, input: &Input, typed: &str, landing: Landing) -> Result
 fn describe(host: Host, input: &Input, moved: Moved, landing: Landing) -> Reply {
     let mut text = plain(&render::moved_with_undo(
         &moved,
-        &format!("{} undo", command_name(host)),
+        &format!("{} undo", program(host).command_name()),
     ));
     let restart = (moved.packet.zip(moved.packet_file)).map(|(packet, packet_file)| NextAttempt {
         backup: moved.backup.id,

@@ -11,7 +11,7 @@ use super::disk;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Receipt {
+pub(crate) struct Receipt {
     /// Digests by path. A path inside the host's folder is relative, so the folder can be moved or shared.
     files: BTreeMap<PathBuf, String>,
     /// The file that holds the hooks did not exist before.
@@ -19,18 +19,18 @@ pub(super) struct Receipt {
 }
 
 impl Receipt {
-    pub(super) fn path(folder: &Path) -> PathBuf {
+    pub(crate) fn path(folder: &Path) -> PathBuf {
         folder.join("pi-refactor.receipt")
     }
 
     /// A damaged receipt vouches for nothing, which errs on the side of keeping files.
-    pub(super) fn read(folder: &Path) -> Result<Self, Error> {
+    pub(crate) fn read(folder: &Path) -> Result<Self, Error> {
         Ok(disk::read(&Self::path(folder))?
             .and_then(|bytes| serde_json::from_slice(&bytes).ok())
             .unwrap_or_default())
     }
 
-    pub(super) fn write(&self, folder: &Path) -> Result<(), Error> {
+    pub(crate) fn write(&self, folder: &Path) -> Result<(), Error> {
         let text = serde_json::to_string_pretty(self).map_err(|_| {
             Code::SettingsIo.failed(
                 "The home folder's name is not UTF-8.",
@@ -40,21 +40,21 @@ impl Receipt {
         disk::write(&Self::path(folder), &format!("{text}\n"))
     }
 
-    pub(super) fn paths<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
+    pub(crate) fn paths<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {
         self.files.keys().map(|name| folder.join(name))
     }
 
-    pub(super) fn vouches_for(&self, folder: &Path, path: &Path, content: &[u8]) -> bool {
+    pub(crate) fn vouches_for(&self, folder: &Path, path: &Path, content: &[u8]) -> bool {
         self.files.get(key(folder, path)) == Some(&digest(content))
     }
 
-    pub(super) fn record(&mut self, folder: &Path, path: &Path, content: &[u8]) {
+    pub(crate) fn record(&mut self, folder: &Path, path: &Path, content: &[u8]) {
         self.files
             .insert(key(folder, path).to_owned(), digest(content));
     }
 
     /// Keeps the entry of a file that stays, so that a later `--force` still finds it.
-    pub(super) fn carry_over(&mut self, earlier: &Self, folder: &Path, path: &Path) {
+    pub(crate) fn carry_over(&mut self, earlier: &Self, folder: &Path, path: &Path) {
         self.files.extend(
             earlier
                 .files
@@ -69,7 +69,7 @@ fn key<'a>(folder: &Path, path: &'a Path) -> &'a Path {
 }
 
 /// Blind to line endings, which a dotfiles repository may convert.
-pub(super) fn digest(content: &[u8]) -> String {
+pub(crate) fn digest(content: &[u8]) -> String {
     let bytes: Vec<u8> = content
         .iter()
         .copied()

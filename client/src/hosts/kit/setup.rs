@@ -14,7 +14,7 @@ use super::disk;
 use super::receipt::{Receipt, digest};
 use super::settings::Settings;
 
-pub(super) struct Setup {
+pub(crate) struct Setup {
     pub adapter: Adapter,
     writes: Vec<(PathBuf, String)>,
     removals: Vec<PathBuf>,
@@ -27,7 +27,7 @@ pub(super) struct Setup {
 }
 
 #[derive(Default, Serialize)]
-pub(super) struct Outcome {
+pub(crate) struct Outcome {
     pub written: Vec<String>,
     pub removed: Vec<String>,
     /// The new names of files that `--force` moved out of the way.
@@ -37,7 +37,7 @@ pub(super) struct Outcome {
 }
 
 impl Setup {
-    pub(super) fn install(adapter: Adapter) -> Result<Self, Error> {
+    pub(crate) fn install(adapter: Adapter) -> Result<Self, Error> {
         let mut setup = Self::new(adapter)?;
         let Self {
             adapter:
@@ -77,7 +77,7 @@ impl Setup {
         Ok(setup)
     }
 
-    pub(super) fn uninstall(adapter: Adapter) -> Result<Self, Error> {
+    pub(crate) fn uninstall(adapter: Adapter) -> Result<Self, Error> {
         let mut setup = Self::new(adapter)?;
         let Self {
             adapter:
@@ -139,16 +139,16 @@ impl Setup {
         Ok(())
     }
 
-    pub(super) fn was_installed(&self) -> bool {
+    pub(crate) fn was_installed(&self) -> bool {
         self.before != Receipt::default() || self.changes_nothing()
     }
 
-    pub(super) fn changes_nothing(&self) -> bool {
+    pub(crate) fn changes_nothing(&self) -> bool {
         self.writes.is_empty() && self.removals.is_empty()
     }
 
     /// Refuses what `carry_out` must not do, or could not finish.
-    pub(super) fn check(&self, force: bool) -> Result<(), Error> {
+    pub(crate) fn check(&self, force: bool) -> Result<(), Error> {
         if !force && !self.foreign.is_empty() {
             return Err(Code::FileNotOurs.refused(format!(
                     "pi-refactor did not write {}, or it was edited since.",
@@ -174,7 +174,7 @@ impl Setup {
         Ok(())
     }
 
-    pub(super) fn carry_out(mut self, force: bool) -> Result<Outcome, Error> {
+    pub(crate) fn carry_out(mut self, force: bool) -> Result<Outcome, Error> {
         let folder = &self.adapter.folder;
         let mut outcome = Outcome::default();
         for path in self.foreign.iter().chain(&self.edited) {
@@ -208,7 +208,7 @@ fn name(path: &Path) -> String {
     path.display().to_string()
 }
 
-pub(super) fn list(paths: &[PathBuf]) -> String {
+pub(crate) fn list(paths: &[PathBuf]) -> String {
     paths
         .iter()
         .map(|path| name(path))

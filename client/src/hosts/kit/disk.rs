@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use pi_refactor_protocol::{Code, Error};
 
 /// `None` if there is no such file.
-pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
     match fs::read(path) {
         Ok(bytes) => Ok(Some(bytes)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -16,7 +16,7 @@ pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 }
 
 /// Replaces the content in one step. A symbolic link stays one, and the file keeps its owner and permissions.
-pub(super) fn write(path: &Path, text: &str) -> Result<(), Error> {
+pub(crate) fn write(path: &Path, text: &str) -> Result<(), Error> {
     let attempt = || {
         let target = if path.is_symlink() {
             path.canonicalize()?
@@ -44,7 +44,7 @@ pub(super) fn write(path: &Path, text: &str) -> Result<(), Error> {
 }
 
 /// Renames a file to a name that no host loads, and returns that.
-pub(super) fn set_aside(path: &Path) -> Result<PathBuf, Error> {
+pub(crate) fn set_aside(path: &Path) -> Result<PathBuf, Error> {
     let free = (1..)
         .map(|number| path.with_added_extension(format!("saved-{number}")))
         .find(|name| name.symlink_metadata().is_err())
@@ -54,9 +54,9 @@ pub(super) fn set_aside(path: &Path) -> Result<PathBuf, Error> {
 }
 
 /// Also removes the folders that this empties, up to `boundary` or the home folder.
-pub(super) fn remove(path: &Path, boundary: &Path) -> Result<(), Error> {
+pub(crate) fn remove(path: &Path, boundary: &Path) -> Result<(), Error> {
     fs::remove_file(path).map_err(|error| failure("remove", path, &error))?;
-    let home = super::adapter::home()?;
+    let home = super::folders::home()?;
     for folder in path
         .ancestors()
         .skip(1)

@@ -11,15 +11,17 @@ use super::disk;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
-pub(super) struct Hooks {
+pub(crate) struct Hooks {
     pub host: Host,
     pub file: PathBuf,
     /// Each event, with our handler for it.
     pub handlers: Vec<(&'static str, Value)>,
+    /// The host remembers an approval by a hook's position. An empty group then holds the place of ours when it goes.
+    pub positions_matter: bool,
 }
 
 /// A settings file as parsed, which can be edited in place.
-pub(super) struct Settings {
+pub(crate) struct Settings {
     path: PathBuf,
     /// `None` if there is no such file.
     original: Option<String>,
@@ -27,7 +29,7 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn read(path: &Path) -> Result<Self, Error> {
+    pub(crate) fn read(path: &Path) -> Result<Self, Error> {
         let original = disk::read(path)?.map(String::from_utf8).transpose();
         let original = original.map_err(|_| unusable(path, "it is not UTF-8"))?;
         let text = original
@@ -48,16 +50,16 @@ impl Settings {
         })
     }
 
-    pub(super) fn exists(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         self.original.is_some()
     }
 
-    pub(super) fn value(&self) -> Value {
+    pub(crate) fn value(&self) -> Value {
         self.root.to_serde_value().unwrap_or_default()
     }
 
     /// The new text, if an edit changed it.
-    pub(super) fn edited(&self) -> Option<String> {
+    pub(crate) fn edited(&self) -> Option<String> {
         let original = self.original.as_deref().unwrap_or_default();
         let mark = if original.starts_with(BYTE_ORDER_MARK) {
             BYTE_ORDER_MARK
@@ -67,8 +69,8 @@ impl Settings {
         Some(format!("{mark}{}", self.root)).filter(|text| text != original)
     }
 
-    /// Ours go last, and later keep their place: Codex remembers an approval by the hook's position.
-    pub(super) fn add(&self, hooks: &Hooks) -> Result<(), Error> {
+    /// Ours go last, and later keep their place.
+    pub(crate) fn add(&self, hooks: &Hooks) -> Result<(), Error> {
         let top = self
             .root
             .object_value_or_create()
@@ -90,7 +92,7 @@ impl Settings {
             {
                 update(&ours, wanted);
             } else if let Some(vacant) =
-                objects(&groups).find(|group| hooks.positions_matter() && is_vacant(group))
+                objects(&groups).find(|group| hooks.positions_matter && is_vacant(group))
             {
                 vacant.replace_with(input(&group));
             } else {
@@ -100,7 +102,7 @@ impl Settings {
         Ok(())
     }
 
-    pub(super) fn remove(&self, hooks: &Hooks) {
+    pub(crate) fn remove(&self, hooks: &Hooks) {
         let Some(section) = self
             .root
             .object_value()
@@ -127,7 +129,7 @@ impl Settings {
                     .elements()
                     .last()
                     .is_some_and(|last| last.child_index() == group.child_index());
-                if had_ours && is_vacant(&group) && (is_last || !hooks.positions_matter()) {
+                if had_ours && is_vacant(&group) && (is_last || !hooks.positions_matter) {
                     group.remove();
                 }
             }
@@ -144,7 +146,7 @@ impl Settings {
 
 impl Hooks {
     /// Also true of a hook that names the binary where it was before, or that the user gave a prefix.
-    pub(super) fn is_our_command(&self, command: &str) -> bool {
+    pub(crate) fn is_our_command(&self, command: &str) -> bool {
         let is_ours = |binary: &str| {
             Path::new(binary)
                 .file_name()
@@ -170,11 +172,6 @@ impl Hooks {
             .flat_map(objects)
             .filter(is_ours)
             .collect()
-    }
-
-    /// If so, an empty group holds the place of ours when it goes, or the user's later hooks would lose their approval.
-    fn positions_matter(&self) -> bool {
-        self.host == Host::Codex
     }
 }
 

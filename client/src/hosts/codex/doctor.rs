@@ -1,0 +1,45 @@
+//! What can keep our command from working in Codex.
+
+use super::app_server::{self, ListedHook};
+use crate::hosts::kit::{Adapter, Check, Setup};
+
+pub(super) fn approval(setup: &Setup) -> Option<Check> {
+    if !setup.changes_nothing() {
+        return None;
+    }
+    let hooks = setup.adapter.hooks.as_ref()?;
+    let unknown = |cause: &str| {
+        let message = format!("Whether the hooks are approved is not known: {cause}.");
+        Check::warning("codex", message, "See /hooks in Codex.")
+    };
+    let Ok(codex) = which::which("codex") else {
+        return Some(unknown("`codex` is not on PATH"));
+    };
+    let mut listed = match app_server::list_hooks(&codex) {
+        Ok(listed) => listed,
+        Err(error) => return Some(unknown(&error.to_string())),
+    };
+    listed.retain(|hook| hooks.is_our_command(&hook.command));
+    if listed.is_empty() {
+        let message = format!("Codex does not load the hooks in {}.", hooks.file.display());
+        let fix = "Update Codex, turn its `hooks` feature on, and see what /hooks reports.";
+        return Some(Check::problem("codex", message, fix));
+    }
+    if !listed.iter().all(ListedHook::will_run) {
+        let message = "The hooks are not approved, so Codex skips them.";
+        let fix = "Approve them in Codex with /hooks.";
+        return Some(Check::problem("codex", message, fix));
+    }
+    Some(Check::ok("codex", "The hooks are approved."))
+}
+
+pub(super) fn old_prompt(adapter: &Adapter) -> Option<Check> {
+    let prompt = adapter.folder.join("prompts/refactor.md");
+    if !prompt.exists() {
+        return None;
+    }
+    let prompt = prompt.display();
+    let message = format!("Codex no longer reads {prompt}; $refactor replaces /prompts:refactor.");
+    let fix = "Remove it if it came with the old npm package.";
+    Some(Check::warning("codex", message, fix))
+}

@@ -1,0 +1,98 @@
+//! Codex. Hooks do the work, and a skill gives the command its name.
+
+mod app_server;
+mod doctor;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use pi_refactor_protocol::{Error, Host};
+
+use super::kit::{Adapter, Check, Program, Setup, folders, rival, rows};
+
+pub(super) struct Codex;
+
+impl Program for Codex {
+    fn host(&self) -> Host {
+        Host::Codex
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn command_name(&self) -> &'static str {
+        "$refactor"
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "CODEX_THREAD_ID"
+    }
+
+    fn adapter(&self) -> Result<Adapter, Error> {
+        let mut adapter = Adapter::new(self.host(), settings_folder()?)?;
+        adapter.embed("codex/skill", shared_folder()?.join("skills/refactor"));
+        let uncut = adapter.handler_with("additionalContextLimit", 0);
+        let patient = adapter.handler_with("timeout", Adapter::COMMAND_TIMEOUT_SECONDS);
+        // Three seconds is the most that Codex gives this event.
+        let brief = adapter.handler_with("timeout", 3);
+        let handlers = vec![
+            ("SessionStart", uncut),
+            ("UserPromptSubmit", patient),
+            ("Stop", adapter.handler()),
+            ("Interrupt", brief),
+        ];
+        adapter.hook_into("hooks.json", handlers).positions_matter = true;
+        Ok(adapter)
+    }
+
+    fn after_install(&self) -> Option<&'static str> {
+        Some(
+            "Codex runs no hook until you approve it: accept its question at start-up, or use /hooks.",
+        )
+    }
+
+    fn examine(&self, setup: &Setup, _cwd: &Path, checks: &mut Vec<Check>) -> Result<(), Error> {
+        checks.extend(doctor::approval(setup));
+        checks.extend(doctor::old_prompt(&setup.adapter));
+        Ok(())
+    }
+
+    fn other_command(&self, cwd: &Path) -> Option<PathBuf> {
+        let mut folders = rival::in_project(cwd, &[".agents", ".codex"]);
+        folders.extend(settings_folder());
+        folders.extend(shared_folder());
+        rival::find(&folders, &[rival::SKILL])
+    }
+
+    fn parent_of_fork(&self, transcript: &Path, _: Option<f64>) -> Option<String> {
+        let opening = rows(transcript).next()?;
+        Some(opening["payload"]["forked_from_id"].as_str()?.to_owned())
+    }
+
+    fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {
+        command.arg(format!(
+            "Carry out the refactor packet. If it is not above, read {packet_file}"
+        ));
+        Ok(())
+    }
+
+    /// Its screen reads no prompt from a file.
+    fn opens_through_hook(&self) -> bool {
+        true
+    }
+
+    fn unattended(&self, command: &mut Command) {
+        command.args(["exec", "-"]);
+    }
+}
+
+fn settings_folder() -> Result<PathBuf, Error> {
+    folders::named_by("CODEX_HOME", ".codex")
+}
+
+/// Other hosts read the skills in it too.
+fn shared_folder() -> Result<PathBuf, Error> {
+    Ok(folders::home()?.join(".agents"))
+}

@@ -1,0 +1,128 @@
+//! The files and hooks that make up an adapter, as they are to be installed.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+
+use include_dir::{Dir, DirEntry, include_dir};
+use pi_refactor_protocol::{Code, Error, Host};
+use serde_json::{Value, json};
+
+use super::settings::Hooks;
+
+static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/hosts");
+
+/// In Markdown, stands for the binary as a shell would take it.
+const BINARY_PLACEHOLDER: &str = "{{binary}}";
+
+pub(crate) struct Adapter {
+    pub host: Host,
+    /// The host's own settings folder.
+    pub folder: PathBuf,
+    pub files: BTreeMap<PathBuf, String>,
+    /// Those that go into a file of the user's.
+    pub hooks: Option<Hooks>,
+    binary: String,
+}
+
+impl Adapter {
+    /// For a hook that may restart. One that fetches LFS objects can outlast a host's default.
+    pub(crate) const COMMAND_TIMEOUT_SECONDS: u32 = 600;
+
+    pub(crate) fn new(host: Host, folder: PathBuf) -> Result<Self, Error> {
+        Ok(Self {
+            host,
+            folder,
+            files: BTreeMap::new(),
+            hooks: None,
+            binary: binary_path()?,
+        })
+    }
+
+    pub(crate) fn host_is_present(&self) -> bool {
+        self.folder.is_dir() || which::which(self.host.name()).is_ok()
+    }
+
+    /// Adds a folder of `client/hosts/`. A relative `destination` is in the host's folder.
+    pub(crate) fn embed(&mut self, source: &str, destination: impl AsRef<Path>) {
+        let destination = self.folder.join(destination);
+        let top = SOURCES.get_dir(source).expect("it is embedded");
+        let mut entries: Vec<_> = top.entries().iter().collect();
+        while let Some(entry) = entries.pop() {
+            entries.extend(entry.children());
+            let DirEntry::File(file) = entry else {
+                continue;
+            };
+            let name = file.path().strip_prefix(source).expect("it is there");
+            let text = if name.file_stem().is_some_and(|stem| stem == "binary") {
+                format!("export const installedBinary = {};\n", json!(self.binary))
+            } else {
+                let text = file.contents_utf8().expect("adapters are text");
+                text.replace(BINARY_PLACEHOLDER, &self.shell_binary())
+            };
+            self.files.insert(destination.join(name), text);
+        }
+    }
+
+    /// Adds a file that the host loads, which only passes `module` on.
+    pub(crate) fn entry_point(&mut self, name: &str, module: &str) {
+        let text = format!("export {{ default }} from \"{module}\";\n");
+        self.files.insert(self.folder.join(name), text);
+    }
+
+    /// A hook's definition that runs us.
+    pub(crate) fn handler(&self) -> Value {
+        json!({ "type": "command", "command": self.hook_command() })
+    }
+
+    pub(crate) fn handler_with(&self, field: &str, value: u32) -> Value {
+        let mut handler = self.handler();
+        handler[field] = value.into();
+        handler
+    }
+
+    /// Has a handler for each of these events merged into one of the host's settings files.
+    pub(crate) fn hook_into(
+        &mut self,
+        file: &str,
+        handlers: Vec<(&'static str, Value)>,
+    ) -> &mut Hooks {
+        self.hooks.insert(Hooks {
+            host: self.host,
+            file: self.folder.join(file),
+            handlers,
+            positions_matter: false,
+        })
+    }
+
+    pub(crate) fn hook_command(&self) -> String {
+        format!("{} hook {}", self.shell_binary(), self.host.name())
+    }
+
+    fn shell_binary(&self) -> String {
+        // Each of Windows' shells takes a plain path with forward slashes as it is.
+        let path = self.binary.replace(MAIN_SEPARATOR, "/");
+        let quoted = shlex::try_quote(&path).expect("a path holds no NUL");
+        quoted.into_owned()
+    }
+}
+
+fn binary_path() -> Result<String, Error> {
+    let unusable =
+        |cause: String| Code::BinaryPath.failed(cause, "Move the binary to an ordinary folder.");
+    let running = env::current_exe()
+        .map_err(|error| unusable(format!("This binary's path is not known: {error}.")))?;
+    let path = link_on_path(&running).unwrap_or(running);
+    path.into_os_string().into_string().map_err(|path| {
+        unusable(format!(
+            "This binary's path, {path:?}, is not UTF-8, so no settings file can name it."
+        ))
+    })
+}
+
+/// A package manager's link outlives the versioned file that it points to.
+fn link_on_path(binary: &Path) -> Option<PathBuf> {
+    let real = binary.canonicalize().ok();
+    let mut found = which::which_all_global("pi-refactor").ok()?;
+    found.find(|path| path.is_absolute() && path.canonicalize().ok() == real)
+}

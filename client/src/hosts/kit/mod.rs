@@ -1,0 +1,19 @@
+//! What a host's folder is built from. Nothing here knows one host from another.
+
+mod adapter;
+mod check;
+mod disk;
+pub(super) mod folders;
+mod program;
+mod receipt;
+pub(super) mod rival;
+mod rows;
+mod settings;
+mod setup;
+
+pub(super) use self::adapter::Adapter;
+pub(super) use self::check::{Check, Version};
+pub(crate) use self::program::Program;
+pub(super) use self::rows::rows;
+pub(super) use self::settings::Settings;
+pub(super) use self::setup::{Outcome, Setup, list};

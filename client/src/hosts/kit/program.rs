@@ -1,0 +1,86 @@
+//! All that the client needs to know of one host.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use pi_refactor_protocol::{Error, Host};
+use serde_json::Value;
+
+use super::{Adapter, Check, Setup};
+
+pub(crate) trait Program: Sync {
+    fn host(&self) -> Host;
+
+    /// Its name in a sentence.
+    fn title(&self) -> &'static str;
+
+    /// What the user types there.
+    fn command_name(&self) -> &'static str {
+        "/refactor"
+    }
+
+    /// Names the session in the agent's shell.
+    fn session_variable(&self) -> &'static str;
+
+    /// Names the transcript in the agent's shell.
+    fn transcript_variable(&self) -> Option<&'static str> {
+        None
+    }
+
+    // Install
+
+    /// Our files and hooks, each where the host looks for it.
+    fn adapter(&self) -> Result<Adapter, Error>;
+
+    /// What the user has yet to do once they are in place.
+    fn after_install(&self) -> Option<&'static str> {
+        None
+    }
+
+    // Doctor
+
+    /// Adds what else can keep our command from working. The first of `checks` is that of the installation.
+    fn examine(&self, _setup: &Setup, _cwd: &Path, _checks: &mut Vec<Check>) -> Result<(), Error> {
+        Ok(())
+    }
+
+    /// A `refactor` skill or command of the user's or the project's own. Whoever types the name may well mean that one.
+    fn other_command(&self, _cwd: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    // Hooks
+
+    /// A hook's input in the form that all hosts share, or `None` if it is not for us to answer.
+    fn read_hook(&self, input: Value) -> Option<Value> {
+        Some(input)
+    }
+
+    /// The session that a fork came from, which no host puts in the hook's input.
+    fn parent_of_fork(
+        &self,
+        _transcript: &Path,
+        _seconds_since_answer: Option<f64>,
+    ) -> Option<String> {
+        None
+    }
+
+    /// As much of the packet in `file` as a start hook can give to the model.
+    fn fit_context(&self, packet: String, _file: &str) -> String {
+        packet
+    }
+
+    // Launch
+
+    /// Makes `command` open the host's own screen on the packet.
+    fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()>;
+
+    /// Whether that screen gets the packet from our start hook.
+    fn opens_through_hook(&self) -> bool {
+        false
+    }
+
+    /// Makes `command` work on the prompt in its stdin, with no screen.
+    fn unattended(&self, command: &mut Command);
+}

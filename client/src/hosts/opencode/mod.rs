@@ -1,0 +1,56 @@
+//! OpenCode. Its adapter is a plugin that talks to the daemon itself.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use pi_refactor_protocol::{Error, Host};
+
+use super::kit::{Adapter, Program, folders, rival};
+
+pub(super) struct OpenCode;
+
+impl Program for OpenCode {
+    fn host(&self) -> Host {
+        Host::OpenCode
+    }
+
+    fn title(&self) -> &'static str {
+        "OpenCode"
+    }
+
+    /// It has none of its own; our plugin sets this one.
+    fn session_variable(&self) -> &'static str {
+        "OPENCODE_SESSION_ID"
+    }
+
+    fn adapter(&self) -> Result<Adapter, Error> {
+        let mut adapter = Adapter::new(self.host(), settings_folder()?)?;
+        adapter.embed("opencode/commands", "commands");
+        adapter.embed("opencode/plugin", "pi-refactor/opencode/plugin");
+        adapter.embed("common", "pi-refactor/common");
+        let plugin = "../pi-refactor/opencode/plugin/index.ts";
+        adapter.entry_point("plugins/pi-refactor.ts", plugin);
+        Ok(adapter)
+    }
+
+    fn other_command(&self, cwd: &Path) -> Option<PathBuf> {
+        let mut folders = rival::in_project(cwd, &[".opencode"]);
+        folders.extend(settings_folder());
+        rival::find(&folders, &[rival::COMMAND, "command/refactor.md"])
+    }
+
+    fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {
+        command.stdin(File::open(packet_file)?);
+        Ok(())
+    }
+
+    fn unattended(&self, command: &mut Command) {
+        command.arg("run");
+    }
+}
+
+fn settings_folder() -> Result<PathBuf, Error> {
+    Ok(folders::named_by("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+}

@@ -1,0 +1,53 @@
+//! pi. Its adapter is an extension that talks to the daemon itself, so it has no hooks.
+
+mod packages;
+
+use std::io;
+use std::path::Path;
+use std::process::Command;
+
+use pi_refactor_protocol::{Error, Host};
+
+use super::kit::{Adapter, Check, Program, Setup, folders};
+
+pub(super) struct Pi;
+
+impl Program for Pi {
+    fn host(&self) -> Host {
+        Host::Pi
+    }
+
+    fn title(&self) -> &'static str {
+        "pi"
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "PI_SESSION_ID"
+    }
+
+    fn transcript_variable(&self) -> Option<&'static str> {
+        Some("PI_SESSION_FILE")
+    }
+
+    fn adapter(&self) -> Result<Adapter, Error> {
+        let folder = folders::named_by("PI_CODING_AGENT_DIR", ".pi/agent")?;
+        let mut adapter = Adapter::new(self.host(), folder)?;
+        adapter.embed("pi", "extensions/pi-refactor/pi");
+        adapter.embed("common", "extensions/pi-refactor/common");
+        adapter.entry_point("extensions/pi-refactor/index.ts", "./pi/index.ts");
+        Ok(adapter)
+    }
+
+    fn examine(&self, setup: &Setup, cwd: &Path, checks: &mut Vec<Check>) -> Result<(), Error> {
+        packages::examine(setup, cwd, checks)
+    }
+
+    fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {
+        command.arg(format!("@{packet_file}"));
+        Ok(())
+    }
+
+    fn unattended(&self, command: &mut Command) {
+        command.arg("-p");
+    }
+}
