@@ -12,6 +12,7 @@ mod server;
 mod settings;
 mod store;
 mod system;
+mod tasks;
 mod trace;
 mod worktree;
 

@@ -1,19 +1,12 @@
-//! One file per request. Joins the half that knows files and git to the half that knows text.
+//! One thin handler per request: it enters the worktree, and asks `tasks`. No rule lives here.
 
 mod checkpoint;
-mod conversation;
-mod expire;
 mod moves;
 mod packets;
-mod records;
 mod recover;
-mod restart;
-mod routes;
 mod start;
 mod status;
 mod timeline;
-
-use std::path::{Path, PathBuf};
 
 use pi_refactor_protocol::{OsText, Request};
 use serde::Serialize;
@@ -23,14 +16,15 @@ use crate::caller::Caller;
 use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
+use crate::tasks::{Plans, expire};
 use crate::worktree::{Memories, Worktree};
 use crate::{Settings, system};
 
-/// Answers requests. Calls block, and may come from many threads: those for one worktree take turns.
+/// Answers requests. Calls block, and may come from many threads: those for one worktree queue.
 #[derive(Default)]
 pub(crate) struct Service {
     memories: Memories,
-    plans: moves::Plans,
+    plans: Plans,
     growth: expire::Growth,
 }
 
@@ -97,12 +91,4 @@ impl<'a> Job<'a> {
         let enter = || Worktree::enter(git.clone(), self.settings, &self.service.memories);
         Store::exists(&git.common_dir).then(enter).transpose()
     }
-}
-
-/// With the links above it followed, so that two spellings of one file compare equal.
-fn real_path(cwd: &OsText, given: &OsText) -> PathBuf {
-    let path = cwd.to_path().join(given.to_path());
-    let in_real_folder =
-        |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-    in_real_folder(&path).unwrap_or(path)
 }

@@ -36,7 +36,6 @@ use crate::trace::{self, Selector};
 
 pub(crate) use facts::{ChangedFile, Facts, FileState, Finding, Kept, Remaining, TurnChanges};
 pub(crate) use history::History;
-pub(crate) use history::History as Task;
 pub(crate) use recovery::{Recovery, recovery_section};
 
 /// Characters beside the user's own text.

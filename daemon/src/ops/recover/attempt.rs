@@ -6,7 +6,7 @@ use pi_refactor_protocol::BackupInfo;
 
 use crate::error::Result;
 use crate::git::{Git, Head, Listing, ObjectId, RepoPath};
-use crate::ops::records::{Listed, Recorded};
+use crate::tasks::{Listed, Recorded};
 use crate::worktree::{Snapshot, Worktree};
 
 pub(super) struct Attempt<'a> {

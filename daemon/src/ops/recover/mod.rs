@@ -10,9 +10,9 @@ use pi_refactor_protocol::{
 
 use self::attempt::Attempt;
 use super::Job;
-use super::records::{Catalog, Listed};
 use crate::error::Result;
 use crate::git::{Git, RefMove, RepoPath};
+use crate::tasks::{Catalog, Listed};
 use crate::worktree::Worktree;
 
 /// A repository's backups. One that only the npm package has used has no store, and gets none.
@@ -73,9 +73,7 @@ impl<'a> Job<'a> {
         let attempt = backups.find(&request.id)?;
         let (listed, base) = (attempt.listed, attempt.base()?.head.commit);
         let backup = listed.recorded.as_ref().map(|recorded| &recorded.backup);
-        let packet = attempt
-            .record
-            .map(|(it, worktree)| it.note.packet(&it.backup, &worktree.store));
+        let packet = attempt.record.map(|(it, worktree)| it.packet(worktree));
         let mut warnings = backups.catalog.warnings.clone();
         if listed.stash.is_none() && backup.is_some_and(|backup| backup.stash.is_some()) {
             let warning = "Its stash was dropped, so plain git recovers only its commits. `recover restore` has it all.";

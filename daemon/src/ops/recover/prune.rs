@@ -8,9 +8,10 @@ use pi_refactor_protocol::{PruneBackups, Pruned};
 
 use super::Backups;
 use crate::error::{Attempted, Code, Result, if_present};
-use crate::ops::records::{Listed, Recorded, Session};
-use crate::ops::{Job, expire, start};
+use crate::ops::Job;
 use crate::store::Store;
+use crate::tasks::{Attempt, Listed, Recorded};
+use crate::tasks::{expire, packet_file};
 use crate::worktree::{Worktree, has_unsettled_move};
 
 impl Job<'_> {
@@ -53,7 +54,7 @@ impl Job<'_> {
         for (done, Listed { id, stash, .. }) in doomed.iter().enumerate() {
             self.caller.check_cancelled()?;
             self.caller.report("Deleting backups", done, doomed.len());
-            let packet = start::packet_file(&worktree, id);
+            let packet = packet_file(&worktree, id);
             if_present(fs::remove_file(&packet)).attempted("remove", &packet)?;
             worktree.delete_backup(id, stash.as_ref(), &git)?;
         }
@@ -78,8 +79,8 @@ fn leave_handovers_to_sessions(worktree: &Worktree, doomed: &[Listed]) -> Result
         else {
             continue;
         };
-        if let Ok(Some(session)) = Session::named(worktree, &info.id) {
-            Session {
+        if let Ok(Some(session)) = Attempt::named(worktree, &info.id) {
+            Attempt {
                 pruned_restart: note.handover,
                 ..session
             }

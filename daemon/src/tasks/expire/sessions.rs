@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use crate::Settings;
 use crate::error::Result;
 use crate::git::Git;
-use crate::ops::records::{Mark, Session};
 use crate::store::{Collector, Document, DocumentId, Held, Reached, Shelf, Store};
+use crate::tasks::{Attempt, Mark};
 
 /// Several sessions may be at work in one worktree, so the size cap takes none that was active this recently.
 const IDLE_AFTER: Duration = Duration::from_secs(24 * 3600);
@@ -18,7 +18,7 @@ const IDLE_AFTER: Duration = Duration::from_secs(24 * 3600);
 struct Candidate {
     name: String,
     id: DocumentId,
-    session: Session,
+    session: Attempt,
     /// Newest first.
     marks: Vec<Mark>,
     is_idle: bool,
@@ -83,7 +83,7 @@ fn candidates(
 ) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for (name, id) in store.shelved(Shelf::Sessions)? {
-        let session: Session = store.load(id)?;
+        let session: Attempt = store.load(id)?;
         let marks = session.marks(store).collect::<Result<_>>()?;
         candidates.push(Candidate {
             name,
@@ -139,7 +139,7 @@ fn first_over_cap(
         ..
     } in candidates
     {
-        let mut core = Session {
+        let mut core = Attempt {
             last_mark: None,
             ..session.clone()
         }
@@ -170,9 +170,9 @@ fn first_over_cap(
 }
 
 /// Each mark names the one before it, so all that stay are written again.
-fn save_with(store: &Store, session: Session, newest_first: Vec<Mark>) -> Result<DocumentId> {
+fn save_with(store: &Store, session: Attempt, newest_first: Vec<Mark>) -> Result<DocumentId> {
     let link = |previous, mark| store.save(&Mark { previous, ..mark }).map(Some);
-    store.save(&Session {
+    store.save(&Attempt {
         last_mark: newest_first.into_iter().rev().try_fold(None, link)?,
         ..session
     })

@@ -4,20 +4,11 @@ use std::collections::BTreeMap;
 
 use pi_refactor_protocol::{self as protocol, BackupCause, BackupInfo};
 
-use super::{Handover, Note};
+use super::recorded::Recorded;
 use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
-use crate::worktree::{
-    BACKUP_REFS, Backup, BackupId, Snapshot, Staged, Target, Worktree, WorktreeId,
-};
-
-/// A backup of ours, with its note.
-#[derive(Clone)]
-pub(crate) struct Recorded {
-    pub(crate) backup: Backup,
-    pub(crate) note: Note,
-}
+use crate::worktree::{BACKUP_REFS, BackupId, Snapshot, Staged, Target, Worktree, WorktreeId};
 
 #[derive(Clone)]
 pub(crate) struct Listed {
@@ -174,57 +165,6 @@ impl Catalog {
                 hint,
             )),
         }
-    }
-}
-
-impl Recorded {
-    fn named(worktree: &Worktree, name: &str) -> Result<Option<Self>> {
-        let Some(backup) = worktree.store.get::<Backup>(Shelf::Backups, name)? else {
-            return Ok(None);
-        };
-        Ok(Some(Self {
-            note: worktree.store.load(backup.note)?,
-            backup,
-        }))
-    }
-
-    /// `id` may be any text.
-    pub(crate) fn with_id(worktree: &Worktree, id: &str) -> Result<Option<Self>> {
-        BackupId::try_from(id.to_owned())
-            .map_or(Ok(None), |id| Self::named(worktree, &id.to_string()))
-    }
-
-    /// This worktree's, newest first. One that cannot be read is passed over.
-    pub(crate) fn all<'a>(worktree: &'a Worktree) -> Result<impl Iterator<Item = Self> + 'a> {
-        let names = worktree.store.names(Shelf::Backups)?.into_iter().rev();
-        let all = names.filter_map(|name| Self::named(worktree, &name).ok().flatten());
-        Ok(all.filter(|recorded| recorded.backup.worktree == worktree.id))
-    }
-
-    /// The restarts that have not been undone, newest first.
-    pub(crate) fn standing_restarts<'a>(
-        worktree: &'a Worktree,
-    ) -> Result<impl Iterator<Item = Self> + 'a> {
-        let load = |id: &Option<BackupId>| {
-            Self::named(worktree, &id.as_ref()?.to_string())
-                .ok()
-                .flatten()
-        };
-        let newest = Self::all(worktree)?.next();
-        let last = newest.and_then(|it| {
-            if it.note.handover.is_some() {
-                Some(it)
-            } else {
-                load(&it.note.restart_after)
-            }
-        });
-        Ok(std::iter::successors(last, move |restart| {
-            load(&restart.note.restart_before)
-        }))
-    }
-
-    pub(crate) fn handover(&self) -> Option<&Handover> {
-        self.note.handover.as_ref()
     }
 }
 

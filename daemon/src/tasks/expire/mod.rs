@@ -10,12 +10,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::Job;
-use super::records::Session;
 use crate::Settings;
 use crate::error::Result;
 use crate::git::Git;
 use crate::store::Collector;
+use crate::tasks::Attempt;
 use crate::worktree::Worktree;
 
 const INTERVAL: Duration = Duration::from_secs(3600);
@@ -25,26 +24,30 @@ const GROWTH_PARTS: u64 = 8;
 
 /// The bytes that this daemon has added to each store since it was tidied.
 #[derive(Default)]
-pub(super) struct Growth(Mutex<HashMap<PathBuf, u64>>);
+pub(crate) struct Growth(Mutex<HashMap<PathBuf, u64>>);
 
-impl Job<'_> {
+impl Growth {
     /// Costs the request one look at a file's time. The work has a thread of its own, which ends with it.
-    pub(super) fn tidy_if_due(self, Worktree { git, store, .. }: &Worktree, in_use: &Session) {
-        let mut growth = self
-            .service
-            .growth
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+    pub(crate) fn tidy_if_due(
+        &self,
+        Worktree {
+            git,
+            store,
+            settings,
+            ..
+        }: &Worktree,
+        in_use: &Attempt,
+    ) {
+        let mut growth = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let grown = growth.remove(&store.folder).unwrap_or(0) + store.bytes_added();
-        let is_due = grown > self.settings.checkpoint_bytes / GROWTH_PARTS
-            || store.time_since_collected() > INTERVAL.min(self.settings.checkpoint_age);
+        let is_due = grown > settings.checkpoint_bytes / GROWTH_PARTS
+            || store.time_since_collected() > INTERVAL.min(settings.checkpoint_age);
         // Noted first, so that a store that cannot be tidied is not tried again at every request.
         if !is_due || store.note_collected(SystemTime::now()).is_err() {
             growth.insert(store.folder.clone(), grown);
             return;
         }
-        let (mut git, settings, in_use) = (git.clone(), self.settings.clone(), in_use.key());
+        let (mut git, settings, in_use) = (git.clone(), Settings::clone(settings), in_use.key());
         git.caller = git.caller.detached();
         let work = move || {
             let began = Instant::now();
@@ -60,7 +63,7 @@ impl Job<'_> {
 }
 
 /// `in_use` is the key of a session that must stay, however old. Whoever has the store open must let go of it soon.
-pub(super) fn tidy(git: &Git, settings: &Settings, in_use: Option<&str>) -> Result<()> {
+pub(crate) fn tidy(git: &Git, settings: &Settings, in_use: Option<&str>) -> Result<()> {
     git.caller.report("Freeing space", 0, 0);
     let collector = Collector::open(&git.common_dir, &git.caller)?;
     sessions::expire(&collector, git, settings, in_use)?;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use crate::error::Result;
 use crate::git::{Git, ObjectId, RefMove, RefName};
-use crate::ops::records::{Mark, Note, Session};
 use crate::store::{Collector, DocumentId, Shelf, Store};
+use crate::tasks::{Attempt, Mark, Note};
 use crate::worktree::{Backup, PINS, Snapshot};
 
 pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {
@@ -58,20 +58,21 @@ impl Pins {
             let note: Note = store.load(backup.note)?;
             commits.extend(backup.pinned().into_iter().cloned());
             snapshots.extend(note.base().into_iter().chain([backup.snapshot]));
-            commits.extend(note.handover.map(|handover| handover.lineage.head.commit));
+            commits.extend(note.handover.map(|handover| handover.task.head.commit));
         }
         for (_, id) in store.shelved(Shelf::Sessions)? {
             if !self.read.insert(id) {
                 continue;
             }
-            let Session {
-                lineage,
+            let Attempt {
+                task,
                 first_snapshot,
                 last_mark: mut next,
                 ..
             } = store.load(id)?;
-            commits.push(lineage.head.commit);
-            snapshots.extend([lineage.base, first_snapshot]);
+            commits.push(task.head.commit.clone());
+            snapshots.extend(task.snapshots());
+            snapshots.push(first_snapshot);
             while let Some(id) = next.filter(|id| self.read.insert(*id)) {
                 let mark: Mark = store.load(id)?;
                 snapshots.push(mark.snapshot);

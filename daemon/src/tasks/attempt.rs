@@ -1,0 +1,175 @@
+//! One session's try at a task, in one worktree.
+
+use std::cmp::Reverse;
+
+use jiff::Timestamp;
+use pi_refactor_protocol::{Host, OsText, SessionInfo};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::note::Handover;
+use super::task::Task;
+use super::turn::Mark;
+use crate::error::{Code, Error, Result};
+use crate::store::{Document, DocumentId, Held, Shelf, Store};
+use crate::worktree::{BackupId, Worktree, WorktreeId};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    /// The session's id.
+    pub(crate) id: String,
+    pub(crate) worktree: Option<WorktreeId>,
+    pub(crate) host: Option<Host>,
+    pub(crate) transcript: Option<OsText>,
+    pub(crate) started: Timestamp,
+    pub(crate) active: Timestamp,
+    #[serde(rename = "lineage")]
+    pub(crate) task: Task,
+    /// The attempt that was restarted or forked to make this one.
+    #[serde(default)]
+    pub(crate) parent: Option<AttemptId>,
+    /// The restart whose packet it began with.
+    pub(crate) opened_by: Option<BackupId>,
+    /// The worktree as the session began. After a restart, that may be more than the base.
+    pub(crate) first_snapshot: DocumentId,
+    pub(crate) last_mark: Option<DocumentId>,
+    /// What its own last restart handed over, once that backup is gone.
+    pub(crate) pruned_restart: Option<Handover>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct AttemptId {
+    pub(crate) session: String,
+    pub(crate) worktree: Option<WorktreeId>,
+}
+
+impl AttemptId {
+    /// A session's id is any text, so it never becomes a file's name.
+    fn key(&self) -> String {
+        let worktree = self.worktree.as_ref().map_or("", |it| &it.tag);
+        let digest = Sha256::digest(format!("{worktree}/{}", self.session));
+        hex::encode(&digest[..16])
+    }
+}
+
+impl Document for Attempt {
+    fn holds(&self) -> Held {
+        let mut held = self.task.holds();
+        held.documents.push(self.first_snapshot);
+        held.documents.extend(self.last_mark);
+        if let Some(handover) = &self.pruned_restart {
+            let Held { blobs, documents } = handover.holds();
+            held.blobs.extend(blobs);
+            held.documents.extend(documents);
+        }
+        held
+    }
+}
+
+impl Attempt {
+    pub(crate) fn with_id(store: &Store, id: &AttemptId) -> Result<Option<Self>> {
+        store.get(Shelf::Sessions, &id.key())
+    }
+
+    /// That session's, in this worktree.
+    pub(crate) fn named(worktree: &Worktree, session: &str) -> Result<Option<Self>> {
+        let id = AttemptId {
+            session: session.into(),
+            worktree: worktree.id.clone(),
+        };
+        Self::with_id(&worktree.store, &id)
+    }
+
+    /// The repository's, the most recently active first. One that cannot be read is passed over.
+    pub(crate) fn everywhere(store: &Store) -> Result<Vec<Self>> {
+        let mut attempts: Vec<Self> = Vec::new();
+        for name in store.names(Shelf::Sessions)? {
+            attempts.extend(store.get(Shelf::Sessions, &name).ok().flatten());
+        }
+        attempts.sort_by_key(|attempt| Reverse(attempt.active));
+        Ok(attempts)
+    }
+
+    /// This worktree's, the most recently active first.
+    pub(crate) fn all(worktree: &Worktree) -> Result<Vec<Self>> {
+        let mut attempts = Self::everywhere(&worktree.store)?;
+        attempts.retain(|attempt| attempt.worktree == worktree.id);
+        Ok(attempts)
+    }
+
+    /// With no session, the most recent.
+    pub(crate) fn chosen(worktree: &Worktree, session: Option<&str>) -> Result<Option<Self>> {
+        match session {
+            Some(session) => Self::named(worktree, session),
+            None => Ok(Self::all(worktree)?.into_iter().next()),
+        }
+    }
+
+    pub(crate) fn missing(session: Option<&str>) -> Error {
+        let message = match session {
+            Some(id) => format!("No session {id:?} is recorded in this worktree."),
+            None => "No session is recorded in this worktree.".into(),
+        };
+        Code::NoSession.refused(
+            message,
+            "Record one with `pi-refactor start`, or run `pi-refactor install`.",
+        )
+    }
+
+    pub(crate) fn identity(&self) -> AttemptId {
+        AttemptId {
+            session: self.id.clone(),
+            worktree: self.worktree.clone(),
+        }
+    }
+
+    pub(crate) fn key(&self) -> String {
+        self.identity().key()
+    }
+
+    pub(crate) fn save(&self, worktree: &Worktree) -> Result<()> {
+        worktree.store.put(Shelf::Sessions, &self.key(), self)
+    }
+
+    /// False for one that `pi-refactor start` made by hand, which any transcript may belong to.
+    pub(crate) fn is_tied(&self) -> bool {
+        self.host.is_some() || self.transcript.is_some()
+    }
+
+    /// Newest first.
+    pub(crate) fn marks<'a>(
+        &self,
+        store: &'a Store,
+    ) -> impl Iterator<Item = Result<Mark>> + use<'a> {
+        Mark::chain(store, self.last_mark)
+    }
+
+    pub(crate) fn marks_in_order(&self, store: &Store) -> Result<Vec<Mark>> {
+        let mut marks = self.marks(store).collect::<Result<Vec<_>>>()?;
+        marks.reverse();
+        Ok(marks)
+    }
+
+    /// The last prompt or turn's end.
+    pub(crate) fn last_turn_mark(&self, store: &Store) -> Result<Option<Mark>> {
+        for mark in self.marks(store) {
+            let mark = mark?;
+            if mark.is_of_a_turn() {
+                return Ok(Some(mark));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn info(&self) -> SessionInfo {
+        let transcript = self.transcript.as_ref().map(OsText::to_path);
+        SessionInfo {
+            id: self.id.clone(),
+            host: self.host,
+            transcript: transcript.map(|path| path.display().to_string()),
+            attempt: self.task.attempt,
+            started: self.started,
+            base: (&self.task.head).into(),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What is recorded of tasks, and the rules that say where a move goes. It joins the half that knows files and git
+//! to the half that knows text, and changes a worktree only through a move.
+//!
+//! | Part | Files |
+//! |---|---|
+//! | The records | a `task` has `attempt`s, and an attempt has `turn`s. A backup's `note` says why a move was made |
+//! | Writing them | `begin`, `checkpoint`; `expire` takes old ones away |
+//! | Reading them | `recorded` and `catalog` for backups; `conversation` finds the attempt that a request means |
+//! | Where a move goes | `restart`, `rewind` and `restore` each give a `route`, and `journey` shows or follows it |
+
+mod attempt;
+mod begin;
+mod catalog;
+mod checkpoint;
+mod conversation;
+mod draft;
+pub(crate) mod expire;
+mod journey;
+mod keep;
+mod next_attempt;
+mod note;
+mod packet_files;
+mod paths;
+mod recorded;
+mod restart;
+mod restore;
+mod rewind;
+mod route;
+mod shown;
+mod status;
+mod task;
+mod timeline;
+mod turn;
+
+pub(crate) use attempt::Attempt;
+pub(crate) use begin::start;
+pub(crate) use catalog::{Catalog, Listed};
+pub(crate) use checkpoint::checkpoint;
+pub(crate) use draft::{Draft, evidence};
+pub(crate) use journey::{apply, carry_out, plan};
+pub(crate) use note::Note;
+pub(crate) use packet_files::packet_file;
+pub(crate) use recorded::Recorded;
+pub(crate) use shown::Plans;
+pub(crate) use status::status;
+pub(crate) use timeline::timeline;
+pub(crate) use turn::Mark;

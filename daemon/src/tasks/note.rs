@@ -1,0 +1,70 @@
+//! Why a move was made. It is stored with the backup, so the two exist together or not at all.
+
+use pi_refactor_protocol::{BackupCause, Host, OsText, SessionInfo};
+use serde::{Deserialize, Serialize};
+
+use super::task::Task;
+use crate::store::{BlobId, Document, DocumentId, Held};
+use crate::worktree::BackupId;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Note {
+    pub(crate) cause: BackupCause,
+    /// The session whose work the backup holds.
+    pub(crate) session: Option<SessionInfo>,
+    pub(crate) first_words: Option<String>,
+    /// The last restart before this move that had not been undone.
+    pub(crate) restart_before: Option<BackupId>,
+    /// The same after this move, unless it is a restart itself.
+    pub(crate) restart_after: Option<BackupId>,
+    pub(crate) handover: Option<Handover>,
+    /// The base of the work that the backup holds, unless `handover` has it.
+    pub(crate) base: Option<DocumentId>,
+    /// The move only took back some paths from another backup.
+    pub(crate) is_partial: bool,
+}
+
+/// What a restart leaves for the next attempt.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Handover {
+    #[serde(rename = "lineage")]
+    pub(crate) task: Task,
+    /// Without its Recovery section.
+    pub(crate) packet: BlobId,
+    /// The host whose next session may claim the packet.
+    pub(crate) for_host: Option<Host>,
+    /// The transcript that was read: its file, and the session that it names.
+    pub(crate) transcript: Option<OsText>,
+    pub(crate) traced_session: Option<String>,
+    /// The history before that transcript, and the words given after it. A second restart of it starts from these.
+    pub(crate) inherited: Option<BlobId>,
+    pub(crate) words: String,
+}
+
+impl Handover {
+    pub(super) fn holds(&self) -> Held {
+        let mut held = self.task.holds();
+        held.blobs.push(self.packet);
+        held.blobs.extend(self.inherited);
+        held
+    }
+}
+
+impl Document for Note {
+    fn holds(&self) -> Held {
+        let mut held = self
+            .handover
+            .as_ref()
+            .map(Handover::holds)
+            .unwrap_or_default();
+        held.documents.extend(self.base);
+        held
+    }
+}
+
+impl Note {
+    pub(crate) fn base(&self) -> Option<DocumentId> {
+        let handed_over = self.handover.as_ref().map(|handover| handover.task.base);
+        handed_over.or(self.base)
+    }
+}

@@ -1,0 +1,67 @@
+//! The move to a backup: an undo or a restore.
+
+use pi_refactor_protocol::{BackupCause, OsText, Restore};
+
+use super::attempt::Attempt;
+use super::catalog::Catalog;
+use super::paths::{repo_path, standing_in};
+use super::recorded::Recorded;
+use super::route::Route;
+use crate::error::Result;
+use crate::worktree::{Plan, Worktree};
+
+/// With no `request`, an undo.
+pub(super) fn restore(
+    worktree: &mut Worktree,
+    cwd: &OsText,
+    request: Option<&Restore>,
+) -> Result<(Plan, Route)> {
+    let catalog = Catalog::read(&worktree.git, Some(worktree))?;
+    let (listed, paths, cause) = match request {
+        Some(request) => (
+            catalog.find(&request.id)?,
+            &request.paths[..],
+            BackupCause::Restore,
+        ),
+        None => (catalog.newest()?, &[][..], BackupCause::Undo),
+    };
+    let is_own = catalog.own().any(|own| own.id == listed.id);
+    let is_older = catalog
+        .own()
+        .next()
+        .is_some_and(|newest| newest.id != listed.id);
+
+    let mut target = listed.target(worktree)?;
+    target.standing_in = standing_in(worktree, cwd);
+    for path in paths {
+        target.only.insert(repo_path(worktree, cwd, path)?);
+    }
+    if !is_own {
+        // Its move's refs are another worktree's business.
+        target.undoes = Some(Vec::new());
+    }
+    if is_older {
+        let standing = Recorded::standing_restarts(worktree)?.next();
+        let handover = standing.and_then(|restart| restart.note.handover);
+        target.spared = handover.map(|it| it.task.spared).unwrap_or_default();
+    }
+
+    let present = Attempt::chosen(worktree, None)?.map(|attempt| attempt.info());
+    let mut route = Route::new(worktree, cause, present)?;
+    let note = listed.recorded.as_ref().map(|recorded| &recorded.note);
+    route.backup = Some(listed.id.clone());
+    route.note.first_words = route
+        .note
+        .first_words
+        .or(note.and_then(|note| note.first_words.clone()));
+    route.note.is_partial = !paths.is_empty();
+    route.session = None;
+    if paths.is_empty() {
+        route.session = note.and_then(|note| note.session.clone());
+        route.note.restart_after = note
+            .filter(|_| is_own)
+            .and_then(|note| note.restart_before.clone());
+    }
+    worktree.warnings.extend(catalog.warnings);
+    Ok((worktree.plan(target)?, route))
+}

@@ -1,0 +1,112 @@
+//! A plan, with all that is needed to show it and to note it in the backup.
+
+use std::collections::BTreeSet;
+
+use pi_refactor_protocol::{BackupCause, Changes, FileChange, SessionInfo};
+
+use super::attempt::Attempt;
+use super::next_attempt::NextAttempt;
+use super::note::Note;
+use super::recorded::Recorded;
+use crate::error::Result;
+use crate::git::RepoPath;
+use crate::store::DocumentId;
+use crate::worktree::{BackupId, Plan, Worktree};
+
+const COMMITS_SHOWN: usize = 50;
+
+pub(super) struct Route {
+    pub(super) note: Note,
+    /// The session to show.
+    pub(super) session: Option<SessionInfo>,
+    /// The backup that it goes to.
+    pub(super) backup: Option<BackupId>,
+    pub(super) between_turns: BTreeSet<RepoPath>,
+    pub(super) next_attempt: Option<NextAttempt>,
+}
+
+impl Route {
+    /// `session` is the one whose work is in the worktree.
+    pub(super) fn new(
+        worktree: &Worktree,
+        cause: BackupCause,
+        session: Option<SessionInfo>,
+    ) -> Result<Self> {
+        let standing = Recorded::standing_restarts(worktree)?.next();
+        let standing_id = standing.as_ref().map(|restart| restart.backup.id.clone());
+        let base = match cause {
+            BackupCause::Restart => None,
+            _ => present_base(worktree, session.as_ref(), standing.as_ref()),
+        };
+        let note = Note {
+            cause,
+            session: session.clone(),
+            first_words: standing.and_then(|restart| restart.note.first_words),
+            restart_before: standing_id.clone(),
+            restart_after: standing_id,
+            handover: None,
+            base,
+            is_partial: false,
+        };
+        Ok(Self {
+            note,
+            session,
+            backup: None,
+            between_turns: BTreeSet::new(),
+            next_attempt: None,
+        })
+    }
+
+    pub(super) fn changes(&self, plan: &Plan, worktree: &mut Worktree) -> Changes {
+        let branches = &plan.branches;
+        let file = |(path, change): (&RepoPath, _)| FileChange {
+            path: path.to_string(),
+            change,
+            between_turns: self.between_turns.contains(path),
+        };
+        let mut warnings = worktree.take_warnings();
+        warnings.extend(branches.warnings.iter().cloned());
+        Changes {
+            worktree: worktree.git.root.display().to_string(),
+            from: (&branches.from).into(),
+            to: (&branches.to).into(),
+            base: branches.to.commit.to_string(),
+            new_branch: branches.new_branch.clone(),
+            commits: branches
+                .dropped
+                .iter()
+                .take(COMMITS_SHOWN)
+                .cloned()
+                .collect(),
+            commit_count: branches.dropped.len(),
+            files: plan.files().map(file).collect(),
+            index_changes: plan.index_changes(),
+            left_in_place: plan.left_in_place(),
+            session: self.session.clone(),
+            questions: Vec::new(),
+            first_turn: None,
+            spared: Default::default(),
+            remaining_edits: Vec::new(),
+            keeps_files: false,
+            warnings,
+        }
+    }
+}
+
+/// The base of the work under way: that of the session or of the last restart, whichever began later.
+fn present_base(
+    worktree: &Worktree,
+    session: Option<&SessionInfo>,
+    restart: Option<&Recorded>,
+) -> Option<DocumentId> {
+    let attempt = session.and_then(|session| Attempt::named(worktree, &session.id).ok().flatten());
+    let is_later = |restart: &&Recorded| {
+        attempt
+            .as_ref()
+            .is_none_or(|it| it.started < restart.backup.id.time())
+    };
+    let restarts = restart
+        .filter(is_later)
+        .and_then(|restart| restart.note.base());
+    restarts.or(attempt.map(|attempt| attempt.task.base))
+}

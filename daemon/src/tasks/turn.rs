@@ -1,0 +1,114 @@
+//! A turn runs from a prompt to the end of the agent's answer. It is stored as a mark at either end.
+//!
+//! Each mark names the one before it, so a new one costs the same however long the attempt is.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use pi_refactor_protocol::Moment;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Code, Result};
+use crate::git::RepoPath;
+use crate::store::{Document, DocumentId, Held, Store};
+
+/// A checkpoint's record.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub(crate) previous: Option<DocumentId>,
+    /// A turn's end has the number of its prompt.
+    pub(crate) number: u32,
+    /// The highest number so far.
+    pub(crate) highest: u32,
+    pub(crate) moment: Moment,
+    pub(crate) time: Timestamp,
+    pub(crate) snapshot: DocumentId,
+    pub(crate) words: Option<String>,
+    pub(crate) marker: Option<String>,
+    /// For a prompt, since the last turn ended. For a turn's end, since its prompt. Else since the mark before.
+    pub(crate) changed: BTreeSet<RepoPath>,
+}
+
+impl Document for Mark {
+    fn holds(&self) -> Held {
+        Held {
+            documents: self.previous.into_iter().chain([self.snapshot]).collect(),
+            ..Held::default()
+        }
+    }
+}
+
+impl Mark {
+    /// Newest first.
+    pub(crate) fn chain(
+        store: &Store,
+        last: Option<DocumentId>,
+    ) -> impl Iterator<Item = Result<Self>> {
+        let first = last.map(|id| store.load::<Self>(id));
+        std::iter::successors(first, |mark| {
+            let previous = mark.as_ref().ok()?.previous?;
+            Some(store.load(previous))
+        })
+    }
+
+    pub(crate) fn is_of_a_turn(&self) -> bool {
+        self.moment != Moment::Manual
+    }
+}
+
+/// A numbered row of the timeline: a turn, or a checkpoint taken by hand, which begins and ends at once.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn<'a> {
+    pub(crate) start: &'a Mark,
+    /// `None` while it is running.
+    pub(crate) end: Option<&'a Mark>,
+}
+
+impl<'a> Turn<'a> {
+    /// Both oldest first.
+    pub(crate) fn all(marks: &'a [Mark]) -> Vec<Self> {
+        let mut turns: Vec<Self> = Vec::new();
+        for mark in marks {
+            match mark.moment {
+                Moment::Manual => turns.push(Self {
+                    start: mark,
+                    end: Some(mark),
+                }),
+                Moment::Prompt => turns.push(Self {
+                    start: mark,
+                    end: None,
+                }),
+                Moment::TurnEnd => {
+                    if let Some(turn) = turns
+                        .iter_mut()
+                        .rfind(|turn| turn.start.number == mark.number)
+                    {
+                        turn.end = Some(mark);
+                    }
+                }
+            }
+        }
+        turns
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Edge {
+    Start,
+    End,
+}
+
+/// Where among `marks` that turn starts or ends.
+pub(crate) fn position(marks: &[Mark], number: u32, edge: Edge) -> Result<usize> {
+    let (unwanted, place) = match edge {
+        Edge::Start => (Moment::TurnEnd, ""),
+        Edge::End => (Moment::Prompt, "at the end of turn "),
+    };
+    let is_wanted = |mark: &Mark| mark.number == number && mark.moment != unwanted;
+    marks.iter().rposition(is_wanted).ok_or_else(|| {
+        Code::UnknownCheckpoint.refused(
+            format!("This session has no checkpoint {place}{number}."),
+            "`pi-refactor timeline` lists those that it has; old ones expire.",
+        )
+    })
+}
