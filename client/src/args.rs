@@ -94,6 +94,12 @@ Examples:
         #[arg(value_parser = host_parser())]
         host: Host,
     },
+    /// Read or answer a command that was typed in a host. The adapter's JSON is on stdin
+    #[command(hide = true)]
+    Typed {
+        #[arg(value_parser = host_parser())]
+        host: Host,
+    },
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  pi-refactor completions fish > ~/.config/fish/completions/pi-refactor.fish"
@@ -138,7 +144,7 @@ pub(crate) struct KeepArgs {
     /// Leave this file or folder as it is. May be repeated
     #[arg(long, value_name = "PATH")]
     pub(crate) keep: Vec<PathBuf>,
-    /// Leave the files that changed between turns, which are probably your own edits
+    /// Let what changed between turns stay, even where it rests on the agent's work
     #[arg(long)]
     pub(crate) keep_between_turns: bool,
 }
@@ -166,16 +172,11 @@ pub(crate) struct StartArgs {
     pub(crate) transcript: Option<PathBuf>,
 }
 
+// How much a restart takes back. `/refactor` in a host takes the same options.
 #[derive(Args)]
-pub(crate) struct RefactorArgs {
-    /// More requirements. A first word BASE=<rev> goes to that commit instead of the recorded base
-    pub(crate) words: Vec<String>,
-    #[command(flatten)]
-    pub(crate) source: SourceArgs,
-    #[command(flatten)]
-    pub(crate) consent: ConsentArgs,
+pub(crate) struct ScopeArgs {
     /// Go to the base's commit alone, without the uncommitted work that was there
-    #[arg(long, conflicts_with = "from")]
+    #[arg(long)]
     pub(crate) clean: bool,
     /// The task begins with this turn, as `timeline` numbers them. Earlier turns' work stays
     #[arg(long, value_name = "N")]
@@ -188,6 +189,21 @@ pub(crate) struct RefactorArgs {
     pub(crate) keep_files: bool,
     #[command(flatten)]
     pub(crate) keep: KeepArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct RefactorArgs {
+    /// More requirements. A first word BASE=<rev> goes to that commit instead of the recorded base
+    pub(crate) words: Vec<String>,
+    /// More requirements, even if they look like a command or an option
+    #[arg(last = true, value_name = "WORDS")]
+    pub(crate) verbatim: Vec<String>,
+    #[command(flatten)]
+    pub(crate) source: SourceArgs,
+    #[command(flatten)]
+    pub(crate) consent: ConsentArgs,
+    #[command(flatten)]
+    pub(crate) scope: ScopeArgs,
     #[command(flatten)]
     pub(crate) packet: PacketOptions,
     /// Then open this agent program on the packet

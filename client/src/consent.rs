@@ -2,9 +2,10 @@
 
 use std::io::{self, IsTerminal};
 
-use pi_refactor_protocol::{Code, Error};
+use pi_refactor_protocol::{Choice, Code, Error, Question};
 
 use crate::output::{self, BOLD, paint};
+use crate::render;
 
 pub(crate) fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
@@ -20,34 +21,54 @@ pub(crate) fn require(question: &str) -> Result<(), Error> {
             "Add --yes to go ahead, or --dry-run to see the plan.",
         ));
     }
-    if ask(question, false)? {
+    if ask(question)? {
         Ok(())
     } else {
         Err(declined())
     }
 }
 
-/// The end of input declines the whole command.
-pub(crate) fn ask(question: &str, default: bool) -> Result<bool, Error> {
+fn ask(question: &str) -> Result<bool, Error> {
     loop {
-        output::prompt(&format!(
-            "{} {} ",
-            paint(BOLD, question),
-            if default { "[Y/n]" } else { "[y/N]" }
-        ));
-        let Some(Ok(answer)) = io::stdin().lines().next() else {
-            output::prompt("\n");
-            return Err(declined());
-        };
-        match answer.trim().to_lowercase().as_str() {
-            "" => return Ok(default),
+        match read_answer(&format!("{} [y/N]", paint(BOLD, question)))?.as_str() {
             "y" | "yes" => return Ok(true),
-            "n" | "no" => return Ok(false),
+            "" | "n" | "no" => return Ok(false),
             _ => {}
         }
     }
 }
 
-fn declined() -> Error {
+/// Asks one of a plan's questions. Enter alone takes the default.
+pub(crate) fn choose(question: &Question) -> Result<&Choice, Error> {
+    let choices = &question.choices;
+    output::note(&render::question(question));
+    for (index, choice) in choices.iter().enumerate() {
+        output::note(&format!("{}. {}", index + 1, render::choice(choice)));
+    }
+    loop {
+        let answer = read_answer(&format!("{} [1-{}]", paint(BOLD, "Which?"), choices.len()))?;
+        let chosen = match answer.parse::<usize>() {
+            Ok(number) => number.checked_sub(1).and_then(|index| choices.get(index)),
+            Err(_) if answer.is_empty() => choices.iter().find(|choice| choice.is_default),
+            Err(_) if matches!(answer.as_str(), "n" | "no" | "q") => return Err(declined()),
+            Err(_) => None,
+        };
+        if let Some(chosen) = chosen {
+            return Ok(chosen);
+        }
+    }
+}
+
+/// The end of input declines the whole command.
+fn read_answer(prompt: &str) -> Result<String, Error> {
+    output::prompt(&format!("{prompt} "));
+    let Some(Ok(answer)) = io::stdin().lines().next() else {
+        output::prompt("\n");
+        return Err(declined());
+    };
+    Ok(answer.trim().to_lowercase())
+}
+
+pub(crate) fn declined() -> Error {
     Code::Declined.refused("Nothing was changed.", "")
 }

@@ -13,6 +13,7 @@ mod hosts;
 mod interrupt;
 mod output;
 mod render;
+mod typed;
 
 use std::process::ExitCode;
 
@@ -54,6 +55,7 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Command::Uninstall(args) => hosts::uninstall(context, args),
         Command::Doctor => return hosts::doctor(context),
         Command::Hook { .. } => unreachable!("it was answered above"),
+        Command::Typed { host } => commands::typed::run(context, host),
         Command::Completions { shell } => reference::completions(context, shell),
         Command::Man { folder } => reference::man(context, folder.as_deref()),
         Command::Daemon(command) => daemon::run(context, command),

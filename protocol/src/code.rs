@@ -50,6 +50,7 @@ codes! {
     BadBranchName = "bad_branch_name": "Git would not take that name for a branch",
     BadConfig = "bad_config": "`config.toml` cannot be read",
     BadDirectory = "bad_directory": "The folder to work in does not exist",
+    BadDraft = "bad_draft": "The file that `/refactor packet` named cannot be read or written",
     BadHookInput = "bad_hook_input": "A host's hook sent something that cannot be read",
     BadReply = "bad_reply": "The daemon's reply cannot be read",
     BadSessionId = "bad_session_id": "A session's id is empty or too long",

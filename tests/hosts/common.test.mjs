@@ -6,45 +6,11 @@ import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
 import { Connection } from "../../client/hosts/common/connection.ts";
-import { describePlan } from "../../client/hosts/common/describe.ts";
 import { protocolTypes, typesFile } from "./support/generate-protocol.mjs";
 import { Sandbox } from "./support/sandbox.mjs";
 
 test("the protocol's types are those of the schema", async () => {
   assert.ok(fs.readFileSync(typesFile, "utf8") === (await protocolTypes()), "Run `npm run generate`.");
-});
-
-test("a plan is listed in brief, with the user's files apart and control characters made harmless", () => {
-  const file = (path, between_turns = false) => ({ path, change: "remove", between_turns });
-  const plan = {
-    from: { branch: "main", commit: "b".repeat(40) },
-    to: { branch: "main-retry-1", commit: "a".repeat(40) },
-    new_branch: "main has been pushed",
-    commits: [{ id: "b".repeat(40), subject: "Clear \x1b[2J it" }],
-    commit_count: 3,
-    files: [file("two\nlines"), file("b"), file("c"), file("mine\u202e", true)],
-    index_changes: 1,
-    left_in_place: [{ path: "big.bin", reason: "too large" }],
-    warnings: ["Another session\r was here."],
-  };
-  assert.deepEqual(describePlan(plan, 2).split("\n"), [
-    "From main at bbbbbbbb to main-retry-1 at aaaaaaaa.",
-    "That is a new branch: main has been pushed",
-    "Warning: Another session\\u{d} was here.",
-    "Changed between turns, so probably by you:",
-    "  remove  mine\\u{202e}",
-    "Takes 3 commits off the branch:",
-    "  bbbbbbbb Clear \\u{1b}[2J it",
-    "  and 2 more",
-    "Changes 3 files:",
-    "  remove  two\\u{a}lines",
-    "  remove  b",
-    "  and 1 more",
-    "Changes 1 path in the index.",
-    "Left in place:",
-    "  big.bin (too large)",
-    "Everything that changes is backed up first.",
-  ]);
 });
 
 async function connectTo(t, answer) {

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { createConnection, type Socket } from "node:net";
 import { RefactorError } from "./errors.ts";
 import type { Methods, RequestProgress } from "./protocol.ts";
+import { toJson } from "./text.ts";
 
 export interface CallOptions {
   /** Asks the daemon to cancel. Its reply still decides the outcome, since the work may be done already. */
@@ -63,11 +64,7 @@ export class Connection {
   }
 
   #send(message: object): void {
-    // Half of a surrogate pair, as left by cutting a string, is not text to the daemon.
-    const json = JSON.stringify({ jsonrpc: "2.0", ...message }, (_key, value: unknown) =>
-      typeof value === "string" ? value.toWellFormed() : value,
-    );
-    this.#socket.write(`${json}\n`);
+    this.#socket.write(`${toJson({ jsonrpc: "2.0", ...message })}\n`);
   }
 
   /** Not `readline`, which also ends a line at U+2028 and U+2029, legal in a JSON string. */

@@ -10,6 +10,15 @@ export function binaryPath(): string {
   return process.env.PI_REFACTOR_BIN || installedBinary || "pi-refactor";
 }
 
+export function binaryMissing(): RefactorError {
+  return new RefactorError(
+    "binary_missing",
+    `The pi-refactor binary was not found (tried \`${binaryPath()}\`).`,
+    "Run `cargo install --locked --path client` in a checkout of pi-refactor, or unpack a release archive. " +
+      "Put the binary on PATH, or name it in PI_REFACTOR_BIN.",
+  );
+}
+
 export class Daemon {
   #address: string | undefined;
 
@@ -58,20 +67,12 @@ async function greet(address: string): Promise<{ connection: Connection; stale: 
 }
 
 async function startDaemon(): Promise<string> {
-  const binary = binaryPath();
   try {
-    const { stdout } = await promisify(execFile)(binary, ["daemon", "start", "--json"]);
+    const { stdout } = await promisify(execFile)(binaryPath(), ["daemon", "start", "--json"]);
     return (JSON.parse(stdout) as { socket: string }).socket;
   } catch (error) {
     const { code, message, stdout, stderr } = error as NodeJS.ErrnoException & { stdout?: string; stderr?: string };
-    if (code === "ENOENT") {
-      throw new RefactorError(
-        "binary_missing",
-        `The pi-refactor binary was not found (tried \`${binary}\`).`,
-        "Run `cargo install --locked --path client` in a checkout of pi-refactor, or unpack a release archive. " +
-          "Put the binary on PATH, or name it in PI_REFACTOR_BIN.",
-      );
-    }
+    if (code === "ENOENT") throw binaryMissing();
     throw new RefactorError(
       "daemon_not_started",
       `The pi-refactor daemon did not start: ${(stderr || stdout || message).trim()}`,

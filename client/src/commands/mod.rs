@@ -6,3 +6,4 @@ pub(crate) mod packets;
 pub(crate) mod recover;
 pub(crate) mod reference;
 pub(crate) mod sessions;
+pub(crate) mod typed;

@@ -3,43 +3,38 @@
 use std::path::PathBuf;
 
 use pi_refactor_protocol::{
-    Action, Apply, Code, Error, Move, Moved, OsText, Plan, PlanMove, Restart, Rewind, Subject,
+    Action, Apply, Code, Error, Move, Moved, OsText, Plan, PlanMove, Question, Restart, Rewind,
+    Subject,
 };
 
 use crate::args::{ConsentArgs, RefactorArgs, RewindArgs};
 use crate::compactor::Compactor;
 use crate::connection::Connection;
 use crate::context::Context;
-use crate::hosts::Launch;
+use crate::hosts::{self, Launch};
+use crate::typed::{self, Medium, draft, questions};
 use crate::{consent, output, render};
 
 pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Error> {
-    let (base, words) = split_base(&args.words)?;
-    if base.is_some() && args.from.is_some() {
-        return Err(Code::Usage.usage(
-            "BASE= and --from each say where to go.",
-            "Give only one of them.",
-        ));
+    let unmarked: Vec<_> = args.words.iter().map(String::as_str).collect();
+    if args.verbatim.is_empty() {
+        typed::refuse_mistyped_command(&unmarked, Medium::Shell)?;
     }
+    let (base, words) = split_base(&[args.words, args.verbatim].concat())?;
+    let mut restart = Restart {
+        source: args.source.or_calling_host(),
+        words,
+        base,
+        budget: args.packet.budget,
+        ..Restart::default()
+    };
+    args.scope.add_to(&mut restart)?;
     let compactor = Compactor::choose(context, args.packet.compactor)?;
     let launch = args
         .launch
         .map(|host| Launch::prepare(context, host))
         .transpose()?;
-    let restart = Restart {
-        source: args.source.or_calling_host(),
-        words,
-        base,
-        clean: args.clean,
-        from: args.from,
-        all: args.all,
-        keep_files: args.keep_files,
-        keep: os_texts(args.keep.keep),
-        keep_between_turns: args.keep.keep_between_turns,
-        budget: args.packet.budget,
-        leave_packet_for: launch.as_ref().and_then(Launch::leaves_packet_for),
-        ..Restart::default()
-    };
+    restart.leave_packet_for = launch.as_ref().and_then(Launch::leaves_packet_for);
     let Some(moved) = carry_out(context, Action::Restart(restart), &args.consent, compactor)?
     else {
         return Ok(());
@@ -61,22 +56,28 @@ pub(crate) fn undo(context: &Context, consent: ConsentArgs) -> Result<(), Error>
 }
 
 pub(crate) fn rewind(context: &Context, args: RewindArgs) -> Result<(), Error> {
-    let rewind = Rewind {
+    let mut rewind = Rewind {
         number: args.number,
         session: args.session.or_calling_host().session,
         after: args.after,
-        keep: os_texts(args.keep.keep),
-        keep_between_turns: args.keep.keep_between_turns,
+        ..Rewind::default()
     };
+    args.keep.add_to(&mut rewind);
     run(context, Action::Rewind(rewind), &args.consent)
 }
 
 /// Carries out a move that has no packet, and prints what it did.
 pub(super) fn run(context: &Context, action: Action, consent: &ConsentArgs) -> Result<(), Error> {
-    match carry_out(context, action, consent, None)? {
-        Some(moved) => context.print(&moved, || render::moved(&moved)),
-        None => Ok(()),
-    }
+    let Some(moved) = carry_out(context, action.clone(), consent, None)? else {
+        return Ok(());
+    };
+    let session = moved.changes.session.as_ref();
+    let came_back = session.filter(|_| render::brings_back_a_session(&action));
+    context.print(&moved, || {
+        let mut lines = vec![render::result(&moved, &action, "pi-refactor undo")];
+        lines.extend(came_back.and_then(hosts::how_to_resume));
+        lines.join("\n")
+    })
 }
 
 pub(super) fn os_texts(paths: Vec<PathBuf>) -> Vec<OsText> {
@@ -104,21 +105,24 @@ fn carry_out(
 ) -> Result<Option<Moved>, Error> {
     let cwd = context.cwd()?;
     let mut daemon = context.connect()?;
-    if consent.yes && !consent.dry_run && compactor.is_none() {
+    let may_have_draft = matches!(action, Action::Restart(_)) && draft::any_is_edited(context);
+    if consent.yes && !consent.dry_run && compactor.is_none() && !may_have_draft {
         return daemon.change(&Move { cwd, action }).map(Some);
     }
 
     let request = PlanMove { cwd, action };
     let mut plan = daemon.call(&request)?;
     if consent.dry_run {
-        return context.print(&plan, || render::plan(&plan)).map(|()| None);
+        let text = questions::plan_with_commands(&plan, &request.action, Medium::Shell)?;
+        return context.print(&plan, || text).map(|()| None);
     }
     if !consent.yes {
         plan = agree(context, &mut daemon, request, plan)?;
     }
 
-    let mut warnings = Vec::new();
-    let compaction = match compactor {
+    let edited = draft::edited(context, &plan)?;
+    let mut warnings = Vec::from_iter(edited.remark);
+    let compaction = match compactor.filter(|_| edited.packet.is_none()) {
         Some(compactor) => {
             compactor.reply(&mut daemon, Subject::Plan(plan.id.clone()), &mut warnings)?
         }
@@ -127,8 +131,12 @@ fn carry_out(
     let mut moved = daemon.change(&Apply {
         plan: plan.id,
         compaction,
+        packet: edited.packet,
         ..Apply::default()
     })?;
+    if !consent.yes {
+        questions::leave_out_warnings(&mut moved.changes);
+    }
     moved.changes.warnings.append(&mut warnings);
     Ok(Some(moved))
 }
@@ -140,22 +148,13 @@ fn agree(
     mut request: PlanMove,
     mut plan: Plan,
 ) -> Result<Plan, Error> {
-    if consent::can_ask() || !context.json {
+    if consent::can_ask() {
+        plan = answer_questions(daemon, &mut request, plan)?;
+        questions::leave_out_warnings(&mut plan.changes);
         output::note(&format!("{}\n\n", render::plan(&plan)));
-    }
-    if let Action::Restart(Restart {
-        keep_between_turns, ..
-    })
-    | Action::Rewind(Rewind {
-        keep_between_turns, ..
-    }) = &mut request.action
-        && plan.changes.files.iter().any(|file| file.between_turns)
-        && consent::can_ask()
-        && consent::ask("Keep the files that changed between turns?", true)?
-    {
-        *keep_between_turns = true;
-        plan = daemon.call(&request)?;
-        output::note(&format!("\n{}\n\n", render::plan(&plan)));
+    } else if !context.json {
+        let text = questions::plan_with_commands(&plan, &request.action, Medium::Shell)?;
+        output::note(&format!("{text}\n\n"));
     }
     consent::require(match request.action {
         Action::Restart(_) => "Back up and restart?",
@@ -164,4 +163,27 @@ fn agree(
         Action::Rewind(_) => "Back up and rewind?",
     })?;
     Ok(plan)
+}
+
+/// An answer may raise new questions, so each one that changes the command plans again.
+fn answer_questions(
+    daemon: &mut Connection,
+    request: &mut PlanMove,
+    mut plan: Plan,
+) -> Result<Plan, Error> {
+    let mut asked: Vec<Question> = Vec::new();
+    loop {
+        let mut open = plan.changes.questions.iter();
+        let Some(question) = open.find(|it| !asked.contains(it)).cloned() else {
+            return Ok(plan);
+        };
+        let choice = consent::choose(&question)?;
+        output::note("\n");
+        request.action =
+            questions::chosen(&request.action, choice)?.ok_or_else(consent::declined)?;
+        if !choice.arguments.is_empty() {
+            plan = daemon.call(request)?;
+        }
+        asked.push(question);
+    }
 }

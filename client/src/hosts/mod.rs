@@ -13,13 +13,14 @@ mod launch;
 mod opencode;
 mod pi;
 
-use pi_refactor_protocol::Host;
+use pi_refactor_protocol::{Host, SessionInfo};
 
 pub(crate) use self::doctor::doctor;
 pub(crate) use self::hook::hook;
 pub(crate) use self::install::{install, uninstall};
 pub(crate) use self::kit::Program;
 pub(crate) use self::launch::Launch;
+use crate::output::escape;
 
 pub(crate) fn program(host: Host) -> &'static dyn Program {
     match host {
@@ -32,4 +33,13 @@ pub(crate) fn program(host: Host) -> &'static dyn Program {
 
 pub(crate) fn programs() -> impl Iterator<Item = &'static dyn Program> {
     Host::ALL.into_iter().map(program)
+}
+
+/// For after an undo, which brings a session's files back but does not open it.
+pub(crate) fn how_to_resume(session: &SessionInfo) -> Option<String> {
+    let command = shlex::try_join(program(session.host?).resume_command(session)?).ok()?;
+    Some(format!(
+        "To resume the conversation that made them: {}",
+        escape(&command)
+    ))
 }

@@ -1,6 +1,7 @@
 //! Replies as text for people. Pure functions; the text holds colours, which `output` strips where they are unwanted.
 
 mod moves;
+pub(crate) mod narrow;
 mod recovery;
 mod sessions;
 
@@ -9,10 +10,10 @@ use console::{measure_text_width, truncate_str};
 use jiff::Timestamp;
 use pi_refactor_protocol::{Commit, LeftInPlace, Outcome, Position};
 
-pub(crate) use self::moves::{moved, moved_with_undo, plan};
+pub(crate) use self::moves::{brings_back_a_session, choice, moved, plan, question, result};
 pub(crate) use self::recovery::{backup, backups, branched, pruned};
 pub(crate) use self::sessions::{evidence, started, status, timeline};
-use crate::output::{BOLD, CYAN, DIM, YELLOW, escape, paint};
+use crate::output::{BOLD, CYAN, DIM, YELLOW, escape, paint, warning_line};
 
 /// The most lines in one list. `--json` has them all.
 const LIST_LIMIT: usize = 40;
@@ -127,4 +128,19 @@ fn facts<const N: usize>(facts: [(&str, Option<String>); N]) -> String {
 
 fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+}
+
+/// Paragraphs, less the empty ones.
+pub(crate) fn joined(parts: impl IntoIterator<Item = String>) -> String {
+    paragraphs(parts.into_iter().map(|it| (!it.is_empty()).then_some(it)))
+}
+
+/// For a host, which has no stderr to show warnings on.
+pub(crate) fn with_warnings(text: String, warnings: &[String]) -> String {
+    joined([text, warning_lines(warnings).unwrap_or_default()])
+}
+
+fn warning_lines(warnings: &[String]) -> Option<String> {
+    let lines: Vec<_> = warnings.iter().map(|it| warning_line(it)).collect();
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }

@@ -1,110 +1,175 @@
-use pi_refactor_protocol::{Change, Changes, FileChange, Moved, Plan};
+use pi_refactor_protocol::{Action, Change, Changes, Choice, FileChange, Moved, Plan, Question};
 
-use super::{commit_line, count, facts, left_in_place, paragraphs, position, section, short};
-use crate::output::{GREEN, RED, YELLOW, escape, paint, warning_line};
+use super::{
+    commit_line, count, facts, first_words, left_in_place, paragraphs, position, section, sessions,
+    short, warning_lines,
+};
+use crate::output::{BOLD, GREEN, RED, YELLOW, escape, escape_lines, paint};
+
+/// The most paths in a list that only shows what something is about.
+const SAMPLE: usize = 8;
 
 /// What a move would do, with its warnings.
 pub(crate) fn plan(plan: &Plan) -> String {
     let changes = &plan.changes;
+    let index = count(changes.index_changes, "path");
     let overview = facts([
         ("Worktree", Some(escape(&changes.worktree))),
-        (
-            "Session",
-            changes.session.as_ref().map(super::sessions::name),
-        ),
+        ("Session", changes.session.as_ref().map(sessions::name)),
         ("From", Some(position(&changes.from))),
         ("To", Some(position(&changes.to))),
         ("New branch", changes.new_branch.as_deref().map(escape)),
         (
             "Index",
-            (changes.index_changes > 0)
-                .then(|| format!("{} to update", count(changes.index_changes, "path"))),
+            (changes.index_changes > 0).then(|| format!("{index} to update")),
         ),
     ]);
-    let (own, others): (Vec<_>, Vec<_>) = changes.files.iter().partition(|file| file.between_turns);
+    let (outside, own): (Vec<_>, Vec<_>) = changes.files.iter().partition(|it| it.between_turns);
+    let no_change = if changes.keeps_files {
+        "No file changes: the attempt's work stays in place."
+    } else {
+        "No file changes."
+    };
     paragraphs([
         Some(overview),
+        first_turn(changes),
+        files("Changed outside the task, and taken back too", &outside),
         section(
             "Commits that leave the branch",
             changes.commit_count,
             changes.commits.iter().map(commit_line),
         ),
-        files("Files", &others),
-        files(
-            "Changed between turns, so probably by you (--keep-between-turns leaves them)",
-            &own,
-        ),
-        changes.files.is_empty().then(|| "No file changes.".into()),
+        files("Files", &own),
+        changes.files.is_empty().then(|| no_change.into()),
+        spared(changes),
         left_in_place("Stays in place", &changes.left_in_place),
-        warnings(changes),
+        remaining_edits(changes),
+        warning_lines(&changes.warnings),
     ])
 }
 
-/// What a move did and how to go back, with its warnings but not its packet.
+/// What a restart did and how to go back, with its warnings but not its packet.
 pub(crate) fn moved(moved: &Moved) -> String {
-    moved_with_undo(moved, "pi-refactor undo")
+    report(moved, None, "pi-refactor undo")
 }
 
-/// The same, where undo goes by another name.
-pub(crate) fn moved_with_undo(moved: &Moved, undo: &str) -> String {
-    let (changes, backup) = (&moved.changes, &moved.backup);
-    let mut summary = format!(
-        "{} {}: {} changed",
-        paint(GREEN, "Now on"),
-        position(&changes.to),
-        count(changes.files.len(), "file")
-    );
-    if changes.commit_count > 0 {
-        summary += &format!(", {} set aside", count(changes.commit_count, "commit"));
+/// The same for any move. `undo` is the command that takes it back.
+pub(crate) fn result(moved: &Moved, action: &Action, undo: &str) -> String {
+    let is_return = matches!(action, Action::Undo | Action::Restore(_));
+    report(moved, came_back(moved, action).filter(|_| is_return), undo)
+}
+
+/// Whether the files are afterwards as some conversation left them.
+pub(crate) fn brings_back_a_session(action: &Action) -> bool {
+    match action {
+        Action::Undo => true,
+        Action::Restore(restore) => restore.paths.is_empty(),
+        Action::Restart(_) | Action::Rewind(_) => false,
     }
-    let own = changes
-        .files
-        .iter()
-        .filter(|file| file.between_turns)
-        .collect::<Vec<_>>();
+}
+
+fn report(moved: &Moved, came_back: Option<String>, undo: &str) -> String {
+    let (changes, backup) = (&moved.changes, &moved.backup);
+    let reference = format!("{} at {}", escape(&backup.reference), short(&backup.head));
+    let has_switched = changes.from.branch != changes.to.branch;
     let names = facts([
-        ("Backup", Some(escape(&backup.id))),
-        (
-            "Ref",
-            Some(format!(
-                "{} at {}",
-                escape(&backup.reference),
-                short(&backup.head)
-            )),
-        ),
-        ("Stash", backup.stash.as_deref().map(short)),
+        ("Was on", has_switched.then(|| position(&changes.from))),
         ("New branch", changes.new_branch.as_deref().map(escape)),
+        ("Backup", Some(escape(&backup.id))),
+        ("Ref", Some(reference)),
+        ("Stash", backup.stash.as_deref().map(short)),
         ("Packet", moved.packet_file.as_deref().map(escape)),
     ]);
+    let outside: Vec<_> = changes.files.iter().filter(|it| it.between_turns).collect();
     paragraphs([
-        Some(format!("{summary}.\n{names}")),
-        files(
-            "Changed between turns, so probably by you, and now in the backup",
-            &own,
-        ),
+        Some(format!("{}\n{names}", summary(changes))),
+        came_back,
+        first_turn(changes),
+        files("Changed outside the task, and now in the backup", &outside),
+        spared(changes),
         left_in_place("Left in place", &changes.left_in_place),
-        warnings(changes),
+        remaining_edits(changes),
+        warning_lines(&changes.warnings),
         Some(format!("`{undo}` takes this back.")),
     ])
 }
 
-fn files(heading: &str, files: &[&FileChange]) -> Option<String> {
-    let line = |file: &&FileChange| {
-        let verb = match file.change {
-            Change::Create => paint(GREEN, "create "),
-            Change::Replace => paint(YELLOW, "replace"),
-            Change::Remove => paint(RED, "remove "),
-        };
-        format!("{verb} {}", escape(&file.path))
+fn summary(changes: &Changes) -> String {
+    let place = position(&changes.to);
+    if changes.keeps_files {
+        let still_on = paint(GREEN, "Still on");
+        return format!("{still_on} {place}: no file changed, and the work stays in place.");
+    }
+    let files = count(changes.files.len(), "file");
+    let commits = match changes.commit_count {
+        0 => String::new(),
+        commits => format!(", {} set aside", count(commits, "commit")),
     };
-    section(heading, files.len(), files.iter().map(line))
+    let now_on = paint(GREEN, "Now on");
+    format!("{now_on} {place}: {files} changed{commits}.")
 }
 
-fn warnings(changes: &Changes) -> Option<String> {
-    let lines: Vec<_> = changes
-        .warnings
-        .iter()
-        .map(|warning| warning_line(warning))
-        .collect();
-    (!lines.is_empty()).then(|| lines.join("\n"))
+fn came_back(moved: &Moved, action: &Action) -> Option<String> {
+    let changes = &moved.changes;
+    let heading = match &changes.session {
+        Some(session) if brings_back_a_session(action) => {
+            format!("Back as attempt {} left them", session.attempt)
+        }
+        _ => "Back as they were".into(),
+    };
+    let lines = changes.files.iter().take(SAMPLE).map(file_line);
+    section(&heading, changes.files.len(), lines)
+}
+
+fn first_turn(changes: &Changes) -> Option<String> {
+    let turn = changes.first_turn.as_ref()?;
+    Some(format!(
+        "The task begins with turn {}, \"{}\". Earlier work stays.",
+        turn.number,
+        first_words(&turn.words, 60)
+    ))
+}
+
+fn spared(changes: &Changes) -> Option<String> {
+    let spared = &changes.spared;
+    let commits = spared.commits.iter().take(SAMPLE).map(commit_line);
+    let files = spared.files.iter().map(|path| escape(path));
+    let text = paragraphs([
+        section(
+            "Spared commits, not the task's",
+            spared.commit_count,
+            commits,
+        ),
+        section("Spared changes, not the task's", spared.files.len(), files),
+    ]);
+    (!text.is_empty()).then_some(text)
+}
+
+fn remaining_edits(changes: &Changes) -> Option<String> {
+    left_in_place("The attempt's edits that remain", &changes.remaining_edits)
+}
+
+/// A question and the paths that it is about, without its choices.
+pub(crate) fn question(question: &Question) -> String {
+    let text = escape_lines(&question.text);
+    let paths = question.paths.iter().take(SAMPLE).map(|path| escape(path));
+    section(&text, question.paths.len(), paths).unwrap_or_else(|| paint(BOLD, text))
+}
+
+pub(crate) fn choice(choice: &Choice) -> String {
+    let mark = if choice.is_default { " (default)" } else { "" };
+    format!("{}{mark}", escape(&choice.label))
+}
+
+fn files(heading: &str, files: &[&FileChange]) -> Option<String> {
+    section(heading, files.len(), files.iter().copied().map(file_line))
+}
+
+fn file_line(file: &FileChange) -> String {
+    let verb = match file.change {
+        Change::Create => paint(GREEN, "create "),
+        Change::Replace => paint(YELLOW, "replace"),
+        Change::Remove => paint(RED, "remove "),
+    };
+    format!("{verb} {}", escape(&file.path))
 }

@@ -113,7 +113,7 @@ pub(crate) fn timeline(timeline: &Timeline, now: Timestamp) -> String {
     format!("Session {}\n{}", name(session), table(&rows))
 }
 
-fn some_paths(paths: &[String]) -> String {
+pub(super) fn some_paths(paths: &[String]) -> String {
     const SHOWN: usize = 2;
     let names = paths
         .iter()

@@ -1,24 +1,8 @@
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import { test } from "node:test";
-import { parseCommand } from "../../../client/hosts/opencode/plugin/command.ts";
 import { hasTmux, Terminal } from "../support/terminal.mjs";
 import { agentRequests, opencode, setUp } from "./hosts.mjs";
 import * as task from "./task.mjs";
-
-test("the plugin reads each typed command as the hooks do", () => {
-  const read = (typed) => {
-    try {
-      const command = parseCommand(typed, {});
-      return command ? { ...command.action, dry_run: command.dryRun } : { help: true };
-    } catch (error) {
-      return { error: error.message };
-    }
-  };
-  for (const [typed, expected] of JSON.parse(fs.readFileSync(new URL("commands.json", import.meta.url)))) {
-    assert.partialDeepStrictEqual(read(typed), expected, typed);
-  }
-});
 
 test("/refactor opens a session on the whole packet with the same model, and a sub-agent is no session", async (t) => {
   const { sandbox, model } = await setUp(t, [opencode]);
@@ -33,12 +17,12 @@ test("/refactor opens a session on the whole packet with the same model, and a s
 
   model.script("Afresh.");
   const { stderr } = await sandbox.run("opencode", ["run", "--session", old, "--command=refactor"], { input: task.WORDS });
-  assert.match(stderr, /To take it back: \/refactor undo/);
+  assert.match(stderr, /`\/refactor undo` takes this back/);
   task.assertAtBase(sandbox, base);
   const [first, ...more] = agentRequests(model).slice(5);
   task.assertOpensOnPacket(sandbox, first, task.LONG_REQUEST, task.WORDS);
   assert.deepEqual([first.body.model, more], ["other", []]);
-  assert.ok(!task.allText(first.body).includes("To take it back: /refactor"));
+  assert.ok(!task.allText(first.body).includes("`/refactor undo` takes this back"));
   task.assertInherits(sandbox, sandbox.refactor("status").session.id, task.LONG_REQUEST);
   assert.doesNotMatch(sandbox.git("stash", "show", "--include-untracked"), /ran\.txt/, "the user's words were run");
 });
@@ -64,7 +48,7 @@ test("on OpenCode's screen: a refusal, a dry run, a restart in mid-turn and an u
   await task.enter(terminal, "/refactor be brief");
   task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 4), task.REQUEST, "Think it over", "be brief");
   assert.ok(!task.latestPacket(sandbox).includes("dry run"), "our notice passed for the user's words");
-  await terminal.sees(/To take it back[^]*Starting afresh/);
+  await terminal.sees(/takes this back[^]*Starting afresh/);
   task.assertAtBase(sandbox, base);
   await task.endedTurns(sandbox, 1);
 

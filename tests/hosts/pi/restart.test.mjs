@@ -46,7 +46,7 @@ testEachFormat("a restart: confirm, compact, reset, hand over, look up evidence,
   const lessons = "## Lessons\n- The lexer is where it fails [T1]\n- An invented claim [T99]\n";
   model.script(lessons, lookUp("T1"), "Done.");
   const [dialog] = await pi.converse("/refactor and set base=10", /^Restart$/);
-  for (const shown of [/From main at/, /Try a cache/, /replace app\.txt/, /remove +new\.txt/, /and set base=10/]) {
+  for (const shown of [/From +main at/, /Try a cache/, /replace app\.txt/, /remove +new\.txt/, /and set base=10/]) {
     assert.match(dialog.text, shown);
   }
   const lookup = await model.request(5);
@@ -70,7 +70,7 @@ testEachFormat("a restart: confirm, compact, reset, hand over, look up evidence,
   assert.deepEqual([next.sessionName, next.thinkingLevel], ["Parser work", "high"]);
   assert.equal(JSON.parse(box.read(next.sessionFile).split("\n")[0]).parentSession, old.sessionFile);
   assert.equal((await pi.entries()).filter(({ type, kind }) => type === "usage" && kind === "pi-refactor").length, 1);
-  assert.match(await pi.hear("/refactor status"), /Attempt 2[^]*1 backup/);
+  assert.match(await pi.hear("/refactor status"), /attempt 2[^]*Backups +1/);
 
   assert.deepEqual(
     box.refactor("timeline").turns.map(({ words }) => words),
@@ -98,15 +98,16 @@ test("refusals, bad options, a dry run and a declined plan make no model call an
   lab.box.git("bisect", "start");
   assert.match(await pi.hear("/refactor --yes"), /git bisect reset/);
   lab.box.git("bisect", "reset");
-  assert.match(await pi.hear("/refactor undo --dry-run"), /undo does not take --dry-run/);
+  assert.match(await pi.hear("/refactor undo --clean"), /undo does not take --clean/);
   assert.match(await pi.hear("/refactor --dryrun"), /no option --dryrun/);
-  assert.match(await pi.hear("/refactor --from two"), /takes a turn's number/);
-  assert.match(await pi.hear("/refactor --keep --yes"), /--keep needs a value/);
+  assert.match(await pi.hear("/refactor --from two"), /--from needs a number/);
+  assert.match(await pi.hear("/refactor --keep --yes"), /--keep needs a path/);
   assert.match(
     await pi.hear("/refactor --dry-run -- --force is banned"),
     /new\.txt[^]*# Refactor packet[^]*--force is banned/,
   );
-  await pi.converse("/refactor undo the caching", /^Cancel$/);
+  assert.match(await pi.hear("/refactor udno"), /Did you mean `\/refactor undo`/);
+  await pi.converse("/refactor -- undo the caching", /^Cancel$/);
   await pi.submit("/refactor\nafter a line break");
   const dialog = await pi.dialog();
   assert.match(dialog.text, /after a line break/);
@@ -278,7 +279,7 @@ test("the base survives reload, a stopped daemon, resume, clone and --fork in a 
   const { pi, box, rpc, model, old } = await drifted(t);
   const base = box.git("rev-parse", "HEAD~").slice(0, 8);
   const assertBase = async (session) =>
-    assert.match(await session.hear("/refactor --dry-run"), RegExp(`to main at ${base}`));
+    assert.match(await session.hear("/refactor --dry-run"), RegExp(`To +main at ${base}`));
   await pi.submit("/reload-now");
   await assertBase(pi);
   box.refactor("daemon", "stop");

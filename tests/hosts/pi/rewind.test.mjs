@@ -38,7 +38,7 @@ test("each prompt, follow-up and /continue is a turn with its own files", async 
   ]);
 });
 
-testEachFormat("/rewind takes back files and conversation, and undo brings the files back", async (t, format) => {
+testEachFormat("/rewind takes back files and conversation, and undo brings both back", async (t, format) => {
   const lab = await threeTurns(t, { format });
   const { pi, box } = lab;
   const [picker] = await pi.converse("/rewind", /Write two/, /Files and conversation/, true);
@@ -47,6 +47,7 @@ testEachFormat("/rewind takes back files and conversation, and undo brings the f
   assert.deepEqual(await nextConversation(lab), ["Write one.", "Next."]);
   await pi.converse("/refactor undo", true);
   assert.equal(box.read("app.txt"), "three\n");
+  assert.deepEqual(await nextConversation(lab), ["Write one.", "Write two.", "Write three.", "Next."]);
 });
 
 test("/rewind takes back files alone, or the conversation alone", async (t) => {
@@ -109,25 +110,5 @@ for (const args of [[], ["--no-session"]]) {
     model.script("Ok.");
     await pi.say("/refactor --yes --plain");
     assert.equal(box.read("app.txt"), "original\n");
-  });
-}
-
-for (const [command, answer] of [
-  ["/refactor --plain", /^Restart$/],
-  ["/rewind 1 files", true],
-]) {
-  test(`${command} offers to keep what the user changed between turns`, async (t) => {
-    const lab = await start(t);
-    const { pi, box, model } = lab;
-    await work(lab, "Write one.", "echo one > app.txt");
-    await turns(lab);
-    box.write("mine.txt", "by hand\n");
-    await work(lab, "Write two.", "echo two > app.txt");
-    model.script("Ok.");
-    assert.doesNotMatch(await pi.hear("/refactor --dry-run --keep-between-turns"), /remove +mine\.txt/);
-    const [first, second] = await pi.converse(command, /Keep the 1 file changed between turns/, answer);
-    assert.match(first.text, /probably by you:\n +remove +mine\.txt/);
-    assert.doesNotMatch(second.text, /remove +mine\.txt/);
-    assert.deepEqual([box.read("app.txt"), box.read("mine.txt")], ["original\n", "by hand\n"]);
   });
 }

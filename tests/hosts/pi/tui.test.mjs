@@ -71,7 +71,7 @@ describe("the TUI", { skip: !hasTmux && "tmux is not installed" }, () => {
     await choose(terminal, "Restart", "Read and edit");
     await terminal.sees("Submit it to restart");
     await enter(terminal, " Mind the lexer.");
-    await terminal.sees(/\/refactor undo brings back the files and the session\.\s+A fresh start\./);
+    await terminal.sees(/`\/refactor undo` takes this back\.\s+A fresh start\./);
     assert.match(model.last.messages[0].text, /^# Refactor packet[^]*Mind the lexer\./);
     assert.equal(box.read("app.txt"), "original\n");
 

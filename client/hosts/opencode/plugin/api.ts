@@ -10,7 +10,18 @@ export interface Session {
   permission?: unknown;
   metadata?: Record<string, unknown>;
   /** Set while messages are undone and can still be redone. */
-  revert?: object;
+  revert?: { messageID: string };
+}
+
+export interface MessageInfo {
+  id: string;
+  role: string;
+  time: { created: number };
+}
+
+export interface Message {
+  info: MessageInfo;
+  parts: Part[];
 }
 
 export interface Part {
@@ -37,6 +48,8 @@ export interface Client {
   session: {
     abort(request: About): Response<unknown>;
     create(request: { body: Partial<Session> }): Response<Session>;
+    fork(request: About & { body: { messageID: string } }): Response<Session>;
+    messages(request: About): Response<Message[]>;
     get(request: About): Response<Session>;
     prompt(request: About & { body: Prompt }): Response<unknown>;
     promptAsync(request: About & { body: Prompt }): Response<unknown>;
@@ -44,18 +57,19 @@ export interface Client {
     update(request: About & { body: Partial<Session> }): Response<Session>;
   };
   tui: {
+    appendPrompt(request: { body: { text: string } }): Response<unknown>;
     publish(request: { body: { type: string; properties: object } }): Response<unknown>;
     showToast(request: { body: { title: string; message: string; variant: string; duration: number } }): Response<unknown>;
   };
 }
 
 export interface Hooks {
-  "chat.message"(input: { sessionID: string }, output: { parts: Part[] }): Promise<void>;
+  "chat.message"(input: { sessionID: string }, output: { message: MessageInfo; parts: Part[] }): Promise<void>;
   "command.execute.before"(
     input: { command: string; sessionID: string; arguments: string },
     output: { parts: Part[] },
   ): Promise<void>;
   "shell.env"(input: { sessionID?: string }, output: { env: Record<string, string> }): Promise<void>;
-  event(input: { event: { type: string; properties: { sessionID?: string } } }): Promise<void>;
+  event(input: { event: { type: string; properties: { sessionID?: string; info?: Session } } }): Promise<void>;
   dispose(): Promise<void>;
 }

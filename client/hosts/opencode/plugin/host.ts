@@ -1,5 +1,5 @@
 /** OpenCode's sessions and screen, as the plugin needs them. */
-import type { Client, Part, Prompt, Response, Session } from "./api.ts";
+import type { Client, Message, MessageInfo, Part, Prompt, Response, Session } from "./api.ts";
 
 export type Tone = "info" | "success" | "warning" | "error";
 
@@ -38,6 +38,20 @@ export class OpenCode {
     return answer(this.#client.session.create({ body: { agent, model, permission } }));
   }
 
+  /** The user's messages, oldest first. */
+  async prompts(id: string): Promise<Message[]> {
+    const messages = await answer(this.#client.session.messages({ path: { id } }));
+    return messages.filter(({ info }) => info.role === "user");
+  }
+
+  forkBefore(id: string, messageID: string): Promise<Session> {
+    return answer(this.#client.session.fork({ path: { id }, body: { messageID } }));
+  }
+
+  async fillInput(text: string): Promise<void> {
+    await answer(this.#client.tui.appendPrompt({ body: { text } }));
+  }
+
   async select(sessionID: string): Promise<void> {
     await answer(this.#client.tui.publish({ body: { type: "tui.session.select", properties: { sessionID } } }));
   }
@@ -61,6 +75,17 @@ export class OpenCode {
     if (isHeadless) return console.error(message);
     await this.#client.tui.showToast({ body: { title: "pi-refactor", message, variant, duration: TOAST_MS } });
   }
+}
+
+/** A fork's copy of a message has a new id, but the same time. */
+export function markerOf({ time }: MessageInfo): string {
+  return String(time.created);
+}
+
+/** What the user typed. */
+export function textOf(parts: Part[]): string {
+  const own = parts.filter((part) => part.type === "text" && !part.ignored && !part.synthetic);
+  return own.map((part) => part.text).join("\n");
 }
 
 function aside(text: string): Part {

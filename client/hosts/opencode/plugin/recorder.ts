@@ -2,7 +2,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Daemon } from "../../common/daemon.ts";
 import { describeError, hasCode } from "../../common/errors.ts";
-import type { OpenCode } from "./host.ts";
+import { printable } from "../../common/text.ts";
+import { typed } from "../../common/typed.ts";
+import type { Session } from "./api.ts";
+import { markerOf, type OpenCode } from "./host.ts";
 
 /** A fork names no parent but copies the metadata, so each session carries its own id there. */
 const LINEAGE_KEY = "piRefactorSession";
@@ -17,6 +20,7 @@ export class Recorder {
   readonly #inTurn = new Set<string>();
   #queue = Promise.resolve();
   #lastWarning = "";
+  #lastRevert: string | undefined;
 
   constructor(daemon: Daemon, host: OpenCode, cwd: string) {
     this.#daemon = daemon;
@@ -31,7 +35,8 @@ export class Recorder {
     const marked = session.metadata?.[LINEAGE_KEY];
     if (marked === id) return true;
     const parent = typeof marked === "string" ? marked : undefined;
-    await this.#daemon.call("start", { cwd: this.#cwd, session: id, host: "opencode", parent, restart });
+    const { warnings } = await this.#daemon.call("start", { ...this.#identify(id), parent, restart });
+    this.#warn(...warnings);
     await this.#host.setMetadata(session, { [LINEAGE_KEY]: id });
     return true;
   }
@@ -41,11 +46,12 @@ export class Recorder {
     if ((await this.#host.session(id)).metadata?.[LINEAGE_KEY]) await this.start(id);
   }
 
-  openTurn(session: string, words: string): Promise<void> {
+  openTurn(session: string, words: string, marker: string): Promise<void> {
     this.#enqueue(async () => {
       if (!(await this.start(session))) return;
-      await this.#daemon.call("checkpoint", { cwd: this.#cwd, session, host: "opencode", moment: "prompt", words });
+      const taken = await this.#daemon.call("checkpoint", { ...this.#identify(session), moment: "prompt", words, marker });
       this.#inTurn.add(session);
+      this.#warn(...taken.warnings);
     });
     return this.settled();
   }
@@ -53,25 +59,48 @@ export class Recorder {
   closeTurn(session: string): void {
     this.#enqueue(async () => {
       if (!this.#inTurn.delete(session)) return;
-      await this.#daemon.call("checkpoint", { cwd: this.#cwd, session, host: "opencode", moment: "turn_end" });
+      const { drift, warnings } = await this.#daemon.call("checkpoint", { ...this.#identify(session), moment: "turn_end" });
+      if (drift) warnings.push((await typed("opencode", "drift", { finding: drift })).text);
+      this.#warn(...warnings);
+    });
+  }
+
+  /** OpenCode's own /undo takes back files, but neither commits nor the index. */
+  noticeRevert({ id, revert }: Session): void {
+    if (revert?.messageID === this.#lastRevert) return;
+    this.#lastRevert = revert?.messageID;
+    if (!revert) return;
+    this.#enqueue(async () => {
+      const prompts = await this.#host.prompts(id);
+      const dropped = prompts.filter(({ info }) => info.id >= revert.messageID).map(({ info }) => markerOf(info));
+      const source = { session: id, host: "opencode" as const };
+      const { text } = await typed("opencode", "rewound", { cwd: this.#cwd, source, dropped });
+      if (text) await this.#host.toast(text, "warning");
     });
   }
 
   async settled(): Promise<void> {
     const late = await Promise.race([this.#queue, sleep(PATIENCE_MS, true, { ref: false })]);
-    if (late) this.#warn("The daemon is slow to answer.");
+    if (late) this.#warn("No checkpoint was taken. The daemon is slow to answer.");
   }
 
   /** OpenCode does not wait for event handlers, so only this keeps a turn's end ahead of the next prompt. */
   #enqueue(work: () => Promise<void>): void {
     this.#queue = this.#queue.then(work).catch((error: unknown) => {
-      if (!hasCode(error, "not_a_repository", "no_commit", "home_folder")) this.#warn(describeError(error));
+      if (hasCode(error, "not_a_repository", "no_commit", "home_folder")) return;
+      this.#warn(`No checkpoint was taken. ${describeError(error)}`);
     });
   }
 
-  #warn(cause: string): void {
-    if (cause === this.#lastWarning) return;
-    this.#lastWarning = cause;
-    this.#host.toast(`No checkpoint was taken. ${cause}`, "warning").catch(() => undefined);
+  #identify(session: string): { cwd: string; session: string; host: "opencode" } {
+    return { cwd: this.#cwd, session, host: "opencode" };
+  }
+
+  /** One toast replaces another, so these share one. */
+  #warn(...warnings: string[]): void {
+    const text = printable(warnings.join("\n"));
+    if (text === "" || text === this.#lastWarning) return;
+    this.#lastWarning = text;
+    this.#host.toast(text, "warning").catch(() => undefined);
   }
 }

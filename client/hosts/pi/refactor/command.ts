@@ -1,46 +1,41 @@
-/** /refactor and its subcommands. */
-import { type ExtensionAPI, type ExtensionContext, formatSize } from "@earendil-works/pi-coding-agent";
-import { describePosition, describeWarnings } from "../../common/describe.ts";
-import { count } from "../../common/text.ts";
+/** /refactor. The binary reads the text. A move is then asked about in pi's dialogs; the binary answers the rest. */
+import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+import { RefactorError } from "../../common/errors.ts";
+import { type Order, typed } from "../../common/typed.ts";
 import type { Commands } from "../commands.ts";
+import { sourceOf } from "../conversation.ts";
 import { tell } from "../ui.ts";
-import { COMPLETIONS, HELP, parseArguments } from "./arguments.ts";
-import type { Job } from "./job.ts";
 import type { Mover } from "./mover.ts";
 import { browseBackups, undo } from "./recovery.ts";
 import { restart } from "./restart.ts";
+import { rewindAsTyped } from "./rewind.ts";
+
+const SUBCOMMANDS = ["undo", "timeline", "rewind", "packet", "list", "status", "help"];
+const SWITCHES = ["--edit", "--plain", "--keep-files", "--all", "--clean", "--dry-run", "--yes"];
 
 export function registerRefactor(pi: ExtensionAPI, commands: Commands, mover: Mover): void {
   commands.add("refactor", {
-    description: "Back up this attempt, reset the files and restart the task (also: undo, list, status, help)",
-    completions: COMPLETIONS,
+    description: "Back up this attempt, reset the files and restart the task (also: undo, timeline, rewind, help)",
+    completions: [...SUBCOMMANDS, ...SWITCHES],
     run: async (text, ctx) => {
-      const args = parseArguments(text);
-      switch (args.kind) {
-        case "restart":
-          return restart(pi, ctx, mover, args);
-        case "undo":
-          return mover.run(ctx, (job) => undo(ctx, job, args.yes));
-        case "list":
-          return mover.run(ctx, (job) => browseBackups(ctx, job));
-        case "status":
-          return mover.read(ctx, (job) => showStatus(ctx, job));
-        case "help":
-          return tell(ctx, HELP);
-      }
+      const command = await typed("pi", "read", { text });
+      if (command.kind === "move" && !command.dry_run) return move(pi, ctx, mover, command);
+      if (command.kind === "list" && ctx.hasUI) return mover.run(ctx, (job) => browseBackups(pi, ctx, job));
+      if (command.kind === "help") return show(ctx, text);
+      return mover.read(ctx, () => show(ctx, text));
     },
   });
 }
 
-async function showStatus(ctx: ExtensionContext, job: Job): Promise<void> {
-  const status = await job.connection.call("status", { cwd: ctx.cwd, session: ctx.sessionManager.getSessionId() });
-  const { head, session, latest_backup: latest } = status;
-  const lines = [
-    `${status.worktree}: ${head ? describePosition(head) : "no commit yet"}`,
-    session ? `Attempt ${session.attempt}; its base is ${describePosition(session.base)}.` : "No base is recorded.",
-    `${count(status.checkpoints, "checkpoint")} and ${count(status.backups, "backup")}, ${formatSize(status.store_bytes)}.`,
-    ...(latest ? [`/refactor undo goes to backup ${latest.id}.`] : []),
-    ...describeWarnings(status.warnings),
-  ];
-  tell(ctx, lines.join("\n"));
+function move(pi: ExtensionAPI, ctx: ExtensionCommandContext, mover: Mover, order: Order): Promise<void> {
+  const { action, yes } = order;
+  if (action.kind === "restart") return restart(pi, ctx, mover, { ...order, action });
+  if (action.kind === "rewind") return mover.run(ctx, (job) => rewindAsTyped(pi, ctx, job, action, yes));
+  return mover.run(ctx, (job) => undo(pi, ctx, job, yes));
+}
+
+async function show(ctx: ExtensionCommandContext, text: string): Promise<void> {
+  const reply = await typed("pi", "run", { text, cwd: ctx.cwd, source: sourceOf(ctx), has_dialogs: true });
+  if (reply.exit_code !== 0) throw new RefactorError("refused", reply.text, "");
+  tell(ctx, reply.text);
 }

@@ -1,10 +1,9 @@
 /** One command's dealings with the daemon and the user: plan, ask, apply. Any step can be cancelled. */
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "../../common/connection.ts";
-import { describePlan } from "../../common/describe.ts";
 import { RefactorError } from "../../common/errors.ts";
 import type { Action, Apply, Methods, Moved, Plan } from "../../common/protocol.ts";
-import { count } from "../../common/text.ts";
+import { typed, type WordedPlan } from "../../common/typed.ts";
 import { ask, tell, working } from "../ui.ts";
 
 export interface Question {
@@ -17,8 +16,22 @@ export interface Question {
   yes?: boolean;
 }
 
-/** The most items of a list that a dialog shows; in the TUI it scrolls. */
-const LISTED = 200;
+interface Proposed {
+  action: Action;
+  plan: Plan;
+  worded: WordedPlan;
+}
+
+/** The move that the user agreed to. Their answers to its questions may have changed it. */
+interface Agreed extends Proposed {
+  choice: string;
+  wasAsked: boolean;
+}
+
+export interface Done {
+  moved: Moved;
+  report: string;
+}
 
 export function cancelled(): RefactorError {
   return new RefactorError("cancelled", "Cancelled. Nothing was changed.", "");
@@ -57,38 +70,52 @@ export class Job {
     return this.call("Planning…", "plan", { cwd: this.#ctx.cwd, action });
   }
 
-  /** Gives the plan that the user agreed to, which is a new one if they chose to keep their own changes. */
-  async confirm(action: Action, plan: Plan, question: Question): Promise<{ plan: Plan; choice: string }> {
+  async confirm(action: Action, plan: Plan, question: Question): Promise<Agreed> {
     const { title, preface, choices, decline = "Cancel", yes } = question;
-    if (yes) return { plan, choice: choices[0] };
+    const proposed = { action, plan, worded: await typed("pi", "plan", { plan, action }) };
+    if (yes) return { ...proposed, choice: choices[0], wasAsked: false };
     if (!this.#ctx.hasUI) {
-      tell(this.#ctx, describePlan(plan));
+      tell(this.#ctx, proposed.worded.with_commands);
       throw new RefactorError(
         "unconfirmed",
         "Nothing was changed: pi cannot ask in this mode.",
         "Add --yes to go ahead.",
       );
     }
-    const theirs = plan.files.filter((file) => file.between_turns).length;
-    const canKeep = theirs > 0 && (action.kind === "restart" || action.kind === "rewind");
-    const keep = `Keep the ${count(theirs, "file")} changed between turns, and ask again`;
-    const body = [...(preface ? [preface] : []), describePlan(plan, LISTED)].join("\n");
-    const page = { title, body, choices: canKeep ? [...choices, keep] : choices, decline };
-    const choice = await ask(this.#ctx, page, this.signal);
+    const answered = await this.#answerQuestions(proposed);
+    const body = [preface, answered.worded.remark, answered.worded.text].filter(Boolean).join("\n");
+    const choice = await ask(this.#ctx, { title, body, choices, decline }, this.signal);
     if (choice === undefined) throw cancelled();
-    if (!canKeep || choice !== keep) return { plan, choice };
-    const keeping = { ...action, keep_between_turns: true };
-    return this.confirm(keeping, await this.plan(keeping), question);
+    return { ...answered, choice, wasAsked: true };
   }
 
-  apply(params: Apply): Promise<Moved> {
+  async apply({ action, plan, wasAsked }: Agreed, params: Omit<Apply, "plan"> = {}): Promise<Done> {
     if (this.signal.aborted || !this.#ctx.isIdle()) throw cancelled();
     this.isMoving = true;
-    return this.call("Backing up and moving the files…", "apply", params);
+    const moved = await this.call("Backing up and moving the files…", "apply", { ...params, plan: plan.id });
+    const { text } = await typed("pi", "result", { moved, action, was_asked: wasAsked });
+    return { moved, report: text };
   }
 
-  async move(action: Action, question: Question): Promise<Moved> {
-    const { plan } = await this.confirm(action, await this.plan(action), question);
-    return this.apply({ plan: plan.id });
+  async move(action: Action, question: Question): Promise<Done> {
+    return this.apply(await this.confirm(action, await this.plan(action), question));
+  }
+
+  /** An answer may raise new questions, so each one plans again. */
+  async #answerQuestions(proposed: Proposed): Promise<Proposed> {
+    const asked = new Set<string>();
+    for (;;) {
+      const question = proposed.worded.questions.find(({ text }) => !asked.has(text));
+      if (!question) return proposed;
+      asked.add(question.text);
+      const offered = question.choices.filter(({ action }) => action);
+      const choices = offered.map(({ label }) => label);
+      const page = { title: "Before anything changes", body: question.text, choices, decline: "Cancel" };
+      const answer = await ask(this.#ctx, page, this.signal);
+      const action = offered.find(({ label }) => label === answer)?.action;
+      if (!action) throw cancelled();
+      const plan = await this.plan(action);
+      proposed = { action, plan, worded: await typed("pi", "plan", { plan, action }) };
+    }
   }
 }

@@ -22,6 +22,13 @@ export interface Handover {
   compaction?: Spending;
 }
 
+const FOLLOWED = "pi-refactor:followed";
+
+interface Followed {
+  backup: string;
+  leaf?: string | null;
+}
+
 export interface Spending {
   provider: string;
   model: string;
@@ -69,6 +76,17 @@ export function parentOf(event: SessionStartEvent, ctx: ExtensionContext): strin
   // A new session can name a parent too; only a fork shares its entries.
   const [header, ...entries] = parseSessionEntries(readFileSync(file, "utf8"));
   return entries.some(({ id }) => id === first?.id) ? header?.id : undefined;
+}
+
+/** Notes that the conversation went along with a move. `leaf` is where it was before, for an undo to go back to. */
+export function noteFollowed(pi: ExtensionAPI, followed: Followed): void {
+  pi.appendEntry(FOLLOWED, followed);
+}
+
+export function followedMove(ctx: ExtensionContext, backup: string | undefined): Followed | undefined {
+  const entries = ctx.sessionManager.getEntries().filter((entry) => entry.type === "custom");
+  const notes = entries.filter(({ customType }) => customType === FOLLOWED).map(({ data }) => data as Followed);
+  return notes.find((note) => note.backup === backup);
 }
 
 export function handoverOf(ctx: ExtensionContext): Handover | undefined {

@@ -6,9 +6,9 @@
  */
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Daemon } from "../../common/daemon.ts";
-import { describePosition, describeWarnings } from "../../common/describe.ts";
 import { describeError, hasCode, RefactorError } from "../../common/errors.ts";
 import type { Checkpoint, Start } from "../../common/protocol.ts";
+import { typed } from "../../common/typed.ts";
 import { branchMessages, callsTools, textOf } from "../conversation.ts";
 import { resumptionOf } from "../resume/marker.ts";
 import { tell } from "../ui.ts";
@@ -102,19 +102,20 @@ export class Recorder {
     if (!this.#session) return;
     if (!this.#hasBase) {
       const { ctx, start, isUnderway } = this.#session;
-      const { created, base, branch, warnings } = await this.#daemon.call("start", start, { signal });
+      const { created, base, warnings } = await this.#daemon.call("start", start, { signal });
       this.#hasBase = true;
-      for (const warning of describeWarnings(warnings)) this.#tellOnce(warning);
+      for (const warning of warnings) this.#tellOnce(warning);
       if (created && isUnderway) {
         this.#tellOnce(
-          `pi-refactor did not see this session begin. Its base is ${describePosition({ commit: base, branch })}; ` +
+          `pi-refactor did not see this session begin. Its base is ${base.slice(0, 10)}; ` +
             `/refactor BASE=${npmPackageBaseOf(ctx) ?? "<rev>"} goes further back.`,
         );
       }
     }
     if (!checkpoint) return;
-    const { warnings } = await this.#daemon.call("checkpoint", checkpoint, { signal });
-    for (const warning of describeWarnings(warnings)) this.#tellOnce(warning);
+    const { warnings, drift } = await this.#daemon.call("checkpoint", checkpoint, { signal });
+    if (drift) warnings.push((await typed("pi", "drift", { finding: drift })).text);
+    for (const warning of warnings) this.#tellOnce(warning);
   }
 
   #tellOnce(message: string): void {

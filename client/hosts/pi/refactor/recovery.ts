@@ -1,11 +1,16 @@
 /** /refactor undo and /refactor list. */
 import { existsSync } from "node:fs";
-import { type ExtensionCommandContext, type ExtensionContext, truncateHead } from "@earendil-works/pi-coding-agent";
-import { describeMoved, describeWarnings } from "../../common/describe.ts";
-import type { BackupInfo, Moved } from "../../common/protocol.ts";
+import {
+  type ExtensionAPI,
+  type ExtensionCommandContext,
+  type ExtensionContext,
+  truncateHead,
+} from "@earendil-works/pi-coding-agent";
+import type { BackupInfo } from "../../common/protocol.ts";
 import { count, firstWords, printable } from "../../common/text.ts";
-import { ask, pick, table, tell } from "../ui.ts";
-import type { Job } from "./job.ts";
+import { ask, pick, tell } from "../ui.ts";
+import type { Done, Job } from "./job.ts";
+import { followedMove, noteFollowed } from "./lineage.ts";
 
 const DIFF_LIMITS = { maxLines: 5000, maxBytes: 500_000 };
 const TIME = new Intl.DateTimeFormat("en-US", {
@@ -16,16 +21,16 @@ const TIME = new Intl.DateTimeFormat("en-US", {
   hourCycle: "h23",
 });
 
-export async function undo(ctx: ExtensionCommandContext, job: Job, yes: boolean): Promise<void> {
-  const moved = await job.move({ kind: "undo" }, { title: "Undo the last move?", choices: ["Undo"], yes });
-  await followFiles(ctx, moved);
+export async function undo(pi: ExtensionAPI, ctx: ExtensionCommandContext, job: Job, yes: boolean): Promise<void> {
+  const { latest_backup: target } = await job.call("Reading the backups…", "status", { cwd: ctx.cwd });
+  const done = await job.move({ kind: "undo" }, { title: "Undo the last move?", choices: ["Undo"], yes });
+  await followFiles(pi, ctx, done, target?.id);
 }
 
-export async function browseBackups(ctx: ExtensionCommandContext, job: Job): Promise<void> {
+export async function browseBackups(pi: ExtensionAPI, ctx: ExtensionCommandContext, job: Job): Promise<void> {
   const { backups, warnings } = await job.call("Reading the backups…", "recover/list", { cwd: ctx.cwd });
   if (warnings.length > 0) tell(ctx, warnings.join("\n"), "warning");
   if (backups.length === 0) return tell(ctx, "This worktree has no backups yet.");
-  if (!ctx.hasUI) return tell(ctx, table(backups.map((backup) => [backup.id, ...describeBackup(backup)])).join("\n"));
 
   const cells = (backup: BackupInfo, index: number): string[] => [`${index + 1}`, ...describeBackup(backup)];
   for (;;) {
@@ -40,7 +45,8 @@ export async function browseBackups(ctx: ExtensionCommandContext, job: Job): Pro
       decline: "Back",
     };
     if (await ask(ctx, page, job.signal)) {
-      return followFiles(ctx, await job.move({ kind: "restore", id: backup.id }, { title, choices: ["Restore"] }));
+      const done = await job.move({ kind: "restore", id: backup.id }, { title, choices: ["Restore"] });
+      return followFiles(pi, ctx, done, backup.id);
     }
   }
 }
@@ -64,24 +70,31 @@ async function readDiff(ctx: ExtensionContext, job: Job, id: string): Promise<st
   return printable(content.replaceAll("\r\n", "\n") + rest) || "It holds no change from its base.";
 }
 
-/** Opens the session whose work has come back, and reports the move there. */
-async function followFiles(ctx: ExtensionCommandContext, moved: Moved): Promise<void> {
+/** Goes to the conversation whose work has come back from the backup `target`, and reports the move there. */
+async function followFiles(
+  pi: ExtensionAPI,
+  ctx: ExtensionCommandContext,
+  { moved, report }: Done,
+  target: string | undefined,
+): Promise<void> {
   const { session } = moved;
-  const lines = [describeMoved(moved)];
-  let current: ExtensionContext = ctx;
-  if (session?.host === "pi" && session.id !== ctx.sessionManager.getSessionId()) {
-    if (session.transcript && existsSync(session.transcript)) {
-      const { cancelled } = await ctx.switchSession(session.transcript, {
-        withSession: async (next) => void (current = next),
-      });
-      lines.push(
-        cancelled
-          ? `The switch to their session, ${session.transcript}, was cancelled.`
-          : "This is the session that made these files.",
-      );
-    } else {
-      lines.push(...describeWarnings(["The session that made these files was not saved, so this one stays open."]));
-    }
+  const uncut = followedMove(ctx, target)?.leaf;
+  if (uncut) {
+    const leaf = ctx.sessionManager.getLeafId();
+    const { cancelled } = await ctx.navigateTree(uncut);
+    if (!cancelled) noteFollowed(pi, { backup: moved.backup.id, leaf });
+    return tell(ctx, `${report}\nThe conversation ${cancelled ? "stays as it is" : "is back too"}.`);
   }
-  tell(current, [...lines, "/refactor undo reverses this."].join("\n"));
+  if (session?.host !== "pi" || session.id === ctx.sessionManager.getSessionId()) return tell(ctx, report);
+  if (!session.transcript || !existsSync(session.transcript)) {
+    return tell(ctx, `${report}\nThe session that made these files was not saved, so this one stays open.`);
+  }
+  let current: ExtensionContext = ctx;
+  const { cancelled } = await ctx.switchSession(session.transcript, {
+    withSession: async (next) => void (current = next),
+  });
+  const outcome = cancelled
+    ? `The switch to their session, ${session.transcript}, was cancelled.`
+    : "This is the session that made these files.";
+  tell(current, `${report}\n${outcome}`);
 }

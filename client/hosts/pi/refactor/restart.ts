@@ -1,13 +1,12 @@
 /** A restart: plan, confirm, compact, edit, apply, and open the next attempt. */
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { describeMoved, describePlan } from "../../common/describe.ts";
 import { describeError, RefactorError } from "../../common/errors.ts";
 import type { Action, Moved } from "../../common/protocol.ts";
 import { firstWords } from "../../common/text.ts";
+import type { Order } from "../../common/typed.ts";
 import { branchMessages, sourceOf } from "../conversation.ts";
-import { reportError, tell } from "../ui.ts";
-import type { RestartArguments } from "./arguments.ts";
+import { reportError } from "../ui.ts";
 import { countSpending, openSession, type NextSession } from "./attempt.ts";
 import { compact, type Compaction } from "./compaction.ts";
 import { cancelled, type Job, type Question } from "./job.ts";
@@ -16,7 +15,8 @@ import { editPacket } from "./packet-editor.ts";
 
 const RESTART = "Restart";
 const EDIT = "Read and edit the packet, then restart";
-const HOW_TO_UNDO = "/refactor undo brings back the files and the session.";
+
+type RestartOrder = Order & { action: Extract<Action, { kind: "restart" }> };
 
 interface Attempt {
   session: NextSession;
@@ -28,16 +28,16 @@ export async function restart(
   pi: ExtensionAPI,
   ctx: ExtensionCommandContext,
   mover: Mover,
-  args: RestartArguments,
+  order: RestartOrder,
 ): Promise<void> {
-  if (args.switches.has("--edit") && !ctx.hasUI) {
-    throw new RefactorError("usage", "pi has no editor in this mode.", "Leave out --edit; --dry-run shows the packet.");
+  if (order.edit && !ctx.hasUI) {
+    throw new RefactorError("usage", "pi has no editor in this mode.", "`/refactor packet` names a file to edit.");
   }
   let images: ImageContent[] = [];
   let attempt: Attempt | undefined;
   await mover.run(ctx, async (job) => {
     images = userImages(ctx);
-    attempt = await moveToNextSession(pi, ctx, job, args);
+    attempt = await moveToNextSession(pi, ctx, job, order);
   });
   if (attempt) await submitPacket(attempt, images);
 }
@@ -46,28 +46,29 @@ async function moveToNextSession(
   pi: ExtensionAPI,
   ctx: ExtensionCommandContext,
   job: Job,
-  { restart, switches }: RestartArguments,
+  order: RestartOrder,
 ): Promise<Attempt | undefined> {
-  refuseIfUntried(ctx, restart.words);
-  const action: Action = { kind: "restart", ...restart, source: sourceOf(ctx) };
-  const proposed = await job.plan(action);
-  if (switches.has("--dry-run")) return void tell(ctx, `${describePlan(proposed)}\n\n${proposed.packet}`);
-
+  const { words = "" } = order.action;
+  refuseIfUntried(ctx, words);
+  const action: Action = { ...order.action, source: sourceOf(ctx) };
   const question: Question = {
     title: "Restart this task in a new session?",
-    preface: restart.words && `New requirement: ${firstWords(restart.words, 200)}`,
-    choices: switches.has("--edit") ? [EDIT] : [RESTART, EDIT],
-    yes: switches.has("--yes"),
+    preface: words && `New requirement: ${firstWords(words, 200)}`,
+    choices: order.edit ? [EDIT] : [RESTART, EDIT],
+    yes: order.yes,
   };
-  const { plan, choice } = await job.confirm(action, proposed, question);
-  const compaction: Compaction = switches.has("--plain") ? { notes: [] } : await compact(pi, ctx, job, plan);
+  const agreed = await job.confirm(action, await job.plan(action), question);
+  const { edited_packet: edited, remark } = agreed.worded;
+  const compaction: Compaction = order.plain || edited ? { notes: [] } : await compact(pi, ctx, job, agreed.plan);
 
   let session: NextSession | undefined;
   try {
     if (job.signal.aborted) throw cancelled();
-    const packet = choice === EDIT ? await editPacket(ctx, compaction.packet ?? plan.packet ?? "") : undefined;
-    const moved = await job.apply({ plan: plan.id, source: sourceOf(ctx), compaction: compaction.reply, packet });
-    const report = [describeMoved(moved), ...compaction.notes, HOW_TO_UNDO].join("\n");
+    const proposed = edited ?? compaction.packet ?? agreed.plan.packet ?? "";
+    const packet = (agreed.choice === EDIT ? await editPacket(ctx, proposed) : undefined) ?? edited;
+    const done = await job.apply(agreed, { source: sourceOf(ctx), compaction: compaction.reply, packet });
+    const { moved } = done;
+    const report = [remark, ...compaction.notes, done.report].filter(Boolean).join("\n");
     session = await openSession(pi, ctx, { backup: moved.backup.id, report, compaction: compaction.spending });
     if (session) return { session, moved, report };
     throw await putBack(ctx, job, moved);

@@ -1,6 +1,5 @@
 /** /rewind, and the offer to bring the files along on /tree and /fork. */
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { describeMoved } from "../../common/describe.ts";
 import { describeError, hasCode, RefactorError } from "../../common/errors.ts";
 import type { Action, Turn } from "../../common/protocol.ts";
 import { count, firstWords } from "../../common/text.ts";
@@ -8,12 +7,13 @@ import type { Commands } from "../commands.ts";
 import { sourceOf } from "../conversation.ts";
 import { pick, table, tell } from "../ui.ts";
 import { cancelled, type Job } from "./job.ts";
-import { forkOf, type Point, pointAt } from "./lineage.ts";
+import { forkOf, noteFollowed, type Point, pointAt } from "./lineage.ts";
 import type { Mover } from "./mover.ts";
 
 const USAGE = "/rewind [N [both|files|conversation] [--yes]] goes back to before turn N.";
 const SCOPES = { both: "Files and conversation", files: "Files only", conversation: "Conversation only" };
 type Scope = keyof typeof SCOPES;
+type Rewind = Extract<Action, { kind: "rewind" }>;
 
 export function registerRewind(pi: ExtensionAPI, commands: Commands, mover: Mover): void {
   commands.add("rewind", {
@@ -25,7 +25,11 @@ export function registerRewind(pi: ExtensionAPI, commands: Commands, mover: Move
       const [, number, scope, yes] = match;
       await mover.run(ctx, async (job) => {
         const turn = await chooseTurn(ctx, job, number);
-        if (turn) await rewind(ctx, job, turn, scope as Scope | undefined, yes !== undefined);
+        if (!turn) return;
+        const chosen = await chooseScope(ctx, job, turn, scope as Scope | undefined, yes !== undefined);
+        const action: Rewind = { kind: "rewind", number: turn.number };
+        const parts = { files: chosen !== "conversation" && action, prompt: chosen !== "files" && promptOf(ctx, turn) };
+        await rewind(pi, ctx, job, turn.number, parts, yes !== undefined);
       });
     },
   });
@@ -37,8 +41,8 @@ export function registerRewind(pi: ExtensionAPI, commands: Commands, mover: Move
     const isPrompt = entry?.type === "custom_message" || (entry?.type === "message" && entry.message.role === "user");
     destination = pointAt(ctx, targetId, isPrompt);
   });
-  pi.on("session_tree", (_event, ctx) => offerFiles(ctx, mover, destination));
-  pi.on("session_start", (event, ctx) => offerFiles(ctx, mover, forkOf(event)?.point));
+  pi.on("session_tree", (_event, ctx) => offerFiles(pi, ctx, mover, destination));
+  pi.on("session_start", (event, ctx) => offerFiles(pi, ctx, mover, forkOf(event)?.point));
 }
 
 async function readTurns(ctx: ExtensionContext, job: Job): Promise<Turn[]> {
@@ -68,43 +72,67 @@ function describeTurn({ number, words, files, last_check: check }: Turn, isLive:
   ];
 }
 
-async function rewind(
+/** `/refactor rewind N` takes back the conversation too, if it has that prompt. */
+export async function rewindAsTyped(
+  pi: ExtensionAPI,
   ctx: ExtensionCommandContext,
   job: Job,
-  { number, marker }: Turn,
-  given: Scope | undefined,
+  action: Rewind,
   yes: boolean,
 ): Promise<void> {
-  const prompt = marker ? ctx.sessionManager.getEntry(marker) : undefined;
-  const scopes: Scope[] = prompt ? ["both", "files", "conversation"] : ["files"];
+  const turn = (await readTurns(ctx, job)).find(({ number }) => number === action.number && !action.after);
+  await rewind(pi, ctx, job, action.number, { files: action, prompt: turn && promptOf(ctx, turn) }, yes);
+}
+
+/** The id of the turn's prompt, if this session has it. */
+function promptOf(ctx: ExtensionContext, { marker }: Turn): string | undefined {
+  return marker ? ctx.sessionManager.getEntry(marker)?.id : undefined;
+}
+
+async function chooseScope(
+  ctx: ExtensionContext,
+  job: Job,
+  turn: Turn,
+  given: Scope | undefined,
+  yes: boolean,
+): Promise<Scope> {
+  const scopes: Scope[] = promptOf(ctx, turn) ? ["both", "files", "conversation"] : ["files"];
   const asks = given === undefined && !yes && ctx.hasUI && scopes.length > 1;
   const scope = asks
     ? await pick(ctx, "Take back what?", scopes, (key) => [SCOPES[key]], job.signal)
     : (given ?? scopes[0]);
   if (!scope) throw cancelled();
-  if (!scopes.includes(scope)) {
-    throw new RefactorError("usage", `Turn ${number} is not in this conversation.`, `Try /rewind ${number} files.`);
-  }
+  if (scopes.includes(scope)) return scope;
+  const { number } = turn;
+  throw new RefactorError("usage", `Turn ${number} is not in this conversation.`, `Try /rewind ${number} files.`);
+}
 
-  const lines: string[] = [];
-  if (scope !== "conversation") {
-    const action: Action = { kind: "rewind", number, session: ctx.sessionManager.getSessionId() };
-    const title = `Take the files back to before turn ${number}?`;
-    const moved = await job.move(action, { title, choices: ["Rewind"], yes });
-    lines.push(describeMoved(moved), "/refactor undo brings the files back.");
-  }
-  if (scope !== "files" && prompt) {
-    const arrived = `is back to before turn ${number}; /tree has the later turns`;
-    const outcome = await ctx.navigateTree(prompt.id).then(
-      (result) => (result.cancelled ? "was left: another extension cancelled it" : arrived),
-      (error: unknown) => `was left: ${describeError(error)}`,
+async function rewind(
+  pi: ExtensionAPI,
+  ctx: ExtensionCommandContext,
+  job: Job,
+  number: number,
+  { files, prompt }: { files: Rewind | false; prompt: string | false | undefined },
+  yes: boolean,
+): Promise<void> {
+  const session = ctx.sessionManager.getSessionId();
+  const title = `Take the files back to ${files && files.after ? "after" : "before"} turn ${number}?`;
+  const done = files && (await job.move({ ...files, session }, { title, choices: ["Rewind"], yes }));
+  const lines = done ? [done.report] : [];
+  if (prompt) {
+    const leaf = ctx.sessionManager.getLeafId();
+    const obstacle = await ctx.navigateTree(prompt).then(
+      (result) => (result.cancelled ? "another extension cancelled it" : undefined),
+      (error: unknown) => describeError(error),
     );
+    if (done && !obstacle) noteFollowed(pi, { backup: done.moved.backup.id, leaf });
+    const outcome = obstacle ? `was left: ${obstacle}` : `is back to before turn ${number}; /tree has the later turns`;
     lines.push(`The conversation ${outcome}.`);
   }
   tell(ctx, lines.join("\n"));
 }
 
-async function offerFiles(ctx: ExtensionContext, mover: Mover, point: Point | undefined): Promise<void> {
+async function offerFiles(pi: ExtensionAPI, ctx: ExtensionContext, mover: Mover, point?: Point): Promise<void> {
   if (!point || !ctx.hasUI || !(await mover.canOffer()) || !ctx.isIdle()) return;
   try {
     await mover.run(ctx, async (job) => {
@@ -115,12 +143,14 @@ async function offerFiles(ctx: ExtensionContext, mover: Mover, point: Point | un
       const movesAgentWork =
         proposed.files.some((file) => !file.between_turns) || proposed.from.commit !== proposed.to.commit;
       if (!movesAgentWork) return;
-      const { plan } = await job.confirm(action, proposed, {
+      const agreed = await job.confirm(action, proposed, {
         title: `Bring the files along, as they were ${checkpoint.after ? "after" : "before"} turn ${checkpoint.number}?`,
         choices: ["Bring the files along"],
         decline: "Leave the files as they are",
       });
-      tell(ctx, `${describeMoved(await job.apply({ plan: plan.id }))}\n/refactor undo brings the files back.`);
+      const { moved, report } = await job.apply(agreed);
+      noteFollowed(pi, { backup: moved.backup.id });
+      tell(ctx, report);
     });
   } catch (error) {
     if (!hasCode(error, "cancelled")) tell(ctx, `The files were not brought along. ${describeError(error)}`, "warning");

@@ -2,16 +2,17 @@
 
 mod doctor;
 mod fork;
+mod place;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, io};
 
-use pi_refactor_protocol::{Error, Host};
+use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::Value;
 
-use super::kit::{Adapter, Check, Program, Setup, folders, rival};
+use super::kit::{Adapter, Check, Program, Setup, folders, rival, rows};
 
 /// The model sees only a preview of a hook's longer context. It counts UTF-16 units.
 const CONTEXT_LIMIT: usize = 10_000;
@@ -64,8 +65,12 @@ impl Program for Claude {
         if input.get("cursor_version").is_some() {
             return None;
         }
-        if let Some(project) = input["cwd"].as_str().and_then(enclosing_project) {
-            input["cwd"] = project.into();
+        // Our mod names the project itself.
+        let project = input["project_dir"].as_str().map(String::from);
+        let project = project.or_else(|| env::var("CLAUDE_PROJECT_DIR").ok());
+        if let Some((project, cwd)) = project.as_ref().zip(input["cwd"].as_str()) {
+            let worktree = place::present_worktree(project.as_ref(), cwd.as_ref());
+            input["cwd"] = worktree.to_str().into();
         }
         Some(input)
     }
@@ -95,6 +100,22 @@ impl Program for Claude {
         context + &pointer
     }
 
+    fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
+        Some(["claude", "--resume", &session.id])
+    }
+
+    /// A turn's tool results have its prompt's id too, and come later.
+    fn row_of_prompt(&self, transcript: &Path, marker: &str) -> Option<String> {
+        let row =
+            rows(transcript).find(|row| row["type"] == "user" && row["promptId"] == marker)?;
+        Some(row["uuid"].as_str()?.to_owned())
+    }
+
+    fn dropped_prompts(&self, transcript: &Path, first_row: Option<&str>) -> Vec<String> {
+        let row = first_row.and_then(|uuid| rows(transcript).find(|row| row["uuid"] == uuid));
+        Vec::from_iter(row.and_then(|row| Some(row["promptId"].as_str()?.to_owned())))
+    }
+
     fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {
         command.stdin(File::open(packet_file)?);
         Ok(())
@@ -107,11 +128,4 @@ impl Program for Claude {
 
 fn settings_folder() -> Result<PathBuf, Error> {
     folders::named_by("CLAUDE_CONFIG_DIR", ".claude")
-}
-
-/// A hook's `cwd` follows the agent's `cd`, even into a submodule. Only a worktree of the host's making is a real move.
-fn enclosing_project(cwd: &str) -> Option<String> {
-    let project = env::var("CLAUDE_PROJECT_DIR").ok()?;
-    let below = Path::new(cwd).strip_prefix(&project).ok()?;
-    (!below.starts_with(".claude/worktrees")).then_some(project)
 }

@@ -32,6 +32,13 @@ pub(super) fn list_hooks(codex: &Path) -> io::Result<Vec<ListedHook>> {
     Ok(Vec::deserialize(&listing["data"][0]["hooks"])?)
 }
 
+/// Gives the id of a new thread that ends before this turn.
+pub(super) fn fork(codex: &Path, thread: &str, turn: &str) -> io::Result<String> {
+    let params = json!({ "threadId": thread, "beforeTurnId": turn, "excludeTurns": true });
+    let fork = AppServer::start(codex)?.ask("thread/fork", params)?;
+    Ok(String::deserialize(&fork["thread"]["id"])?)
+}
+
 pub(super) struct AppServer {
     process: Child,
     replies: Receiver<Value>,
@@ -55,7 +62,10 @@ impl AppServer {
             requests_sent: 0,
         };
         let client = json!({ "name": "pi-refactor", "version": env!("CARGO_PKG_VERSION") });
-        server.ask("initialize", json!({ "clientInfo": client }))?;
+        // `beforeTurnId` needs it.
+        let capabilities = json!({ "experimentalApi": true });
+        let greeting = json!({ "clientInfo": client, "capabilities": capabilities });
+        server.ask("initialize", greeting)?;
         Ok(server)
     }
 

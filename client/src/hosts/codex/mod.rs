@@ -2,12 +2,13 @@
 
 mod app_server;
 mod doctor;
+mod rewind;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pi_refactor_protocol::{Error, Host};
+use pi_refactor_protocol::{Error, Host, SessionInfo};
 
 use super::kit::{Adapter, Check, Program, Setup, folders, rival, rows};
 
@@ -69,6 +70,18 @@ impl Program for Codex {
     fn parent_of_fork(&self, transcript: &Path, _: Option<f64>) -> Option<String> {
         let opening = rows(transcript).next()?;
         Some(opening["payload"]["forked_from_id"].as_str()?.to_owned())
+    }
+
+    fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
+        Some(["codex", "resume", &session.id])
+    }
+
+    fn fork_before(&self, session: &str, marker: &str) -> Option<String> {
+        app_server::fork(&which::which("codex").ok()?, session, marker).ok()
+    }
+
+    fn dropped_prompts(&self, transcript: &Path, _: Option<&str>) -> Vec<String> {
+        rewind::dropped_turns(transcript).unwrap_or_default()
     }
 
     fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {

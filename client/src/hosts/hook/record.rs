@@ -5,62 +5,86 @@ use std::thread;
 use std::time::Duration;
 
 use pi_refactor_protocol::{Checkpoint, Code, Error, Host, Method, Moment, Start};
-use serde_json::{Value, json};
 
-use super::{Input, context};
+use super::answer::Answer;
+use super::command;
+use super::input::Input;
+use crate::context::Context;
 use crate::hosts::program;
+use crate::typed::{Landing, notices};
 
 /// How long the user's prompt waits for us.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-pub(super) fn start(host: Host, input: &Input) -> Result<Option<Value>, Error> {
+pub(super) fn start(host: Host, input: &Input) -> Result<Answer, Error> {
     let source = input.source.as_deref().unwrap_or_default();
+    let is_spoken_for = input.restart.is_some() || input.parent.is_some();
     let started = call(Start {
         cwd: input.cwd.as_path().into(),
         session: Some(input.session_id.clone()),
         host: Some(host),
         transcript: input.transcript(),
-        parent: input
-            .transcript_path
-            .as_deref()
-            .filter(|_| source == "fork")
-            .and_then(|transcript| {
-                program(host).parent_of_fork(transcript, input.seconds_since_last_response)
-            }),
+        parent: input.parent.clone().or_else(|| parent_of_fork(host, input)),
         restart: input.restart.clone(),
         // The other sources carry an old conversation on.
-        claim_packet: input.restart.is_none() && matches!(source, "startup" | "clear"),
+        claim_packet: !is_spoken_for && matches!(source, "startup" | "clear"),
     })?;
-    let Some((packet, file)) = started.packet.zip(started.packet_file) else {
-        return Ok(None);
-    };
-    let context = program(host).fit_context(packet, &file);
-    Ok(Some(json!({
-        "systemMessage": "pi-refactor gave this session the packet of the restarted task.",
-        "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context },
-    })))
+    let mut answer = Answer::warning(&started.warnings);
+    if let Some((packet, file)) = started.packet.zip(started.packet_file) {
+        let notice = "pi-refactor gave this session the packet of the restarted task.";
+        answer.for_user.push(notice.into());
+        answer.for_model = Some(program(host).fit_context(packet, &file));
+    }
+    if source == "resume" {
+        answer.for_user.extend(own_rewind(host, input).for_user);
+    }
+    Ok(answer)
 }
 
-pub(super) fn prompt(host: Host, input: &Input) -> Result<(), Error> {
+fn parent_of_fork(host: Host, input: &Input) -> Option<String> {
+    let is_fork = input.source.as_deref() == Some("fork");
+    let transcript = input.transcript_path.as_deref().filter(|_| is_fork)?;
+    program(host).parent_of_fork(transcript, input.seconds_since_last_response)
+}
+
+pub(super) fn prompt(host: Host, input: &Input) -> Result<Answer, Error> {
     let words = if input.is_from_user() {
         input.prompt.clone()
     } else {
         Some("(not typed by you)".into())
     };
-    call(Checkpoint {
+    let taken = call(Checkpoint {
         moment: Moment::Prompt,
         words,
+        marker: input.marker(),
         ..checkpoint(host, input)
-    })
-    .map(drop)
+    })?;
+    Ok(Answer::warning(&taken.warnings))
 }
 
-pub(super) fn turn_end(host: Host, input: &Input) -> Result<(), Error> {
-    call(Checkpoint {
+pub(super) fn turn_end(host: Host, input: &Input) -> Result<Answer, Error> {
+    let taken = call(Checkpoint {
         moment: Moment::TurnEnd,
         ..checkpoint(host, input)
-    })
-    .map(drop)
+    })?;
+    let mut answer = Answer::warning(&taken.warnings);
+    let name = program(host).command_name();
+    let drift = taken.drift.map(|finding| notices::drift(name, &finding));
+    answer.for_user.extend(drift);
+    Ok(answer)
+}
+
+/// The user may have rewound the conversation with the host's own command.
+pub(super) fn own_rewind(host: Host, input: &Input) -> Answer {
+    let dropped = input
+        .transcript_path
+        .as_deref()
+        .map(|transcript| program(host).dropped_prompts(transcript, input.dropped_row.as_deref()));
+    let caller = command::caller(host, input, Landing::ByUser);
+    Answer {
+        for_user: Vec::from_iter(notices::own_rewind(&caller, &dropped.unwrap_or_default())),
+        ..Answer::default()
+    }
 }
 
 fn checkpoint(host: Host, input: &Input) -> Checkpoint {
@@ -75,7 +99,10 @@ fn checkpoint(host: Host, input: &Input) -> Checkpoint {
 
 fn call<M: Method<Reply: Send> + Send + 'static>(request: M) -> Result<M::Reply, Error> {
     let (sender, reply) = mpsc::channel();
-    thread::spawn(move || drop(sender.send(context().and_then(|context| context.call(&request)))));
+    thread::spawn(move || {
+        let outcome = Context::new(true, None).and_then(|context| context.call(&request));
+        drop(sender.send(outcome));
+    });
     reply.recv_timeout(PATIENCE).unwrap_or_else(|_| {
         Err(Code::Timeout.failed(
             "The daemon did not answer in time.",

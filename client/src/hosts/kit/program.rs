@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pi_refactor_protocol::{Error, Host};
+use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::Value;
 
 use super::{Adapter, Check, Setup};
@@ -69,6 +69,28 @@ pub(crate) trait Program: Sync {
     /// As much of the packet in `file` as a start hook can give to the model.
     fn fit_context(&self, packet: String, _file: &str) -> String {
         packet
+    }
+
+    // Conversations
+
+    /// The shell's command that opens a session again, word by word.
+    fn resume_command<'a>(&self, _session: &'a SessionInfo) -> Option<[&'a str; 3]> {
+        None
+    }
+
+    /// Makes a session that holds what came before the prompt with this marker, and gives its id.
+    fn fork_before(&self, _session: &str, _marker: &str) -> Option<String> {
+        None
+    }
+
+    /// Our adapter's name for the prompt with this marker.
+    fn row_of_prompt(&self, _transcript: &Path, _marker: &str) -> Option<String> {
+        None
+    }
+
+    /// The markers of the prompts that the host's own rewind has just dropped. Our adapter may know the first row.
+    fn dropped_prompts(&self, _transcript: &Path, _first_row: Option<&str>) -> Vec<String> {
+        Vec::new()
     }
 
     // Launch

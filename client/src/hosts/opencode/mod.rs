@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pi_refactor_protocol::{Error, Host};
+use pi_refactor_protocol::{Error, Host, SessionInfo};
 
 use super::kit::{Adapter, Program, folders, rival};
 
@@ -39,6 +39,10 @@ impl Program for OpenCode {
         let mut folders = rival::in_project(cwd, &[".opencode"]);
         folders.extend(settings_folder());
         rival::find(&folders, &[rival::COMMAND, "command/refactor.md"])
+    }
+
+    fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
+        Some(["opencode", "--session", &session.id])
     }
 
     fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {

@@ -6,7 +6,7 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use pi_refactor_protocol::{Error, Host};
+use pi_refactor_protocol::{Error, Host, SessionInfo};
 
 use super::kit::{Adapter, Check, Program, Setup, folders};
 
@@ -40,6 +40,10 @@ impl Program for Pi {
 
     fn examine(&self, setup: &Setup, cwd: &Path, checks: &mut Vec<Check>) -> Result<(), Error> {
         packages::examine(setup, cwd, checks)
+    }
+
+    fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
+        Some(["pi", "--session", session.transcript.as_deref()?])
     }
 
     fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {

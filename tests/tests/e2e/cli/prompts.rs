@@ -70,15 +70,7 @@ fn edited_between_turns() -> Lab {
 }
 
 #[test]
-fn files_changed_between_turns_are_offered_to_stay() {
-    for (answer, left) in [("", "mine.txt"), ("n", "")] {
-        let lab = edited_between_turns();
-        let mut terminal = Terminal::run(&lab, &["refactor"]);
-        terminal.answer("Keep the files that changed between turns?", answer);
-        terminal.answer("Back up and restart?", "y");
-        assert_eq!(terminal.finish().0, Some(0));
-        assert_eq!(lab.sh("ls"), left);
-    }
+fn a_rewind_can_keep_the_files_changed_between_turns() {
     let lab = edited_between_turns();
     lab.ask(&["rewind", "1", "--yes", "--keep-between-turns"]);
     assert_eq!(lab.sh("ls"), "mine.txt");

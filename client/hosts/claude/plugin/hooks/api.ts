@@ -9,14 +9,27 @@ export interface Engine {
       options: { stdin: string; timeoutMs: number },
     ): Promise<{ exitCode: number; stdout: string; stderr: string }>;
   };
-  prompt: { submit(prompt: { text: string; asUser: true }): Promise<unknown> };
+  prompt: {
+    fill(prompt: { text: string }): Promise<unknown>;
+    submit(prompt: { text: string; asUser: true }): Promise<unknown>;
+  };
   session: {
     id(): Promise<string>;
     info(): Promise<{ transcriptPath: string }>;
+    load(session: { messages: Row[] }): Promise<unknown>;
+    /** They begin at the last compaction. */
+    messages(session: { id: string }): Promise<Row[]>;
+    cwd(): Promise<string>;
     /** Unlike `cwd`, it does not follow a `cd` in the agent's shell. */
     root(): Promise<string>;
   };
   ui: { log(line: string): void };
+}
+
+export interface Row {
+  /** The row's `uuid` in the transcript. */
+  handle: string;
+  text?: string;
 }
 
 interface CommandResult {
@@ -30,5 +43,6 @@ type Hook<Event, Result> = ($: Engine, event: Event, next: (event: Event) => Pro
 export interface On {
   (name: "command.run", only: { command: string }, hook: Hook<{ args: string }, CommandResult>): void;
   (name: "classic.SessionStart", hook: Hook<object, unknown>): void;
+  (name: "session.load", hook: Hook<{ id?: string; messages?: Row[] }, unknown>): void;
   (name: "turn.complete", hook: Hook<{ reason: string; agentId?: string }, unknown>): void;
 }

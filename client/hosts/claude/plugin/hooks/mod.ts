@@ -1,8 +1,8 @@
 /**
- * What a settings hook cannot do: clear the conversation, submit the packet, and see an interrupted turn end.
+ * What a settings hook cannot do: clear or cut the conversation, submit the packet, and see an interrupt or a rewind.
  * Where mods do not load, the settings hooks answer /refactor by themselves.
  */
-import type { Engine, On } from "./api.ts";
+import type { Engine, On, Row } from "./api.ts";
 import { installedBinary } from "./binary.ts";
 
 /** What `pi-refactor hook claude` answers to a command. */
@@ -12,6 +12,15 @@ interface Reply {
   restart: Restart | null;
   /** After an undo, the session whose work came back. */
   resume: string | null;
+  cut: Cut | null;
+}
+
+/** After a rewind: the first row to leave out, and what to say if that is done or cannot be. */
+interface Cut {
+  marker: string;
+  prompt: string;
+  done: string;
+  failed: string;
 }
 
 interface Restart {
@@ -22,8 +31,8 @@ interface Restart {
 
 const LONGEST_RUN_MS = 600_000;
 
-/** The backup of the restart whose session is about to open. */
-let opening: string | undefined;
+/** Where the session that is about to open comes from: a restart's backup, or the session that it is cut from. */
+let opening: { restart: string } | { parent: string } | undefined;
 
 export function register(on: On): void {
   on("command.run", { command: "refactor" }, async ($, event, next) => {
@@ -38,14 +47,23 @@ export function register(on: On): void {
       return { text, exitCode: 1, isTextDisplayOnly: true };
     }
     // A command cannot run another until it has returned.
-    $.clock.after(0, () => changeSession($, reply));
+    $.clock.after(0, () => (reply.cut ? cutConversation($, reply.text, reply.cut) : changeSession($, reply)));
     return { text: reply.text, exitCode: reply.exit_code, isTextDisplayOnly: true };
   });
 
   // Runs ahead of the settings hook, so the session joins the old task before it can begin a new one.
   on("classic.SessionStart", async ($, event, next) => {
-    if (opening) await callHook($, { ...event, restart: opening });
+    if (opening) await callHook($, { ...event, ...opening });
     return next(event);
+  });
+
+  // Claude Code's own rewind. It restores the files that it knows of inside `next`.
+  on("session.load", async ($, event, next) => {
+    const dropped = await firstDroppedRow($, event);
+    const result = await next(event);
+    const answer = dropped && (await callHook($, { hook_event_name: "ModRewind", dropped_row: dropped.handle }));
+    if (answer) $.clock.after(0, () => show($, (JSON.parse(answer) as { systemMessage: string }).systemMessage));
+    return result;
   });
 
   on("turn.complete", async ($, event, next) => {
@@ -59,7 +77,8 @@ async function callHook($: Engine, fields: object): Promise<string> {
     session_id: await $.session.id(),
     transcript_path: (await $.session.info()).transcriptPath,
     ...fields,
-    cwd: await $.session.root(),
+    cwd: await $.session.cwd(),
+    project_dir: await $.session.root(),
   };
   const { exitCode, stdout, stderr } = await $.process.run([installedBinary, "hook", "claude"], {
     stdin: JSON.stringify(input),
@@ -73,16 +92,44 @@ async function changeSession($: Engine, { text, restart, resume }: Reply): Promi
   if (!restart && !resume) return;
   try {
     const old = await $.session.id();
-    opening = restart?.backup;
+    opening = restart ? { restart: restart.backup } : undefined;
     await $.command.run(resume ? { command: "resume", args: resume } : { command: "clear" });
     if ((await $.session.id()) === old) throw new Error("the session did not change");
     if (restart) await $.prompt.submit({ text: restart.packet, asUser: true });
     // The reply went with the old conversation. Above the packet it would scroll out of sight.
-    for (const line of text.split("\n").filter(Boolean)) $.ui.log(line);
+    show($, text);
   } catch (error) {
     const wayOut = restart ? `Type /clear, then ask Claude to carry out ${restart.packet_file}` : `Type /resume ${resume}`;
     $.ui.log(`The files are in place, but the conversation did not follow (${String(error)}). ${wayOut}`);
   } finally {
     opening = undefined;
   }
+}
+
+/** Into a new session, so that an undo has the old one to go back to. */
+async function cutConversation($: Engine, text: string, cut: Cut): Promise<void> {
+  try {
+    const parent = await $.session.id();
+    const rows = await $.session.messages({ id: parent });
+    const index = rows.findIndex(({ handle }) => handle === cut.marker);
+    if (index < 0) return show($, cut.failed);
+    opening = { parent };
+    await $.session.load({ messages: rows.slice(0, index) });
+    show($, `${text}\n${cut.done}`);
+    await $.prompt.fill({ text: rows[index]?.text ?? cut.prompt });
+  } catch (error) {
+    show($, `${cut.failed} (${String(error)})`);
+  } finally {
+    opening = undefined;
+  }
+}
+
+async function firstDroppedRow($: Engine, { id, messages }: { id?: string; messages?: Row[] }): Promise<Row | undefined> {
+  if (!id || !messages || id !== (await $.session.id())) return undefined;
+  const kept = new Set(messages.map(({ handle }) => handle));
+  return (await $.session.messages({ id })).find(({ handle }) => !kept.has(handle));
+}
+
+function show($: Engine, text: string): void {
+  for (const line of text.split("\n").filter(Boolean)) $.ui.log(line);
 }

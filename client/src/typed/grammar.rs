@@ -1,0 +1,277 @@
+//! Reads a typed command. Options come first; the rest is the user's words, as typed.
+
+use pi_refactor_protocol::{Action, Error, Restart, Rewind};
+use serde::Serialize;
+
+use super::medium::Medium;
+use super::near_miss;
+use super::options::{self, BASE, Manner, misread};
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Command {
+    Help,
+    Timeline,
+    List,
+    Status,
+    /// Shows the packet that this restart would give.
+    Packet(Order),
+    Move(Order),
+}
+
+/// A move as it was asked for. It names no session yet.
+#[derive(Debug, Serialize)]
+pub(crate) struct Order {
+    pub(crate) action: Action,
+    #[serde(flatten)]
+    pub(crate) manner: Manner,
+}
+
+/// What follows the command's name, if the prompt begins with it.
+pub(crate) fn after_name<'a>(name: &str, prompt: &'a str) -> Option<&'a str> {
+    let prompt = prompt.trim();
+    // Some editors write a skill that was picked from a list as a link.
+    let linked = || {
+        let target = prompt.strip_prefix(&format!("[{name}]("))?;
+        Some(target.split_once("SKILL.md)")?.1)
+    };
+    let rest = prompt.strip_prefix(name).or_else(linked)?;
+    (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
+}
+
+/// `name` is the command's, for the hint of an error.
+pub(crate) fn parse(name: &'static str, text: &str) -> Result<Command, Error> {
+    read(name, text).map_err(|error| Error {
+        hint: format!(
+            "{} Nothing was changed; `{name} help` lists the commands and options.",
+            error.hint
+        )
+        .trim_start()
+        .into(),
+        ..error
+    })
+}
+
+fn read(name: &'static str, text: &str) -> Result<Command, Error> {
+    let mut reader = Reader {
+        rest: text.trim(),
+        ..Reader::default()
+    };
+    reader.take_options()?;
+    if reader.asks_for_help {
+        return Ok(Command::Help);
+    }
+    if !reader.is_verbatim {
+        if let Some(command) = reader.clone().subcommand()? {
+            return Ok(command);
+        }
+        let words: Vec<_> = reader.rest.split_whitespace().collect();
+        near_miss::refuse_mistyped_command(&words, Medium::Host(name))?;
+        near_miss::refuse_late_option(&words)?;
+    }
+    let restart = Restart {
+        words: reader.rest.into(),
+        ..Restart::default()
+    };
+    reader.order(Action::Restart(restart)).map(Command::Move)
+}
+
+#[derive(Clone, Default)]
+struct Reader<'a> {
+    rest: &'a str,
+    /// Each is one word, with its value after a `=`.
+    options: Vec<String>,
+    asks_for_help: bool,
+    /// A `--` has ended the options.
+    is_verbatim: bool,
+}
+
+impl<'a> Reader<'a> {
+    /// `None` unless all the rest is a subcommand and its options.
+    fn subcommand(mut self) -> Result<Option<Command>, Error> {
+        let name = self.take_word();
+        if !near_miss::SUBCOMMANDS.contains(&name) {
+            return Ok(None);
+        }
+        self.take_options()?;
+        let mut number = None;
+        if name == "rewind" && !self.rest.is_empty() {
+            let Ok(given) = self.take_word().parse() else {
+                return Ok(None);
+            };
+            number = Some(given);
+            self.take_options()?;
+        }
+        if self.asks_for_help {
+            return Ok(Some(Command::Help));
+        }
+        if !self.rest.is_empty() {
+            return Ok(None);
+        }
+        self.command(name, number).map(Some)
+    }
+
+    fn command(&self, name: &str, number: Option<u32>) -> Result<Command, Error> {
+        let report = match (name, number) {
+            ("undo", _) => return self.order(Action::Undo).map(Command::Move),
+            ("rewind", Some(number)) => {
+                let rewind = Rewind {
+                    number,
+                    ..Rewind::default()
+                };
+                return self.order(Action::Rewind(rewind)).map(Command::Move);
+            }
+            ("packet", _) => {
+                let restart = Action::Restart(Restart::default());
+                return self.order(restart).map(Command::Packet);
+            }
+            // Whoever has not said which turn needs to see them.
+            ("rewind" | "timeline", _) => Command::Timeline,
+            ("list", _) => Command::List,
+            ("status", _) => Command::Status,
+            _ => Command::Help,
+        };
+        match self.options.iter().find(|option| *option != "--yes") {
+            Some(option) => Err(misread(format!("`{name}` alone does not take {option}."))),
+            None => Ok(report),
+        }
+    }
+
+    fn order(&self, mut action: Action) -> Result<Order, Error> {
+        let manner = options::add(&mut action, &self.options)?;
+        Ok(Order { action, manner })
+    }
+
+    fn take_options(&mut self) -> Result<(), Error> {
+        while !self.is_verbatim && near_miss::begins_like_an_option(self.rest) {
+            match self.take_option_name() {
+                "--" => self.is_verbatim = true,
+                "-h" | "--help" => self.asks_for_help = true,
+                BASE => return Err(misread("BASE= needs a revision.")),
+                base if base.starts_with(BASE) => self.options.push(base.into()),
+                word => self.take_option(word)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops after the `=` of `--keep="my notes"`, whose value is then read like any other.
+    fn take_option_name(&mut self) -> &'a str {
+        let word = self.rest.split(char::is_whitespace).next().unwrap_or("");
+        match word.find('=') {
+            Some(equals) if word.starts_with("--") => {
+                let name;
+                (name, self.rest) = self.rest.split_at(equals + 1);
+                name
+            }
+            _ => self.take_word(),
+        }
+    }
+
+    fn take_option(&mut self, word: &str) -> Result<(), Error> {
+        let option = options::named(word).ok_or_else(|| near_miss::unknown_option(word))?;
+        let name = options::long_name(&option);
+        if !option.get_action().takes_values() && !word.ends_with('=') {
+            self.options.push(name);
+            return Ok(());
+        }
+        if self.rest.is_empty() || self.rest.starts_with("--") {
+            return Err(options::missing_value(&name));
+        }
+        let value = self.take_value();
+        self.options.push(format!("{name}={value}"));
+        Ok(())
+    }
+
+    /// The next text in quotes, or else the next word.
+    fn take_value(&mut self) -> &'a str {
+        let text = self.rest;
+        for quote in ['"', '\''] {
+            let quoted = text.strip_prefix(quote).and_then(|it| it.split_once(quote));
+            if let Some((value, after)) = quoted {
+                self.rest = after.trim_start();
+                return value;
+            }
+        }
+        self.take_word()
+    }
+
+    fn take_word(&mut self) -> &'a str {
+        let split = self.rest.split_once(char::is_whitespace);
+        let (word, after) = split.unwrap_or((self.rest, ""));
+        self.rest = after.trim_start();
+        word
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn only_a_prompt_that_begins_with_the_name_is_the_command() {
+        for (prompt, expected) in [
+            ("$refactor", Some("")),
+            (" $refactor\nuse tabs\n", Some("use tabs")),
+            (
+                "[$refactor](/home/a (b)/.agents/skills/refactor/SKILL.md) undo",
+                Some("undo"),
+            ),
+            ("$refactoring is due", None),
+            ("$refactor-tests", None),
+            ("what does $refactor do?", None),
+            ("/refactor", None),
+        ] {
+            assert_eq!(after_name("$refactor", prompt), expected, "{prompt}");
+        }
+    }
+
+    /// An action's fields stand beside the command's, and its kind wins.
+    fn fields(typed: &str) -> Value {
+        let mut fields = match read("/refactor", typed) {
+            Ok(command) => json!(command),
+            Err(error) => return json!({ "error": error.message, "hint": error.hint }),
+        };
+        fields["command"] = fields["kind"].clone();
+        if let Value::Object(action) = fields["action"].take() {
+            fields.as_object_mut().unwrap().extend(action);
+        }
+        fields
+    }
+
+    #[test]
+    fn reads_each_typed_command() {
+        let cases = include_str!("../../../tests/fixtures/typed-commands.json");
+        for (typed, expected) in serde_json::from_str::<Vec<(String, Value)>>(cases).unwrap() {
+            let found = fields(&typed);
+            for (name, value) in expected.as_object().unwrap() {
+                assert_eq!(&found[name], value, "{name} of {typed:?}: {found}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_slip_of_one_key_in_a_subcommand_restarts() {
+        for name in near_miss::SUBCOMMANDS {
+            for at in 0..name.len() {
+                let (before, after) = name.split_at(at);
+                let mut swapped = name.as_bytes().to_vec();
+                swapped.swap(at, (at + 1).min(name.len() - 1));
+                for slip in [
+                    format!("{before}{}", &after[1..]),
+                    format!("{before}x{after}"),
+                    format!("{before}x{}", &after[1..]),
+                    String::from_utf8(swapped).unwrap(),
+                ] {
+                    for typed in [slip.clone(), format!("{slip} 2"), format!("{slip} --yes")] {
+                        let found = fields(&typed);
+                        let restarts = found["command"] == "move" && found["kind"] == "restart";
+                        assert!(!restarts, "{typed}");
+                    }
+                }
+            }
+        }
+    }
+}
