@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::OsText;
+use crate::{Limits, OsText};
 
 /// Raised only by a change that an older client could not follow.
 pub const PROTOCOL_VERSION: u32 = 1;
@@ -24,6 +24,9 @@ pub struct Welcome {
     /// It is exiting, or its program has been replaced on disk. Send `shutdown`, and start another.
     #[serde(default)]
     pub stale: bool,
+    /// What it inherited from the client that started it. A client with looser ones replaces it.
+    #[serde(default)]
+    pub limits: Limits,
 }
 
 /// Asks the daemon to finish what it is doing and exit.

@@ -3,6 +3,13 @@
 export const PROTOCOL_VERSION = 1;
 
 /**
+ * The `ulimit`s that bind a process and that it cannot raise, by name. One that is absent is no hindrance.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Limits".
+ */
+export type Limits = Record<string, never>;
+/**
  * Asks the daemon to finish what it is doing and exit.
  *
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -204,6 +211,7 @@ export interface Welcome {
    * It is exiting, or its program has been replaced on disk. Send `shutdown`, and start another.
    */
   stale: boolean;
+  limits: Limits;
 }
 /**
  * Records a session's base. Again for the same session, it leaves the base as it is.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use pi_refactor_daemon::Server;
-use pi_refactor_protocol::{Error, Folders, Welcome, create_private_folder, encode_line};
+use pi_refactor_protocol::{Error, Folders, Limits, Welcome, create_private_folder, encode_line};
 use serde_json::json;
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
 
@@ -60,6 +60,7 @@ fn serve(folders: &Folders, detached: bool) -> Result<(), Error> {
     if detached {
         let _ = rustix::process::setsid();
     }
+    Limits::relax();
     // A process that stands in a folder keeps it from being unmounted.
     let _ = std::env::set_current_dir(std::path::MAIN_SEPARATOR_STR);
 

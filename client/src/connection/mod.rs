@@ -6,7 +6,7 @@ mod spinner;
 
 use std::cmp::Ordering;
 
-use pi_refactor_protocol::{Code, Error, Folders, Method, PROTOCOL_VERSION, Welcome};
+use pi_refactor_protocol::{Code, Error, Folders, Limits, Method, PROTOCOL_VERSION, Welcome};
 use semver::Version;
 
 pub(crate) use self::link::Link;
@@ -30,7 +30,9 @@ impl Connection {
     pub(crate) fn open(folders: &Folders) -> Result<Self, Error> {
         for _ in 0..ATTEMPTS {
             match Link::greet(&folders.address())? {
-                Some((link, welcome)) if is_outdated(&welcome) => link.shut_down()?,
+                Some((link, welcome)) if is_outdated(&welcome) || is_hampered(&welcome) => {
+                    link.shut_down()?
+                }
                 Some((_, welcome)) if welcome.protocol != PROTOCOL_VERSION => {
                     return Err(too_new(&welcome));
                 }
@@ -101,6 +103,11 @@ fn is_outdated(daemon: &Welcome) -> bool {
     daemon.stale || (daemon.protocol, version(&daemon.version)).cmp(&ours) == Ordering::Less
 }
 
+/// A daemon keeps the `ulimit`s of the client that started it.
+fn is_hampered(daemon: &Welcome) -> bool {
+    daemon.limits.are_tighter_than(&Limits::of_this_process())
+}
+
 fn too_new(daemon: &Welcome) -> Error {
     Code::ProtocolMismatch.failed(
         format!(
@@ -131,6 +138,7 @@ mod tests {
                 version: version.into(),
                 pid: 1,
                 stale,
+                limits: Limits::default(),
             };
             assert_eq!(is_outdated(&daemon), replaced, "{daemon:?}");
         }

@@ -22,6 +22,8 @@ pub(super) struct Activity {
     phase: Sender<Phase>,
     /// The messages that have been read and not yet answered. A silent connection counts for nothing.
     unanswered: Sender<usize>,
+    /// The open connections that have asked for a plan, which would end with the daemon.
+    readers: Sender<usize>,
 }
 
 /// Keeps the daemon from exiting.
@@ -36,7 +38,21 @@ impl Drop for Busy {
     }
 }
 
+/// Keeps the daemon from exiting for being idle, while a user reads a plan.
+pub(super) struct Reading(Sender<usize>);
+
+impl Drop for Reading {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
+}
+
 impl Activity {
+    pub(super) fn reading(&self) -> Reading {
+        self.readers.send_modify(|count| *count += 1);
+        Reading(self.readers.clone())
+    }
+
     pub(super) fn busy(&self) -> Busy {
         self.unanswered.send_modify(|count| *count += 1);
         Busy(self.unanswered.clone())
@@ -68,9 +84,12 @@ impl Activity {
 
     pub(super) async fn idle_for(&self, time: Duration) {
         let mut unanswered = self.unanswered.subscribe();
+        let mut readers = self.readers.subscribe();
         loop {
+            let _ = readers.wait_for(|count| *count == 0).await;
             let _ = unanswered.wait_for(|count| *count == 0).await;
-            if timeout(time, unanswered.changed()).await.is_err() {
+            let is_quiet = timeout(time, unanswered.changed()).await.is_err();
+            if is_quiet && *readers.borrow() == 0 {
                 return;
             }
         }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use interprocess::local_socket::tokio::Stream;
 use pi_refactor_protocol::{
-    Call, Cancel, Code, Error, Hello, MAX_MESSAGE_BYTES, Method, PROTOCOL_VERSION, Response,
-    Shutdown, Welcome, encode_line,
+    Call, Cancel, Code, Error, Hello, MAX_MESSAGE_BYTES, Method, PROTOCOL_VERSION, PlanMove,
+    Response, Shutdown, Welcome, encode_line,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::Shared;
-use super::activity::{Busy, Phase};
+use super::activity::{Busy, Phase, Reading};
 use super::framing::{Frame, Frames};
 use super::request::{self, Running};
 use crate::caller::Environment;
@@ -36,6 +36,7 @@ struct Connection {
     /// From `hello`; until then, the error that requests get.
     environment: Result<Arc<Environment>, Error>,
     running: Vec<Running>,
+    reading: Option<Reading>,
 }
 
 pub(super) async fn serve(stream: Stream, shared: Arc<Shared>) {
@@ -49,6 +50,7 @@ pub(super) async fn serve(stream: Stream, shared: Arc<Shared>) {
         outbox,
         environment: Err(no_hello),
         running: Vec::new(),
+        reading: None,
     };
 
     let mut frames = Frames::new(&*stream);
@@ -107,6 +109,9 @@ impl Connection {
             }
             _ => match self.admit() {
                 Ok(environment) => {
+                    if method == PlanMove::NAME {
+                        self.reading = Some(self.shared.activity.reading());
+                    }
                     let job = request::Job {
                         id,
                         method,

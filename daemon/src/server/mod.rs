@@ -17,7 +17,9 @@ use std::time::{Duration, SystemTime};
 
 use interprocess::local_socket::ListenerOptions;
 use interprocess::local_socket::tokio::{Listener, prelude::*};
-use pi_refactor_protocol::{Address, Code, Error, PROTOCOL_VERSION, Request, Welcome, is_own_user};
+use pi_refactor_protocol::{
+    Address, Code, Error, Limits, PROTOCOL_VERSION, Request, Welcome, is_own_user,
+};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
@@ -177,6 +179,7 @@ impl Shared {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
             stale: self.activity.phase() != Phase::Serving || self.program.was_replaced(),
+            limits: Limits::of_this_process(),
         }
     }
 }
@@ -217,6 +220,8 @@ struct Terminated([tokio::signal::unix::Signal; 3]);
 impl Terminated {
     fn listen() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
+        // Once this is caught, a write past `ulimit -f` is an error to roll back from, and not the daemon's end.
+        drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
         Ok(Self([
             signal(SignalKind::terminate())?,
             signal(SignalKind::interrupt())?,

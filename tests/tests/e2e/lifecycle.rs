@@ -182,3 +182,48 @@ fn the_log_holds_neither_environment_nor_words() {
         "{log}"
     );
 }
+
+#[test]
+fn a_plan_that_is_being_read_outlives_the_idle_timeout() {
+    let lab = crate::recover::started("");
+    lab.ask(&["daemon", "stop"]);
+    lab.configure("[daemon]\nidle_timeout = '500ms'");
+    lab.sh("echo work >work");
+    let mut terminal = pi_refactor_tests::Terminal::run(&lab, &["rewind", "0"]);
+    terminal.wait_for("[y/N]");
+    // The time itself is what is tested.
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    terminal.answer("[y/N]", "y");
+    let (status, screen) = terminal.finish();
+    assert_eq!(status, Some(0), "{screen}");
+    wait_until("the daemon exits", || !is_alive(&lab));
+}
+
+#[test]
+fn a_ulimit_binds_only_the_caller_that_has_it() {
+    let program = binary().display().to_string();
+    for limit in ["-f 1000", "-S -f 1000", "-n 24"] {
+        let lab = crate::recover::started("");
+        lab.ask(&["daemon", "stop"]);
+        lab.sh(&format!("ulimit {limit}; '{program}' daemon start"));
+        lab.sh("head -c 3000000 /dev/urandom >big; for n in {1..99}; do echo $n >$n; done");
+        crate::recover::restart(&lab);
+        let pid = start(&lab);
+        lab.sh(&format!("ulimit {limit}; '{program}' status"));
+        assert_eq!(start(&lab), pid, "a daemon that can do more stays");
+    }
+}
+
+#[test]
+fn a_file_past_the_callers_own_ulimit_is_an_error_that_changes_nothing() {
+    let lab = crate::recover::started("");
+    lab.ask(&["daemon", "stop"]);
+    lab.sh("head -c 3000000 /dev/urandom >big");
+    let before = lab.state();
+    let said = lab.sh(&format!(
+        "ulimit -f 1000; ! '{}' refactor --yes 2>&1; test ! -e .git/index.lock",
+        binary().display()
+    ));
+    assert!(said.contains("File too large"), "{said}");
+    assert_eq!(lab.state(), before);
+}
