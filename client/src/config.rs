@@ -16,6 +16,7 @@ pub(crate) struct Config {
     notices: Notices,
     pub(crate) compactor: Compactor,
     checkpoints: Checkpoints,
+    backups: Backups,
     daemon: Daemon,
 }
 
@@ -54,6 +55,12 @@ struct Checkpoints {
     #[serde(deserialize_with = "positive_duration")]
     max_age: Option<Duration>,
     max_size: Option<ByteSize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Backups {
+    stash: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -107,6 +114,7 @@ impl Config {
                 .checkpoints
                 .max_size
                 .map_or(default.checkpoint_bytes, |size| size.0),
+            stash: self.backups.stash.unwrap_or(default.stash),
             watch: self.daemon.watch.unwrap_or(default.watch),
         }
     }
@@ -164,7 +172,7 @@ mod tests {
     fn each_key_sets_its_own_limit() {
         let text = "capture = { max_file_size = '2 KiB', max_folder_files = 3 }\npacket.budget = 4\n\
                     packet.accepted = false\nnotices.drift = false\n\
-                    checkpoints = { max_age = '1w', max_size = 6 }\ndaemon.watch = false";
+                    checkpoints = { max_age = '1w', max_size = 6 }\nbackups.stash = false\ndaemon.watch = false";
         let wanted = Settings {
             max_file_bytes: 2048,
             max_folder_files: 3,
@@ -173,6 +181,7 @@ mod tests {
             drift_notices: false,
             checkpoint_age: Duration::from_secs(7 * 24 * 3600),
             checkpoint_bytes: 6,
+            stash: false,
             watch: false,
         };
         assert_eq!(toml::from_str::<Config>(text).unwrap().settings(), wanted);

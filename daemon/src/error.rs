@@ -7,7 +7,8 @@ pub(crate) use pi_refactor_protocol::{Code, Error};
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
-pub(crate) const FREE_SPACE: &str = "Free some space on that disk, then run the command again.";
+pub(crate) const FREE_SPACE: &str = "Free some space on that disk, then run the command again. \
+     `pi-refactor recover prune --checkpoints` frees what old checkpoints hold.";
 
 pub(crate) trait Attempted<T> {
     /// `verb` completes "Could not … the path".

@@ -17,6 +17,8 @@ pub struct Settings {
     pub checkpoint_age: Duration,
     /// The oldest of them also expire when together they pass this size.
     pub checkpoint_bytes: u64,
+    /// A backup comes with a stash, from which plain git can recover it.
+    pub stash: bool,
     pub watch: bool,
 }
 
@@ -30,6 +32,7 @@ impl Default for Settings {
             drift_notices: true,
             checkpoint_age: Duration::from_secs(30 * 24 * 3600),
             checkpoint_bytes: 1 << 30,
+            stash: true,
             watch: true,
         }
     }

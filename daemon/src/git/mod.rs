@@ -12,6 +12,7 @@ mod lfs;
 mod names;
 mod objects;
 mod operation;
+mod packs;
 mod process;
 mod program;
 mod refs;
@@ -30,8 +31,10 @@ pub(crate) use history::TreeChange;
 pub(crate) use index::{Index, IndexChange, Slot};
 pub(crate) use leash::end_survivors;
 pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
+pub(crate) use packs::BareRepository;
 use process::Invocation;
 pub(crate) use refs::RefMove;
+pub(crate) use stash_list::StashEntry;
 pub(crate) use status::{Status, Tracked, Untracked, no_commit};
 pub(crate) use trees::Listing;
 
@@ -50,6 +53,8 @@ pub(crate) struct Git {
     program: PathBuf,
     leash: Option<PathBuf>,
     hooks: bool,
+    /// Where new objects go, if not into the repository.
+    objects: Option<PathBuf>,
 }
 
 impl Git {
@@ -98,6 +103,7 @@ impl Git {
             program,
             leash: None,
             hooks: true,
+            objects: None,
         })
     }
 
@@ -138,6 +144,7 @@ impl Git {
         let invocation = Invocation::new(&self.program, &self.root, &self.caller, name);
         let invocation = invocation
             .repository(&self.git_dir, &self.root)
+            .objects(self.objects.as_deref())
             .leash(self.leash.as_deref());
         if self.hooks {
             invocation

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -87,6 +87,12 @@ impl<'a> Invocation<'a> {
     pub(super) fn repository(mut self, git_dir: &Path, work_tree: &Path) -> Self {
         self.command.env("GIT_DIR", git_dir);
         self.work_tree(work_tree)
+    }
+
+    pub(super) fn objects(mut self, folder: Option<&Path>) -> Self {
+        self.command
+            .envs(folder.map(|folder| ("GIT_OBJECT_DIRECTORY", folder)));
+        self
     }
 
     pub(super) fn work_tree(mut self, folder: &Path) -> Self {
@@ -176,6 +182,25 @@ impl<'a> Invocation<'a> {
             Some(1) => Ok(None),
             _ => Err(failure(name, &output)),
         }
+    }
+
+    /// Lends git's input and output to `talk`, then closes them. Any exit status but 0 is an error.
+    pub(super) fn converse<T>(
+        mut self,
+        talk: impl FnOnce(&mut dyn Write, &mut dyn Read) -> io::Result<T>,
+    ) -> Result<T> {
+        self.caller.check_cancelled()?;
+        self.command.arg(self.name).args(&self.arguments);
+        let spawned = self.command.stdin(Stdio::piped()).spawn();
+        let mut child = spawned.attempted("run", self.command.get_program())?;
+        let mut input = child.stdin.take().expect("it is piped");
+        let outcome = talk(&mut input, child.stdout.as_mut().expect("it is piped"));
+        drop(input);
+        let output = wait(child, self.caller)?;
+        if !output.status.success() {
+            return Err(failure(self.name, &output));
+        }
+        outcome.attempted("talk to", "git")
     }
 
     pub(super) fn output(mut self) -> Result<Output> {

@@ -1,66 +1,282 @@
 //! The stash list, which all of a repository's worktrees and their users share.
+//!
+//! Git's commands change it by position, and so take the wrong entry if another has just been pushed. We rewrite its
+//! log instead, while a git process holds the lock on it. That process lets go when we end, so a kill leaves no lock.
+//! A reftable has no such file. There each of our stashes stays out of the list, and has a ref of its own.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, BufReader, Write};
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use jiff::Timestamp;
+use tempfile::NamedTempFile;
 
-use super::{Git, ObjectId, RefName, unexpected_output};
-use crate::error::Result;
-use crate::system::fail_point;
+use super::{Git, ObjectId, RefMove, RefName, unexpected_output};
+use crate::error::{Attempted, Code, Result, if_present};
+use crate::system::{self, fail_point};
 
+const LIST: &str = "refs/stash";
+
+/// Git pushes no ref that lies directly in `refs/`, even with `--mirror`.
+const UNLISTED: &str = "refs/pi-refactor-stash-";
+
+/// Each try is lost only to another program's change.
+const TRIES: usize = 100;
+
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct StashEntry {
     pub(crate) commit: ObjectId,
     pub(crate) message: String,
+    /// Its line in the log, after the two ids: who, when and the message.
+    logged: Vec<u8>,
+}
+
+impl StashEntry {
+    pub(crate) fn new(commit: ObjectId, message: String) -> Self {
+        let now = Timestamp::now().as_second();
+        let logged = format!("pi-refactor <pi-refactor@localhost> {now} +0000\t{message}");
+        Self {
+            commit,
+            message,
+            logged: logged.into(),
+        }
+    }
+
+    fn from_log(line: &[u8]) -> Option<Self> {
+        let (_previous, rest) = line.split_once_str(" ")?;
+        let (commit, logged) = rest.split_once_str(" ")?;
+        let (_, message) = logged.split_once_str("\t").unwrap_or_default();
+        Some(Self {
+            commit: ObjectId::parse(commit)?,
+            message: message.to_str_lossy().into_owned(),
+            logged: logged.to_vec(),
+        })
+    }
 }
 
 impl Git {
-    /// Newest first.
-    pub(crate) fn stash_list(&self) -> Result<Vec<StashEntry>> {
-        let list =
-            self.command("log")
-                .args(["--walk-reflogs", "--no-show-signature", "--format=%H %gs"]);
-        if self.refs([&RefName::new("refs/stash")])?.is_empty() {
-            return Ok(Vec::new());
-        }
-        let parse = |line: &[u8]| {
-            let (commit, message) = line.split_once_str(" ")?;
-            Some(StashEntry {
-                commit: ObjectId::parse(commit)?,
-                message: message.to_str_lossy().into_owned(),
-            })
-        };
-        let output = list.args(["refs/stash", "--"]).run()?;
-        output
-            .lines()
-            .map(|line| parse(line).ok_or_else(|| unexpected_output("log")))
-            .collect()
+    /// The list and the stashes that stay out of it. Newest first.
+    pub(crate) fn stashes(&self) -> Result<Vec<StashEntry>> {
+        let mut stashes = self.stash_list()?;
+        stashes.reverse();
+        let unlisted = self
+            .command("for-each-ref")
+            .arg("--format=%(objectname) %(subject)")
+            .arg(format!("{UNLISTED}*"));
+        stashes.extend(parse_listing(&unlisted.run()?)?);
+        Ok(stashes)
     }
 
-    /// Drops that commit's first entry, if it has one. A later one is a copy that the user stored.
-    pub(crate) fn drop_stash(&self, commit: &ObjectId) -> Result<()> {
-        loop {
-            let list = self.stash_list()?;
-            let Some(position) = list.iter().rposition(|entry| entry.commit == *commit) else {
-                return Ok(());
-            };
-            fail_point("drop-stash")?;
-            let said = self
-                .command("stash")
-                .args(["drop", &format!("stash@{{{position}}}")])
-                .run()?;
-            let dropped = said
-                .rsplit_once_str("(")
-                .and_then(|(_, id)| ObjectId::parse(id.trim().strip_suffix(b")")?));
-            let Some(other) = dropped.filter(|dropped| dropped != commit) else {
-                return Ok(());
-            };
-            // Git drops by position, and someone changed the list just now. Their entry goes back.
-            let message = list
-                .iter()
-                .find(|entry| entry.commit == other)
-                .map_or("restored", |entry| &entry.message);
-            self.unstoppable()
-                .command("stash")
-                .args(["store", "-m", message, other.as_str()])
-                .run()?;
+    /// The ref that a new stash is set on. `None` if that would put it on top of an entry that must stay there.
+    pub(crate) fn ref_for_stash(
+        &self,
+        commit: &ObjectId,
+        may_be_covered: impl Fn(&StashEntry) -> bool,
+    ) -> Result<Option<RefName>> {
+        if self.has_reftable() {
+            return Ok(Some(unlisted_ref(commit)));
         }
+        let is_free = self.stash_list()?.iter().all(may_be_covered);
+        Ok(is_free.then(|| RefName::new(LIST)))
     }
+
+    /// `arrange` gets the list, oldest first, and may be called again. A reftable's list stays as it is.
+    pub(crate) fn rearrange_stashes(&self, arrange: impl Fn(&mut Vec<StashEntry>)) -> Result<()> {
+        if self.has_reftable() {
+            return Ok(());
+        }
+        self.change_stash_list(arrange)
+    }
+
+    /// Drops each commit's first entry; a later one is a copy that the user stored. Gives those that had to stay.
+    pub(crate) fn drop_stashes(&self, commits: &BTreeSet<ObjectId>) -> Result<Vec<StashEntry>> {
+        if commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        fail_point("drop-stash")?;
+        let mut unlisted = self.refs([&RefName::new(format!("{UNLISTED}*"))])?;
+        unlisted.retain(|_, commit| commits.contains(commit));
+        self.delete_refs(unlisted)?;
+        self.change_stash_list(|list| {
+            let mut waiting = commits.clone();
+            list.retain(|entry| !waiting.remove(&entry.commit));
+        })?;
+        if !self.has_reftable() {
+            return Ok(Vec::new());
+        }
+        let mut left = self.stash_list()?;
+        left.retain(|entry| commits.contains(&entry.commit));
+        Ok(left)
+    }
+
+    /// Each only if it still has that value.
+    pub(crate) fn delete_refs(
+        &self,
+        refs: impl IntoIterator<Item = (RefName, ObjectId)>,
+    ) -> Result<()> {
+        let deletion = |(name, old)| RefMove {
+            name,
+            old: Some(old),
+            new: None,
+        };
+        let deletions: Vec<_> = refs.into_iter().map(deletion).collect();
+        self.move_refs(&deletions, "pi-refactor")
+    }
+
+    /// A reftable's list can be emptied, and changed in no other way.
+    fn change_stash_list(&self, change: impl Fn(&mut Vec<StashEntry>)) -> Result<()> {
+        for _ in 0..TRIES {
+            let old = self.stash_list()?;
+            let mut new = old.clone();
+            change(&mut new);
+            if new == old || (self.has_reftable() && !new.is_empty()) {
+                return Ok(());
+            }
+            match self.replace_stash_list(&old, &new) {
+                Ok(true) => return Ok(()),
+                Err(error) if self.stash_list()? == old => return Err(error),
+                Ok(false) | Err(_) => {}
+            }
+        }
+        Err(Code::ChangedMeanwhile.failed(
+            "Another program keeps changing the stash list.",
+            "Let it end, then run the command again.",
+        ))
+    }
+
+    /// False if the list is no longer `old`.
+    fn replace_stash_list(&self, old: &[StashEntry], new: &[StashEntry]) -> Result<bool> {
+        let name = RefName::new(LIST);
+        let top = self.refs([&name])?.remove(&name);
+        let new_top = match (new.last(), &top) {
+            (None, Some(top)) if self.stash_list()? == old => {
+                return self.delete_refs([(name, top.clone())]).map(|()| true);
+            }
+            (None, Some(_)) => return Ok(false),
+            (None, None) => None,
+            (Some(entry), _) => Some(&entry.commit).filter(|commit| top.as_ref() != Some(commit)),
+        };
+
+        // All that is slow comes first: another git waits only a tenth of a second for the lock.
+        let (log, loose_ref) = (self.stash_log(), self.common_dir.join(LIST));
+        let mut replacements = Vec::new();
+        if let Some(commit) = new_top {
+            // The ref goes first, so that after a kill the log still shows what is left to do.
+            let text = format!("{commit}\n");
+            replacements.push((draft(text.as_bytes(), &log)?, &loose_ref));
+        }
+        replacements.push((draft(&self.log_text(new), &log)?, &log));
+        let is_replaced = self.with_stash_list_locked(top.as_ref(), || {
+            if self.stash_list()? != old {
+                return Ok(false);
+            }
+            for (draft, file) in replacements {
+                fail_point("replace-stash-list")?;
+                let placed = draft.persist(file).map_err(io::Error::from);
+                placed.attempted("write", file)?;
+            }
+            Ok(true)
+        })?;
+        let folders = ["refs", "logs/refs"].map(|folder| self.common_dir.join(folder));
+        system::sync_paths(&folders)?;
+        Ok(is_replaced)
+    }
+
+    /// Fails unless the list's ref is at `top`.
+    fn with_stash_list_locked<T>(
+        &self,
+        top: Option<&ObjectId>,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let top = top.map_or_else(|| self.no_object(), ObjectId::to_string);
+        let holder = self
+            .command("update-ref")
+            .without_hooks()
+            .config("core.filesRefLockTimeout=3000")
+            .arg("--stdin");
+        let outcome = holder.converse(|orders, answers| {
+            write!(orders, "start\nverify {LIST} {top}\nprepare\n")?;
+            let mut answers = io::BufRead::lines(BufReader::new(answers));
+            let is_locked =
+                answers.any(|answer| answer.is_ok_and(|answer| answer == "prepare: ok"));
+            Ok(is_locked.then(work))
+        })?;
+        outcome.ok_or_else(|| unexpected_output("update-ref"))?
+    }
+
+    /// Oldest first.
+    fn stash_list(&self) -> Result<Vec<StashEntry>> {
+        if !self.has_reftable() {
+            let log = self.stash_log();
+            let text = if_present(fs::read(&log)).attempted("read", &log)?;
+            let text = text.unwrap_or_default();
+            return Ok(text.lines().filter_map(StashEntry::from_log).collect());
+        }
+        if self.refs([&RefName::new(LIST)])?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let walk = self
+            .command("log")
+            .args(["--walk-reflogs", "--no-show-signature", "--format=%H %gs"])
+            .args([LIST, "--"]);
+        let mut list = parse_listing(&walk.run()?)?;
+        list.reverse();
+        Ok(list)
+    }
+
+    /// Each line names the commit before it, or git warns of a gap.
+    fn log_text(&self, list: &[StashEntry]) -> Vec<u8> {
+        let (mut text, mut previous) = (Vec::new(), self.no_object());
+        for StashEntry { commit, logged, .. } in list {
+            text.extend([format!("{previous} {commit} ").as_bytes(), logged, b"\n"].concat());
+            previous = commit.to_string();
+        }
+        text
+    }
+
+    fn no_object(&self) -> String {
+        "0".repeat(2 * self.id_length)
+    }
+
+    fn stash_log(&self) -> PathBuf {
+        self.common_dir.join("logs").join(LIST)
+    }
+
+    fn has_reftable(&self) -> bool {
+        self.common_dir.join("reftable").is_dir()
+    }
+}
+
+fn unlisted_ref(commit: &ObjectId) -> RefName {
+    RefName::new(format!("{UNLISTED}{commit}"))
+}
+
+fn parse_listing(output: &[u8]) -> Result<Vec<StashEntry>> {
+    let parse = |line: &[u8]| {
+        let (commit, message) = line.split_once_str(" ")?;
+        Some(StashEntry {
+            commit: ObjectId::parse(commit)?,
+            message: message.to_str_lossy().into_owned(),
+            logged: Vec::new(),
+        })
+    };
+    let stashes: Option<_> = output.lines().map(parse).collect();
+    stashes.ok_or_else(|| unexpected_output("stash list"))
+}
+
+/// A synced file beside the log, with its permissions. Git passes over a name there that begins with a dot.
+fn draft(text: &[u8], log: &Path) -> Result<NamedTempFile> {
+    let write = || {
+        let mut draft = NamedTempFile::new_in(log.parent().expect("a file has a folder"))?;
+        draft.write_all(text)?;
+        if let Some(log) = if_present(log.metadata())? {
+            draft.as_file().set_permissions(log.permissions())?;
+        }
+        Ok(draft)
+    };
+    let draft: NamedTempFile = write().attempted("write", log)?;
+    system::sync_paths(&[draft.path().to_owned()])?;
+    Ok(draft)
 }

@@ -1,12 +1,16 @@
 //! Whole trees, and the differences between two of them.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 
 use bstr::ByteSlice;
 use pi_refactor_protocol::DiffText;
+use tempfile::NamedTempFile;
 
+use super::names::c_quoted;
 use super::{Entry, Git, NewCommit, ObjectId, Parent, RepoPath, unexpected_output};
-use crate::error::Result;
+use crate::error::{Attempted, Result};
 
 /// Every file, link and submodule of a tree.
 pub(crate) type Listing = BTreeMap<RepoPath, Entry>;
@@ -43,6 +47,28 @@ impl Git {
             changes,
         };
         Ok(self.write_commits(&[commit])?.remove(0))
+    }
+
+    /// The same, but new objects go into `folder`. Git reads them with that as its `GIT_OBJECT_DIRECTORY`.
+    pub(crate) fn writing_to(&self, folder: &Path) -> Result<Self> {
+        let own = self.common_dir.join("objects");
+        let line = c_quoted(own.as_os_str().as_encoded_bytes()) + "\n";
+        fs::create_dir(folder.join("info"))
+            .and_then(|()| fs::write(folder.join("info/alternates"), line))
+            .attempted("write in", folder)?;
+        Ok(Self {
+            objects: Some(folder.to_owned()),
+            ..self.clone()
+        })
+    }
+
+    /// Its objects are loose and hold no time, so the same listing adds nothing again.
+    pub(crate) fn write_tree(&self, listing: &Listing) -> Result<ObjectId> {
+        let index = NamedTempFile::new_in(&self.git_dir).attempted("write in", &self.git_dir)?;
+        self.write_index_of(listing, index.path())?;
+        let write = self.command("write-tree").private_index(index.path());
+        let output = write.arg("--missing-ok").run()?;
+        ObjectId::parse(output.trim()).ok_or_else(|| unexpected_output("write-tree"))
     }
 
     pub(crate) fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId> {

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use git2::{ObjectType, Oid};
 
-use super::inventory::{Inventory, Pack};
-use super::objects::STREAMED_OVER;
+use super::batches::{Batch, Planner};
+use super::inventory::Inventory;
 use super::{Held, Shelf, Store, damaged};
 use crate::caller::Caller;
 use crate::error::{Attempted, Code, Result, if_present};
@@ -24,14 +24,11 @@ const POLL: Duration = Duration::from_millis(10);
 /// How long requests are kept waiting at a time.
 const TURN: Duration = Duration::from_millis(15);
 
-/// Each collection adds a pack, so small ones are joined once there are many.
-const SMALL_PACK_BYTES: u64 = 2 << 20;
-const SMALL_PACKS_AT_MOST: usize = 16;
-
 /// The one party that may delete objects. So whatever it reads or writes stays, with no need of the shared lock.
 pub(crate) struct Collector<'a> {
     pub(crate) store: Store,
     inventory: Inventory,
+    began: SystemTime,
     caller: &'a Caller,
     _only_one: File,
 }
@@ -49,17 +46,20 @@ impl Drop for Alone<'_> {
 #[derive(Default)]
 pub(crate) struct Reached(HashSet<Oid>);
 
-/// What is left to do once the new packs are in place.
-pub(crate) struct Repacked {
-    live: Reached,
-    replaced: Vec<usize>,
-    fresh: Vec<Pack>,
-}
-
 /// Files that go, unless they turn out to have the only copy of an object that is needed.
 struct Doomed {
     files: Vec<PathBuf>,
     objects: Vec<Oid>,
+}
+
+/// How far a collection has come.
+struct Round {
+    live: Reached,
+    /// The objects of the new packs.
+    packed: HashSet<Oid>,
+    /// The indexes of the new packs.
+    fresh: Vec<PathBuf>,
+    doomed: Vec<Doomed>,
 }
 
 impl Store {
@@ -79,7 +79,19 @@ impl Store {
     }
 
     pub(crate) fn note_collected(&self, time: SystemTime) -> Result<()> {
-        let file = self.folder.join("collected");
+        self.stamp("collected", time)
+    }
+
+    /// When the last collection that ran to its end began.
+    pub(super) fn last_packed(&self) -> SystemTime {
+        let stamp = self.folder.join("packed").metadata();
+        stamp
+            .and_then(|file| file.modified())
+            .unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    fn stamp(&self, name: &str, time: SystemTime) -> Result<()> {
+        let file = self.folder.join(name);
         File::create(&file)
             .and_then(|stamp| stamp.set_modified(time))
             .attempted("write", &file)
@@ -93,6 +105,7 @@ impl<'a> Collector<'a> {
         let store = Store::open(common_dir, caller)?;
         store.lock.unlock().attempted("unlock", &store.folder)?;
         Ok(Self {
+            began: SystemTime::now(),
             inventory: store.inventory()?,
             store,
             caller,
@@ -178,99 +191,100 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// Packs what is loose, and what is worth keeping of each pack that wastes space. Deletes nothing.
-    pub(crate) fn repack(&self) -> Result<Repacked> {
-        let mut live = Reached::default();
-        self.reach_all_names(&mut live)?;
-        let Inventory { loose, packs, .. } = &self.inventory;
-        let is_small = |pack: &Pack| pack.bytes < SMALL_PACK_BYTES;
-        let is_crowded = packs.iter().filter(|pack| is_small(pack)).count() >= SMALL_PACKS_AT_MOST;
-        let is_waste =
-            |id: &Oid| !live.0.contains(id) || self.inventory.copies(*id).nth(1).is_some();
-        let is_replaced =
-            |pack: &Pack| (is_crowded && is_small(pack)) || pack.objects.keys().any(is_waste);
-        let replaced: Vec<_> = (0..packs.len())
-            .filter(|nth| is_replaced(&packs[*nth]))
-            .collect();
-
-        let candidates: HashSet<_> = replaced
-            .iter()
-            .flat_map(|nth| packs[*nth].objects.keys())
-            .chain(loose.keys())
-            .collect();
-        let (odb, mut objects) = (self.store.odb()?, Vec::new());
-        for id in candidates.into_iter().filter(|id| live.0.contains(id)) {
-            let size = odb
-                .read_header(*id)
-                .map_err(|error| self.store.failure(&error))?
-                .0 as u64;
-            if size <= STREAMED_OVER || !loose.contains_key(id) {
-                objects.push((size, *id));
+    /// Packs what is loose, and what stays of each pack that holds waste. Each old file goes as soon as it can.
+    pub(crate) fn collect(&self) -> Result<()> {
+        let mut round = Round {
+            live: Reached::default(),
+            packed: HashSet::new(),
+            fresh: Vec::new(),
+            doomed: self.all_files(),
+        };
+        self.reach_all_names(&mut round.live)?;
+        let planner = Planner {
+            store: &self.store,
+            inventory: &self.inventory,
+            live: &round.live.0,
+        };
+        let batches = planner.batches()?;
+        let mut put_off = Vec::new();
+        for (done, batch) in batches.iter().enumerate() {
+            self.caller.report("Packing the store", done, batches.len());
+            match self.pack(batch, &mut round) {
+                Err(error) if error.is(Code::DiskFull) => put_off.push(batch),
+                packed => packed?,
             }
+            self.sweep(&mut round)?;
         }
-        Ok(Repacked {
-            fresh: self.store.write_packs(objects, self.caller)?,
-            live,
-            replaced,
-        })
+        self.sweep(&mut round)?;
+        // By now there may be room. What is only loose can stay so.
+        for batch in put_off.into_iter().filter(|batch| batch.frees_space) {
+            let common_dir = self.store.folder.parent().expect("it is in git's folder");
+            Store::release_reserve(common_dir);
+            self.pack(batch, &mut round)?;
+            self.sweep(&mut round)?;
+        }
+        let packs = self.store.inventory()?.packs;
+        let largest = packs.iter().map(|pack| pack.bytes).max();
+        self.store.reserve_for_pack(largest.unwrap_or(0));
+        self.store.stamp("packed", self.began)
     }
 
-    /// Deletes in short turns. Between them names may be written, and may lead to what was waste until then.
-    pub(crate) fn sweep(
-        &self,
-        Repacked {
-            mut live,
-            replaced,
-            fresh,
-        }: Repacked,
-    ) -> Result<()> {
-        let packed: HashSet<_> = fresh.iter().flat_map(|pack| pack.objects.keys()).collect();
-        // A pack is named for its content, so a new one may have taken the place of an old one.
-        let is_fresh = |file: &PathBuf| {
-            fresh
-                .iter()
-                .any(|pack| pack.index == file.with_extension("idx"))
-        };
-        let Inventory {
-            loose,
-            packs,
-            leftovers,
-        } = &self.inventory;
-        let packs = replaced
-            .into_iter()
-            .map(|nth| &packs[nth])
-            .map(|pack| Doomed {
-                files: vec![pack.index.clone(), pack.index.with_extension("pack")],
-                objects: pack.objects.keys().copied().collect(),
-            });
-        let leftovers = leftovers.iter().map(|file| Doomed {
+    fn all_files(&self) -> Vec<Doomed> {
+        let packs = self.inventory.packs.iter().map(|pack| Doomed {
+            files: vec![pack.index.clone(), pack.index.with_extension("pack")],
+            objects: pack.objects.keys().copied().collect(),
+        });
+        let leftovers = self.inventory.leftovers.iter().map(|file| Doomed {
             files: vec![file.clone()],
             objects: Vec::new(),
         });
-        let loose = loose.keys().map(|id| Doomed {
+        let loose = self.inventory.loose.keys().map(|id| Doomed {
             files: vec![self.store.loose_file(*id)],
             objects: vec![*id],
         });
-        let mut doomed = packs
-            .chain(leftovers)
-            .filter(|it| !it.files.iter().any(is_fresh))
-            .chain(loose)
-            .peekable();
+        packs.chain(leftovers).chain(loose).collect()
+    }
 
-        while doomed.peek().is_some() {
+    fn pack(&self, batch: &Batch, round: &mut Round) -> Result<()> {
+        let mut ids = batch.ids.clone();
+        ids.retain(|id| !round.packed.contains(id));
+        if ids.is_empty() {
+            return Ok(());
+        }
+        if let Some(pack) = self.store.write_pack(&ids, batch.at_most)? {
+            round.packed.extend(pack.objects.into_keys());
+            round.fresh.push(pack.index);
+        }
+        Ok(())
+    }
+
+    /// Deletes in short turns. Between them names may be written, and may lead to what was waste until then.
+    fn sweep(&self, round: &mut Round) -> Result<()> {
+        let (ready, waiting): (Vec<_>, Vec<_>) = std::mem::take(&mut round.doomed)
+            .into_iter()
+            .partition(|doomed| round.can_spare(doomed));
+        round.doomed = waiting;
+        let mut ready = ready.into_iter().peekable();
+        while ready.peek().is_some() {
             let _alone = self.alone()?;
-            self.reach_all_names(&mut live)?;
+            self.reach_all_names(&mut round.live)?;
             let began = Instant::now();
-            while let Some(Doomed { files, objects }) = doomed.next_if(|_| began.elapsed() < TURN) {
-                if objects
-                    .iter()
-                    .all(|id| !live.0.contains(id) || packed.contains(id))
-                {
-                    files.iter().try_for_each(|file| delete(file))?;
+            while let Some(doomed) = ready.next_if(|_| began.elapsed() < TURN) {
+                if round.can_spare(&doomed) {
+                    doomed.files.iter().try_for_each(|file| delete(file))?;
                 }
             }
         }
         Ok(())
+    }
+}
+
+impl Round {
+    fn can_spare(&self, Doomed { files, objects }: &Doomed) -> bool {
+        // A pack is named for its content, so a new one may have taken the place of an old one.
+        let is_fresh = |file: &PathBuf| self.fresh.contains(&file.with_extension("idx"));
+        let is_needed = |id| self.live.0.contains(id) && !self.packed.contains(id);
+        !objects.iter().any(is_needed) && !files.iter().any(is_fresh)
     }
 }
 

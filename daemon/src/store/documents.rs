@@ -125,17 +125,22 @@ impl Store {
             .transpose()
     }
 
-    /// False if there was no such name.
-    pub(crate) fn forget(&self, shelf: Shelf, name: &str) -> Result<bool> {
+    pub(crate) fn forget(&self, shelf: Shelf, name: &str) -> Result<()> {
+        self.forget_all(shelf, [name])
+    }
+
+    pub(crate) fn forget_all(
+        &self,
+        shelf: Shelf,
+        names: impl IntoIterator<Item: AsRef<Path>>,
+    ) -> Result<()> {
         let folder = shelf.folder(&self.folder);
-        if !folder.join(name).exists() {
-            return Ok(false);
+        for name in names {
+            fail_point("forget")?;
+            let file = folder.join(name);
+            if_present(fs::remove_file(&file)).attempted("remove", file)?;
         }
-        fail_point("forget")?;
-        let removed = if_present(fs::remove_file(folder.join(name)))
-            .attempted("remove", folder.join(name))?;
-        system::sync_folder(&folder)?;
-        Ok(removed.is_some())
+        system::sync_folder(&folder)
     }
 
     /// Makes each name a file again, if someone has run `git gc` in the store.

@@ -3,13 +3,16 @@
 //! An object counts only once a name leads to it, and a name is written only after its objects are synced. A kill
 //! leaves at most objects that nothing names. The store does not know what its documents mean.
 
+mod batches;
 mod collect;
 mod documents;
 mod inventory;
 mod objects;
 mod pack;
+mod reserve;
+mod soundness;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -23,6 +26,7 @@ pub(crate) use objects::BlobId;
 
 use crate::caller::Caller;
 use crate::error::{Attempted, Code, Error, FREE_SPACE, Result, if_present};
+use crate::git::BareRepository;
 use crate::system;
 
 pub(crate) const FOLDER: &str = "pi-refactor";
@@ -32,8 +36,12 @@ pub(crate) struct Store {
     /// `<git common dir>/pi-refactor`.
     pub(crate) folder: PathBuf,
     repository: Repository,
-    /// Objects that need not be read to know that they are whole.
-    trusted: RefCell<HashSet<Oid>>,
+    caller: Caller,
+    /// Objects that this request has found whole.
+    whole: RefCell<HashSet<Oid>>,
+    /// Objects that a name leads to already.
+    named: RefCell<HashSet<Oid>>,
+    packs_print: OnceCell<u64>,
     unsynced: RefCell<BTreeSet<PathBuf>>,
     added: Cell<u64>,
     /// Shared among requests. Whoever deletes objects holds it alone.
@@ -60,11 +68,14 @@ impl Store {
             system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
         let repository = Repository::open_bare(folder.join("store"))
             .map_err(|error| failure(&folder, &error))?;
-        let (trusted, unsynced, added) = Default::default();
+        let (whole, named, packs_print, unsynced, added) = Default::default();
         let store = Self {
             folder,
             repository,
-            trusted,
+            caller: caller.clone(),
+            whole,
+            named,
+            packs_print,
             unsynced,
             added,
             lock,
@@ -73,12 +84,12 @@ impl Store {
         Ok(store)
     }
 
-    /// The bytes in its files.
+    /// The bytes in its files, less the reserve.
     pub(crate) fn size_in(common_dir: &Path) -> u64 {
         let files = walkdir::WalkDir::new(common_dir.join(FOLDER))
             .into_iter()
             .flatten()
-            .filter(|it| it.file_type().is_file());
+            .filter(|it| it.file_type().is_file() && it.file_name() != reserve::RESERVE);
         files
             .filter_map(|file| file.metadata().ok())
             .map(|metadata| metadata.len())
@@ -88,6 +99,10 @@ impl Store {
     /// The raw bytes of the objects written since it was opened.
     pub(crate) fn bytes_added(&self) -> u64 {
         self.added.get()
+    }
+
+    fn git(&self) -> Result<BareRepository> {
+        BareRepository::at(self.folder.join("store"), &self.caller)
     }
 
     fn failure(&self, error: &git2::Error) -> Error {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use git2::{ErrorCode, ObjectType, Odb, Oid};
 use serde::{Deserialize, Serialize};
@@ -11,8 +12,11 @@ use super::{Store, damaged, is_damage};
 use crate::error::{Attempted, Result};
 use crate::system::{self, fail_point};
 
-/// A larger blob is never held in memory. libgit2 streams only loose objects, so it is never packed.
-pub(super) const STREAMED_OVER: u64 = 16 << 20;
+/// A larger blob is never held in memory as it is written.
+const STREAMED_OVER: u64 = 16 << 20;
+
+/// Reading has a lower limit, as a delta takes room for its base too.
+const READ_WHOLE_UP_TO: u64 = 4 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -85,13 +89,21 @@ impl Store {
 
     /// Whether the blob is here and whole. If so, the next name that is written covers it.
     pub(crate) fn holds(&self, BlobId(id): BlobId) -> Result<bool> {
-        if self.trusted.borrow().contains(&id) {
+        if self.whole.borrow().contains(&id) {
             return Ok(true);
         }
-        match self.copy_object(id, &mut io::sink()) {
+        if self.named.borrow().contains(&id) && self.is_still_whole(id) {
+            return Ok(true);
+        }
+        let found = self.copy_object(id, &mut io::sink());
+        if found.is_err() {
+            // If it is stored again, it must be synced again.
+            self.named.borrow_mut().remove(&id);
+        }
+        match found {
             Ok(_) => self.note_whole(id),
             Err(error) if error.code() == ErrorCode::NotFound => return Ok(false),
-            // A power cut leaves such an object if it had no name yet. It must make way for a whole one.
+            // A power cut or a bad disk leaves such an object. It must make way for a whole one.
             Err(error)
                 if is_damage(&error) && std::fs::remove_file(self.loose_file(id)).is_ok() =>
             {
@@ -102,9 +114,9 @@ impl Store {
         Ok(true)
     }
 
-    /// For blobs that a name leads to already, to spare reading them.
+    /// For blobs that a name leads to already. One that was found whole is not read again until its file changes.
     pub(crate) fn trust(&self, ids: impl IntoIterator<Item = BlobId>) {
-        self.trusted
+        self.named
             .borrow_mut()
             .extend(ids.into_iter().map(|id| id.0));
     }
@@ -143,13 +155,22 @@ impl Store {
     ) -> std::result::Result<io::Result<()>, git2::Error> {
         let odb = self.repository.odb()?;
         let (size, kind) = odb.read_header(id)?;
-        let streamed = (size as u64 > STREAMED_OVER)
-            .then(|| odb.reader(id).ok())
-            .flatten();
-        let Some((mut reader, ..)) = streamed else {
+        let size = size as u64;
+        if size <= READ_WHOLE_UP_TO {
             return Ok(sink.write_all(odb.read(id)?.data()));
+        }
+        let mut copy = |content: &mut dyn Read| copy_hashing(kind, size, content, sink);
+        let copied = if self.loose_file(id).exists() {
+            copy(&mut odb.reader(id)?.0)
+        } else {
+            // libgit2 streams only loose objects.
+            let streamed = self
+                .git()
+                .and_then(|git| git.stream_blob(&id.to_string(), copy));
+            let (code, class) = (ErrorCode::GenericError, git2::ErrorClass::Os);
+            streamed.map_err(|error| git2::Error::new(code, class, error.message))?
         };
-        match copy_hashing(kind, size as u64, &mut reader, sink) {
+        match copied {
             Ok(found) if found == id => Ok(Ok(())),
             Err(error) if error.raw_os_error().is_some() => Ok(Err(error)),
             _ => Err(git2::Error::from_str(&format!(
@@ -158,8 +179,27 @@ impl Store {
         }
     }
 
+    pub(super) fn raw_size(&self, id: Oid) -> Result<u64> {
+        let header = self.odb()?.read_header(id);
+        let (size, _) = header.map_err(|error| self.failure(&error))?;
+        Ok(size as u64)
+    }
+
+    /// When its loose file was.
+    pub(super) fn written(&self, id: Oid) -> SystemTime {
+        let time = self
+            .loose_file(id)
+            .metadata()
+            .and_then(|file| file.modified());
+        time.unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
     fn note_whole(&self, id: Oid) {
-        self.trusted.borrow_mut().insert(id);
+        self.whole.borrow_mut().insert(id);
+        self.remember_whole(id);
+        if self.named.borrow().contains(&id) {
+            return;
+        }
         self.unsynced
             .borrow_mut()
             .extend(self.loose_file(id).ancestors().take(3).map(PathBuf::from));

@@ -1,69 +1,38 @@
 //! Writes packs. One is put in place only when it is whole and synced; a kill leaves at most the `incoming` folder.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use git2::Oid;
+use tempfile::TempDir;
 
 use super::inventory::Pack;
 use super::{Store, damaged};
-use crate::caller::Caller;
 use crate::error::{Attempted, Result, if_present};
 use crate::system::{self, fail_point};
 
-/// The raw bytes that go into one pack. This bounds the memory it takes, and the work of rewriting it later.
-const PACK_BYTES: u64 = 32 << 20;
-
 impl Store {
-    /// Each object comes with its raw size.
-    pub(super) fn write_packs(
-        &self,
-        mut objects: Vec<(u64, Oid)>,
-        caller: &Caller,
-    ) -> Result<Vec<Pack>> {
-        let incoming = self.folder.join("incoming");
-        let clear = || if_present(fs::remove_dir_all(&incoming)).attempted("remove", &incoming);
-        clear()?;
-        // Versions of one file are of about one size, and only objects of one pack can be deltas of each other.
-        objects.sort();
-        let (mut packs, mut ids, mut bytes) = (Vec::new(), BTreeSet::new(), 0);
-        for (done, (size, id)) in objects.iter().enumerate() {
-            ids.insert(*id);
-            bytes += size;
-            if bytes >= PACK_BYTES || done + 1 == objects.len() {
-                caller.check_cancelled()?;
-                caller.report("Packing the store", done + 1 - ids.len(), objects.len());
-                let written = self.write_pack(&std::mem::take(&mut ids), &incoming);
-                clear()?;
-                packs.push(written?);
-                bytes = 0;
-            }
-        }
-        Ok(packs)
-    }
-
-    fn write_pack(&self, ids: &BTreeSet<Oid>, incoming: &Path) -> Result<Pack> {
+    /// `None` if it would be larger than `at_most`.
+    pub(super) fn write_pack(&self, ids: &[Oid], at_most: u64) -> Result<Option<Pack>> {
         fail_point("write-pack")?;
-        system::ensure_private_folder(incoming).attempted("make", incoming)?;
-        let build = || {
-            let mut builder = self.repository.packbuilder()?;
-            ids.iter()
-                .try_for_each(|id| builder.insert_object(*id, None))?;
-            builder.write(incoming, 0o400)?;
-            Ok(format!("pack-{}", builder.name()?.unwrap_or_default()))
-        };
-        let name = build().map_err(|error| self.failure(&error))?;
-        let halves =
-            |folder: &Path| ["pack", "idx"].map(|half| folder.join(format!("{name}.{half}")));
-        let folder = self.folder.join("store/objects/pack");
-        let (made, placed) = (halves(incoming), halves(&folder));
+        let incoming = self.folder.join("incoming");
+        if_present(fs::remove_dir_all(&incoming)).attempted("remove", &incoming)?;
+        system::ensure_private_folder(&incoming).attempted("make", &incoming)?;
+        // The git of a daemon that was killed may still be writing, so each pack has a folder of its own.
+        let scratch = TempDir::new_in(&incoming).attempted("write in", &incoming)?;
+        let made = halves(scratch.path(), "new");
+        let hex_ids = ids.iter().map(Oid::to_string);
+        let hash = self.git()?.write_pack(hex_ids, &made[0])?;
 
-        // The index's ids were computed from the bytes that went into the pack.
         let pack = self.read_pack(&made[1])?;
         if !ids.iter().all(|id| pack.objects.contains_key(id)) {
             return Err(damaged(&self.folder, "an object does not match its id"));
         }
+        if pack.bytes > at_most {
+            return Ok(None);
+        }
+        let folder = self.folder.join("store/objects/pack");
+        let placed = halves(&folder, &format!("pack-{hash}"));
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
         system::sync_paths(&made)?;
         for (from, to) in made.iter().zip(&placed) {
@@ -72,6 +41,11 @@ impl Store {
         }
         system::sync_paths(&[folder, self.folder.join("store/objects")])?;
         let [_, index] = placed;
-        Ok(Pack { index, ..pack })
+        Ok(Some(Pack { index, ..pack }))
     }
+}
+
+/// In the order in which they are put in place.
+fn halves(folder: &Path, name: &str) -> [std::path::PathBuf; 2] {
+    ["pack", "idx"].map(|half| folder.join(format!("{name}.{half}")))
 }

@@ -86,7 +86,7 @@ impl Catalog {
         for entry in if backups.is_empty() {
             Vec::new()
         } else {
-            git.stash_list()?
+            git.stashes()?
         } {
             let id = entry
                 .message

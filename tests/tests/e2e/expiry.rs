@@ -242,3 +242,56 @@ fn moves_and_checkpoints_stay_exact_while_every_request_sets_off_a_round() {
     lab.ask(&["daemon", "stop"]);
     lab.sh("git --git-dir=.git/pi-refactor/store fsck --full");
 }
+
+#[test]
+fn small_edits_to_a_large_file_cost_little_once_tidied() {
+    const SIZE: u64 = 5_000_000;
+    let lab = started(&format!("head -c {SIZE} /dev/urandom >large"));
+    let mut sums = Vec::new();
+    for turn in 1..=6 {
+        let edit = format!("printf turn{turn} | dd of=large bs=1 seek={turn}00000 conv=notrunc");
+        sums.push((checkpoint(&lab, &edit), lab.sh("cksum large")));
+        if turn % 3 == 0 {
+            tidy(&lab, "s");
+        }
+    }
+    assert!(store_bytes(&lab) < SIZE * 11 / 10, "{}", store_bytes(&lab));
+    for (number, sum) in sums {
+        lab.ask(&["rewind", &number, "--yes"]);
+        assert_eq!(lab.sh("cksum large"), sum);
+    }
+}
+
+#[test]
+fn large_files_that_share_nothing_stay_loose() {
+    let lab = started("");
+    for _ in 0..3 {
+        checkpoint(&lab, "head -c 600000 /dev/urandom >noise");
+    }
+    tidy(&lab, "s");
+    let counts = lab.sh("git --git-dir=.git/pi-refactor/store count-objects -v");
+    assert!(counts.starts_with("count: 3\n"), "{counts}");
+}
+
+#[test]
+fn a_checkpoint_stores_again_what_was_cut_short() {
+    for (size, left) in [
+        (9_000, 0),
+        (9_000, 4_000),
+        (9_000, 9),
+        (5_000_000, 2_000_000),
+    ] {
+        let lab = started("");
+        checkpoint(&lab, &format!("head -c {size} /dev/urandom >work"));
+        let number = checkpoint(
+            &lab,
+            &format!(
+                "object=.git/pi-refactor/store/objects/$(git hash-object work | sed 's,..,&/,')
+                chmod u+w $object; truncate -s {left} $object; echo more >>top"
+            ),
+        );
+        let sum = lab.sh("cksum work; rm work");
+        lab.ask(&["rewind", &number, "--yes"]);
+        assert_eq!(lab.sh("cksum work"), sum);
+    }
+}

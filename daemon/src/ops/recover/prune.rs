@@ -51,13 +51,17 @@ impl Job<'_> {
         let size_before = Store::size_in(&git.common_dir);
         let worktree = worktree.map_or_else(|| self.enter(&request.cwd), Ok)?;
         leave_handovers_to_sessions(&worktree, &doomed)?;
-        for (done, Listed { id, stash, .. }) in doomed.iter().enumerate() {
-            self.caller.check_cancelled()?;
-            self.caller.report("Deleting backups", done, doomed.len());
+        for Listed { id, .. } in &doomed {
             let packet = packet_file(&worktree, id);
             if_present(fs::remove_file(&packet)).attempted("remove", &packet)?;
-            worktree.delete_backup(id, stash.as_ref(), &git)?;
         }
+        let names: Vec<_> = doomed
+            .iter()
+            .map(|it| (&it.id, it.stash.as_ref()))
+            .collect();
+        pruned
+            .warnings
+            .extend(worktree.delete_backups(&names, &git)?);
         drop(worktree);
         if let Err(error) = expire::tidy(&git, self.settings, None) {
             pruned.warnings.push(format!(

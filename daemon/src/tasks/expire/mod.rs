@@ -38,6 +38,7 @@ impl Growth {
         }: &Worktree,
         in_use: &Attempt,
     ) {
+        store.keep_reserve();
         let mut growth = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let grown = growth.remove(&store.folder).unwrap_or(0) + store.bytes_added();
         let is_due = grown > settings.checkpoint_bytes / GROWTH_PARTS
@@ -68,5 +69,5 @@ pub(crate) fn tidy(git: &Git, settings: &Settings, in_use: Option<&str>) -> Resu
     let collector = Collector::open(&git.common_dir, &git.caller)?;
     sessions::expire(&collector, git, settings, in_use)?;
     pins::delete_unneeded(&collector, git)?;
-    collector.sweep(collector.repack()?)
+    collector.collect()
 }

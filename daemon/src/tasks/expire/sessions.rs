@@ -69,7 +69,7 @@ pub(super) fn expire(
                 store.note_collected(SystemTime::UNIX_EPOCH)?
             }
             Some(new) => store.name(Shelf::Sessions, &name, new)?,
-            None => drop(store.forget(Shelf::Sessions, &name)?),
+            None => store.forget(Shelf::Sessions, &name)?,
         }
     }
     Ok(())

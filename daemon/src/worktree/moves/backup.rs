@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use super::journal::{Journal, MoveFolder};
 use super::{Plan, stash};
-use crate::error::{Attempted, Code, Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::git::{Git, Head, ObjectId, RefMove, RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held, Shelf};
-use crate::system::{self, fail_point};
+use crate::system;
 use crate::worktree::snapshot::disk::{self, Disk, Found};
 use crate::worktree::snapshot::{self, Content, Snapshot, Uncaptured};
 use crate::worktree::{Worktree, WorktreeId};
@@ -45,6 +45,20 @@ impl BackupId {
     /// The folder of the refs that keep the other branches' tips. They need no record, so they outlast the store.
     fn tips(&self) -> RefName {
         RefName::new(format!("{}/{self}", snapshot::PINS))
+    }
+
+    /// Says that a linked worktree made it, should its record be lost.
+    pub(crate) fn owner_ref(&self, worktree: &WorktreeId) -> RefName {
+        RefName::new(format!(
+            "{}{}",
+            self.owner_refs(),
+            hex::encode(&worktree.tag)
+        ))
+    }
+
+    /// What that ref's name begins with, whichever the worktree.
+    pub(crate) fn owner_refs(&self) -> String {
+        format!("{}/worktree-", self.tips())
     }
 
     /// What its entry in the stash list ends with.
@@ -231,13 +245,9 @@ impl Worktree<'_> {
             )
         }));
         refs.insert(backup.id.reference(), backup.from.commit.clone());
-        refs.extend(
-            backup
-                .stash
-                .clone()
-                .map(|stash| (RefName::new("refs/stash"), stash)),
-        );
-        git.set_refs(&refs, &stash::message(&backup.from, &backup.id))?;
+        let owner = backup.worktree.as_ref();
+        refs.extend(owner.map(|owner| (backup.id.owner_ref(owner), backup.from.commit.clone())));
+        stash::set_refs_with_stash(refs, &backup, &self.store, git)?;
         Ok(Synced { backup, snapshot })
     }
 
@@ -332,34 +342,6 @@ impl Worktree<'_> {
                 .extend((content != Content::Absent).then(|| (path.clone(), content)));
         }
         Ok(snapshot)
-    }
-
-    /// Deletes a backup's stash entry, refs and record. Its objects go when the store is next collected.
-    pub(crate) fn delete_backup(
-        &self,
-        id: &BackupId,
-        stash: Option<&ObjectId>,
-        git: &Git,
-    ) -> Result<()> {
-        stash.map(|stash| git.drop_stash(stash)).transpose()?;
-        let refs = git.refs([&id.reference(), &id.tips()])?.into_iter();
-        let deletions: Vec<_> = refs
-            .map(|(name, old)| RefMove {
-                name,
-                old: Some(old),
-                new: None,
-            })
-            .collect();
-        git.move_refs(&deletions, "pi-refactor")?;
-        self.store.forget(Shelf::Backups, &id.to_string())?;
-        for folder in [self.still_open_folder(id), self.lfs_folder(id)]
-            .iter()
-            .filter(|folder| folder.exists())
-        {
-            fail_point("remove-kept-files")?;
-            fs::remove_dir_all(folder).attempted("remove", folder)?;
-        }
-        Ok(())
     }
 
     /// Whether the path still holds what that backup's move put there. `None` if the move did not touch it.

@@ -9,6 +9,7 @@
 mod backup;
 mod branches;
 mod caveats;
+mod deletion;
 mod index_lock;
 mod journal;
 mod lfs_content;

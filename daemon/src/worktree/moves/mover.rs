@@ -54,9 +54,13 @@ impl Worktree<'_> {
     ) -> Result<Backup> {
         folder.prepare_staging()?;
         let scratch = self.scratch_folder()?;
+        let is_stash_wanted = self.settings.stash;
         let prepare = || Ok((self.stage(plan, folder)?, self.capture_displaced(plan)?));
-        let (prepared, stash) =
-            system::side_by_side(prepare, || Stash::prepare(plan, &folder.git, &scratch));
+        let prepare_stash = || match is_stash_wanted {
+            true => Stash::prepare(plan, &folder.git, &scratch),
+            false => Ok(Default::default()),
+        };
+        let (prepared, stash) = system::side_by_side(prepare, prepare_stash);
         let ((mut contents, (snapshot, snapshot_id)), (stash, rejections)) = (prepared?, stash?);
         let warning = |(path, why)| format!("{path} is in the backup, and not in its stash. {why}");
         self.warnings.extend(rejections.into_iter().map(warning));

@@ -144,11 +144,8 @@ impl Worktree<'_> {
         // First, as on a full disk the rest needs the room.
         folder.release()?;
         if self.reopen(&journal.backup)?.is_some() {
-            self.delete_backup(
-                &journal.backup,
-                journal.stash.as_ref(),
-                &folder.git.unstoppable(),
-            )?;
+            let backup = (&journal.backup, journal.stash.as_ref());
+            self.delete_backups(&[backup], &folder.git.unstoppable())?;
         }
         folder.remove()?;
         Ok("Everything is back as it was.".into())

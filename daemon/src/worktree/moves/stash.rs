@@ -4,13 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::rule_files::{self, ATTRIBUTES};
-use super::{BackupId, Plan};
+use super::{Backup, BackupId, Plan};
 use crate::error::{Code, Result};
-use crate::git::{Entry, Git, Head, NewCommit, ObjectId, Parent, RepoPath, Untracked};
+use crate::git::{
+    Entry, Git, Head, NewCommit, ObjectId, Parent, RefName, RepoPath, StashEntry, Untracked,
+};
+use crate::store::{Shelf, Store};
 use crate::worktree::snapshot::Content;
 
 /// Git gives up on a file that vanishes or shrinks as it is read.
 const TRIES: usize = 3;
+
+const TITLE: &str = "pi-refactor backup ";
 
 type Changes = BTreeMap<RepoPath, Option<Entry>>;
 
@@ -151,12 +156,55 @@ impl Stash {
     }
 }
 
+/// Sets the backup's refs, and lists its stash below the user's entries, so that theirs pop as they would have.
+pub(super) fn set_refs_with_stash(
+    mut refs: BTreeMap<RefName, ObjectId>,
+    backup: &Backup,
+    store: &Store,
+    git: &Git,
+) -> Result<()> {
+    let message = message(&backup.from, &backup.id);
+    if let Some(commit) = &backup.stash {
+        let name = git.ref_for_stash(commit, |entry| BackupId::named_by(entry).is_some())?;
+        refs.extend(name.map(|name| (name, commit.clone())));
+    }
+    git.set_refs(&refs, &message)?;
+    let own = backup.stash.clone();
+    let own = own.map(|commit| StashEntry::new(commit, message));
+    git.rearrange_stashes(|list| {
+        let is_listed = |own: &StashEntry| list.iter().any(|entry| entry.commit == own.commit);
+        list.extend(own.clone().filter(|own| !is_listed(own)));
+        sink_ours(list, store);
+    })
+}
+
+/// `list` is oldest first. An earlier release, or a push at the same moment, may have left ours above the user's.
+fn sink_ours(list: &mut [StashEntry], store: &Store) {
+    let is_titled = |entry: &&StashEntry| BackupId::named_by(entry).is_some();
+    let in_place = list.iter().take_while(is_titled).count();
+    let is_recorded = |entry: &StashEntry| {
+        let record = |id: BackupId| store.get::<Backup>(Shelf::Backups, &id.to_string()).ok()?;
+        let backup = BackupId::named_by(entry).and_then(record);
+        backup.is_some_and(|backup| backup.stash.as_ref() == Some(&entry.commit))
+    };
+    list[in_place..].sort_by_cached_key(|entry| !is_recorded(entry));
+}
+
+impl BackupId {
+    /// The backup whose title the entry has.
+    pub(crate) fn named_by(entry: &StashEntry) -> Option<Self> {
+        // No branch's name has a colon, so all that follows the first is the title.
+        let (_, title) = entry.message.split_once(": ")?;
+        Self::try_from(title.strip_prefix(TITLE)?.to_owned()).ok()
+    }
+}
+
 pub(super) fn title(id: &BackupId) -> String {
-    format!("pi-refactor backup {id}")
+    format!("{TITLE}{id}")
 }
 
 /// As `git stash push -m` words it.
-pub(super) fn message(head: &Head, id: &BackupId) -> String {
+fn message(head: &Head, id: &BackupId) -> String {
     format!(
         "On {}: {}",
         head.branch

@@ -4,6 +4,7 @@ mod diff;
 mod npm;
 mod parts;
 mod prune;
+mod stash_list;
 mod worktrees;
 
 use pi_refactor_tests::Lab;

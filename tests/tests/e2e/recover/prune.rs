@@ -58,7 +58,7 @@ fn only_our_refs_and_stash_entries_go_and_their_space_is_freed() {
         (vec![last.clone()], before)
     );
     let titles = format!(
-        "On main: pi-refactor backup {last}\nOn main: pi-refactor backup {first}\nOn main: older"
+        "On main: pi-refactor backup {first}\nOn main: older\nOn main: pi-refactor backup {last}"
     );
     assert_eq!(lab.sh("git stash list --format=%gs"), titles);
     assert_eq!(

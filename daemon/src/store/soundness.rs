@@ -1,0 +1,54 @@
+//! Remembers which objects were found whole, for as long as their files do not change.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use git2::Oid;
+
+use super::Store;
+use crate::system::Stamp;
+
+const REMEMBERED: usize = 50_000;
+
+/// Each with the fingerprint that its files had. One that is forgotten is read again.
+static FOUND_WHOLE: LazyLock<Mutex<HashMap<Oid, u64>>> = LazyLock::new(Mutex::default);
+
+fn found_whole() -> MutexGuard<'static, HashMap<Oid, u64>> {
+    FOUND_WHOLE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Store {
+    pub(super) fn is_still_whole(&self, id: Oid) -> bool {
+        let fingerprint = self.fingerprint(id);
+        found_whole().get(&id) == Some(&fingerprint)
+    }
+
+    pub(super) fn remember_whole(&self, id: Oid) {
+        let fingerprint = self.fingerprint(id);
+        let mut found = found_whole();
+        if found.len() >= REMEMBERED {
+            found.clear();
+        }
+        found.insert(id, fingerprint);
+    }
+
+    /// Of its own file, or else of all the packs.
+    fn fingerprint(&self, id: Oid) -> u64 {
+        let of_packs = || {
+            let packs = self.folder.join("store/objects/pack").read_dir();
+            let files = packs.into_iter().flatten().flatten();
+            let fingerprints = files.filter_map(|file| fingerprint(&file.path()));
+            fingerprints.fold(0, u64::wrapping_add)
+        };
+        fingerprint(&self.loose_file(id)).unwrap_or_else(|| *self.packs_print.get_or_init(of_packs))
+    }
+}
+
+fn fingerprint(file: &Path) -> Option<u64> {
+    let stamp = Stamp::at(file)?;
+    let mut hasher = DefaultHasher::new();
+    (stamp.device, stamp.inode, stamp.size, stamp.changed).hash(&mut hasher);
+    Some(hasher.finish())
+}

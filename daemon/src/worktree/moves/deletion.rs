@@ -1,0 +1,50 @@
+//! Deletes backups. Their records go last, so a deletion that is killed can be run again.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use super::{BACKUP_REFS, BackupId};
+use crate::error::{Attempted, Result};
+use crate::git::{Git, ObjectId, RefName};
+use crate::store::Shelf;
+use crate::system::fail_point;
+use crate::worktree::{PINS, Worktree};
+
+impl Worktree<'_> {
+    /// Takes each with its stash, and gives what the user should hear. The objects go when the store is next collected.
+    pub(crate) fn delete_backups(
+        &self,
+        backups: &[(&BackupId, Option<&ObjectId>)],
+        git: &Git,
+    ) -> Result<Vec<String>> {
+        let stashes = backups.iter().filter_map(|(_, stash)| stash.cloned());
+        let left = git.drop_stashes(&stashes.collect())?;
+        let names: BTreeSet<_> = backups.iter().map(|(id, _)| id.to_string()).collect();
+
+        let mut refs = git.refs(&[BACKUP_REFS, PINS].map(RefName::new))?;
+        // In both folders, the id is the first part of the name.
+        refs.retain(|name, _| {
+            let name = name.to_string();
+            name.split('/').nth(3).is_some_and(|id| names.contains(id))
+        });
+        git.delete_refs(refs)?;
+
+        for (id, _) in backups {
+            for folder in [self.still_open_folder(id), self.lfs_folder(id)] {
+                if folder.exists() {
+                    fail_point("remove-kept-files")?;
+                    fs::remove_dir_all(&folder).attempted("remove", folder)?;
+                }
+            }
+        }
+        self.store.forget_all(Shelf::Backups, &names)?;
+        let warnings = left.iter().map(|entry| {
+            format!(
+                "The stash entry \"{}\" stays, as git cannot safely drop it from a reftable while others may stash. \
+                 `git stash drop` removes it.",
+                entry.message
+            )
+        });
+        Ok(warnings.collect())
+    }
+}
