@@ -84,8 +84,8 @@ Examples:
     /// Add /refactor to the hosts named, or to those on this machine
     #[command(after_help = "Examples:\n  pi-refactor install\n  pi-refactor install codex claude")]
     Install(InstallArgs),
-    /// Take out what `install` added. Backups stay
-    Uninstall(InstallArgs),
+    /// Take out what `install` added, and stop the daemon. Backups stay
+    Uninstall(UninstallArgs),
     /// Check git, the daemon and each host, and say how to fix what is wrong
     Doctor,
     /// Answer a host's hook, whose JSON is on stdin
@@ -99,6 +99,13 @@ Examples:
     Typed {
         #[arg(value_parser = host_parser())]
         host: Host,
+    },
+    /// Run a command, and end all of it when it exits, or its parent does
+    #[command(hide = true)]
+    Supervise {
+        parent: u32,
+        #[arg(last = true, required = true)]
+        command: Vec<std::ffi::OsString>,
     },
     /// Print a shell's completion script
     #[command(
@@ -124,7 +131,7 @@ pub(crate) struct SessionArg {
 pub(crate) struct SourceArgs {
     #[command(flatten)]
     pub(crate) session: SessionArg,
-    /// The transcript of a pi, Codex, OpenCode or Claude Code session
+    /// The transcript of a session, in any host
     #[arg(long, value_name = "FILE")]
     pub(crate) transcript: Option<PathBuf>,
 }
@@ -219,6 +226,12 @@ pub(crate) struct InstallArgs {
     /// Rename a file that is in the way, or that you edited, to NAME.saved-N
     #[arg(long)]
     pub(crate) force: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct UninstallArgs {
+    #[command(flatten)]
+    pub(crate) install: InstallArgs,
 }
 
 #[derive(Args)]

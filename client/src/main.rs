@@ -13,6 +13,7 @@ mod hosts;
 mod interrupt;
 mod output;
 mod render;
+mod supervised;
 mod typed;
 
 use std::process::ExitCode;
@@ -38,6 +39,9 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         hosts::hook(host);
         return Ok(ExitCode::SUCCESS);
     }
+    if let Command::Supervise { parent, command } = &cli.command {
+        return Ok(supervised::supervise(*parent, command));
+    }
     let context = &Context::new(cli.json, cli.directory.as_deref())?;
     match cli.command {
         Command::Start(args) => sessions::start(context, args),
@@ -51,10 +55,10 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Command::Rewind(args) => moves::rewind(context, args),
         Command::Status(args) => sessions::status(context, args),
         Command::Demo => demo::run(context),
-        Command::Install(args) => hosts::install(context, args),
-        Command::Uninstall(args) => hosts::uninstall(context, args),
+        Command::Install(args) => return hosts::install(context, args),
+        Command::Uninstall(args) => return hosts::uninstall(context, args),
         Command::Doctor => return hosts::doctor(context),
-        Command::Hook { .. } => unreachable!("it was answered above"),
+        Command::Hook { .. } | Command::Supervise { .. } => unreachable!("it was answered above"),
         Command::Typed { host } => commands::typed::run(context, host),
         Command::Completions { shell } => reference::completions(context, shell),
         Command::Man { folder } => reference::man(context, folder.as_deref()),

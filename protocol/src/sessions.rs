@@ -12,10 +12,17 @@ pub enum Host {
     Codex,
     OpenCode,
     Claude,
+    Copilot,
 }
 
 impl Host {
-    pub const ALL: [Self; 4] = [Self::Pi, Self::Codex, Self::OpenCode, Self::Claude];
+    pub const ALL: [Self; 5] = [
+        Self::Pi,
+        Self::Codex,
+        Self::OpenCode,
+        Self::Claude,
+        Self::Copilot,
+    ];
 
     /// As it is typed on a command line.
     pub fn name(self) -> &'static str {
@@ -24,6 +31,7 @@ impl Host {
             Self::Codex => "codex",
             Self::OpenCode => "opencode",
             Self::Claude => "claude",
+            Self::Copilot => "copilot",
         }
     }
 }

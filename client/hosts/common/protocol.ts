@@ -29,7 +29,7 @@ export type OsText = string | number[];
  * This interface was referenced by `Methods`'s JSON-Schema
  * via the `definition` "Host".
  */
-export type Host = "pi" | "codex" | "opencode" | "claude";
+export type Host = "pi" | "codex" | "opencode" | "claude" | "copilot";
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
  * via the `definition` "Moment".

@@ -24,13 +24,20 @@ pub(crate) fn run(context: &Context, command: DaemonCommand) -> Result<(), Error
             describe(context, Link::greet(&address)?.map(|(_, welcome)| welcome))
         }
         DaemonCommand::Stop => {
-            if let Some((link, _)) = Link::greet(&address)? {
-                let _spinner = Spinner::start("Waiting for the daemon's requests to end");
-                link.shut_down()?;
-            }
+            stop(context)?;
             describe(context, None)
         }
     }
+}
+
+/// Says whether one was running.
+pub(crate) fn stop(context: &Context) -> Result<bool, Error> {
+    let Some((link, _)) = Link::greet(&context.folders.address())? else {
+        return Ok(false);
+    };
+    let _spinner = Spinner::start("Waiting for the daemon's requests to end");
+    link.shut_down()?;
+    Ok(true)
 }
 
 fn describe(context: &Context, daemon: Option<Welcome>) -> Result<(), Error> {

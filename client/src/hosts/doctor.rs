@@ -85,6 +85,13 @@ fn installation(setup: &Setup) -> Check {
         let folder = setup.adapter.folder.display();
         return Check::ok(name, format!("Installed and current in {folder}."));
     }
+    if let Some(hooks) = &setup.by_hand
+        && setup.files_are_current()
+    {
+        let message = format!("{} is read-only, and lacks our hooks.", hooks.file);
+        let fix = format!("Add those that `pi-refactor install {name}` prints.");
+        return Check::problem(name, message, fix);
+    }
     let fix = format!("Run `pi-refactor install {name}`.");
     if setup.was_installed() {
         let message = "The adapter is out of date or incomplete, or names another binary.";

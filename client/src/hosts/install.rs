@@ -1,14 +1,17 @@
 //! `install` and `uninstall`. Every host is checked before any is changed.
 
+use std::process::ExitCode;
+
 use pi_refactor_protocol::{Code, Error, Host};
 use serde::Serialize;
 use serde_json::json;
 
-use super::kit::{Adapter, Outcome, Setup};
-use super::program;
-use crate::args::InstallArgs;
+use super::kit::{Adapter, ByHand, Outcome, Setup};
+use super::{program, programs};
+use crate::args::{InstallArgs, UninstallArgs};
+use crate::commands::daemon;
 use crate::context::Context;
-use crate::output::{BOLD, escape, paint};
+use crate::output::{BOLD, escape, escape_lines, paint};
 
 #[derive(Serialize)]
 struct Report {
@@ -19,110 +22,139 @@ struct Report {
     outcome: Outcome,
 }
 
-pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<(), Error> {
-    let reports = carry_out(&args, Setup::install)?;
-    if reports.is_empty() {
+pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<ExitCode, Error> {
+    let setups = plan(&args, Setup::install)?;
+    if setups.is_empty() {
+        let titles: Vec<_> = programs().map(|program| program.title()).collect();
         return Err(Code::NoHost.failed(
-            "None of pi, Codex, OpenCode and Claude Code was found.",
+            format!("None of these was found: {}.", titles.join(", ")),
             "Install one first, or name it, as in `pi-refactor install codex`.",
         ));
     }
-    print(context, &reports, |report| {
-        let (host, folder) = (report.host, escape(&report.folder));
-        if !report.changed {
-            return format!("already installed in {folder}.");
+    let reports = carry_out(setups, args.force)?;
+    context.print(&json!({ "hosts": reports }), || {
+        describe(&reports, installed).join("\n")
+    })?;
+    Ok(exit_code(&reports))
+}
+
+pub(crate) fn uninstall(context: &Context, args: UninstallArgs) -> Result<ExitCode, Error> {
+    let setups = plan(&args.install, Setup::uninstall)?;
+    let reports = carry_out(setups, args.install.force)?;
+    let daemon_stopped = daemon::stop(context)?;
+    let result = json!({ "hosts": reports, "daemon_stopped": daemon_stopped });
+    context.print(&result, || {
+        let mut lines = describe(&reports, removed);
+        if reports.is_empty() {
+            lines.push("No host was found.".into());
         }
-        let approval = program(host)
-            .after_install()
-            .map(|step| format!("\n  {step}"))
-            .unwrap_or_default();
-        format!(
-            "installed in {folder}. Start it afresh to get {}.{approval}",
-            program(host).command_name()
-        )
-    })
+        if daemon_stopped {
+            lines.push("The daemon has stopped.".into());
+        }
+        lines.join("\n")
+    })?;
+    Ok(exit_code(&reports))
 }
 
-pub(crate) fn uninstall(context: &Context, args: InstallArgs) -> Result<(), Error> {
-    let reports = carry_out(&args, Setup::uninstall)?;
-    print(context, &reports, |report| {
-        let verdict = if report.changed {
-            "removed from"
-        } else {
-            "nothing to remove in"
-        };
-        format!("{verdict} {}.", escape(&report.folder))
-    })
-}
-
-fn carry_out(
+fn plan(
     args: &InstallArgs,
-    plan: fn(Adapter) -> Result<Setup, Error>,
-) -> Result<Vec<Report>, Error> {
+    work_out: fn(Adapter) -> Result<Setup, Error>,
+) -> Result<Vec<Setup>, Error> {
     let mut setups = Vec::new();
-    for host in Host::ALL
-        .into_iter()
-        .filter(|host| args.hosts.is_empty() || args.hosts.contains(host))
-    {
-        let adapter = program(host).adapter()?;
-        if !args.hosts.is_empty() || adapter.host_is_present() {
-            let setup = plan(adapter)?;
+    for program in programs() {
+        let is_named = args.hosts.contains(&program.host());
+        if !is_named && !args.hosts.is_empty() {
+            continue;
+        }
+        let adapter = program.adapter()?;
+        if is_named || adapter.host_is_present() {
+            let setup = work_out(adapter)?;
             setup.check(args.force)?;
             setups.push(setup);
         }
     }
-    let report = |setup: Setup| {
-        let (host, folder) = (
-            setup.adapter.host,
-            setup.adapter.folder.display().to_string(),
-        );
-        let outcome = setup.carry_out(args.force)?;
-        let changed = [&outcome.written, &outcome.removed, &outcome.set_aside]
-            .iter()
-            .any(|paths| !paths.is_empty());
-        Ok(Report {
-            host,
-            folder,
-            changed,
-            outcome,
-        })
-    };
-    setups.into_iter().map(report).collect()
+    Ok(setups)
 }
 
-fn print(
-    context: &Context,
-    reports: &[Report],
-    verdict: impl Fn(&Report) -> String,
-) -> Result<(), Error> {
-    context.print(&json!({ "hosts": reports }), || {
-        let mut lines = Vec::new();
-        for report in reports {
-            lines.push(format!(
-                "{}: {}",
-                paint(BOLD, program(report.host).title()),
-                verdict(report)
-            ));
-            let Outcome {
-                set_aside,
-                left_in_place,
-                ..
-            } = &report.outcome;
-            lines.extend(
-                set_aside
-                    .iter()
-                    .map(|path| format!("  Your file is kept as {}", escape(path))),
-            );
-            lines.extend(
-                left_in_place
-                    .iter()
-                    .map(|path| format!("  {} was edited, so it stays.", escape(path))),
-            );
+fn carry_out(setups: Vec<Setup>, force: bool) -> Result<Vec<Report>, Error> {
+    let mut reports = Vec::new();
+    for setup in setups {
+        let host = setup.adapter.host;
+        let folder = setup.adapter.folder.display().to_string();
+        let outcome = setup.carry_out(force)?;
+        reports.push(Report {
+            host,
+            folder,
+            changed: outcome.changed_something(),
+            outcome,
+        });
+    }
+    Ok(reports)
+}
+
+/// The report is the result even if a host is left unfinished, so that is a status and not an error.
+fn exit_code(reports: &[Report]) -> ExitCode {
+    if reports.iter().all(|report| report.outcome.is_complete()) {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
+}
+
+fn describe(reports: &[Report], verdict: fn(&Report) -> String) -> Vec<String> {
+    let mut lines = Vec::new();
+    for report in reports {
+        let outcome = &report.outcome;
+        let title = paint(BOLD, program(report.host).title());
+        lines.push(match &outcome.read_only {
+            Some(path) => format!(
+                "{title}: left as it is, since {} is read-only.",
+                escape(path)
+            ),
+            None => format!("{title}: {}", verdict(report)),
+        });
+        for path in &outcome.set_aside {
+            lines.push(format!("  Your file is kept as {}", escape(path)));
         }
-        if lines.is_empty() {
-            "No host was found.".into()
-        } else {
-            lines.join("\n")
+        for path in &outcome.put_back {
+            lines.push(format!("  Your own {} is back.", escape(path)));
         }
-    })
+        for path in &outcome.left_in_place {
+            lines.push(format!("  {} was edited, so it stays.", escape(path)));
+        }
+    }
+    lines
+}
+
+fn installed(report: &Report) -> String {
+    let (program, folder) = (program(report.host), escape(&report.folder));
+    let command = program.command_name();
+    let mut verdict = match &report.outcome.by_hand {
+        Some(hooks) => format!("installed but for the hooks. {}", instruct("Add", hooks)),
+        None if report.changed => {
+            format!("installed in {folder}. Start it afresh to get {command}.")
+        }
+        None => return format!("already installed in {folder}."),
+    };
+    if let Some(step) = program.after_install() {
+        verdict += &format!("\n  {step}");
+    }
+    verdict
+}
+
+fn removed(report: &Report) -> String {
+    let folder = escape(&report.folder);
+    match &report.outcome.by_hand {
+        Some(hooks) => format!("removed but for the hooks. {}", instruct("Remove", hooks)),
+        None if report.changed => format!("removed from {folder}."),
+        None => format!("nothing to remove in {folder}."),
+    }
+}
+
+fn instruct(verb: &str, ByHand { file, settings }: &ByHand) -> String {
+    let settings = escape_lines(&format!("{settings:#}"));
+    format!(
+        "{} is read-only.\n  {verb} these by hand:\n{settings}",
+        escape(file)
+    )
 }

@@ -5,6 +5,7 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod doctor;
 mod hook;
 mod install;
@@ -28,6 +29,7 @@ pub(crate) fn program(host: Host) -> &'static dyn Program {
         Host::Codex => &codex::Codex,
         Host::OpenCode => &opencode::OpenCode,
         Host::Claude => &claude::Claude,
+        Host::Copilot => &copilot::Copilot,
     }
 }
 

@@ -34,6 +34,7 @@ pub(crate) fn discover(
             claude_files(worktree, session, environment)?,
             selector,
         ),
+        Host::Copilot => None,
         Host::OpenCode => {
             let in_database = |path: PathBuf| {
                 let (session, time) = opencode::newest_session(&path, selector)?;

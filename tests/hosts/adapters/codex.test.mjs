@@ -51,19 +51,18 @@ test("doctor knows whether the hooks are approved, and uninstall keeps the appro
   assert.deepEqual(left.map(({ command, trustStatus }) => [command, trustStatus]), [["true", "trusted"]]);
 });
 
-test("with the hooks not approved, the skill is shown only when asked for, and its command restarts", async (t) => {
+test("with the hooks not approved, the skill is shown only when asked for, and has the model restart nothing", async (t) => {
   const { sandbox, model } = await setUp(t, [codex]);
-  const base = task.scriptDrift(codex, sandbox, model);
+  task.scriptDrift(codex, sandbox, model);
   const old = await codex.say(sandbox, "Please refactor app.txt");
-  const command = `${binary} refactor --yes 'THE REST'`;
-  model.script({ tools: [codex.shell(command.replace("THE REST", "be brief"))] }, "Restarted.");
+  model.script("Not restarted.");
   await codex.say(sandbox, "$refactor be brief", old);
 
   const [unasked, , asked] = agentRequests(model).map(({ body }) => task.allText(body));
   assert.ok(!unasked.includes("(pi-refactor)"));
-  assert.ok(asked.includes(command));
-  assert.deepEqual([sandbox.git("rev-parse", "HEAD"), sandbox.git("status", "--porcelain")], [base, ""]);
-  assert.match(task.latestPacket(sandbox), /> Please refactor app\.txt[^]*> be brief/);
+  assert.ok(asked.includes("change nothing and run nothing") && asked.includes(`${binary} doctor`));
+  assert.doesNotMatch(asked, /(refactor|undo) --yes/);
+  task.assertDrifted(sandbox);
 });
 
 test("on Codex's screen: Esc, a refusal, a dry run, a restart, /clear and an undo", { skip: !hasTmux }, async (t) => {

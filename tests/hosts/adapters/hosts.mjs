@@ -35,6 +35,15 @@ const firstEvent = ({ stdout }) => JSON.parse(stdout.split("\n")[0]);
 export const codex = {
   name: "codex",
   shell: (cmd) => ({ name: "exec_command", input: { cmd, login: false, yield_time_ms: 30_000 } }),
+  create(file, text) {
+    return this.shell(`echo ${text} > ${file}`);
+  },
+  /** The whole sandbox lies under /tmp, where Codex would let a command write. */
+  revokePermissions(sandbox) {
+    const config = path.join(sandbox.home, ".codex/config.toml");
+    const rest = sandbox.read(config).replace(/^(sandbox_mode|approval_policy|trust_level) .*\n/gm, "");
+    sandbox.write(config, `sandbox_workspace_write.exclude_slash_tmp = true\n${rest}`);
+  },
   configure(sandbox, url) {
     sandbox.env.MOCK_KEY = "dummy";
     sandbox.write(
@@ -90,6 +99,11 @@ trust_level = "trusted"
 export const opencode = {
   name: "opencode",
   shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
+  create: (filePath, content) => ({ name: "write", input: { filePath, content } }),
+  revokePermissions(sandbox) {
+    const file = path.join(sandbox.home, ".config/opencode/opencode.json");
+    sandbox.write(file, { ...JSON.parse(sandbox.read(file)), permission: { edit: "ask", bash: "ask" } });
+  },
   configure(sandbox, url) {
     for (const feature of ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]) {
       sandbox.env[`OPENCODE_DISABLE_${feature}`] = "1";
@@ -117,6 +131,11 @@ export const opencode = {
 export const claude = {
   name: "claude",
   shell: (command) => ({ name: "Bash", input: { command } }),
+  create: (file_path, content) => ({ name: "Write", input: { file_path, content } }),
+  revokePermissions(sandbox) {
+    const file = path.join(sandbox.home, ".claude/settings.json");
+    sandbox.write(file, { ...JSON.parse(sandbox.read(file)), permissions: {} });
+  },
   configure(sandbox, url) {
     Object.assign(sandbox.env, {
       ANTHROPIC_BASE_URL: url,
@@ -148,6 +167,7 @@ export const claude = {
 export const pi = {
   name: "pi",
   shell: (command) => ({ name: "bash", input: { command } }),
+  create: (path, content) => ({ name: "write", input: { path, content } }),
   configure(sandbox, url) {
     Object.assign(sandbox.env, { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" });
     const mock = { baseUrl: `${url}/v1`, api: "openai-completions", apiKey: "dummy" };
@@ -156,5 +176,27 @@ export const pi = {
       providers: { mock: { ...mock, models: [{ id: "m", contextWindow: 900_000 }] } },
     });
     sandbox.write(path.join(folder, "settings.json"), { defaultProvider: "mock", defaultModel: "m" });
+  },
+};
+
+export const copilot = {
+  name: "copilot",
+  shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
+  create: (path, file_text) => ({ name: "create", input: { path, file_text } }),
+  configure(sandbox, url) {
+    Object.assign(sandbox.env, {
+      COPILOT_OFFLINE: "true",
+      COPILOT_AUTO_UPDATE: "false",
+      COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+      COPILOT_PROVIDER_API_KEY: "dummy",
+      COPILOT_PROVIDER_MAX_PROMPT_TOKENS: "900000",
+      COPILOT_MODEL: "m",
+    });
+    sandbox.write(path.join(sandbox.home, ".copilot/config.json"), { trustedFolders: [sandbox.repo] });
+  },
+  async say(sandbox, input, session, ...flags) {
+    const args = ["--output-format", "json", "--allow-all-tools", ...flags, ...(session ? [`--resume=${session}`] : [])];
+    const { stdout } = await succeed(sandbox.run("copilot", args, { input }));
+    return JSON.parse(stdout.trim().split("\n").at(-1)).sessionId;
   },
 };

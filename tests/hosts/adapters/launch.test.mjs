@@ -1,12 +1,14 @@
 /** `refactor --launch`: a task that drifted in one host is retried in another. */
 import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
 import { test } from "node:test";
 import { binary } from "../support/sandbox.mjs";
 import { hasTmux, Terminal } from "../support/terminal.mjs";
-import { claude, codex, opencode, pi, setUp } from "./hosts.mjs";
+import { claude, codex, copilot, opencode, pi, setUp } from "./hosts.mjs";
 import * as task from "./task.mjs";
 
-for (const host of [pi, codex, opencode, claude]) {
+for (const host of [pi, codex, opencode, claude, copilot]) {
   for (const inTerminal of [false, true]) {
     const name = `--launch ${host.name} ${inTerminal ? "in" : "without"} a terminal carries a packet too long for an argument`;
     test(name, { skip: inTerminal && !hasTmux }, async (t) => {
@@ -33,4 +35,42 @@ for (const host of [pi, codex, opencode, claude]) {
       assert.equal(sandbox.refactor("packet").users[0].text, task.LONG_REQUEST, "the task was not inherited");
     });
   }
+}
+
+/** A task with no transcript, in a folder that no host trusts and with no rule that allows anything. */
+async function unprepared(t, host) {
+  const { sandbox, model } = await setUp(t, [host]);
+  host.revokePermissions?.(sandbox);
+  sandbox.refactor("start");
+  sandbox.write("app.txt", "wrong\n");
+  const launch = () => sandbox.run(binary, ["refactor", "--yes", "--launch", host.name, task.REQUEST]);
+  return { sandbox, model, launch };
+}
+
+for (const host of [pi, codex, opencode, claude, copilot]) {
+  test(`--launch ${host.name} without a terminal may edit in the worktree, and fails if the model does`, async (t) => {
+    const { sandbox, model, launch } = await unprepared(t, host);
+    model.script({ tools: [host.create(path.join(sandbox.repo, "hello.txt"), "hello")] }, "Greeted.");
+    const worked = await launch();
+    assert.deepEqual([worked.status, worked.stdout], [0, "Greeted.\n"], worked.stderr);
+    assert.equal(sandbox.read("hello.txt").trim(), "hello");
+
+    model.intercept = () => ({ status: 400, error: "No such model" });
+    const failed = await launch();
+    assert.equal(failed.status, 1);
+    assert.match(failed.stderr, /was restarted, but .* failed: .*No such model/);
+  });
+}
+
+for (const host of [codex, opencode, claude, copilot]) {
+  test(`--launch ${host.name} without a terminal may not write outside the worktree, and says so`, async (t) => {
+    const { sandbox, model, launch } = await unprepared(t, host);
+    const outside = path.join(sandbox.home, "outside.txt");
+    const call = host === codex ? host.shell(`touch ${outside}`) : host.create(outside, "escaped");
+    model.script({ tools: [call] }, "Done.");
+    const { status, stderr } = await launch();
+    assert.equal(status, 1, stderr);
+    assert.match(stderr, /was denied `.*outside\.txt`[^]*Resume its session, \S+, in a terminal/);
+    assert.ok(!fs.existsSync(outside));
+  });
 }

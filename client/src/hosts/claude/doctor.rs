@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pi_refactor_protocol::Error;
 
-use crate::hosts::kit::{Adapter, Check, Settings, Version};
+use crate::hosts::kit::{Adapter, Check, Version};
 
 const FIRST_WITH_MODS: [u32; 3] = [2, 1, 287];
 
@@ -14,15 +14,7 @@ pub(super) fn hooks_turned_off(adapter: &Adapter, cwd: &Path) -> Result<Option<C
         cwd.join(".claude/settings.json"),
         adapter.folder.join("settings.json"),
     ];
-    for file in by_precedence {
-        let Some(is_off) = Settings::read(&file)?.value()["disableAllHooks"].as_bool() else {
-            continue;
-        };
-        let message = format!("{} turns all hooks off.", file.display());
-        let problem = Check::problem("claude", message, "Take `disableAllHooks` out of it.");
-        return Ok(is_off.then_some(problem));
-    }
-    Ok(None)
+    Check::hooks_turned_off("claude", &by_precedence)
 }
 
 pub(super) fn lacks_mods() -> Option<Check> {

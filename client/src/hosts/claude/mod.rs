@@ -3,6 +3,7 @@
 mod doctor;
 mod fork;
 mod place;
+mod unattended;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -12,7 +13,7 @@ use std::{env, io};
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::Value;
 
-use super::kit::{Adapter, Check, Program, Setup, folders, rival, rows};
+use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, rival, rows};
 
 /// The model sees only a preview of a hook's longer context. It counts UTF-16 units.
 const CONTEXT_LIMIT: usize = 10_000;
@@ -121,8 +122,16 @@ impl Program for Claude {
         Ok(())
     }
 
-    fn unattended(&self, command: &mut Command) {
-        command.arg("-p");
+    fn unattended(&self, command: &mut Command, job: &Job) {
+        unattended::prepare(command, job);
+    }
+
+    fn account(&self, events: &Path, _job: &Job) -> Account {
+        unattended::account(events)
+    }
+
+    fn resume_elsewhere(&self, session: &str) -> String {
+        format!("claude --resume {session}")
     }
 }
 

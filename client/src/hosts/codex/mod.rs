@@ -3,6 +3,7 @@
 mod app_server;
 mod doctor;
 mod rewind;
+mod unattended;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -10,7 +11,10 @@ use std::process::Command;
 
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 
-use super::kit::{Adapter, Check, Program, Setup, folders, rival, rows};
+use super::kit::{
+    Account, Adapter, Check, Confinement, Job, Program, Setup, folders, prompt_for_hook, rival,
+    rows,
+};
 
 pub(super) struct Codex;
 
@@ -85,9 +89,7 @@ impl Program for Codex {
     }
 
     fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {
-        command.arg(format!(
-            "Carry out the refactor packet. If it is not above, read {packet_file}"
-        ));
+        command.arg(prompt_for_hook(packet_file));
         Ok(())
     }
 
@@ -96,8 +98,20 @@ impl Program for Codex {
         true
     }
 
-    fn unattended(&self, command: &mut Command) {
-        command.args(["exec", "-"]);
+    fn unattended(&self, command: &mut Command, job: &Job) {
+        unattended::prepare(command, job);
+    }
+
+    fn confinement(&self) -> Confinement {
+        Confinement::Sandbox
+    }
+
+    fn account(&self, events: &Path, _job: &Job) -> Account {
+        unattended::account(events, settings_folder().ok())
+    }
+
+    fn resume_elsewhere(&self, session: &str) -> String {
+        format!("codex resume --cd . {session}")
     }
 }
 

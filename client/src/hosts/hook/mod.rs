@@ -19,8 +19,11 @@ use crate::typed::{self, Landing};
 const EXPECTED: [Code; 3] = [Code::NotARepository, Code::NoCommit, Code::HomeFolder];
 
 pub(crate) fn hook(host: Host) {
-    if let Some(answer) = answer(host).unwrap_or_else(|error| complain(&error)) {
-        let _ = output::print_json(&answer);
+    let Some(answer) = answer(host).unwrap_or_else(|error| complain(&error)) else {
+        return;
+    };
+    for line in program(host).write_hook(answer) {
+        let _ = output::print_json(&line);
     }
 }
 

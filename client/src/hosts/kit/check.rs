@@ -1,11 +1,13 @@
 //! One finding of `doctor`.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use pi_refactor_protocol::Error;
 use serde::Serialize;
 
+use super::settings;
 use crate::output::{GREEN, RED, YELLOW, escape, paint};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -60,6 +62,22 @@ impl Check {
 
     pub(crate) fn failure(subject: &'static str, error: Error) -> Self {
         Self::problem(subject, error.message, error.hint)
+    }
+
+    /// The first of these settings files to say anything of it decides.
+    pub(crate) fn hooks_turned_off(
+        subject: &'static str,
+        files: &[PathBuf],
+    ) -> Result<Option<Self>, Error> {
+        for file in files {
+            let Some(is_off) = settings::peek(file)?["disableAllHooks"].as_bool() else {
+                continue;
+            };
+            let message = format!("{} turns all hooks off.", file.display());
+            let problem = Self::problem(subject, message, "Take `disableAllHooks` out of it.");
+            return Ok(is_off.then_some(problem));
+        }
+        Ok(None)
     }
 
     pub(crate) fn is_problem(&self) -> bool {

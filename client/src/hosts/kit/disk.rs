@@ -43,14 +43,60 @@ pub(crate) fn write(path: &Path, text: &str) -> Result<(), Error> {
     attempt().map_err(|error| failure("write", path, &error))
 }
 
+/// The file or folder that would keep `path` from being replaced or removed, as under Nix.
+pub(crate) fn read_only_part(path: &Path) -> Option<PathBuf> {
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    if target.exists() && !is_writable(&target) {
+        return Some(path.to_owned());
+    }
+    read_only_folder(&target)
+}
+
+pub(crate) fn read_only_folder(path: &Path) -> Option<PathBuf> {
+    let folder = path.ancestors().skip(1).find(|folder| folder.exists())?;
+    (!is_writable(folder)).then(|| folder.to_owned())
+}
+
+/// Root could write whatever the mode says, but the mode is the user's wish.
+fn is_writable(path: &Path) -> bool {
+    #[cfg(unix)]
+    if rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_err() {
+        return false;
+    }
+    fs::metadata(path).is_ok_and(|found| !found.permissions().readonly())
+}
+
 /// Renames a file to a name that no host loads, and returns that.
 pub(crate) fn set_aside(path: &Path) -> Result<PathBuf, Error> {
-    let free = (1..)
-        .map(|number| path.with_added_extension(format!("saved-{number}")))
-        .find(|name| name.symlink_metadata().is_err())
-        .expect("the numbers do not run out");
-    fs::rename(path, &free).map_err(|error| failure("rename", path, &error))?;
+    let last = saved_copies(path).first().map_or(0, |(number, _)| *number);
+    let free = path.with_added_extension(format!("saved-{}", last + 1));
+    rename(path, &free)?;
     Ok(free)
+}
+
+/// What has been set aside from `path`, with its numbers, newest first.
+pub(crate) fn saved_copies(path: &Path) -> Vec<(u64, PathBuf)> {
+    let stem = path.with_added_extension("saved-");
+    let number = |copy: &Path| -> Option<u32> {
+        let prefix = stem.file_name()?.to_str()?;
+        copy.file_name()?
+            .to_str()?
+            .strip_prefix(prefix)?
+            .parse()
+            .ok()
+    };
+    let folder = path.parent().expect("a file is in a folder");
+    let mut copies = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let copy = entry.path();
+        copies.extend(number(&copy).map(|number| (u64::from(number), copy)));
+    }
+    copies.sort_by(|a, b| b.cmp(a));
+    copies
+}
+
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<(), Error> {
+    fs::rename(from, to).map_err(|error| failure("rename", from, &error))
 }
 
 /// Also removes the folders that this empties, up to `boundary` or the home folder.

@@ -7,7 +7,7 @@ use std::process::Command;
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::Value;
 
-use super::{Adapter, Check, Setup};
+use super::{Account, Adapter, Check, Confinement, Job, Setup};
 
 pub(crate) trait Program: Sync {
     fn host(&self) -> Host;
@@ -57,6 +57,11 @@ pub(crate) trait Program: Sync {
         Some(input)
     }
 
+    /// The lines that give the host an answer in that shared form.
+    fn write_hook(&self, answer: Value) -> Vec<Value> {
+        vec![answer]
+    }
+
     /// The session that a fork came from, which no host puts in the hook's input.
     fn parent_of_fork(
         &self,
@@ -103,6 +108,21 @@ pub(crate) trait Program: Sync {
         false
     }
 
-    /// Makes `command` work on the prompt in its stdin, with no screen.
-    fn unattended(&self, command: &mut Command);
+    /// Makes `command` work on the prompt in its stdin, with no screen and the least permission that the job needs.
+    fn unattended(&self, command: &mut Command, job: &Job);
+
+    fn confinement(&self) -> Confinement {
+        Confinement::Rules
+    }
+
+    /// Reads what such a run wrote to stdout.
+    fn account(&self, events: &Path, job: &Job) -> Account;
+
+    /// The shell's command that carries on here a session from a worktree that has gone. The id is safe in a shell.
+    fn resume_elsewhere(&self, session: &str) -> String;
+}
+
+/// The first message of a session whose start hook brings the packet.
+pub(crate) fn prompt_for_hook(packet_file: &str) -> String {
+    format!("Carry out the refactor packet. If it is not above, read {packet_file}")
 }

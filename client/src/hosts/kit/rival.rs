@@ -7,7 +7,7 @@ pub(crate) const SKILL: &str = "skills/refactor/SKILL.md";
 pub(crate) const COMMAND: &str = "commands/refactor.md";
 
 /// In the description of each command and skill that we install.
-const OUR_MARK: &str = "(pi-refactor)";
+pub(crate) const OUR_MARK: &str = "(pi-refactor)";
 
 /// The folders with these names in `cwd`, and above it as far as the worktree's root.
 pub(crate) fn in_project(cwd: &Path, names: &[&str]) -> Vec<PathBuf> {

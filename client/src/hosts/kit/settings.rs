@@ -28,19 +28,28 @@ pub(crate) struct Settings {
     root: CstRootNode,
 }
 
+/// The values in a file that we do not edit.
+pub(super) fn peek(path: &Path) -> Result<Value, Error> {
+    Ok(Settings::read_with_comments(path)?.value())
+}
+
 impl Settings {
     pub(crate) fn read(path: &Path) -> Result<Self, Error> {
-        let original = disk::read(path)?.map(String::from_utf8).transpose();
-        let original = original.map_err(|_| unusable(path, "it is not UTF-8"))?;
-        let text = original
-            .as_deref()
-            .unwrap_or_default()
-            .trim_start_matches(BYTE_ORDER_MARK);
+        let settings = Self::read_with_comments(path)?;
         // The editor takes comments and more, but the hosts would then ignore the whole file.
+        let text = settings.root.to_string();
         if !text.trim().is_empty() {
-            serde_json::from_str::<Value>(text)
+            serde_json::from_str::<Value>(&text)
                 .map_err(|error| unusable(path, &error.to_string()))?;
         }
+        Ok(settings)
+    }
+
+    fn read_with_comments(path: &Path) -> Result<Self, Error> {
+        let original = disk::read(path)?.map(String::from_utf8).transpose();
+        let original = original.map_err(|_| unusable(path, "it is not UTF-8"))?;
+        let text = original.as_deref().unwrap_or_default();
+        let text = text.trim_start_matches(BYTE_ORDER_MARK);
         let root = CstRootNode::parse(text, &ParseOptions::default())
             .map_err(|error| unusable(path, &error.to_string()))?;
         Ok(Self {
@@ -145,6 +154,15 @@ impl Settings {
 }
 
 impl Hooks {
+    /// A settings file that has only these.
+    pub(crate) fn as_settings(&self) -> Value {
+        let mut settings = json!({});
+        for (event, handler) in &self.handlers {
+            settings["hooks"][event] = json!([{ "hooks": [handler] }]);
+        }
+        settings
+    }
+
     /// Also true of a hook that names the binary where it was before, or that the user gave a prefix.
     pub(crate) fn is_our_command(&self, command: &str) -> bool {
         let is_ours = |binary: &str| {

@@ -1,5 +1,7 @@
 //! OpenCode. Its adapter is a plugin that talks to the daemon itself.
 
+mod unattended;
+
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,7 +9,7 @@ use std::process::Command;
 
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 
-use super::kit::{Adapter, Program, folders, rival};
+use super::kit::{Account, Adapter, Job, Program, folders, rival};
 
 pub(super) struct OpenCode;
 
@@ -50,8 +52,19 @@ impl Program for OpenCode {
         Ok(())
     }
 
-    fn unattended(&self, command: &mut Command) {
-        command.arg("run");
+    fn unattended(&self, command: &mut Command, job: &Job) {
+        unattended::prepare(command, job);
+    }
+
+    fn account(&self, events: &Path, _job: &Job) -> Account {
+        unattended::account(events)
+    }
+
+    fn resume_elsewhere(&self, session: &str) -> String {
+        // It would otherwise hang in the old folder. An export into a pipe is cut short.
+        let copy =
+            format!(r#"F=$(mktemp) && opencode export {session} >"$F" && opencode import "$F""#);
+        format!(r#"{copy} && rm "$F" && opencode --session {session}"#)
     }
 }
 

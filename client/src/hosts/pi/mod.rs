@@ -1,6 +1,7 @@
 //! pi. Its adapter is an extension that talks to the daemon itself, so it has no hooks.
 
 mod packages;
+mod unattended;
 
 use std::io;
 use std::path::Path;
@@ -8,7 +9,7 @@ use std::process::Command;
 
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 
-use super::kit::{Adapter, Check, Program, Setup, folders};
+use super::kit::{Account, Adapter, Check, Confinement, Job, Program, Setup, folders};
 
 pub(super) struct Pi;
 
@@ -51,7 +52,19 @@ impl Program for Pi {
         Ok(())
     }
 
-    fn unattended(&self, command: &mut Command) {
-        command.arg("-p");
+    fn unattended(&self, command: &mut Command, _job: &Job) {
+        unattended::prepare(command);
+    }
+
+    fn confinement(&self) -> Confinement {
+        Confinement::Nothing
+    }
+
+    fn account(&self, events: &Path, _job: &Job) -> Account {
+        unattended::account(events)
+    }
+
+    fn resume_elsewhere(&self, session: &str) -> String {
+        format!("pi --fork {session}")
     }
 }

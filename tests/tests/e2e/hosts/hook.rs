@@ -234,3 +234,20 @@ fn a_launch_that_cannot_work_says_what_became_of_the_task() {
     );
     assert_eq!(lab.sh("cat a"), "base");
 }
+
+#[test]
+fn cursor_runs_claude_codes_hooks_and_hears_nothing() {
+    let lab = lab_without_hosts();
+    lab.sh(BEGIN);
+    for event in ["sessionStart", "beforeSubmitPrompt", "stop"] {
+        let input = json!({
+            "hook_event_name": event,
+            "cursor_version": "2.4.7",
+            "conversation_id": "c1",
+            "workspace_roots": [lab.repo],
+            "prompt": "/refactor",
+        });
+        assert_eq!(raw_hook(&lab, "claude", &input.to_string()), Value::Null);
+    }
+    assert!(!lab.repo.join(".git/pi-refactor").exists());
+}

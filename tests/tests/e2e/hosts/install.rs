@@ -144,10 +144,6 @@ fn settings_that_cannot_be_merged_stop_every_host() {
             "`hooks.Stop` is not a list",
         ),
         ("printf '\\xff\\xfe{\\0}\\0' > settings.json", "not UTF-8"),
-        (
-            "echo '{}' > settings.json; chmod 444 settings.json",
-            "read-only",
-        ),
         ("ln -s gone settings.json", "does not exist"),
     ] {
         let lab = lab_without_hosts();
@@ -186,11 +182,8 @@ fn a_file_that_is_not_ours_needs_force_and_is_kept() {
     );
 
     lab.ask(&["uninstall", "codex", "--force"]);
-    assert!(!lab.home.join(SKILL).exists());
-    assert_eq!(
-        [1, 2].map(|number| get(&lab, &format!("{SKILL}.saved-{number}"))),
-        ["mine", &edited]
-    );
+    assert_eq!(get(&lab, SKILL), "mine");
+    assert_eq!(get(&lab, &format!("{SKILL}.saved-2")), edited);
 }
 
 #[test]
@@ -270,4 +263,66 @@ fn uninstall_leaves_an_empty_home_folder() {
     lab.ask(&["install", "codex"]);
     lab.ask(&["uninstall", "codex"]);
     assert_eq!(lab.home.read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn read_only_settings_stop_no_other_host_and_the_printed_hooks_serve() {
+    let lab = lab_without_hosts();
+    put(&lab, "managed.json", "{}\n");
+    lab.sh(
+        "cd; chmod 444 managed.json; mkdir .claude; ln -s ../managed.json .claude/settings.json",
+    );
+    let ran = lab.run(&["install", "claude", "codex"]);
+    assert_eq!(ran.status, Some(1));
+    assert!(get(&lab, ".codex/hooks.json").contains(" hook codex"));
+    assert_eq!(get(&lab, SETTINGS), "{}\n");
+    assert!(lab.run(&["doctor"]).stdout.contains("lacks our hooks"));
+
+    let (_, printed) = ran.stdout.split_once("by hand:\n").unwrap();
+    lab.sh("rm -f ~/managed.json");
+    put(&lab, "managed.json", printed);
+    lab.sh("chmod 444 ~/managed.json");
+    assert_eq!(
+        column(&lab.ask(&["install", "claude"]), "changed"),
+        json!([false])
+    );
+
+    let ran = lab.run(&["uninstall"]);
+    assert!(
+        ran.status == Some(1) && ran.stdout.contains("Remove these by hand"),
+        "{ran:?}"
+    );
+    assert_eq!(lab.sh("cd; find .claude .codex ! -type d"), SETTINGS);
+}
+
+#[test]
+fn a_host_with_a_read_only_folder_gets_no_half_of_an_adapter() {
+    let lab = lab_without_hosts();
+    lab.sh("mkdir -p ~/.claude/skills; chmod 555 ~/.claude/skills");
+    let ran = lab.run(&["--json", "install", "codex", "claude"]);
+    assert_eq!(ran.status, Some(1));
+    let read_only = json!([null, lab.home.join(".claude/skills")]);
+    assert_eq!(column(&ran.json(), "read_only"), read_only);
+    assert_eq!(column(&ran.json(), "changed"), json!([true, false]));
+    assert_eq!(lab.sh("find ~/.claude -type f"), "");
+}
+
+#[test]
+fn uninstall_stops_the_daemon_and_puts_back_the_users_own_files() {
+    let lab = lab_without_hosts();
+    put(&lab, SKILL, "mine");
+    lab.sh("mkdir -p ~/.claude/commands; ln -s elsewhere ~/.claude/commands/refactor.md");
+    let before = files_in_home(&lab);
+    lab.ask(&["install", "codex", "claude", "--force"]);
+    let edited = get(&lab, SKILL) + "My addition.\n";
+    put(&lab, SKILL, &edited);
+    lab.ask(&["install", "codex", "--force"]);
+    lab.ask(&["daemon", "start"]);
+
+    assert_eq!(lab.ask(&["uninstall"])["daemon_stopped"], true);
+    assert_eq!(lab.ask(&["daemon", "status"])["running"], false);
+    assert!(lab.home.join(".claude/commands/refactor.md").is_symlink());
+    assert_eq!(get(&lab, &format!("{SKILL}.saved-2")), edited);
+    lab.sh(&format!("rm ~/{SKILL}.saved-2"));
+    assert_eq!(files_in_home(&lab), before);
 }

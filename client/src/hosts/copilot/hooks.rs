@@ -1,0 +1,122 @@
+//! Turns Copilot's hook input into the form that the other hosts send, and our answer into the form that it takes.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use pi_refactor_protocol::Folders;
+use serde_json::{Value, json};
+
+use super::order;
+use crate::hosts::kit::rival::OUR_MARK;
+use crate::hosts::kit::rows;
+
+/// Opens our skill in the prompt that Copilot makes of it.
+const SKILL_OPENING: &str = "<skill-context name=\"refactor\">\n";
+
+/// How many Copilot processes are remembered as having been given our command.
+const REMEMBERED_PROCESSES: usize = 16;
+
+pub(super) fn read(mut input: Value, settings_folder: &Path) -> Value {
+    let Some(session) = input["session_id"].as_str() else {
+        return input;
+    };
+    let folder = settings_folder.join("session-state").join(session);
+    let transcript = folder.join("events.jsonl");
+    // A fork may get copies of its parent's files.
+    let gate = folder.join(format!("pi-refactor-{session}.lock"));
+    let _ = match input["hook_event_name"].as_str() {
+        Some("SessionStart") => order::hold(&gate),
+        Some("UserPromptSubmit") if input["agent_id"].is_null() => order::wait_at(&gate),
+        _ => Ok(()),
+    };
+    if let Some(arguments) = input["prompt"].as_str().and_then(arguments_of_our_skill) {
+        input["prompt"] = format!("/refactor {arguments}").into();
+    }
+    if input["prompt"]
+        .as_str()
+        .is_some_and(|prompt| prompt.starts_with("/refactor"))
+    {
+        remember_this_process();
+    }
+    match input["source"].as_str() {
+        Some("new") if is_this_process_remembered() => input["source"] = "clear".into(),
+        Some("new") => input["source"] = "startup".into(),
+        Some("resume") if parent_of_fork(&transcript).is_some() => input["source"] = "fork".into(),
+        _ => {}
+    }
+    if input["transcript_path"].is_null() {
+        input["transcript_path"] = transcript.to_str().into();
+    }
+    input
+}
+
+/// A hook sees a typed skill expanded. The text before it tells that from a message that quotes one.
+fn arguments_of_our_skill(prompt: &str) -> Option<&str> {
+    let (preface, skill) = prompt.split_once(SKILL_OPENING)?;
+    let skill = skill.trim_end().strip_suffix("</skill-context>")?;
+    let (body, arguments) = skill.split_once("\nARGUMENTS: ").unwrap_or((skill, ""));
+    let was_typed = preface.starts_with("The user explicitly invoked");
+    (was_typed && body.contains(OUR_MARK)).then_some(arguments.trim())
+}
+
+/// A fork opens as a resume, on a copy of its parent's events and a note that names the parent.
+pub(super) fn parent_of_fork(transcript: &Path) -> Option<String> {
+    let is_said = |row: &Value| row["type"] == "user.message" || row["data"]["infoType"] == "fork";
+    let last = rows(transcript).filter(is_said).last()?;
+    let note = last["data"]["message"]
+        .as_str()?
+        .strip_prefix("Forked from ")?;
+    let (parent, _) = note.split_once(") as ")?;
+    Some(parent.rsplit_once('(')?.1.to_owned())
+}
+
+/// `/clear` and a new launch look alike to a hook, but only the first stays in the process that was given the command.
+fn is_this_process_remembered() -> bool {
+    this_process().is_some_and(|(process, file)| remembered(&file).contains(&process))
+}
+
+fn remember_this_process() {
+    let Some((process, file)) = this_process() else {
+        return;
+    };
+    let mut processes = remembered(&file);
+    processes.retain(|other| *other != process);
+    processes.insert(0, process);
+    processes.truncate(REMEMBERED_PROCESSES);
+    // If this fails, the next session is told that a packet waits.
+    let _ = fs::write(file, processes.join("\n"));
+}
+
+fn remembered(file: &Path) -> Vec<String> {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    text.lines().map(String::from).collect()
+}
+
+fn this_process() -> Option<(String, PathBuf)> {
+    let process = env::var("COPILOT_LOADER_PID").ok()?;
+    Some((
+        process,
+        Folders::from_env().ok()?.state.join("copilot-processes"),
+    ))
+}
+
+/// Copilot shows the user a line of progress, and gives the model only context at the top level.
+pub(super) fn write(answer: &Value) -> Vec<Value> {
+    let mut lines = Vec::new();
+    if let Some(message) = answer["systemMessage"].as_str() {
+        lines.push(json!({ "type": "progress", "message": verbatim(message) }));
+    }
+    if let Some(reason) = answer["reason"].as_str() {
+        lines.push(json!({ "decision": answer["decision"], "reason": verbatim(reason) }));
+    } else if let Some(context) = answer.pointer("/hookSpecificOutput/additionalContext") {
+        lines.push(json!({ "additionalContext": context }));
+    }
+    lines
+}
+
+/// What it shows is read as Markdown, which would eat the underscores of `__init__.py`.
+fn verbatim(text: &str) -> String {
+    let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}text\n{text}\n{fence}")
+}

@@ -1,0 +1,113 @@
+//! GitHub Copilot CLI. Hooks do the work, and a skill gives the command its name.
+//!
+//! An extension opens the next session, but loads only for a user who has turned on Copilot's experimental features.
+
+mod hooks;
+mod order;
+mod unattended;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use pi_refactor_protocol::{Error, Host, SessionInfo};
+use serde_json::{Value, json};
+
+use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, prompt_for_hook, rival};
+
+pub(super) struct Copilot;
+
+impl Program for Copilot {
+    fn host(&self) -> Host {
+        Host::Copilot
+    }
+
+    fn title(&self) -> &'static str {
+        "Copilot CLI"
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "COPILOT_AGENT_SESSION_ID"
+    }
+
+    fn adapter(&self) -> Result<Adapter, Error> {
+        let mut adapter = Adapter::new(self.host(), settings_folder()?)?;
+        adapter.embed("copilot/skill", "skills/refactor");
+        adapter.embed("copilot/extension", "extensions/pi-refactor");
+        let handlers = json!([{
+            "type": "command",
+            "bash": adapter.hook_command(),
+            "timeoutSec": Adapter::COMMAND_TIMEOUT_SECONDS,
+        }]);
+        let events =
+            json!({ "SessionStart": handlers, "UserPromptSubmit": handlers, "Stop": handlers });
+        let hooks = json!({ "version": 1, "hooks": events });
+        let file = adapter.folder.join("hooks/pi-refactor.json");
+        adapter.files.insert(file, format!("{hooks:#}\n"));
+        Ok(adapter)
+    }
+
+    fn examine(&self, setup: &Setup, cwd: &Path, checks: &mut Vec<Check>) -> Result<(), Error> {
+        if !setup.was_installed() {
+            return Ok(());
+        }
+        let mut by_precedence = Vec::new();
+        for folder in rival::in_project(cwd, &[".github/copilot"]) {
+            by_precedence
+                .extend(["settings.local.json", "settings.json"].map(|it| folder.join(it)));
+        }
+        by_precedence.push(setup.adapter.folder.join("settings.json"));
+        checks.extend(Check::hooks_turned_off("copilot", &by_precedence)?);
+        Ok(())
+    }
+
+    fn other_command(&self, cwd: &Path) -> Option<PathBuf> {
+        let mut folders = rival::in_project(cwd, &[".github", ".agents", ".claude"]);
+        folders.extend(settings_folder());
+        rival::find(&folders, &[rival::SKILL])
+    }
+
+    fn read_hook(&self, input: Value) -> Option<Value> {
+        Some(hooks::read(input, &settings_folder().ok()?))
+    }
+
+    fn write_hook(&self, answer: Value) -> Vec<Value> {
+        hooks::write(&answer)
+    }
+
+    fn parent_of_fork(&self, transcript: &Path, _: Option<f64>) -> Option<String> {
+        hooks::parent_of_fork(transcript)
+    }
+
+    fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
+        Some(["copilot", "--resume", &session.id])
+    }
+
+    fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {
+        command
+            .arg("--interactive")
+            .arg(prompt_for_hook(packet_file));
+        Ok(())
+    }
+
+    /// A prompt on its stdin would run with no screen.
+    fn opens_through_hook(&self) -> bool {
+        true
+    }
+
+    fn unattended(&self, command: &mut Command, job: &Job) {
+        unattended::prepare(command, job);
+    }
+
+    fn account(&self, events: &Path, job: &Job) -> Account {
+        unattended::account(events, job)
+    }
+
+    fn resume_elsewhere(&self, session: &str) -> String {
+        format!("copilot -C . --resume={session}")
+    }
+}
+
+fn settings_folder() -> Result<PathBuf, Error> {
+    folders::named_by("COPILOT_HOME", ".copilot")
+}
