@@ -4,6 +4,7 @@
 //! `..Default::default()` and ignore what you do not know in a reply.
 
 mod address;
+mod briefing;
 mod checkpoints;
 mod code;
 mod error;
@@ -19,6 +20,7 @@ mod sessions;
 mod text;
 
 pub use address::*;
+pub use briefing::*;
 pub use checkpoints::*;
 pub use code::*;
 pub use error::*;

@@ -54,6 +54,7 @@ methods! {
     "shutdown": Shutdown => Welcome,
     "start": Start => Started,
     "status": Status => WorktreeStatus,
+    "brief": Brief => Briefing,
     "checkpoint": Checkpoint => Checkpointed,
     "timeline": ShowTimeline => Timeline,
     "plan": PlanMove => Plan,

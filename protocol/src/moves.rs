@@ -38,6 +38,8 @@ pub struct Restart {
     pub budget: Option<usize>,
     /// Leaves the packet for that host's next session in this worktree to claim.
     pub leave_packet_for: Option<Host>,
+    /// The client is about to start that host, whose first session then needs only `claim_if_launched`.
+    pub launches: bool,
 }
 
 /// To a backup.

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Backup, OsText, Position};
+use crate::{Backup, OsText, Position, WaitingPacket};
 
 /// The agent program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -71,6 +71,9 @@ pub struct Start {
     /// Takes the packet that a restart left for `host` in this worktree, if any, and with it that task.
     #[serde(default)]
     pub claim_packet: bool,
+    /// Takes it only if that restart has just launched `host`.
+    #[serde(default)]
+    pub claim_if_launched: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -84,6 +87,9 @@ pub struct Started {
     /// The claimed packet. Each is handed out once.
     pub packet: Option<String>,
     pub packet_file: Option<String>,
+    /// A packet that this session, which begins a task of its own, did not claim.
+    #[serde(default)]
+    pub waiting_packet: Option<WaitingPacket>,
     pub warnings: Vec<String>,
 }
 
@@ -117,6 +123,8 @@ pub struct WorktreeStatus {
     pub backups: usize,
     /// What `undo` would go to.
     pub latest_backup: Option<Backup>,
+    #[serde(default)]
+    pub waiting_packet: Option<WaitingPacket>,
     pub store_bytes: u64,
     pub watching: bool,
     pub warnings: Vec<String>,

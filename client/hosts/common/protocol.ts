@@ -32,6 +32,11 @@ export type OsText = string | number[];
 export type Host = "pi" | "codex" | "opencode" | "claude" | "copilot";
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BackupCause".
+ */
+export type BackupCause = ("restart" | "undo" | "restore" | "rewind") | "npm_package";
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
  * via the `definition` "Moment".
  */
 export type Moment = "manual" | "prompt" | "turn_end";
@@ -97,11 +102,6 @@ export type Subject =
     };
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
- * via the `definition` "BackupCause".
- */
-export type BackupCause = ("restart" | "undo" | "restore" | "rewind") | "npm_package";
-/**
- * This interface was referenced by `Methods`'s JSON-Schema
  * via the `definition` "DiffText".
  */
 export type DiffText = "patch" | "stat";
@@ -127,6 +127,10 @@ export interface Methods {
   status: {
     params: Status;
     reply: WorktreeStatus;
+  };
+  brief: {
+    params: Brief;
+    reply: Briefing;
   };
   checkpoint: {
     params: Checkpoint;
@@ -242,6 +246,10 @@ export interface Start {
    * Takes the packet that a restart left for `host` in this worktree, if any, and with it that task.
    */
   claim_packet?: boolean;
+  /**
+   * Takes it only if that restart has just launched `host`.
+   */
+  claim_if_launched?: boolean;
 }
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -263,7 +271,25 @@ export interface Started {
    */
   packet: string | null;
   packet_file: string | null;
+  /**
+   * A packet that this session, which begins a task of its own, did not claim.
+   */
+  waiting_packet: WaitingPacket | null;
   warnings: string[];
+}
+/**
+ * A packet that a restart left for a new session to claim.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "WaitingPacket".
+ */
+export interface WaitingPacket {
+  host: Host;
+  /**
+   * The task's first words.
+   */
+  task: string | null;
+  packet_file: string;
 }
 /**
  * Describes a worktree, after rolling back a move that was killed there.
@@ -292,6 +318,7 @@ export interface WorktreeStatus {
    * What `undo` would go to.
    */
   latest_backup: Backup | null;
+  waiting_packet: WaitingPacket | null;
   store_bytes: number;
   watching: boolean;
   warnings: string[];
@@ -336,6 +363,47 @@ export interface Backup {
    * Null if there was no uncommitted work, or the entry has left the stash list.
    */
   stash: string | null;
+}
+/**
+ * Says what a session should know as its next prompt is sent. Ask before that prompt's checkpoint. Changes nothing.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Brief".
+ */
+export interface Brief {
+  cwd: OsText;
+  session: string;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Briefing".
+ */
+export interface Briefing {
+  missed_move: MissedMove | null;
+  /**
+   * The packet of this session's own restart, if no new session has taken it.
+   */
+  waiting_packet: WaitingPacket | null;
+  /**
+   * A name for a session that a restart opened, until its first prompt.
+   */
+  title: string | null;
+}
+/**
+ * A move since the session's last prompt, after which the files are not as its conversation says.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "MissedMove".
+ */
+export interface MissedMove {
+  backup: string;
+  cause: BackupCause;
+  to: Position;
+  /**
+   * The first of the paths that changed.
+   */
+  files: string[];
+  file_count: number;
 }
 /**
  * Takes a snapshot. For a session with no base yet, it records the base too.
@@ -510,6 +578,10 @@ export interface Restart {
    * Leaves the packet for that host's next session in this worktree to claim.
    */
   leave_packet_for?: Host | null;
+  /**
+   * The client is about to start that host, whose first session then needs only `claim_if_launched`.
+   */
+  launches?: boolean;
 }
 /**
  * To a backup.

@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { binaryMissing, binaryPath } from "./daemon.ts";
 import { RefactorError } from "./errors.ts";
-import type { Action, Host, Moved, Plan, Source } from "./protocol.ts";
+import type { Action, Host, MissedMove, Moved, Plan, Source, WaitingPacket } from "./protocol.ts";
 import { toJson } from "./text.ts";
 
 /** A move as it was typed. Its action names no session yet. */
@@ -47,6 +47,18 @@ export interface WordedPlan {
   remark: string | null;
 }
 
+/** What the daemon's replies hold for a session to hear. */
+interface News {
+  drift?: string | null;
+  missed_move?: MissedMove | null;
+  waiting_packet?: WaitingPacket | null;
+}
+
+interface Told {
+  for_user: string[];
+  for_model: string | null;
+}
+
 interface Place {
   cwd: string;
   source: Source;
@@ -54,7 +66,7 @@ interface Place {
 
 interface Steps {
   run: [Place & { text: string; has_dialogs?: boolean; is_busy?: boolean }, Reply];
-  drift: [{ finding: string }, { text: string }];
+  tell: [News, Told];
   rewound: [Place & { dropped: string[] }, { text: string | null }];
   read: [{ text: string }, Command];
   plan: [{ plan: Plan; action: Action }, WordedPlan];
@@ -70,6 +82,12 @@ export async function typed<S extends keyof Steps>(host: Host, step: S, fields: 
   } catch (error) {
     throw explain(error as NodeJS.ErrnoException & { stdout?: string });
   }
+}
+
+/** Puts a reply's news into words. Most replies have none, and cost no call. */
+export async function wordNews(host: Host, { drift, missed_move, waiting_packet }: News): Promise<Told> {
+  if (!drift && !missed_move && !waiting_packet) return { for_user: [], for_model: null };
+  return typed(host, "tell", { drift, missed_move, waiting_packet });
 }
 
 function explain({ code, message, stdout }: NodeJS.ErrnoException & { stdout?: string }): RefactorError {

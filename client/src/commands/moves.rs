@@ -35,6 +35,7 @@ pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Erro
         .map(|host| Launch::prepare(context, host))
         .transpose()?;
     restart.leave_packet_for = launch.as_ref().and_then(Launch::leaves_packet_for);
+    restart.launches = launch.is_some();
     let Some(moved) = carry_out(context, Action::Restart(restart), &args.consent, compactor)?
     else {
         return Ok(());

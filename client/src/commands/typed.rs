@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::output::{self, plain};
+use crate::typed::notices::News;
 use crate::typed::{self, Caller, Landing, Medium, draft, notices, questions};
 use crate::{hosts, render};
 
@@ -26,9 +27,7 @@ enum Step {
         #[serde(default)]
         is_busy: bool,
     },
-    Drift {
-        finding: String,
-    },
+    Tell(News),
     /// The host's own rewind has dropped the prompts with these markers.
     Rewound {
         cwd: OsText,
@@ -86,7 +85,9 @@ fn answer(context: &Context, host: Host, step: Step) -> Result<Value, Error> {
             };
             json!(caller.answer(&text))
         }
-        Step::Drift { finding } => json!({ "text": notices::drift(name, &finding) }),
+        Step::Tell(news) => {
+            json!({ "for_user": news.for_user(host, name), "for_model": news.for_model() })
+        }
         Step::Rewound {
             cwd,
             source,

@@ -41,7 +41,7 @@ pub(crate) fn programs() -> impl Iterator<Item = &'static dyn Program> {
 pub(crate) fn how_to_resume(session: &SessionInfo) -> Option<String> {
     let command = shlex::try_join(program(session.host?).resume_command(session)?).ok()?;
     Some(format!(
-        "To resume the conversation that made them: {}",
+        "To resume the conversation that made them:\n{}",
         escape(&command)
     ))
 }

@@ -26,7 +26,7 @@ fn short(commit: &str) -> String {
     paint(YELLOW, format_args!("{commit:.10}"))
 }
 
-fn position(position: &Position) -> String {
+pub(crate) fn position(position: &Position) -> String {
     match &position.branch {
         Some(branch) => format!(
             "{} at {}",
@@ -60,7 +60,7 @@ fn outcome(outcome: Outcome) -> &'static str {
 }
 
 /// The start of someone's words, on one line.
-fn first_words(text: &str, width: usize) -> String {
+pub(crate) fn first_words(text: &str, width: usize) -> String {
     let words: Vec<_> = text.split_whitespace().take(width).collect();
     truncate_str(&escape(&words.join(" ")), width, "…").into_owned()
 }

@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use pi_refactor_protocol::{
-    Evidence, Outcome, Position, SessionInfo, Started, Timeline, Turn, WorktreeStatus,
+    Evidence, Outcome, Position, SessionInfo, Started, Timeline, Turn, WaitingPacket,
+    WorktreeStatus,
 };
 
 use super::{age, facts, first_words, header, outcome, position, size, table};
@@ -57,12 +58,21 @@ pub(crate) fn status(status: &WorktreeStatus, now: Timestamp) -> String {
             session.map(|_| status.checkpoints.to_string()),
         ),
         ("Backups", Some(backups)),
+        ("Packet", status.waiting_packet.as_ref().map(waiting)),
         ("Disk used", Some(size(status.store_bytes))),
         (
             "Watching",
             Some(if status.watching { "yes" } else { "no" }.into()),
         ),
     ])
+}
+
+fn waiting(packet: &WaitingPacket) -> String {
+    let host = packet.host.name();
+    format!(
+        "waiting for /clear in {host}: {}",
+        escape(&packet.packet_file)
+    )
 }
 
 pub(super) fn name(session: &SessionInfo) -> String {

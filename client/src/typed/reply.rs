@@ -71,7 +71,7 @@ pub(crate) struct Cut {
 }
 
 impl Cut {
-    pub(crate) const IMPOSSIBLE: &str = "The conversation cannot be cut there, so it stays. The model is told at your next prompt that the files went back.";
+    pub(crate) const IMPOSSIBLE: &str = "The conversation could not be cut there. The model is told at your next prompt that the files went back.";
 }
 
 impl Reply {
@@ -290,7 +290,7 @@ impl Caller {
         }
         if self.landing == Landing::ByUser {
             let id = escape(&session.id);
-            reply.add_line(&format!("To go back to that conversation: /resume {id}"));
+            reply.add_line(&format!("To go back to that conversation:\n/resume {id}"));
         }
         reply.resume = Some(session.id);
     }

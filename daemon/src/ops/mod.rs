@@ -1,5 +1,6 @@
 //! One thin handler per request: it enters the worktree, and asks `tasks`. No rule lives here.
 
+mod brief;
 mod checkpoint;
 mod moves;
 mod packets;
@@ -52,6 +53,7 @@ impl Service {
         match request {
             Request::Start(request) => reply(job.start(*request)),
             Request::Status(request) => reply(job.status(*request)),
+            Request::Brief(request) => reply(job.brief(*request)),
             Request::Checkpoint(request) => reply(job.checkpoint(*request)),
             Request::ShowTimeline(request) => reply(job.timeline(*request)),
             Request::PlanMove(request) => reply(job.plan(*request)),

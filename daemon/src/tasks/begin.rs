@@ -1,6 +1,6 @@
 //! Records an attempt, once.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use pi_refactor_protocol::{OsText, Start, Started};
 
 use super::attempt::{Attempt, AttemptId};
@@ -8,6 +8,7 @@ use super::packet_files::write_packet;
 use super::paths::real_path;
 use super::recorded::Recorded;
 use super::task::Task;
+use super::waiting::Waiting;
 use crate::error::{Code, Result};
 use crate::git::{Head, RefName};
 use crate::store::DocumentId;
@@ -15,16 +16,13 @@ use crate::worktree::Worktree;
 
 const LONGEST_ID: usize = 1024;
 
-/// A session that opens later than this after a restart is about something else.
-const PACKET_WAITS: SignedDuration = SignedDuration::from_hours(24);
-
 pub(crate) fn start(worktree: &mut Worktree, request: &Start) -> Result<(Attempt, Started)> {
     let known = match &request.session {
         Some(session) => Attempt::named(worktree, session)?,
         None => None,
     };
     let created = known.is_none();
-    let (mut packet, mut packet_file) = (None, None);
+    let (mut packet, mut packet_file, mut unclaimed) = (None, None, None);
     let attempt = match known {
         Some(mut attempt) => {
             if attempt.learn(request) {
@@ -33,15 +31,19 @@ pub(crate) fn start(worktree: &mut Worktree, request: &Start) -> Result<(Attempt
             attempt
         }
         None => {
-            let waiting = waiting_packet(worktree, request)?;
-            if let Some(restart) = &waiting {
+            unclaimed = Waiting::find(worktree)?;
+            let claimed = unclaimed
+                .take_if(|it| it.is_for(request))
+                .map(|it| it.restart);
+            if let Some(restart) = &claimed {
                 packet = restart.packet(worktree)?;
                 let write = |packet| write_packet(worktree, &restart.backup.id, packet);
                 packet_file = packet.as_deref().map(write).transpose()?;
             }
-            begin(worktree, request, waiting)?
+            begin(worktree, request, claimed)?
         }
     };
+    let unclaimed = unclaimed.filter(|_| attempt.parent.is_none());
     let started = Started {
         session: attempt.id.clone(),
         created,
@@ -49,6 +51,7 @@ pub(crate) fn start(worktree: &mut Worktree, request: &Start) -> Result<(Attempt
         branch: attempt.task.head.branch.as_ref().map(RefName::short),
         packet,
         packet_file,
+        waiting_packet: unclaimed.map(|waiting| waiting.info(worktree)),
         warnings: worktree.take_warnings(),
     };
     Ok((attempt, started))
@@ -168,25 +171,4 @@ fn snapshot_afresh(worktree: &mut Worktree) -> Result<(DocumentId, Head)> {
     let id = worktree.capture(&mut snapshot)?;
     worktree.pin(&snapshot.head.commit)?;
     Ok((id, snapshot.head))
-}
-
-/// The restart whose packet this session may claim. Any later move withdraws it.
-fn waiting_packet(worktree: &Worktree, request: &Start) -> Result<Option<Recorded>> {
-    let Some(host) = request.host.filter(|_| request.claim_packet) else {
-        return Ok(None);
-    };
-    let Some(newest) = Recorded::all(worktree)?.next() else {
-        return Ok(None);
-    };
-    let id = &newest.backup.id;
-    let is_for_host = newest
-        .handover()
-        .is_some_and(|handover| handover.for_host == Some(host));
-    if !is_for_host || Timestamp::now().duration_since(id.time()) >= PACKET_WAITS {
-        return Ok(None);
-    }
-    let is_claimed = Attempt::all(worktree)?
-        .iter()
-        .any(|attempt| attempt.opened_by.as_ref() == Some(id));
-    Ok((!is_claimed).then_some(newest))
 }

@@ -96,6 +96,7 @@ fn follow(
             route.note.handover = Some(next.hand_over(&settled, &plan, worktree)?);
             packet = Some(settled);
         }
+        route.note.restores = route.backup.clone();
         let note = worktree.store.save(&route.note)?;
         decided = Some((route, packet));
         Ok((plan, note))

@@ -6,10 +6,12 @@
 //! | The records | a `task` has `attempt`s, and an attempt has `turn`s. A backup's `note` says why a move was made |
 //! | Writing them | `begin`, `checkpoint`; `expire` takes old ones away |
 //! | Reading them | `recorded` and `catalog` for backups; `conversation` finds the attempt that a request means |
+//! | What a session is told | `waiting` is the packet left for a new one; `briefing`, the moves that an old one missed |
 //! | Where a move goes | `restart`, `rewind` and `restore` each give a `route`, and `journey` shows or follows it |
 
 mod attempt;
 mod begin;
+mod briefing;
 mod catalog;
 mod checkpoint;
 mod conversation;
@@ -31,9 +33,11 @@ mod status;
 mod task;
 mod timeline;
 mod turn;
+mod waiting;
 
 pub(crate) use attempt::Attempt;
 pub(crate) use begin::start;
+pub(crate) use briefing::briefing;
 pub(crate) use catalog::{Catalog, Listed};
 pub(crate) use checkpoint::checkpoint;
 pub(crate) use draft::{Draft, evidence};

@@ -22,6 +22,9 @@ pub(crate) struct Note {
     pub(crate) base: Option<DocumentId>,
     /// The move only took back some paths from another backup.
     pub(crate) is_partial: bool,
+    /// The backup that an undo or a restore went to.
+    #[serde(default)]
+    pub(crate) restores: Option<BackupId>,
 }
 
 /// What a restart leaves for the next attempt.
@@ -33,6 +36,9 @@ pub(crate) struct Handover {
     pub(crate) packet: BlobId,
     /// The host whose next session may claim the packet.
     pub(crate) for_host: Option<Host>,
+    /// The client went on to start that host.
+    #[serde(default)]
+    pub(crate) is_launched: bool,
     /// The transcript that was read: its file, and the session that it names.
     pub(crate) transcript: Option<OsText>,
     pub(crate) traced_session: Option<String>,

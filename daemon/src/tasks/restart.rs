@@ -87,6 +87,7 @@ pub(super) fn restart(
         attempt: attempt + 1,
         kept: plan.target.kept.clone(),
         for_host: request.leave_packet_for,
+        is_launched: request.launches,
         transcript: conversation.transcript.map(OsText::from),
         traced_session,
         inherited: conversation.inherited,

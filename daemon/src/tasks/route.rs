@@ -47,6 +47,7 @@ impl Route {
             handover: None,
             base,
             is_partial: false,
+            restores: None,
         };
         Ok(Self {
             note,

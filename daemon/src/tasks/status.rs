@@ -5,6 +5,7 @@ use pi_refactor_protocol::WorktreeStatus;
 use super::attempt::Attempt;
 use super::catalog::{Catalog, Listed};
 use super::turn::Turn;
+use super::waiting::Waiting;
 use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
@@ -24,6 +25,7 @@ pub(crate) fn status(
         checkpoints: 0,
         backups: catalog.own().count(),
         latest_backup: catalog.own().next().map(Listed::names),
+        waiting_packet: None,
         store_bytes: 0,
         watching: false,
         warnings: catalog.warnings.clone(),
@@ -35,6 +37,7 @@ pub(crate) fn status(
         status.checkpoints = Turn::all(&attempt.marks_in_order(&worktree.store)?).len();
         status.session = Some(attempt.info());
     }
+    status.waiting_packet = Waiting::find(worktree)?.map(|waiting| waiting.info(worktree));
     status.store_bytes = Store::size_in(&git.common_dir);
     status.watching = worktree.is_watched();
     status.warnings.extend(worktree.take_warnings());

@@ -39,7 +39,7 @@ for (const [size, request] of [["short", task.REQUEST], ["long", task.LONG_REQUE
     task.assertAtBase(sandbox, base);
 
     model.script("Afresh.");
-    const fresh = await claude.say(sandbox, "go", null, ...withoutMod);
+    const fresh = await claude.clearAndSay(sandbox, "go", old, ...withoutMod);
     task.assertInherits(sandbox, fresh, request);
     const first = await task.agentRequest(model, 3);
     if (size === "short") return task.assertOpensOnPacket(sandbox, first, request);
@@ -76,6 +76,7 @@ test("on Claude Code's screen: Esc, /branch, a refusal, a dry run, a restart and
   await task.enter(terminal, "/refactor be brief");
   task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 4), task.REQUEST, "be brief");
   await terminal.sees("Starting afresh.");
+  await terminal.sees(`${task.REQUEST} (attempt 2)`);
   await terminal.sees(/Recovery[^]*`\/refactor undo` takes this back/);
   task.assertAtBase(sandbox, base);
   assert.notEqual(sandbox.refactor("status").session.id, old);

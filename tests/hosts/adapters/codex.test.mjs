@@ -6,7 +6,7 @@ import { hasTmux, Terminal } from "../support/terminal.mjs";
 import { agentRequests, codex, setUp } from "./hosts.mjs";
 import * as task from "./task.mjs";
 
-test("$refactor restarts with no model call, and one new session in that worktree gets the whole packet", async (t) => {
+test("$refactor restarts with no model call, and the packet waits through an unrelated session", async (t) => {
   const { sandbox, model } = await setUp(t, [codex]);
   await codex.approveHooks(sandbox);
   const base = task.scriptDrift(codex, sandbox, model);
@@ -17,18 +17,14 @@ test("$refactor restarts with no model call, and one new session in that worktre
   task.assertAtBase(sandbox, base);
   assert.equal(agentRequests(model).length, 2);
 
-  const elsewhere = path.join(sandbox.root, "elsewhere");
-  sandbox.git("worktree", "add", elsewhere);
-  model.script("Elsewhere.", "Afresh.", "Later.");
-  await codex.say(sandbox, "Something else", null, "--cd", elsewhere);
-  const fresh = await codex.say(sandbox, "go");
-  await codex.say(sandbox, "Another task");
-
-  const [other, first, later] = agentRequests(model).slice(2);
-  task.assertOpensOnPacket(sandbox, first, task.LONG_REQUEST, task.WORDS);
-  for (const { body } of [other, later]) assert.ok(!task.allText(body).includes(task.REQUEST));
-
-  task.assertInherits(sandbox, fresh, task.LONG_REQUEST);
+  model.script("A message.", "Going on.");
+  await codex.say(sandbox, "Write a commit message");
+  await codex.say(sandbox, "Go on", old);
+  const [unrelated, carriedOn] = agentRequests(model).slice(2);
+  assert.ok(!task.allText(unrelated.body).includes(task.REQUEST));
+  const told = carriedOn.messages.find(({ text }) => text.includes("[pi-refactor] The files went back in a restart"));
+  assert.equal(told.role, "developer");
+  assert.equal(sandbox.refactor("status").waiting_packet.host, "codex");
 });
 
 test("doctor knows whether the hooks are approved, and uninstall keeps the approval of the user's own", async (t) => {
@@ -97,6 +93,9 @@ test("on Codex's screen: Esc, a refusal, a dry run, a restart, /clear and an und
   task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 4), task.REQUEST, "Think it over", "be brief");
   await terminal.sees("Starting afresh.");
   await task.endedTurns(sandbox, 1);
+  const fresh = sandbox.refactor("status").session.id;
+  task.assertInherits(sandbox, fresh, task.REQUEST);
+  assert.ok(sandbox.read(path.join(sandbox.home, ".codex/session_index.jsonl")).includes(`${task.REQUEST} (attempt 2)`));
 
   await task.enter(terminal, "$refactor undo");
   await terminal.sees("To go back to that conversation");

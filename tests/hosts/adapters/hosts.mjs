@@ -162,6 +162,13 @@ export const claude = {
   fork(sandbox, input, session) {
     return this.say(sandbox, input, session, "--fork-session");
   },
+  /** /clear and a prompt, in one process. */
+  async clearAndSay(sandbox, text, session, ...flags) {
+    const line = (content) => `${JSON.stringify({ type: "user", message: { role: "user", content } })}\n`;
+    const formats = ["--input-format=stream-json", "--output-format=stream-json", "--verbose"];
+    const run = sandbox.run("claude", ["-p", ...formats, "--resume", session, ...flags], { input: line("/clear") + line(text) });
+    return JSON.parse((await succeed(run)).stdout.trim().split("\n").at(-1)).session_id;
+  },
 };
 
 export const pi = {

@@ -24,6 +24,7 @@ test("/refactor opens a session on the whole packet with the same model, and a s
   assert.deepEqual([first.body.model, more], ["other", []]);
   assert.ok(!task.allText(first.body).includes("`/refactor undo` takes this back"));
   task.assertInherits(sandbox, sandbox.refactor("status").session.id, task.LONG_REQUEST);
+  assert.match((await sandbox.run("opencode", ["session", "list", "--format=json"])).stdout, /greet the user.*\(attempt 2\)/);
   assert.doesNotMatch(sandbox.git("stash", "show", "--include-untracked"), /ran\.txt/, "the user's words were run");
 });
 

@@ -13,7 +13,7 @@ interface Errand {
 }
 
 const CLEAR = /^Now type (\/clear)\b.*\n/m;
-const RESUME = /^To go back to that conversation: (\/resume \S+)\n/m;
+const RESUME = /^To go back to that conversation:\n(\/resume \S+)\n/m;
 const FIRST_MESSAGE = "Carry out the refactor packet.";
 
 /** An older errand was left by a Copilot that has gone. */

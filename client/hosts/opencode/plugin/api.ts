@@ -25,6 +25,9 @@ export interface Message {
 }
 
 export interface Part {
+  id?: string;
+  sessionID?: string;
+  messageID?: string;
   type: string;
   text?: string;
   /** For the model alone. */

@@ -24,6 +24,10 @@ export class OpenCode {
     await answer(this.#client.session.update({ path: { id: session.id }, body }));
   }
 
+  async setTitle(id: string, title: string): Promise<void> {
+    await answer(this.#client.session.update({ path: { id }, body: { title } }));
+  }
+
   async isBusy(id: string): Promise<boolean> {
     const statuses = await answer(this.#client.session.status());
     return (statuses[id]?.type ?? "idle") !== "idle";
@@ -59,6 +63,7 @@ export class OpenCode {
   /** Starts a turn on `text`. The `notice` is shown beneath it and is not sent to the model. */
   async submit(session: Session, text: string, notice: string): Promise<void> {
     const request = { path: { id: session.id }, body: prompt(session, [{ type: "text", text }, aside(notice)]) };
+    if (isHeadless) console.error(notice);
     await answer(isHeadless ? this.#client.session.prompt(request) : this.#client.session.promptAsync(request));
   }
 

@@ -13,7 +13,12 @@ export default async function piRefactor({ client, directory }: { client: Client
   return {
     async "chat.message"({ sessionID }, { message, parts }) {
       if (parts.every((part) => part.ignored)) return;
-      await recorder.openTurn(sessionID, textOf(parts), markerOf(message));
+      const text = await recorder.openTurn(sessionID, textOf(parts), markerOf(message));
+      const last = parts.at(-1);
+      // Parts are in the order of their ids.
+      if (text && last) {
+        parts.push({ id: `${last.id}z`, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+      }
     },
 
     async event({ event: { type, properties } }) {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Daemon } from "../../common/daemon.ts";
 import { describeError, hasCode } from "../../common/errors.ts";
 import { printable } from "../../common/text.ts";
-import { typed } from "../../common/typed.ts";
+import { typed, wordNews } from "../../common/typed.ts";
 import type { Session } from "./api.ts";
 import { markerOf, type OpenCode } from "./host.ts";
 
@@ -35,8 +35,8 @@ export class Recorder {
     const marked = session.metadata?.[LINEAGE_KEY];
     if (marked === id) return true;
     const parent = typeof marked === "string" ? marked : undefined;
-    const { warnings } = await this.#daemon.call("start", { ...this.#identify(id), parent, restart });
-    this.#warn(...warnings);
+    const started = await this.#daemon.call("start", { ...this.#identify(id), parent, restart });
+    this.#warn(...(await wordNews("opencode", started)).for_user, ...started.warnings);
     await this.#host.setMetadata(session, { [LINEAGE_KEY]: id });
     return true;
   }
@@ -46,22 +46,28 @@ export class Recorder {
     if ((await this.#host.session(id)).metadata?.[LINEAGE_KEY]) await this.start(id);
   }
 
-  openTurn(session: string, words: string, marker: string): Promise<void> {
+  /** Gives what the model must be told with this prompt, if anything. */
+  async openTurn(session: string, words: string, marker: string): Promise<string | null> {
+    let forModel: string | null = null;
     this.#enqueue(async () => {
       if (!(await this.start(session))) return;
+      const briefing = await this.#daemon.call("brief", { cwd: this.#cwd, session });
+      const told = await wordNews("opencode", briefing);
+      forModel = told.for_model;
       const taken = await this.#daemon.call("checkpoint", { ...this.#identify(session), moment: "prompt", words, marker });
       this.#inTurn.add(session);
-      this.#warn(...taken.warnings);
+      this.#warn(...told.for_user, ...taken.warnings);
+      if (briefing.title) await this.#host.setTitle(session, briefing.title);
     });
-    return this.settled();
+    await this.settled();
+    return forModel;
   }
 
   closeTurn(session: string): void {
     this.#enqueue(async () => {
       if (!this.#inTurn.delete(session)) return;
-      const { drift, warnings } = await this.#daemon.call("checkpoint", { ...this.#identify(session), moment: "turn_end" });
-      if (drift) warnings.push((await typed("opencode", "drift", { finding: drift })).text);
-      this.#warn(...warnings);
+      const taken = await this.#daemon.call("checkpoint", { ...this.#identify(session), moment: "turn_end" });
+      this.#warn(...(await wordNews("opencode", taken)).for_user, ...taken.warnings);
     });
   }
 

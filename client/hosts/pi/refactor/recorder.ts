@@ -7,8 +7,8 @@
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import type { Daemon } from "../../common/daemon.ts";
 import { describeError, hasCode, RefactorError } from "../../common/errors.ts";
-import type { Checkpoint, Start } from "../../common/protocol.ts";
-import { typed } from "../../common/typed.ts";
+import type { Checkpoint, Checkpointed, Start, Started } from "../../common/protocol.ts";
+import { wordNews } from "../../common/typed.ts";
 import { branchMessages, callsTools, textOf } from "../conversation.ts";
 import { resumptionOf } from "../resume/marker.ts";
 import { tell } from "../ui.ts";
@@ -102,9 +102,10 @@ export class Recorder {
     if (!this.#session) return;
     if (!this.#hasBase) {
       const { ctx, start, isUnderway } = this.#session;
-      const { created, base, warnings } = await this.#daemon.call("start", start, { signal });
+      const started = await this.#daemon.call("start", start, { signal });
+      const { created, base } = started;
       this.#hasBase = true;
-      for (const warning of warnings) this.#tellOnce(warning);
+      await this.#tellNews(started);
       if (created && isUnderway) {
         this.#tellOnce(
           `pi-refactor did not see this session begin. Its base is ${base.slice(0, 10)}; ` +
@@ -113,9 +114,12 @@ export class Recorder {
       }
     }
     if (!checkpoint) return;
-    const { warnings, drift } = await this.#daemon.call("checkpoint", checkpoint, { signal });
-    if (drift) warnings.push((await typed("pi", "drift", { finding: drift })).text);
-    for (const warning of warnings) this.#tellOnce(warning);
+    await this.#tellNews(await this.#daemon.call("checkpoint", checkpoint, { signal }));
+  }
+
+  async #tellNews(reply: Started | Checkpointed): Promise<void> {
+    const { for_user } = await wordNews("pi", reply);
+    for (const line of [...for_user, ...reply.warnings]) this.#tellOnce(line);
   }
 
   #tellOnce(message: string): void {

@@ -11,7 +11,7 @@ use std::process::Command;
 use std::{env, io};
 
 use pi_refactor_protocol::{Error, Host, SessionInfo};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, rival, rows};
 
@@ -103,6 +103,10 @@ impl Program for Claude {
 
     fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
         Some(["claude", "--resume", &session.id])
+    }
+
+    fn name_session(&self, _session: &str, title: &str, answer: &mut Map<String, Value>) {
+        answer.insert("sessionTitle".into(), title.into());
     }
 
     /// A turn's tool results have its prompt's id too, and come later.

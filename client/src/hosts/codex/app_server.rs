@@ -39,6 +39,11 @@ pub(super) fn fork(codex: &Path, thread: &str, turn: &str) -> io::Result<String>
     Ok(String::deserialize(&fork["thread"]["id"])?)
 }
 
+pub(super) fn name(codex: &Path, thread: &str, name: &str) -> io::Result<Value> {
+    let params = json!({ "threadId": thread, "name": name });
+    AppServer::start(codex)?.ask("thread/name/set", params)
+}
+
 pub(super) struct AppServer {
     process: Child,
     replies: Receiver<Value>,

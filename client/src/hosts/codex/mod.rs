@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use pi_refactor_protocol::{Error, Host, SessionInfo};
+use serde_json::{Map, Value};
 
 use super::kit::{
     Account, Adapter, Check, Confinement, Job, Program, Setup, folders, prompt_for_hook, rival,
@@ -78,6 +79,13 @@ impl Program for Codex {
 
     fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
         Some(["codex", "resume", &session.id])
+    }
+
+    fn name_session(&self, session: &str, title: &str, _answer: &mut Map<String, Value>) {
+        if let Ok(codex) = which::which("codex") {
+            // A session with no title is none the worse.
+            let _ = app_server::name(&codex, session, title);
+        }
     }
 
     fn fork_before(&self, session: &str, marker: &str) -> Option<String> {

@@ -4,14 +4,15 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use pi_refactor_protocol::{Checkpoint, Code, Error, Host, Method, Moment, Start};
+use pi_refactor_protocol::{Brief, Briefing, Checkpoint, Code, Error, Host, Method, Moment, Start};
 
 use super::answer::Answer;
 use super::command;
 use super::input::Input;
 use crate::context::Context;
 use crate::hosts::program;
-use crate::typed::{Landing, notices};
+use crate::typed::Landing;
+use crate::typed::notices::{self, News};
 
 /// How long the user's prompt waits for us.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -26,10 +27,15 @@ pub(super) fn start(host: Host, input: &Input) -> Result<Answer, Error> {
         transcript: input.transcript(),
         parent: input.parent.clone().or_else(|| parent_of_fork(host, input)),
         restart: input.restart.clone(),
-        // The other sources carry an old conversation on.
-        claim_packet: !is_spoken_for && matches!(source, "startup" | "clear"),
+        // Any other new session may be about something else.
+        claim_packet: !is_spoken_for && source == "clear",
+        claim_if_launched: !is_spoken_for && source == "startup",
     })?;
-    let mut answer = Answer::warning(&started.warnings);
+    let news = News {
+        waiting_packet: started.waiting_packet,
+        ..News::default()
+    };
+    let mut answer = Answer::new(host, &news, &started.warnings);
     if let Some((packet, file)) = started.packet.zip(started.packet_file) {
         let notice = "pi-refactor gave this session the packet of the restarted task.";
         answer.for_user.push(notice.into());
@@ -53,13 +59,31 @@ pub(super) fn prompt(host: Host, input: &Input) -> Result<Answer, Error> {
     } else {
         Some("(not typed by you)".into())
     };
+    let briefing = call(Brief {
+        cwd: input.cwd.as_path().into(),
+        session: input.session_id.clone(),
+    });
+    let briefing = match briefing {
+        // The released daemon may still be running.
+        Err(error) if error.is(Code::UnknownMethod) => Briefing::default(),
+        briefing => briefing?,
+    };
     let taken = call(Checkpoint {
         moment: Moment::Prompt,
         words,
         marker: input.marker(),
         ..checkpoint(host, input)
     })?;
-    Ok(Answer::warning(&taken.warnings))
+    let news = News {
+        missed_move: briefing.missed_move,
+        waiting_packet: briefing.waiting_packet,
+        ..News::default()
+    };
+    let mut answer = Answer::new(host, &news, &taken.warnings);
+    if let Some(title) = briefing.title {
+        program(host).name_session(&input.session_id, &title, &mut answer.for_host);
+    }
+    Ok(answer)
 }
 
 pub(super) fn turn_end(host: Host, input: &Input) -> Result<Answer, Error> {
@@ -67,11 +91,11 @@ pub(super) fn turn_end(host: Host, input: &Input) -> Result<Answer, Error> {
         moment: Moment::TurnEnd,
         ..checkpoint(host, input)
     })?;
-    let mut answer = Answer::warning(&taken.warnings);
-    let name = program(host).command_name();
-    let drift = taken.drift.map(|finding| notices::drift(name, &finding));
-    answer.for_user.extend(drift);
-    Ok(answer)
+    let news = News {
+        drift: taken.drift,
+        ..News::default()
+    };
+    Ok(Answer::new(host, &news, &taken.warnings))
 }
 
 /// The user may have rewound the conversation with the host's own command.

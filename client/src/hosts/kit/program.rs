@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use pi_refactor_protocol::{Error, Host, SessionInfo};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Account, Adapter, Check, Confinement, Job, Setup};
 
@@ -82,6 +82,9 @@ pub(crate) trait Program: Sync {
     fn resume_command<'a>(&self, _session: &'a SessionInfo) -> Option<[&'a str; 3]> {
         None
     }
+
+    /// Gives the session its title, at its first prompt. `answer` holds the host's own fields of that hook's answer.
+    fn name_session(&self, _session: &str, _title: &str, _answer: &mut Map<String, Value>) {}
 
     /// Makes a session that holds what came before the prompt with this marker, and gives its id.
     fn fork_before(&self, _session: &str, _marker: &str) -> Option<String> {

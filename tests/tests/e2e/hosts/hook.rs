@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{lab_without_hosts, program};
 
-const BEGIN: &str =
+pub(super) const BEGIN: &str =
     "git init -q; echo base > a; git add a; git commit -qm base; git rev-parse HEAD";
 
 /// Null if the hook printed nothing.
@@ -27,14 +27,14 @@ fn raw_hook(lab: &Lab, host: &str, input: &str) -> Value {
     }
 }
 
-fn hook(lab: &Lab, host: &str, session: &str, event: &str, mut fields: Value) -> Value {
+pub(super) fn hook(lab: &Lab, host: &str, session: &str, event: &str, mut fields: Value) -> Value {
     fields["session_id"] = session.into();
     fields["hook_event_name"] = event.into();
     fields["cwd"] = json!(lab.repo);
     raw_hook(lab, host, &fields.to_string())
 }
 
-fn start(lab: &Lab, host: &str, session: &str, source: &str) -> Value {
+pub(super) fn start(lab: &Lab, host: &str, session: &str, source: &str) -> Value {
     hook(
         lab,
         host,
@@ -45,7 +45,7 @@ fn start(lab: &Lab, host: &str, session: &str, source: &str) -> Value {
         .take()
 }
 
-fn command(lab: &Lab, host: &str, prompt: &str) -> String {
+pub(super) fn command(lab: &Lab, host: &str, prompt: &str) -> String {
     let answer = hook(
         lab,
         host,

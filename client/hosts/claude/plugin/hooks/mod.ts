@@ -48,7 +48,7 @@ export function register(on: On): void {
     }
     // A command cannot run another until it has returned.
     $.clock.after(0, () => (reply.cut ? cutConversation($, reply.text, reply.cut) : changeSession($, reply)));
-    return { text: reply.text, exitCode: reply.exit_code, isTextDisplayOnly: true };
+    return { text: verbatim(reply.text), exitCode: reply.exit_code, isTextDisplayOnly: true };
   });
 
   // Runs ahead of the settings hook, so the session joins the old task before it can begin a new one.
@@ -128,6 +128,13 @@ async function firstDroppedRow($: Engine, { id, messages }: { id?: string; messa
   if (!id || !messages || id !== (await $.session.id())) return undefined;
   const kept = new Set(messages.map(({ handle }) => handle));
   return (await $.session.messages({ id })).find(({ handle }) => !kept.has(handle));
+}
+
+/** A command's result is shown as Markdown, which would make `__init__.py` bold and eat the `*` of a command. */
+function verbatim(text: string): string {
+  let fence = "```";
+  while (text.includes(fence)) fence += "`";
+  return `\n${fence}\n${text}\n${fence}`;
 }
 
 function show($: Engine, text: string): void {

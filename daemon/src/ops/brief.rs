@@ -1,0 +1,17 @@
+//! Says what a session should know as its next prompt is sent.
+
+use pi_refactor_protocol::{Brief, Briefing};
+
+use super::Job;
+use crate::error::Result;
+use crate::tasks;
+
+impl Job<'_> {
+    pub(super) fn brief(self, request: Brief) -> Result<Briefing> {
+        let git = self.git(&request.cwd)?;
+        match self.enter_if_used(&git)? {
+            Some(worktree) => tasks::briefing(&worktree, &request.session),
+            None => Ok(Briefing::default()),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+/** Looking back and going back, on each host's own screen at 80 columns. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { hasTmux, Terminal } from "../support/terminal.mjs";
+import { until } from "../support/until.mjs";
+import { agentRequests, claude, codex, opencode, setUp } from "./hosts.mjs";
+import { allText, endedTurns, enter } from "./task.mjs";
+
+const WORDS = ["one", "two", "three"];
+
+async function resumeAsTold(terminal, pattern) {
+  await terminal.sees(pattern);
+  await enter(terminal, `/resume ${pattern.exec(terminal.screen)[1]}`);
+}
+
+const PROGRAMS = [
+  {
+    host: claude,
+    name: "/refactor",
+    ready: "accept edits",
+    async landInCut(terminal) {
+      await terminal.sees(/back to before turn 2 too[^]*❯\sWrite two/);
+      terminal.press("C-u");
+    },
+    async ownRewind(terminal) {
+      await enter(terminal, "/rewind");
+      await terminal.sees("(current)");
+      terminal.press("Up", "Enter");
+      await terminal.sees("Restore conversation");
+      terminal.press("Enter");
+    },
+  },
+  {
+    host: opencode,
+    name: "/refactor",
+    ready: "ctrl+p",
+    async landInCut(terminal) {
+      await terminal.sees(/back to before turn 2 too[^]*Write two/);
+      terminal.press("C-u");
+    },
+    async ownRewind(terminal) {
+      // The first takes back our reply, which is a message too.
+      await enter(terminal, "/undo");
+      await terminal.sees("1 message reverted");
+      terminal.press("C-x", "u");
+    },
+  },
+  {
+    host: codex,
+    name: "$refactor",
+    ready: "Ask Codex",
+    async landInCut(terminal) {
+      await resumeAsTold(terminal, /Write two[^]*back too, type:\s+\/resume ([\w-]{36})/);
+      await terminal.sees(/^(?![^]*Wrote two)[^]*Wrote one[^]*Ask Codex/);
+    },
+    landInOld: (terminal) => resumeAsTold(terminal, /that conversation:\s+\/resume\s+([\w-]{36})/),
+    async ownRewind(terminal, model) {
+      terminal.press("Escape");
+      await terminal.sees(/esc again/i);
+      terminal.press("Escape");
+      await terminal.sees(/edit/i);
+      terminal.press("Enter");
+      await terminal.sees(/^(?![^]*Wrote three)[^]*Write three/);
+      // Its hooks hear of it only at the next prompt.
+      model.script("Again.");
+      terminal.press("Enter");
+    },
+  },
+];
+
+for (const { host, name, ready, landInCut, landInOld, ownRewind } of PROGRAMS) {
+  test(`${host.name}: timeline, rewind with the conversation, undo, and its own rewind`, { skip: !hasTmux }, async (t) => {
+    const { sandbox, model } = await setUp(t, [host]);
+    await host.approveHooks?.(sandbox);
+    const terminal = new Terminal(sandbox, [host.name], { rows: 200, columns: 80 });
+    const look = () => process.env.LOOK && console.log(terminal.screen.replace(/(\n[ ┃]*){3,}/g, "\n\n"), "=========");
+    await terminal.sees(ready);
+    for (const [index, word] of WORDS.entries()) {
+      model.script({ tools: [host.shell(`echo ${word} > app.txt; git commit -qam ${word}`)] }, `Wrote ${word}.`);
+      await enter(terminal, `Write ${word}.`);
+      await terminal.sees(`Wrote ${word}.`);
+      await endedTurns(sandbox, index + 1);
+    }
+
+    await enter(terminal, `${name} timeline`);
+    await terminal.sees(/1 +Write one[^]*2 +Write two[^]*rewind N/);
+    for (const [command, shown] of [["help", "--keep-files"], ["status", "Checkpoints"], ["packet", "You may edit"]]) {
+      await enter(terminal, `${name} ${command}`);
+      await terminal.sees(shown);
+    }
+    look();
+    await enter(terminal, `${name} rewind 2`);
+    await landInCut(terminal);
+    look();
+    assert.equal(sandbox.read("app.txt"), "one\n");
+    assert.equal(agentRequests(model).length, 6);
+
+    model.script("Carried on.");
+    await enter(terminal, "Carry on.");
+    await terminal.sees("Carried on.");
+    const sent = allText(agentRequests(model).at(-1).body);
+    assert.match(sent, /Write one[^]*Wrote one[^]*Carry on/);
+    assert.doesNotMatch(sent, /Write two|Wrote t|\[pi-refactor\]|Checkpoints +3/);
+    await until("the turn's end", () => sandbox.refactor("timeline").turns.at(3)?.ended);
+    const { packet } = sandbox.refactor("refactor", "--dry-run");
+    assert.deepEqual(packet.match(/^> .*\S/gm), ["> Write one.", "> Carry on."]);
+
+    await enter(terminal, `${name} list`);
+    await terminal.sees("goes to the newest");
+    look();
+    await enter(terminal, `${name} undo`);
+    await landInOld?.(terminal);
+    await terminal.sees(/^(?![^]*Carried on)[^]*Wrote three/);
+    assert.equal(sandbox.read("app.txt"), "three\n");
+    look();
+
+    await ownRewind(terminal, model);
+    await terminal.sees(/refactor\s[^]{0,90}rewind\s[^]{0,90}3 makes/);
+    look();
+  });
+}

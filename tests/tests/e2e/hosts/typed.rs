@@ -1,0 +1,228 @@
+//! Typed commands and notices, through the hooks.
+
+use std::fs;
+
+use pi_refactor_tests::{Lab, Terminal};
+use serde_json::{Value, json};
+
+use super::hook::{BEGIN, command, hook, start};
+use super::{lab_without_hosts, program};
+
+fn prompt(lab: &Lab, session: &str, words: &str) -> Value {
+    let fields = json!({ "prompt": words });
+    hook(lab, "claude", session, "UserPromptSubmit", fields)
+}
+
+/// A turn in which the agent runs `script`. Gives the answer to its prompt.
+fn turn(lab: &Lab, session: &str, words: &str, script: &str) -> Value {
+    let answer = prompt(lab, session, words);
+    lab.sh(script);
+    hook(lab, "claude", session, "Stop", json!({}));
+    answer
+}
+
+/// The session `old`, whose two turns have changed `a`.
+fn two_turns() -> Lab {
+    let lab = Lab::new();
+    lab.sh(BEGIN);
+    start(&lab, "claude", "old", "startup");
+    turn(&lab, "old", "Write one.", "echo one > a");
+    turn(&lab, "old", "Write two.", "echo two > a");
+    lab
+}
+
+fn typed(lab: &Lab, text: &str) -> String {
+    command(lab, "claude", &format!("/refactor {text}"))
+}
+
+fn for_model(answer: &Value) -> &str {
+    let context = &answer["hookSpecificOutput"]["additionalContext"];
+    context.as_str().unwrap_or_default()
+}
+
+fn for_user(answer: &Value) -> &str {
+    answer["systemMessage"].as_str().unwrap_or_default()
+}
+
+fn backups(lab: &Lab) -> usize {
+    let list = lab.ask(&["recover", "list"]);
+    list["backups"].as_array().unwrap().len()
+}
+
+#[test]
+fn a_near_miss_restarts_nothing_in_a_host_or_a_terminal() {
+    let lab = two_turns();
+    for text in ["-n", "-h", "udno", "rewnd 1", "use tabs --keep a", "-q"] {
+        typed(&lab, text);
+    }
+    for (words, meant) in [
+        (&["undo"][..], "`pi-refactor undo`"),
+        (&["lsit"], "`pi-refactor recover list`"),
+        (&["rewind", "2"], "`pi-refactor rewind 2`"),
+    ] {
+        let error = lab.ask_error(2, &[&["refactor", "--yes"], words].concat());
+        assert!(error["hint"].as_str().unwrap().contains(meant), "{error}");
+    }
+    assert_eq!((lab.sh("cat a").as_str(), backups(&lab)), ("two", 0));
+
+    let moved = lab.ask(&["refactor", "--yes", "--", "undo"]);
+    assert!(moved["packet"].as_str().unwrap().contains("> undo"));
+}
+
+#[test]
+fn lists_fit_a_narrow_screen_however_long_their_words() {
+    let lab = two_turns();
+    let long = "漢字 and words ".repeat(40);
+    turn(&lab, "old", &long, &format!("touch {}", "n".repeat(200)));
+    lab.ask(&["rewind", "3", "--yes"]);
+    for text in ["timeline", "help"] {
+        let reply = typed(&lab, text);
+        let width = |line: &str| line.chars().count() + 2 * line.matches("漢字").count();
+        assert!(reply.lines().all(|line| width(line) <= 80), "{reply}");
+    }
+    assert!(typed(&lab, "timeline").contains("2    Write two."));
+}
+
+#[test]
+fn the_model_hears_once_of_a_move_that_stands() {
+    let lab = two_turns();
+    assert!(typed(&lab, "rewind 2").contains("model is told"));
+    assert_eq!(lab.sh("cat a"), "one");
+    let answer = turn(&lab, "old", "Go on.", ":");
+    assert!(for_model(&answer).starts_with("[pi-refactor] The files went back in a rewind"));
+    assert!(for_model(&answer).contains(r#"["a"]"#), "{answer}");
+    assert!(for_user(&answer).contains("/refactor undo"), "{answer}");
+    assert_eq!(turn(&lab, "old", "More.", "echo three > a"), Value::Null);
+
+    for (undos, is_told) in [(1, false), (2, true)] {
+        lab.ask(&["rewind", "1", "--yes"]);
+        for _ in 0..undos {
+            lab.ask(&["undo", "--yes"]);
+        }
+        let answer = turn(&lab, "old", "And on.", ":");
+        assert_eq!(!answer.is_null(), is_told, "after {undos} undos: {answer}");
+    }
+}
+
+#[test]
+fn a_packet_waits_for_a_clear_and_every_other_session_hears_of_it() {
+    let lab = two_turns();
+    typed(&lab, "");
+    let opening = json!({ "source": "startup" });
+    let unrelated = hook(&lab, "claude", "other", "SessionStart", opening.clone());
+    assert_eq!(for_model(&unrelated), "");
+    assert!(
+        for_user(&unrelated).contains("type /clear, then"),
+        "{unrelated}"
+    );
+    assert_eq!(
+        turn(&lab, "other", "Write a commit message.", ":"),
+        Value::Null
+    );
+    let elsewhere = hook(&lab, "codex", "another", "SessionStart", opening);
+    assert!(for_user(&elsewhere).contains("/clear in claude"));
+    assert!(typed(&lab, "status").contains("waiting for /clear"));
+
+    let carried_on = prompt(&lab, "old", "go");
+    assert!(for_model(&carried_on).contains("went back in a restart"));
+    assert!(for_user(&carried_on).contains("A packet waits"));
+
+    assert!(start(&lab, "claude", "new", "clear").is_string());
+    assert!(lab.ask(&["status"])["waiting_packet"].is_null());
+    assert_eq!(for_model(&turn(&lab, "new", "go", ":")), "");
+    assert_eq!(turn(&lab, "new", "on", ":"), Value::Null);
+}
+
+#[test]
+fn the_host_that_we_launch_takes_the_packet_at_its_start() {
+    let lab = lab_without_hosts();
+    lab.sh(BEGIN);
+    program(&lab, "codex", "exit 0");
+    lab.ask(&["install", "codex"]);
+    lab.ask(&["start"]);
+    lab.sh("echo drift > a");
+    let launch = ["refactor", "--yes", "--launch", "codex", "use tabs"];
+    assert_eq!(Terminal::run(&lab, &launch).finish().0, Some(0));
+    assert!(start(&lab, "codex", "launched", "startup").is_string());
+    assert!(start(&lab, "codex", "later", "startup").is_null());
+}
+
+/// Types `packet`, and saves the file as an editor on Windows might.
+fn edit_packet(lab: &Lab) -> String {
+    let reply = typed(lab, "packet");
+    let (_, file) = reply.rsplit_once("You may edit ").unwrap();
+    let file = file.lines().next().unwrap();
+    let packet = fs::read_to_string(file).unwrap();
+    assert!(reply.contains(packet.trim_end()));
+    let edited = packet.replacen('\n', "\nMind the lexer.\n", 1);
+    fs::write(file, format!("\u{feff}{}", edited.replace('\n', "\r\n"))).unwrap();
+    file.into()
+}
+
+fn next_packet(lab: &Lab) -> String {
+    let packet = start(lab, "claude", "new", "clear");
+    packet.as_str().unwrap().into()
+}
+
+#[test]
+fn an_edited_packet_is_used_and_new_words_join_it() {
+    let lab = two_turns();
+    edit_packet(&lab);
+    assert!(typed(&lab, "packet").contains("Mind the lexer."));
+    assert!(typed(&lab, "use tabs").contains("the one that you edited"));
+    let packet = next_packet(&lab);
+    assert!(packet.starts_with("# Refactor packet\nMind the lexer.\n"));
+    assert_eq!(packet.matches("> use tabs").count(), 1, "{packet}");
+}
+
+#[test]
+fn a_terminals_restart_uses_the_edited_packet_too() {
+    let lab = two_turns();
+    fs::write(edit_packet(&lab), "Only this.").unwrap();
+    let packet = lab.ask(&["refactor", "--yes"])["packet"].take();
+    let packet = packet.as_str().unwrap();
+    assert!(packet.starts_with("Only this.\n") && !packet.contains("## Objective"));
+}
+
+#[test]
+fn an_edited_packet_is_kept_but_not_used_once_the_conversation_has_moved_on() {
+    let lab = two_turns();
+    let file = edit_packet(&lab);
+    turn(&lab, "old", "Write three.", "echo three > a");
+    assert!(typed(&lab, "").contains("has moved on"));
+    assert!(!next_packet(&lab).contains("Mind the lexer."));
+
+    assert!(typed(&lab, "packet").contains("packet.saved-1.md"));
+    let saved = fs::read_to_string(file.replace("packet.md", "packet.saved-1.md"));
+    assert!(saved.unwrap().contains("Mind the lexer."));
+}
+
+#[test]
+fn an_unreadable_packet_stops_the_restart() {
+    let lab = two_turns();
+    let file = edit_packet(&lab);
+    for content in [&b" \n"[..], b"\xff\xfeM\0"] {
+        fs::write(&file, content).unwrap();
+        assert!(typed(&lab, "").contains("cannot be used"));
+    }
+    assert_eq!(backups(&lab), 0);
+}
+
+#[test]
+fn claude_codes_folder_is_followed_into_a_worktree_but_not_into_another_repository() {
+    let mut lab = two_turns();
+    lab.env
+        .insert("CLAUDE_PROJECT_DIR".into(), lab.repo.clone().into());
+    lab.sh("git worktree add -q .worktrees/x; git init -q vendor; git init -q .worktrees/x/vendor");
+    let project = lab.repo.clone();
+    for (folder, worktree) in [
+        ("vendor", ""),
+        (".worktrees/x", ".worktrees/x"),
+        (".worktrees/x/vendor", ".worktrees/x"),
+    ] {
+        lab.repo = project.join(folder);
+        let status = typed(&lab, "status");
+        let shown = status.lines().next().unwrap().split_whitespace().last();
+        assert_eq!(shown.unwrap(), project.join(worktree).as_path(), "{status}");
+    }
+}
