@@ -47,6 +47,7 @@ codes! {
     AdapterMissing = "adapter_missing": "The host needs our adapter, which is not installed",
     AlreadyRunning = "already_running": "Another daemon holds the socket",
     AmbiguousBackup = "ambiguous_backup": "More than one backup's id starts that way",
+    AmbiguousSession = "ambiguous_session": "More than one session's id starts that way",
     BadBranchName = "bad_branch_name": "Git would not take that name for a branch",
     BadConfig = "bad_config": "`config.toml` cannot be read",
     BadDirectory = "bad_directory": "The folder to work in does not exist",

@@ -29,7 +29,7 @@ pub struct Restart {
     pub from: Option<u32>,
     /// Paths that stay as they are. A relative one starts at `cwd`.
     pub keep: Vec<OsText>,
-    /// Has no effect: outside changes stay unless `all` is set.
+    /// Where an outside change conflicts with the task's, its side stays.
     pub keep_between_turns: bool,
     /// Takes back outside changes too: the user's edits and commits, pulls, and other sessions' work.
     pub all: bool,

@@ -9,6 +9,7 @@ mod history;
 mod index;
 mod leash;
 mod lfs;
+mod lineage;
 mod names;
 mod objects;
 mod operation;

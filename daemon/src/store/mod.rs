@@ -11,6 +11,7 @@ mod objects;
 mod pack;
 mod reserve;
 mod soundness;
+mod text;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::{BTreeSet, HashSet};
@@ -23,6 +24,7 @@ use git2::{ConfigLevel, Oid, Repository, RepositoryInitOptions};
 pub(crate) use collect::{Collector, Reached};
 pub(crate) use documents::{Document, DocumentId, Held, Shelf};
 pub(crate) use objects::BlobId;
+pub(crate) use text::{Side, merge_lines};
 
 use crate::caller::Caller;
 use crate::error::{Attempted, Code, Error, FREE_SPACE, Result, if_present};

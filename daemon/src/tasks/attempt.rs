@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Host, OsText, SessionInfo};
+use pi_refactor_protocol::{Host, Moment, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -25,7 +25,7 @@ pub(crate) struct Attempt {
     pub(crate) active: Timestamp,
     #[serde(rename = "lineage")]
     pub(crate) task: Task,
-    /// The attempt that was restarted or forked to make this one.
+    /// The attempt that was restarted or forked to make this one, or its session's in the worktree that it came from.
     #[serde(default)]
     pub(crate) parent: Option<AttemptId>,
     /// The restart whose packet it began with.
@@ -33,6 +33,9 @@ pub(crate) struct Attempt {
     /// The worktree as the session began. After a restart, that may be more than the base.
     pub(crate) first_snapshot: DocumentId,
     pub(crate) last_mark: Option<DocumentId>,
+    /// The highest number that its session had given when it came to this worktree.
+    #[serde(default)]
+    pub(crate) turns_elsewhere: u32,
     /// What its own last restart handed over, once that backup is gone.
     pub(crate) pruned_restart: Option<Handover>,
 }
@@ -105,6 +108,21 @@ impl Attempt {
         }
     }
 
+    /// The same, for a name that a person typed: it may be a unique prefix.
+    pub(crate) fn meant(worktree: &Worktree, session: Option<&str>) -> Result<Option<Self>> {
+        let exact = Self::chosen(worktree, session)?;
+        let Some(prefix) = session.filter(|_| exact.is_none()) else {
+            return Ok(exact);
+        };
+        let mut matching = Self::all(worktree)?;
+        matching.retain(|attempt| !prefix.is_empty() && attempt.id.starts_with(prefix));
+        if matching.len() > 1 {
+            let message = format!("{} sessions' ids start with {prefix:?}.", matching.len());
+            return Err(Code::AmbiguousSession.refused(message, "Give more of the id."));
+        }
+        Ok(matching.pop())
+    }
+
     pub(crate) fn missing(session: Option<&str>) -> Error {
         let message = match session {
             Some(id) => format!("No session {id:?} is recorded in this worktree."),
@@ -148,6 +166,11 @@ impl Attempt {
         let mut marks = self.marks(store).collect::<Result<Vec<_>>>()?;
         marks.reverse();
         Ok(marks)
+    }
+
+    /// Whether some have expired, given the oldest that is left.
+    pub(crate) fn has_lost_marks_before(&self, oldest: &Mark) -> bool {
+        oldest.number > self.turns_elsewhere + 1 || oldest.moment == Moment::TurnEnd
     }
 
     /// The last prompt or turn's end.

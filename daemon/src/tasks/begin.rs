@@ -104,6 +104,7 @@ pub(super) fn begin(
         opened_by: restart.map(|restart| restart.backup.id),
         first_snapshot: inheritance.first_snapshot,
         last_mark: inheritance.last_mark,
+        turns_elsewhere: 0,
         pruned_restart: None,
     };
     attempt.learn(request);

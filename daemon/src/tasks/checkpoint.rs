@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::{Checkpoint, Moment, Start};
 
 use super::attempt::Attempt;
@@ -45,12 +45,13 @@ pub(crate) fn checkpoint(worktree: &mut Worktree, request: &Checkpoint) -> Resul
     {
         return Ok((attempt, number));
     }
+    let highest = last.map_or(attempt.turns_elsewhere, |mark| mark.highest);
     let mut pen = Pen {
         worktree,
         attempt: &mut attempt,
         snapshot: &snapshot,
         id,
-        highest: last.map_or(0, |mark| mark.highest),
+        highest,
     };
     let number = pen.mark(request, &previous)?;
     attempt.active = Timestamp::now();
@@ -114,7 +115,12 @@ impl Pen<'_> {
                 self.numbered(Moment::Prompt, changed)
             }
             (Moment::TurnEnd, Some(turn)) => self.end_of(turn)?,
-            (Moment::Manual | Moment::TurnEnd, _) => {
+            (Moment::TurnEnd, None) => {
+                let prompt = self.unreported_prompt(previous)?;
+                self.add(prompt.clone())?;
+                self.end_of(prompt)?
+            }
+            (Moment::Manual, _) => {
                 let changed = self.worktree.changed_files(previous, self.snapshot)?;
                 self.numbered(Moment::Manual, changed)
             }
@@ -125,6 +131,25 @@ impl Pen<'_> {
         }
         mark.marker = request.marker.clone();
         self.add(mark)
+    }
+
+    /// A turn that no prompt announced reaches back to the last checkpoint.
+    fn unreported_prompt(&self, previous: &Snapshot) -> Result<Mark> {
+        let last = self
+            .attempt
+            .marks(&self.worktree.store)
+            .next()
+            .transpose()?;
+        let (snapshot, time) = match last {
+            Some(last) => (last.snapshot, last.time),
+            None => (self.attempt.first_snapshot, self.attempt.started),
+        };
+        Ok(Mark {
+            snapshot,
+            commit: Some(previous.head.commit.clone()),
+            time: time + SignedDuration::from_nanos(1),
+            ..self.numbered(Moment::Prompt, BTreeSet::new())
+        })
     }
 
     /// `last` is the turn's prompt, or an earlier end: a host may carry a turn on after that.
@@ -149,6 +174,7 @@ impl Pen<'_> {
             moment,
             time: Timestamp::now(),
             snapshot: self.id,
+            commit: Some(self.snapshot.head.commit.clone()),
             words: None,
             marker: None,
             changed,
@@ -165,7 +191,7 @@ impl Pen<'_> {
 }
 
 /// What has changed since a turn ended, or since the session began, other than by a move of ours.
-pub(super) fn changed_between_turns(
+fn changed_between_turns(
     worktree: &Worktree,
     attempt: &Attempt,
     ended: Option<&Mark>,

@@ -39,6 +39,16 @@ impl Conversation {
         Self::find(&worktree.git.caller, Some(worktree), cwd, source)
     }
 
+    /// `None` if that session's transcript cannot be read.
+    pub(super) fn trace_of(worktree: &Worktree, session: &str) -> Option<Trace> {
+        let source = Source {
+            session: Some(session.into()),
+            ..Source::default()
+        };
+        let cwd = worktree.git.root.as_path().into();
+        Self::in_worktree(worktree, &cwd, &source).ok()?.trace
+    }
+
     /// With no `worktree`, nothing is recorded, and there may be no repository.
     pub(super) fn find(
         caller: &Caller,
@@ -59,7 +69,11 @@ impl Conversation {
             ..Self::default()
         };
         let attempts = match (worktree, &source.session) {
-            (Some(worktree), Some(id)) => Attempt::named(worktree, id)?.into_iter().collect(),
+            // A host gives the whole id.
+            (Some(worktree), Some(id)) if source.host.is_some() => {
+                Vec::from_iter(Attempt::named(worktree, id)?)
+            }
+            (Some(worktree), Some(id)) => Vec::from_iter(Attempt::meant(worktree, Some(id))?),
             (Some(worktree), None) => Attempt::all(worktree)?,
             (None, _) => Vec::new(),
         };
@@ -254,23 +268,23 @@ impl Conversation {
         let last = last.or_else(|| self.attempt.as_ref()?.pruned_restart.clone());
         self.inherit_history(opening.as_ref(), last.as_ref());
 
-        let own = self.attempt.as_ref().map(|attempt| attempt.task.clone());
-        let handed_on = last.or(opening.filter(|_| was_opened_here));
-        self.task = match (own, handed_on.map(|handover| handover.task)) {
-            (Some(own), Some(handed_on)) => {
-                let mut head = own.head;
-                if head.commit == handed_on.head.commit {
-                    head.branch = handed_on.head.branch.clone();
-                }
-                Some(Task {
-                    base: own.base,
-                    head,
-                    taken: own.taken,
-                    ..handed_on
-                })
-            }
-            (own, handed_on) => own.or(handed_on),
+        let is_for_next_session = last.as_ref().is_some_and(|last| last.names_base);
+        let handed_on = last
+            .or(opening.filter(|_| was_opened_here))
+            .map(|handover| handover.task);
+        let (Some(attempt), Some(handed_on)) = (&self.attempt, &handed_on) else {
+            self.task = handed_on.or(self.attempt.as_ref().map(|attempt| attempt.task.clone()));
+            return;
         };
+        // Only checkpoints can tell whose the changes since that restart are.
+        let can_carry_on = attempt.last_mark.is_some() || handed_on.left_as.is_some();
+        self.task = Some(
+            if handed_on.since.is_some() && can_carry_on && !is_for_next_session {
+                handed_on.clone()
+            } else {
+                attempt.task.with_decisions_of(handed_on)
+            },
+        );
     }
 
     fn inherit_history(&mut self, opening: Option<&Handover>, last: Option<&Handover>) {
@@ -320,6 +334,14 @@ impl Conversation {
             &self.words_with(words),
             facts,
         ))
+    }
+
+    pub(super) fn refuse_unknown_session(&self, source: &Source) -> Result<()> {
+        let is_typed = source.session.is_some() && source.host.is_none();
+        if is_typed && self.attempt.is_none() && self.trace.is_none() && self.inherited.is_none() {
+            return Err(Attempt::missing(source.session.as_deref()));
+        }
+        Ok(())
     }
 
     pub(super) fn warn_of_no_transcript(&mut self) {

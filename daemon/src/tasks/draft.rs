@@ -2,6 +2,7 @@
 
 use pi_refactor_protocol::{BuildPacket, Evidence, LookUp, Packet};
 
+use super::attempt::Attempt;
 use super::conversation::Conversation;
 use super::recorded::Recorded;
 use super::restart::facts_if_restarted;
@@ -35,7 +36,16 @@ impl Draft {
         conversation.warn_of_no_transcript();
         let facts = match (planned, &mut worktree) {
             (Some(facts), _) => facts,
-            (None, Some(worktree)) => facts_if_restarted(worktree, &conversation),
+            (None, Some(worktree)) => {
+                match facts_if_restarted(worktree, &request.cwd, &conversation, request.from) {
+                    // Where no restart could go ahead, the packet lists what the tools edited.
+                    Err(_) if request.from.is_none() => Facts::default(),
+                    facts => facts?,
+                }
+            }
+            (None, None) if request.from.is_some() => {
+                return Err(Attempt::missing(conversation.id.as_deref()));
+            }
             (None, None) => Facts::default(),
         };
         Ok(Self {

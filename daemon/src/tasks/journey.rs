@@ -93,7 +93,7 @@ fn follow(
         let mut packet = None;
         if let Some(mut next) = route.next_attempt.take() {
             let settled = settle_packet(&mut next, agreed, worktree);
-            route.note.handover = Some(next.hand_over(&settled, &plan, worktree)?);
+            route.note.handover = Some(next.hand_over(&settled, &worktree.store)?);
             packet = Some(settled);
         }
         route.note.restores = route.backup.clone();

@@ -10,23 +10,31 @@
 //! | Where a move goes | `restart`, `rewind` and `restore` each give a `route`, and `journey` shows or follows it |
 
 mod attempt;
+mod base;
 mod begin;
 mod briefing;
 mod catalog;
 mod checkpoint;
 mod conversation;
+mod destination;
 mod draft;
 pub(crate) mod expire;
+mod facts;
+mod footprint;
 mod journey;
 mod keep;
 mod next_attempt;
 mod note;
+mod ownership;
 mod packet_files;
 mod paths;
+mod questions;
 mod recorded;
+mod remaining;
 mod restart;
 mod restore;
 mod rewind;
+mod rivals;
 mod route;
 mod shown;
 mod status;

@@ -3,7 +3,7 @@
 use pi_refactor_protocol::{BackupCause, Host, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 
-use super::task::Task;
+use super::task::{Task, TaskId};
 use crate::store::{BlobId, Document, DocumentId, Held};
 use crate::worktree::BackupId;
 
@@ -12,6 +12,9 @@ pub(crate) struct Note {
     pub(crate) cause: BackupCause,
     /// The session whose work the backup holds.
     pub(crate) session: Option<SessionInfo>,
+    /// The task that made the move. For an undo or a restore, that of the backup that it went to.
+    #[serde(default)]
+    pub(crate) task: Option<TaskId>,
     pub(crate) first_words: Option<String>,
     /// The last restart before this move that had not been undone.
     pub(crate) restart_before: Option<BackupId>,
@@ -32,6 +35,9 @@ pub(crate) struct Note {
 pub(crate) struct Handover {
     #[serde(rename = "lineage")]
     pub(crate) task: Task,
+    /// `BASE=` or `--clean` gave the task that base, which holds for the next session alone.
+    #[serde(default)]
+    pub(crate) names_base: bool,
     /// Without its Recovery section.
     pub(crate) packet: BlobId,
     /// The host whose next session may claim the packet.

@@ -1,18 +1,30 @@
-//! A restart: the move to the task's base.
+//! A restart: the move that takes the task back, what to ask first, and what to tell the next attempt.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use pi_refactor_protocol::{
+    BackupCause, FirstTurn, Moment, OsText, Question, Restart, SessionInfo,
+};
 
 use super::attempt::Attempt;
 use super::conversation::Conversation;
-use super::keep::Keeping;
+use super::destination::{Aim, Destination, head_at};
+use super::facts::facts_of;
+use super::footprint::Footprint;
+use super::keep::plan_keeping;
 use super::next_attempt::NextAttempt;
+use super::paths::standing_in;
+use super::questions;
+use super::recorded::Recorded;
+use super::remaining::remaining_edits;
 use super::route::Route;
 use super::task::Task;
-use super::turn::{self, Edge, Mark};
-use crate::error::{Code, Result};
-use crate::git::{Git, Head, ObjectId, RepoPath};
-use crate::packet::{ChangedFile, Facts, FileState, Kept};
-use crate::worktree::{Plan, Snapshot, Target, Worktree};
-use jiff::Timestamp;
-use pi_refactor_protocol::{BackupCause, Change, OsText, Restart, SessionInfo};
+use super::turn::Mark;
+use crate::error::Result;
+use crate::git::RepoPath;
+use crate::packet::Facts;
+use crate::worktree::{Plan, Target, Worktree};
 
 pub(super) fn restart(
     worktree: &mut Worktree,
@@ -20,72 +32,40 @@ pub(super) fn restart(
     request: &Restart,
 ) -> Result<(Plan, Route)> {
     let mut conversation = Conversation::in_worktree(worktree, cwd, &request.source)?;
-    let (target, mark) = target_of(worktree, &conversation, request)?;
-    if request.base.is_none() && request.from.is_none() {
-        warn_of_late_base(&mut conversation);
-    }
+    let Outline {
+        mut plan,
+        mut route,
+        destination,
+        facts,
+        questions,
+    } = Outline::of(worktree, cwd, &conversation, request)?;
+    conversation.refuse_unknown_session(&request.source)?;
     conversation.warn_of_no_transcript();
     worktree.warnings.append(&mut conversation.warnings);
 
-    let attempt = conversation
-        .task
-        .as_ref()
-        .map_or(1, |lineage| lineage.attempt);
-    let info = conversation.id.clone().map(|id| SessionInfo {
-        id,
-        host: conversation.host,
-        transcript: conversation
-            .transcript
-            .as_ref()
-            .map(|path| path.display().to_string()),
-        attempt,
-        started: conversation
-            .attempt
-            .as_ref()
-            .map_or_else(Timestamp::now, |session| session.started),
-        base: conversation
-            .task
-            .as_ref()
-            .map_or(&target.snapshot.head, |lineage| &lineage.head)
-            .into(),
-    });
-    let mut route = Route::new(worktree, BackupCause::Restart, info)?;
-    let session = conversation
-        .attempt
-        .as_ref()
-        .map(|session| (session, mark.as_ref()));
-    let keeping = Keeping {
-        cwd,
-        paths: &request.keep,
-        between_turns: request.keep_between_turns,
-        session,
-    };
-    let plan = keeping.plan(worktree, target, &mut route)?;
-
-    let facts = facts_of(
-        &plan,
-        mark.map(|mark| Kept {
-            checkpoint: mark.number,
-            time: mark.time,
-            words: None,
-        }),
-    );
     let traced_session = conversation
         .trace
         .as_ref()
         .and_then(|trace| trace.session.clone());
-    let task = conversation.history(Some(worktree), &request.words, facts.clone())?;
-    route.note.first_words = task.first_words();
+    let history = conversation.history(Some(worktree), &request.words, facts.clone())?;
+    route.note.first_words = history.first_words();
+    route.questions = questions;
+    if is_idle(&plan) && history.users().is_empty() {
+        route.questions.push(questions::nothing_to_do());
+    }
+
+    let mut task = handed_on(worktree, &destination, &plan, request)?;
+    if request.keep_files {
+        plan = standstill(worktree, cwd, &mut task)?;
+        route.keeps_files = true;
+    }
     route.next_attempt = Some(NextAttempt {
-        history: task,
+        history,
         facts,
         budget: request.budget.unwrap_or(worktree.settings.packet_budget),
         words: conversation.words_with(&request.words),
-        task: conversation
-            .task
-            .filter(|_| request.base.is_none() && !request.clean),
-        attempt: attempt + 1,
-        kept: plan.target.kept.clone(),
+        task,
+        names_base: destination.aim == Aim::Commit,
         for_host: request.leave_packet_for,
         is_launched: request.launches,
         transcript: conversation.transcript.map(OsText::from),
@@ -95,156 +75,294 @@ pub(super) fn restart(
     Ok((plan, route))
 }
 
-/// Where no restart could go ahead, there are none, and the packet lists what the tools edited.
-pub(super) fn facts_if_restarted(worktree: &mut Worktree, conversation: &Conversation) -> Facts {
-    let mut facts = || {
-        let target = conversation.task.as_ref()?.target(worktree).ok()?;
-        Some(facts_of(&worktree.plan(target).ok()?, None))
+/// What a restart would tell the next attempt.
+pub(super) fn facts_if_restarted(
+    worktree: &mut Worktree,
+    cwd: &OsText,
+    conversation: &Conversation,
+    from: Option<u32>,
+) -> Result<Facts> {
+    let request = Restart {
+        from,
+        ..Restart::default()
     };
-    facts().unwrap_or_default()
+    Ok(Outline::of(worktree, cwd, conversation, &request)?.facts)
 }
 
-impl Task {
-    pub(super) fn target(&self, worktree: &Worktree) -> Result<Target> {
-        let snapshot = Snapshot {
-            head: self.head.clone(),
-            ..Snapshot::load(&worktree.store, self.base)?
+/// All of a restart that does not need the packet.
+struct Outline {
+    plan: Plan,
+    route: Route,
+    destination: Destination,
+    facts: Facts,
+    questions: Vec<Question>,
+}
+
+impl Outline {
+    fn of(
+        worktree: &mut Worktree,
+        cwd: &OsText,
+        conversation: &Conversation,
+        request: &Restart,
+    ) -> Result<Self> {
+        let marks = match &conversation.attempt {
+            Some(attempt) => attempt.marks_in_order(&worktree.store)?,
+            None => Vec::new(),
         };
-        Ok(Target {
-            taken: self.taken,
-            kept: self.kept.clone(),
-            spared: self.spared.clone(),
-            ..Target::new(snapshot)
+        let footprint = Footprint::of(conversation.trace.as_ref(), &worktree.git.root);
+        let now = worktree.survey_for_move()?;
+        let destination =
+            Destination::find(worktree, conversation, &marks, &footprint, &now, request)?;
+        let plan = plan_keeping(
+            worktree,
+            now,
+            target_of(&destination, request),
+            cwd,
+            &request.keep,
+        )?;
+
+        let mut route = Route::new(
+            worktree,
+            BackupCause::Restart,
+            session_of(conversation, &destination.task),
+        )?;
+        route.note.task = destination.task.id.clone();
+        tell_what_stays(&mut route, worktree, &destination, &plan, &footprint)?;
+        if let Some(attempt) = &conversation.attempt
+            && (destination.aim != Aim::TaskAlone || !marks.iter().any(Mark::is_of_a_turn))
+        {
+            warn_of_other_sessions(worktree, attempt)?;
+        }
+
+        let unrecorded_edit = first_edit_before_base(&destination, &footprint, request);
+        let mut facts = facts_of(worktree, &plan, &route, &destination.base, &marks)?;
+        facts.keeps_files = request.keep_files;
+        facts.late_base = unrecorded_edit.is_some();
+
+        let mut questions = ask_of_start(&destination, &marks);
+        if let Some(time) = unrecorded_edit {
+            questions.push(questions::late_base(&head_at(&worktree.git, Some(time))?));
+        }
+        if destination.aim == Aim::TaskAlone && !request.keep_files {
+            questions.extend(ask_of_owners(&destination, &plan, request));
+            questions.extend(ask_of_idle_session(conversation, &marks, &plan));
+        }
+        Ok(Self {
+            plan,
+            route,
+            destination,
+            facts,
+            questions,
         })
     }
 }
 
-/// With `--from`, that checkpoint's mark too.
-fn target_of(
-    worktree: &Worktree,
-    conversation: &Conversation,
-    request: &Restart,
-) -> Result<(Target, Option<Mark>)> {
-    let git = &worktree.git;
-    if request.base.is_some() && request.from.is_some() {
-        return Err(Code::Usage.usage(
-            "BASE= and --from each say where to go.",
-            "Give only one of them.",
-        ));
+fn target_of(Destination { aim, task, base }: &Destination, request: &Restart) -> Target {
+    let mut target = Target::new(base.snapshot.clone());
+    target.taken = base.taken;
+    target.kept = task.kept.clone();
+    target.spared = task.spared.clone();
+    if request.keep_between_turns {
+        // No replay can bring these in, so they stay whole.
+        target.kept.extend(match aim {
+            Aim::TaskAlone => &task.conflicts & &base.outside.conflicts,
+            Aim::Everything | Aim::Commit => base.outside.paths(),
+        });
     }
-    let named = request
-        .base
-        .as_deref()
-        .map(|revision| resolve_base(git, revision))
-        .transpose()?;
-    let mut target = match &conversation.task {
-        Some(lineage) => lineage.target(worktree)?,
-        None if request.from.is_some() => return Err(Attempt::missing(conversation.id.as_deref())),
-        None => {
-            let commit = named
-                .clone()
-                .map_or_else(|| transcripts_own_base(git, conversation), Ok)?;
-            Target::new(Snapshot::of_commit(Head {
-                commit,
-                branch: git.current_branch()?,
-            }))
-        }
-    };
-    let mut mark = None;
-    if let Some(number) = request.from.filter(|number| *number > 0) {
-        let session = conversation
-            .attempt
-            .as_ref()
-            .ok_or_else(|| Attempt::missing(conversation.id.as_deref()))?;
-        let marks = session.marks_in_order(&worktree.store)?;
-        let found = &marks[turn::position(&marks, number, Edge::Start)?];
-        let snapshot = found.snapshot;
-        mark = Some(found.clone());
-        target.snapshot = Snapshot::load(&worktree.store, snapshot)?;
-        target.taken = mark.as_ref().map(|mark| mark.time);
-    }
-    if named.is_some() || request.clean {
-        let Snapshot {
-            head, uncaptured, ..
-        } = target.snapshot;
-        let head = Head {
-            commit: named.unwrap_or(head.commit),
-            branch: head.branch,
-        };
-        target.snapshot = Snapshot {
-            uncaptured,
-            ..Snapshot::of_commit(head)
-        };
-    }
-    Ok((target, mark))
+    target
 }
 
-fn resolve_base(git: &Git, revision: &str) -> Result<ObjectId> {
-    git.resolve_commit(revision)?.ok_or_else(|| {
-        let message = format!("BASE={revision} names no commit in this repository.");
-        Code::UnknownBase.refused(message, "Find the commit with `git log` or `git reflog`.")
+fn session_of(conversation: &Conversation, task: &Task) -> Option<SessionInfo> {
+    let started = conversation.attempt.as_ref().map(|attempt| attempt.started);
+    Some(SessionInfo {
+        id: conversation.id.clone()?,
+        host: conversation.host,
+        transcript: conversation
+            .transcript
+            .as_ref()
+            .map(|path| path.display().to_string()),
+        attempt: task.attempt,
+        started: started.unwrap_or_else(Timestamp::now),
+        base: (&task.head).into(),
     })
 }
 
-fn transcripts_own_base(git: &Git, conversation: &Conversation) -> Result<ObjectId> {
-    let trace = conversation.trace.as_ref();
-    let own = trace.and_then(|trace| trace.base_commit.as_deref());
-    if let Some(commit) = own
-        .map(|commit| git.resolve_commit(commit))
-        .transpose()?
-        .flatten()
-    {
-        return Ok(commit);
+fn tell_what_stays(
+    route: &mut Route,
+    worktree: &Worktree,
+    destination: &Destination,
+    plan: &Plan,
+    footprint: &Footprint,
+) -> Result<()> {
+    let base = &destination.base;
+    route.first_turn = base.first_turn.as_ref().map(|mark| FirstTurn {
+        number: mark.number,
+        words: mark.first_words(),
+    });
+    let mut committed = BTreeSet::new();
+    if destination.aim == Aim::TaskAlone {
+        route.spare(base, worktree)?;
+        route.between_turns = base.outside.conflicts.clone();
+        committed = base.outside.absorbed.clone();
+    } else {
+        route.between_turns = base.outside.paths();
     }
-    let head = git.head()?.ok_or_else(crate::git::no_commit)?;
-    let guess = git
-        .earlier_head(trace.and_then(|trace| trace.first_edit_time()))?
-        .unwrap_or(head.commit);
-    let session = conversation
-        .id
-        .as_ref()
-        .map_or("this worktree".into(), |id| format!("the session {id:?}"));
-    Err(Code::NoBase.refused(format!("No base is recorded for {session}, so it is not known where the task began."),
-        format!(
-            "Name that commit: `git reflog` suggests BASE={}. `pi-refactor install` records bases from now on.",
-            &guess.as_str()[..12]
-        ),
-    ))
+    let since = base.first_turn.as_ref().map(|mark| mark.time);
+    route.remaining_edits = remaining_edits(plan, footprint, &committed, since, &worktree.git.root);
+    Ok(())
 }
 
-fn warn_of_late_base(conversation: &mut Conversation) {
-    let first_edit = conversation
-        .trace
-        .as_ref()
-        .and_then(|trace| trace.first_edit_time());
-    let taken = conversation.task.as_ref().and_then(|lineage| lineage.taken);
-    if first_edit
-        .zip(taken)
-        .is_some_and(|(edit, taken)| edit < taken)
+/// For a restart that cannot spare their changes.
+fn warn_of_other_sessions(worktree: &mut Worktree, attempt: &Attempt) -> Result<()> {
+    let mut set_aside = Vec::new();
+    for Recorded { backup, note } in
+        Recorded::all(worktree)?.take_while(|it| it.backup.id.time() >= attempt.started)
     {
-        let warning = "The base was recorded after the session's first edit, so that edit stays. BASE=<rev> goes further back.";
-        conversation.warnings.push(warning.into());
+        let session = note.session.filter(|_| note.cause != BackupCause::Rewind);
+        set_aside.extend(session.map(|session| (session.id, backup.id.time())));
     }
-}
-
-pub(super) fn facts_of(plan: &Plan, kept: Option<Kept>) -> Facts {
-    let file = |(path, change): (&RepoPath, Change)| {
-        let state = match change {
-            Change::Create => FileState::Deleted,
-            Change::Replace => FileState::Modified,
-            Change::Remove => FileState::Added,
-        };
-        ChangedFile {
-            path: path.to_string(),
-            state,
+    for other in Attempt::all(worktree)? {
+        let is_set_aside = set_aside
+            .iter()
+            .any(|(id, time)| *id == other.id && *time >= other.active);
+        if other.id != attempt.id && other.active > attempt.started && !is_set_aside {
+            let id = other.id;
+            worktree.warnings.push(format!("Another session, {id}, was active in this worktree. Its changes are taken back too."));
+            break;
         }
-    };
-    let base = Some(plan.branches.to.commit.to_string());
-    Facts {
-        base,
-        files: Some(plan.files().map(file).collect()),
-        commits: plan.branches.dropped.len(),
-        kept,
-        ..Facts::default()
     }
+    Ok(())
+}
+
+fn first_edit_before_base(
+    Destination { task, base, .. }: &Destination,
+    footprint: &Footprint,
+    request: &Restart,
+) -> Option<Timestamp> {
+    let is_start_chosen =
+        request.base.is_some() || request.from.is_some() || base.first_turn.is_some();
+    if is_start_chosen || task.since.is_some() {
+        return None;
+    }
+    let first_edit = footprint.edit_times().min()?;
+    (first_edit < task.taken?).then_some(first_edit)
+}
+
+fn ask_of_start(Destination { task, base, .. }: &Destination, marks: &[Mark]) -> Vec<Question> {
+    let mut questions = Vec::new();
+    if let Some(oldest) = base.expired_before {
+        let next_start = marks.iter().find(|mark| mark.moment != Moment::TurnEnd);
+        questions.push(questions::expired(
+            oldest,
+            next_start.map(|mark| mark.number),
+        ));
+    }
+    let first_prompt = marks.iter().find(|mark| mark.moment == Moment::Prompt);
+    if let Some(first) = base.first_turn.as_ref().or(first_prompt)
+        && !base.likely_first_turns.is_empty()
+    {
+        let mut question = questions::first_turn(first, &base.likely_first_turns);
+        // A later attempt's first turn is not where its task began.
+        if base.first_turn.is_none() && (task.since.is_some() || base.expired_before.is_some()) {
+            question.choices[0].label = "Where it began before".into();
+            question.choices[0].arguments = vec!["--from".into(), "0".into()];
+        }
+        questions.push(question);
+    }
+    questions
+}
+
+fn ask_of_owners(destination: &Destination, plan: &Plan, request: &Restart) -> Vec<Question> {
+    let outside = &destination.base.outside;
+    let unless_kept = |paths: &BTreeSet<RepoPath>| -> BTreeSet<_> {
+        paths
+            .iter()
+            .filter(|path| !path.is_within_any(&plan.target.kept))
+            .cloned()
+            .collect()
+    };
+    let (conflicts, in_doubt) = (
+        unless_kept(&outside.conflicts),
+        unless_kept(&outside.in_doubt),
+    );
+    let mut questions = Vec::new();
+    if !conflicts.is_empty() && !request.keep_between_turns {
+        questions.push(questions::conflict(&conflicts));
+    }
+    if !in_doubt.is_empty() {
+        questions.push(questions::owner_in_doubt(&in_doubt));
+    }
+    if is_idle(plan) && !outside.absorbed.is_empty() && request.words.trim().is_empty() {
+        questions.push(questions::all_committed(&outside.absorbed));
+    }
+    questions
+}
+
+/// With no turns, all changes count as the task's. In a host that reports turns, that is hardly so.
+fn ask_of_idle_session(
+    conversation: &Conversation,
+    marks: &[Mark],
+    plan: &Plan,
+) -> Option<Question> {
+    let attempt = conversation.attempt.as_ref()?;
+    let has_run_nothing = match &conversation.trace {
+        Some(trace) => trace.tools.is_empty(),
+        None => attempt.transcript.is_some(),
+    };
+    let is_idle = attempt.host.is_some()
+        && marks.is_empty()
+        && has_run_nothing
+        && attempt.task.left_as.is_none();
+    let paths: BTreeSet<_> = plan.files().map(|(path, _)| path.clone()).collect();
+    (is_idle && !paths.is_empty()).then(|| questions::no_turn_yet(&paths))
+}
+
+fn is_idle(plan: &Plan) -> bool {
+    plan.files().next().is_none()
+        && plan.index_changes() == 0
+        && plan.branches.from == plan.branches.to
+}
+
+/// The task as this restart leaves it, but for its history.
+fn handed_on(
+    worktree: &Worktree,
+    Destination { aim, task, base }: &Destination,
+    plan: &Plan,
+    request: &Restart,
+) -> Result<Task> {
+    let is_replayed = *aim == Aim::TaskAlone;
+    let saved = base.snapshot.save(&worktree.store)?;
+    let mut next = Task {
+        id: task.id.clone(),
+        base: saved,
+        head: plan.branches.to.clone(),
+        taken: base.taken.filter(|_| *aim != Aim::Commit),
+        since: Some(Timestamp::now()),
+        origin: Some(base.origin).filter(|origin| is_replayed && *origin != saved),
+        left_as: None,
+        conflicts: BTreeSet::new(),
+        attempt: task.attempt + 1,
+        history: None,
+        kept: plan.target.kept.clone(),
+        spared: plan.spared(),
+    };
+    if request.keep_files {
+        next.head = base.snapshot.head.clone();
+        if is_replayed && !request.keep_between_turns {
+            next.conflicts = base.outside.conflicts.clone();
+        }
+    }
+    Ok(next)
+}
+
+/// A move to where the worktree is. Its backup holds the note, so a restart that keeps the files is undone like any other.
+fn standstill(worktree: &mut Worktree, cwd: &OsText, task: &mut Task) -> Result<Plan> {
+    let now = worktree.survey_for_move()?;
+    let mut snapshot = now.snapshot.clone();
+    task.left_as = Some(worktree.capture(&mut snapshot)?);
+    let mut target = Target::new(snapshot);
+    target.standing_in = standing_in(worktree, cwd);
+    // Whatever is written from here on stays as it is, too.
+    target.kept.insert(RepoPath::ROOT);
+    worktree.plan_from(now, target)
 }

@@ -1,10 +1,13 @@
 //! The move to a backup: an undo or a restore.
 
-use pi_refactor_protocol::{BackupCause, OsText, Restore};
+use std::collections::HashSet;
+
+use pi_refactor_protocol::{BackupCause, Commit, OsText, Restore};
 
 use super::attempt::Attempt;
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Listed};
 use super::paths::{repo_path, standing_in};
+use super::questions;
 use super::recorded::Recorded;
 use super::route::Route;
 use crate::error::Result;
@@ -54,6 +57,7 @@ pub(super) fn restore(
         .note
         .first_words
         .or(note.and_then(|note| note.first_words.clone()));
+    route.note.task = note.and_then(|note| note.task.clone());
     route.note.is_partial = !paths.is_empty();
     route.session = None;
     if paths.is_empty() {
@@ -62,6 +66,24 @@ pub(super) fn restore(
             .filter(|_| is_own)
             .and_then(|note| note.restart_before.clone());
     }
+    let plan = worktree.plan(target)?;
+    let later = commits_made_since(listed, &plan, worktree)?;
+    if !later.is_empty() {
+        route.questions.push(questions::later_commits(&later));
+    }
     worktree.warnings.extend(catalog.warnings);
-    Ok((worktree.plan(target)?, route))
+    Ok((plan, route))
+}
+
+/// Of those that leave the branch, the ones that the backup's own move did not put there.
+fn commits_made_since(listed: &Listed, plan: &Plan, worktree: &Worktree) -> Result<Vec<Commit>> {
+    let mut dropped = plan.branches.dropped.clone();
+    if let Some(recorded) = listed.recorded.as_ref().filter(|_| !dropped.is_empty()) {
+        let put_there = worktree
+            .git
+            .commits_between(&plan.branches.to.commit, &recorded.backup.to.commit)?;
+        let put_there: HashSet<_> = put_there.into_iter().map(|commit| commit.id).collect();
+        dropped.retain(|commit| !put_there.contains(&commit.id));
+    }
+    Ok(dropped)
 }

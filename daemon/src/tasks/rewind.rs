@@ -1,48 +1,90 @@
-//! The move to a checkpoint.
+//! The move to a checkpoint. It goes to exactly that state, and asks first if outside changes would go too.
 
 use pi_refactor_protocol::{BackupCause, OsText, Rewind};
 
 use super::attempt::Attempt;
-use super::keep::Keeping;
+use super::base::{Base, Start};
+use super::conversation::Conversation;
+use super::footprint::Footprint;
+use super::keep::plan_keeping;
+use super::ownership::Witness;
+use super::questions;
 use super::route::Route;
 use super::turn::{self, Edge};
 use crate::error::Result;
-use crate::worktree::{Plan, Snapshot, Target, Worktree};
+use crate::store::Side;
+use crate::worktree::{Plan, Target, Worktree};
 
 pub(super) fn rewind(
     worktree: &mut Worktree,
     cwd: &OsText,
     request: &Rewind,
 ) -> Result<(Plan, Route)> {
-    let id = request.session.as_deref();
-    let attempt = Attempt::chosen(worktree, id)?.ok_or_else(|| Attempt::missing(id))?;
+    let session = request.session.as_deref();
+    let attempt = Attempt::meant(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
     let marks = attempt.marks_in_order(&worktree.store)?;
     let edge = if request.after {
         Edge::End
     } else {
         Edge::Start
     };
-    let mark = match request.number {
-        0 => None,
-        number => Some(&marks[turn::position(&marks, number, edge)?]),
+    let start = match request.number {
+        0 => Start::Session,
+        number => Start::At(turn::position(&marks, number, edge)?),
     };
-    let mut target = Target::new(match mark {
-        Some(mark) => Snapshot::load(&worktree.store, mark.snapshot)?,
-        None => attempt.task.base_snapshot(&worktree.store)?,
-    });
-    target.spared = attempt.task.spared.clone();
-    target.taken = mark.map(|mark| mark.time).or(attempt.task.taken);
+    let now = worktree.survey_for_move()?;
+    let trace = Conversation::trace_of(worktree, &attempt.id);
+    let footprint = Footprint::of(trace.as_ref(), &worktree.git.root);
+    let witness = Witness {
+        worktree,
+        attempt: &attempt,
+        task: &attempt.task,
+        marks: &marks,
+        footprint: &footprint,
+    };
+    let (exact, _) = Base::at(witness, start)?;
+    let replayed = match Base::find(witness, start, Side::Theirs, &now) {
+        // The checkpoint itself can be gone to all the same.
+        Err(_) if !request.keep_between_turns => Base::at(witness, start)?.0,
+        replayed => replayed?,
+    };
 
     let mut route = Route::new(worktree, BackupCause::Rewind, Some(attempt.info()))?;
+    route.note.task = attempt.task.id.clone();
     if attempt.task.attempt == 1 {
         let first_words = marks.iter().find_map(|mark| mark.words.clone());
         route.note.first_words = first_words.or(route.note.first_words);
     }
-    let keeping = Keeping {
-        cwd,
-        paths: &request.keep,
-        between_turns: request.keep_between_turns,
-        session: Some((&attempt, mark)),
+    route.spare(&replayed, worktree)?;
+    let snapshot = if request.keep_between_turns {
+        replayed.snapshot
+    } else {
+        exact.snapshot
     };
-    Ok((keeping.plan(worktree, target, &mut route)?, route))
+    let mut target = Target::new(snapshot);
+    target.spared = attempt.task.spared.clone();
+    target.taken = exact.taken;
+    let plan = plan_keeping(worktree, now, target, cwd, &request.keep)?;
+
+    if !request.keep_between_turns {
+        let mut commits = std::mem::take(&mut route.spared).commits;
+        commits.retain(|commit| {
+            plan.branches
+                .dropped
+                .iter()
+                .any(|dropped| dropped.id == commit.id)
+        });
+        let outside = replayed.outside.paths();
+        route.between_turns = plan
+            .files()
+            .map(|(path, _)| path.clone())
+            .filter(|path| outside.contains(path))
+            .collect();
+        if !route.between_turns.is_empty() || !commits.is_empty() {
+            route
+                .questions
+                .push(questions::outside_changes(&route.between_turns, &commits));
+        }
+    }
+    Ok((plan, route))
 }

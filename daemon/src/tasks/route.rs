@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use pi_refactor_protocol::{BackupCause, Changes, FileChange, SessionInfo};
+use pi_refactor_protocol::{
+    BackupCause, Changes, FileChange, FirstTurn, LeftInPlace, Question, SessionInfo, Spared,
+};
 
 use super::attempt::Attempt;
+use super::base::Base;
 use super::next_attempt::NextAttempt;
 use super::note::Note;
 use super::recorded::Recorded;
@@ -21,7 +24,13 @@ pub(super) struct Route {
     pub(super) session: Option<SessionInfo>,
     /// The backup that it goes to.
     pub(super) backup: Option<BackupId>,
+    /// The outside changes among those that the plan takes back.
     pub(super) between_turns: BTreeSet<RepoPath>,
+    pub(super) questions: Vec<Question>,
+    pub(super) first_turn: Option<FirstTurn>,
+    pub(super) spared: Spared,
+    pub(super) remaining_edits: Vec<LeftInPlace>,
+    pub(super) keeps_files: bool,
     pub(super) next_attempt: Option<NextAttempt>,
 }
 
@@ -41,6 +50,7 @@ impl Route {
         let note = Note {
             cause,
             session: session.clone(),
+            task: None,
             first_words: standing.and_then(|restart| restart.note.first_words),
             restart_before: standing_id.clone(),
             restart_after: standing_id,
@@ -54,8 +64,32 @@ impl Route {
             session,
             backup: None,
             between_turns: BTreeSet::new(),
+            questions: Vec::new(),
+            first_turn: None,
+            spared: Spared::default(),
+            remaining_edits: Vec::new(),
+            keeps_files: false,
             next_attempt: None,
         })
+    }
+
+    /// Notes the outside changes that the base holds.
+    pub(super) fn spare(&mut self, base: &Base, worktree: &Worktree) -> Result<()> {
+        let mut commits = match &base.outside.commits_after {
+            Some(earlier) => worktree
+                .git
+                .commits_between(earlier, &base.snapshot.head.commit)?,
+            None => Vec::new(),
+        };
+        let commit_count = commits.len();
+        commits.truncate(COMMITS_SHOWN);
+        let files = base.outside.files.iter().map(RepoPath::to_string).collect();
+        self.spared = Spared {
+            files,
+            commits,
+            commit_count,
+        };
+        Ok(())
     }
 
     pub(super) fn changes(&self, plan: &Plan, worktree: &mut Worktree) -> Changes {
@@ -67,6 +101,11 @@ impl Route {
         };
         let mut warnings = worktree.take_warnings();
         warnings.extend(branches.warnings.iter().cloned());
+        warnings.extend(
+            self.questions
+                .iter()
+                .map(|question| question.warning.clone()),
+        );
         Changes {
             worktree: worktree.git.root.display().to_string(),
             from: (&branches.from).into(),
@@ -84,11 +123,11 @@ impl Route {
             index_changes: plan.index_changes(),
             left_in_place: plan.left_in_place(),
             session: self.session.clone(),
-            questions: Vec::new(),
-            first_turn: None,
-            spared: Default::default(),
-            remaining_edits: Vec::new(),
-            keeps_files: false,
+            questions: self.questions.clone(),
+            first_turn: self.first_turn.clone(),
+            spared: self.spared.clone(),
+            remaining_edits: self.remaining_edits.clone(),
+            keeps_files: self.keeps_files,
             warnings,
         }
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Action, BuildPacket, Moved, PlanMove, UserMessage};
+use pi_refactor_protocol::{Action, BuildPacket, Moved, PlanMove, Question, UserMessage};
 
 use super::route::Route;
 use crate::error::{Code, Result};
@@ -23,6 +23,7 @@ pub(crate) struct Shown {
     refs: (Head, Head, Vec<RefMove>),
     backup: Option<BackupId>,
     paths: BTreeSet<RepoPath>,
+    questions: Vec<Question>,
     users: Vec<UserMessage>,
     facts: Facts,
     pub(super) packet: Option<String>,
@@ -42,6 +43,7 @@ impl Shown {
             refs: refs_of(plan),
             backup: route.backup.clone(),
             paths: plan.files().map(|(path, _)| path.clone()).collect(),
+            questions: route.questions.clone(),
             users: next.map(|next| next.history.users()).unwrap_or_default(),
             facts: next.map(|next| next.facts.clone()).unwrap_or_default(),
             packet: next.map(|next| next.history.render(next.budget)),
@@ -64,6 +66,12 @@ impl Shown {
             "You have written to the agent again".into()
         } else if let Some((path, _)) = unshown {
             format!("{path} has changed too")
+        } else if route
+            .questions
+            .iter()
+            .any(|question| !self.questions.contains(question))
+        {
+            "A new question has come up".into()
         } else {
             return Ok(());
         };

@@ -33,7 +33,7 @@ pub(crate) fn status(
     let Some(worktree) = worktree else {
         return Ok(status);
     };
-    if let Some(attempt) = Attempt::chosen(worktree, session)? {
+    if let Some(attempt) = Attempt::meant(worktree, session)? {
         status.checkpoints = Turn::all(&attempt.marks_in_order(&worktree.store)?).len();
         status.session = Some(attempt.info());
     }

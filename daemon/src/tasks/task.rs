@@ -27,6 +27,18 @@ pub(crate) struct Task {
     pub(crate) head: Head,
     /// When the base was taken. `None` for a commit that was named.
     pub(crate) taken: Option<Timestamp>,
+    /// When a restart last brought the base up to date with outside changes. `None` in the task's first attempt.
+    #[serde(default)]
+    pub(crate) since: Option<Timestamp>,
+    /// The worktree as that restart left it, if it changed no file.
+    #[serde(default)]
+    pub(crate) left_as: Option<DocumentId>,
+    /// The conflicts that such a restart had no need to ask about. The base has its own side of each.
+    #[serde(default)]
+    pub(crate) conflicts: BTreeSet<RepoPath>,
+    /// The worktree as the task began, if the base has outside changes that came later.
+    #[serde(default)]
+    pub(crate) origin: Option<DocumentId>,
     /// The number of the attempt under way, from 1.
     pub(crate) attempt: u32,
     /// The words and tool calls of the earlier attempts, as a `History`.
@@ -43,11 +55,29 @@ impl Task {
             base,
             head,
             taken: Some(taken),
+            since: None,
+            left_as: None,
+            conflicts: BTreeSet::new(),
+            origin: None,
             attempt: 1,
             history: None,
             kept: BTreeSet::new(),
             spared: BTreeSet::new(),
         }
+    }
+
+    /// With its own base, and all else as a restart left it.
+    pub(crate) fn with_decisions_of(&self, restarted: &Self) -> Self {
+        let mut task = self.clone();
+        if task.head.commit == restarted.head.commit {
+            task.head.branch = restarted.head.branch.clone();
+        }
+        task.id = restarted.id.clone();
+        task.attempt = restarted.attempt;
+        task.history = restarted.history;
+        task.kept = restarted.kept.clone();
+        task.spared = restarted.spared.clone();
+        task
     }
 
     pub(crate) fn base_snapshot(&self, store: &Store) -> Result<Snapshot> {
@@ -58,7 +88,10 @@ impl Task {
     }
 
     pub(crate) fn snapshots(&self) -> Vec<DocumentId> {
-        vec![self.base]
+        [Some(self.base), self.left_as, self.origin]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub(crate) fn holds(&self) -> Held {

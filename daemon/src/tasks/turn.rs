@@ -9,8 +9,13 @@ use pi_refactor_protocol::Moment;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Code, Result};
-use crate::git::RepoPath;
+use crate::git::{ObjectId, RepoPath};
 use crate::store::{Document, DocumentId, Held, Store};
+
+const WORDS_SHOWN: usize = 60;
+
+/// What the hooks send in place of a prompt that the host wrote itself.
+const HOSTS_OWN_PROMPT: &str = "(not typed by you)";
 
 /// A checkpoint's record.
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,6 +28,9 @@ pub(crate) struct Mark {
     pub(crate) moment: Moment,
     pub(crate) time: Timestamp,
     pub(crate) snapshot: DocumentId,
+    /// The snapshot's commit, to spare reading it.
+    #[serde(default)]
+    pub(crate) commit: Option<ObjectId>,
     pub(crate) words: Option<String>,
     pub(crate) marker: Option<String>,
     /// For a prompt, since the last turn ended. For a turn's end, since its prompt. Else since the mark before.
@@ -49,6 +57,25 @@ impl Mark {
             let previous = mark.as_ref().ok()?.previous?;
             Some(store.load(previous))
         })
+    }
+
+    pub(crate) fn is_the_users_prompt(&self) -> bool {
+        self.moment == Moment::Prompt && self.words.as_deref() != Some(HOSTS_OWN_PROMPT)
+    }
+
+    /// The start of its prompt, on one line.
+    pub(crate) fn first_words(&self) -> String {
+        let words: Vec<_> = self
+            .words
+            .as_deref()
+            .unwrap_or_default()
+            .split_whitespace()
+            .collect();
+        let line = words.join(" ");
+        match line.char_indices().nth(WORDS_SHOWN) {
+            Some((end, _)) => format!("{}…", &line[..end]),
+            None => line,
+        }
     }
 
     pub(crate) fn is_of_a_turn(&self) -> bool {

@@ -8,6 +8,7 @@
 
 mod identity;
 mod moves;
+mod replay;
 mod snapshot;
 mod watch;
 
@@ -21,7 +22,9 @@ use tempfile::TempDir;
 
 pub(crate) use identity::WorktreeId;
 pub(crate) use moves::{BACKUP_REFS, Backup, BackupId, Plan, Target, has_unsettled_move};
-pub(crate) use snapshot::{PINS, Snapshot, Staged};
+pub(crate) use replay::{Replay, Span, after_move};
+pub(crate) use snapshot::survey::Survey;
+pub(crate) use snapshot::{PINS, Snapshot, Staged, Uncaptured};
 
 use crate::Settings;
 use crate::error::{Attempted, Code, Result};
@@ -102,6 +105,25 @@ impl<'a> Worktree<'a> {
         TempDir::new_in(&self.scratch)
             .map(TempDir::keep)
             .attempted("write in", &self.scratch)
+    }
+
+    /// `spans` are all that will be applied. `winner` is `Ours` if the base's side of a conflict stays.
+    pub(crate) fn replay<'b>(
+        &'b self,
+        now: &'b Survey,
+        base: Snapshot,
+        spans: &[&Span],
+        winner: store::Side,
+    ) -> Result<Replay<'b>> {
+        Replay::new(
+            &self.git,
+            &self.store,
+            self.scratch_folder()?,
+            now,
+            base,
+            spans,
+            winner,
+        )
     }
 
     pub(crate) fn take_warnings(&mut self) -> Vec<String> {

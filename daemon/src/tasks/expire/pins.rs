@@ -58,7 +58,10 @@ impl Pins {
             let note: Note = store.load(backup.note)?;
             commits.extend(backup.pinned().into_iter().cloned());
             snapshots.extend(note.base().into_iter().chain([backup.snapshot]));
-            commits.extend(note.handover.map(|handover| handover.task.head.commit));
+            if let Some(handover) = note.handover {
+                snapshots.extend(handover.task.snapshots());
+                commits.push(handover.task.head.commit);
+            }
         }
         for (_, id) in store.shelved(Shelf::Sessions)? {
             if !self.read.insert(id) {

@@ -1,0 +1,383 @@
+//! Replays some spans of a worktree's past on an earlier snapshot, and so makes one without the changes in between.
+//! It changes no worktree, and does not know whose the spans are. Here "the rest" is all that is not replayed.
+//!
+//! For a span from X to Y, each file becomes the three-way merge of the state so far and Y, over X. If HEAD moved,
+//! the state's HEAD becomes Y's, with all that its commit holds.
+
+mod span;
+mod state;
+mod version;
+mod workbench;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+pub(crate) use span::{Span, after_move};
+
+use self::state::{State, is_intended};
+use self::version::{Commits, Version};
+use self::workbench::{Merged, Workbench, is_submodule};
+use super::snapshot::Snapshot;
+use super::snapshot::survey::Survey;
+use crate::error::Result;
+use crate::git::{Git, Head, ObjectId, RepoPath};
+use crate::store::{Side, Store};
+
+pub(crate) struct Replay<'a> {
+    git: &'a Git,
+    state: State<'a>,
+    workbench: Workbench<'a>,
+    winner: Side,
+    /// Where HEAD has been, each with the state's commit at the time. A switch away and back changes nothing.
+    heads_left: Vec<(Head, ObjectId)>,
+    /// The same for files, as after `git stash` and `git stash pop`.
+    files_left: BTreeMap<RepoPath, Vec<Left>>,
+    /// What the state had at each path before any span touched it.
+    at_first: BTreeMap<RepoPath, Version>,
+    conflicts: BTreeSet<RepoPath>,
+    absorbed: BTreeSet<RepoPath>,
+}
+
+/// A version that held some of the rest's changes, and the same without them.
+struct Left {
+    actual: Version,
+    ours: Version,
+    /// It holds only on top of this.
+    committed: Version,
+}
+
+pub(crate) struct Replayed {
+    pub(crate) snapshot: Snapshot,
+    /// The uncommitted changes that the spans brought.
+    pub(crate) changed: BTreeSet<RepoPath>,
+    pub(crate) conflicts: BTreeSet<RepoPath>,
+    /// Where a span's commits took in changes of the rest's, which therefore stay.
+    pub(crate) absorbed: BTreeSet<RepoPath>,
+}
+
+/// How a span moves the state's commit.
+struct Landing {
+    old: ObjectId,
+    new: ObjectId,
+    /// HEAD moved, and the state follows it to that very commit.
+    is_followed: bool,
+}
+
+impl<'a> Replay<'a> {
+    /// `spans` are all that will be applied. `winner` is `Ours` if the base's side of a conflict stays.
+    pub(crate) fn new(
+        git: &'a Git,
+        store: &'a Store,
+        scratch: PathBuf,
+        now: &'a Survey,
+        base: Snapshot,
+        spans: &[&Span],
+        winner: Side,
+    ) -> Result<Self> {
+        let ends = || spans.iter().flat_map(|span| [&span.from, &span.to]);
+        let met = [&base]
+            .into_iter()
+            .chain(ends())
+            .map(|snapshot| snapshot.head.commit.clone());
+        let commits = Commits::read(git, met, now)?;
+
+        let mut workbench = Workbench::new(git, store, scratch);
+        for snapshot in ends().chain([&base]) {
+            let staged = snapshot.staged.values().flatten();
+            workbench
+                .copies
+                .extend(staged.filter_map(|it| Some((it.entry.id.clone(), it.copy?))));
+        }
+        for path in spans.iter().flat_map(|span| span.from.files.keys()) {
+            let entry = commits
+                .entry(&base.head.commit, path)
+                .filter(|it| !it.is_submodule());
+            workbench
+                .likely
+                .extend(entry.map(|entry| (path.clone(), entry)));
+        }
+        let state = State::new(base, commits);
+        let (heads_left, files_left, at_first, conflicts, absorbed) = Default::default();
+        Ok(Self {
+            git,
+            state,
+            workbench,
+            winner,
+            heads_left,
+            files_left,
+            at_first,
+            conflicts,
+            absorbed,
+        })
+    }
+
+    pub(crate) fn commit(&self) -> &ObjectId {
+        &self.state.rest.head.commit
+    }
+
+    /// True if the span's commits took in changes of the rest's.
+    pub(crate) fn apply(&mut self, span: &Span) -> Result<bool> {
+        self.git.caller.check_cancelled()?;
+        let landing = self.landing(span);
+        let commits = &self.state.commits;
+        let mut paths = span.listed();
+        paths.extend(commits.changed(&span.from.head.commit, &span.to.head.commit));
+        paths.extend(commits.changed(&landing.old, &landing.new));
+
+        let (mut created, mut has_absorbed) = (Vec::new(), false);
+        for path in paths {
+            let ours = self.state.on_disk(&path);
+            let Some(merged) = self.file_after(&path, &ours, span, &landing)? else {
+                continue;
+            };
+            self.restage(&path, &ours, span, &landing)?;
+            if self.is_absorbed(&path, &ours, span, &landing) {
+                has_absorbed = true;
+                self.absorbed.insert(path.clone());
+            }
+            if merged.version.is_present() && !ours.is_present() {
+                created.push(path.clone());
+            }
+            self.set(path, ours, merged, span);
+        }
+
+        self.state.rest.head.commit = landing.new;
+        if span.moves_head && span.from.head.branch != span.to.head.branch {
+            self.state.rest.head.branch = span.to.head.branch.clone();
+        }
+        self.state.follow_the_rest(span);
+        for path in created {
+            self.make_room_for(path);
+        }
+        Ok(has_absorbed)
+    }
+
+    fn landing(&mut self, span: &Span) -> Landing {
+        let (from, to) = (&span.from.head, &span.to.head);
+        let old = self.commit().clone();
+        if span.moves_head && from != to && from.commit != old {
+            self.heads_left.push((from.clone(), old.clone()));
+        }
+        if !span.moves_head || from.commit == to.commit {
+            return Landing {
+                new: old.clone(),
+                old,
+                is_followed: false,
+            };
+        }
+        let returned = self.heads_left.iter().rfind(|(left, _)| left == to);
+        let new = returned.map_or(&to.commit, |(_, commit)| commit).clone();
+        Landing {
+            is_followed: new == to.commit,
+            old,
+            new,
+        }
+    }
+
+    /// `None` if the span has no bearing on the path.
+    fn file_after(
+        &mut self,
+        path: &RepoPath,
+        ours: &Version,
+        span: &Span,
+        landing: &Landing,
+    ) -> Result<Option<Merged>> {
+        let commits = &self.state.commits;
+        let after = commits.on_disk(&span.to, path);
+        let is_excepted = path.is_within_any(&span.except);
+        let before = if is_excepted {
+            after.clone()
+        } else {
+            commits.on_disk(&span.from, path)
+        };
+        let old_commit = commits.version(&landing.old, path);
+        let new_commit = commits.version(&landing.new, path);
+        if old_commit == new_commit && before.is_like(&after) {
+            let is_restaged = !is_excepted && span.is_staged_anew(path);
+            return Ok(is_restaged.then(|| Merged::cleanly(ours)));
+        }
+
+        if landing.is_followed {
+            let is_clean = after.is_like(&new_commit) && old_commit != new_commit;
+            let is_untouched_by_rest = ours.is_like(&before)
+                && commits.version(&span.from.head.commit, path) == old_commit;
+            if is_clean || is_untouched_by_rest {
+                return Ok(Some(Merged::cleanly(&after)));
+            }
+        }
+        let mut left = self.files_left.get(path).into_iter().flatten();
+        if let Some(left) = left.rfind(|it| it.actual.is_like(&after) && it.committed == new_commit)
+        {
+            return Ok(Some(Merged::cleanly(&left.ours)));
+        }
+        let edit = [&before, &after];
+        if old_commit == new_commit || self.is_uncommitting(landing)? {
+            return self
+                .workbench
+                .merge(path, ours, edit, self.winner)
+                .map(Some);
+        }
+        // The edit may rest on the commit, or the commit on the edit.
+        let commit = [&old_commit, &new_commit];
+        let edit_first = self.merge_in_turn(path, ours, [edit, commit])?;
+        if !edit_first.has_conflict {
+            return Ok(Some(edit_first));
+        }
+        let commit_first = self.merge_in_turn(path, ours, [commit, edit])?;
+        Ok(Some(if commit_first.has_conflict {
+            edit_first
+        } else {
+            commit_first
+        }))
+    }
+
+    fn merge_in_turn(
+        &mut self,
+        path: &RepoPath,
+        ours: &Version,
+        [first, second]: [[&Version; 2]; 2],
+    ) -> Result<Merged> {
+        let first = self.workbench.merge(path, ours, first, self.winner)?;
+        let mut second = self
+            .workbench
+            .merge(path, &first.version, second, self.winner)?;
+        second.has_conflict |= first.has_conflict;
+        Ok(second)
+    }
+
+    /// After `git reset HEAD~`, the commit's changes are still on disk, and must stay there.
+    fn is_uncommitting(&self, landing: &Landing) -> Result<bool> {
+        Ok(self.git.merge_base(&landing.old, &landing.new)?.as_ref() == Some(&landing.new))
+    }
+
+    /// What the span staged is staged, less the rest's changes.
+    fn restage(
+        &mut self,
+        path: &RepoPath,
+        ours: &Version,
+        span: &Span,
+        landing: &Landing,
+    ) -> Result<()> {
+        let commits = &self.state.commits;
+        let is_committed_anew =
+            commits.entry(&landing.old, path) != commits.entry(&landing.new, path);
+        if !is_committed_anew && !span.is_staged_anew(path) {
+            return Ok(());
+        }
+        let before = commits.on_disk(&span.from, path);
+        let staged = commits.in_index(&span.to, path);
+        self.state.unstage(path);
+        if !span.to.staged.contains_key(path) {
+            return Ok(());
+        }
+        let version = if is_intended(&span.to, path) {
+            self.state.intended.insert(path.clone());
+            staged
+        } else if ours.is_like(&before) || (staged == Version::ABSENT && before.is_present()) {
+            staged
+        } else {
+            self.workbench
+                .merge(path, ours, [&before, &staged], self.winner)?
+                .version
+        };
+        self.state.index.insert(path.clone(), version);
+        Ok(())
+    }
+
+    fn is_absorbed(&self, path: &RepoPath, ours: &Version, span: &Span, landing: &Landing) -> bool {
+        let commits = &self.state.commits;
+        let before = commits.on_disk(&span.from, path);
+        let committed = commits.version(&landing.new, path);
+        let has_the_rests_changes = !ours.is_like(&before) || path.is_within_any(&span.except);
+        let is_committed_anew =
+            committed != commits.version(&landing.old, path) && !committed.is_like(ours);
+        // A switch to another branch also changes the commit's file, but git refuses one over uncommitted changes.
+        let is_their_commit = committed.is_like(&before) || span.from.files.contains_key(path);
+        landing.is_followed && has_the_rests_changes && is_committed_anew && is_their_commit
+    }
+
+    fn set(&mut self, path: RepoPath, ours: Version, merged: Merged, span: &Span) {
+        let actual = self.state.commits.on_disk(&span.from, &path);
+        if !actual.is_like(&ours) && actual != Version::Uncaptured {
+            let left = Left {
+                actual,
+                ours: ours.clone(),
+                committed: self.state.committed(&path),
+            };
+            self.files_left.entry(path.clone()).or_default().push(left);
+        }
+        if merged.has_conflict {
+            self.conflicts.insert(path.clone());
+        } else if merged
+            .version
+            .is_like(&self.state.commits.on_disk(&span.to, &path))
+        {
+            self.conflicts.remove(&path);
+        }
+        if !merged.version.is_present() && self.state.intended.contains(&path) {
+            self.state.unstage(&path);
+        }
+        self.at_first.entry(path.clone()).or_insert(ours);
+        self.state.disk.insert(path, merged.version);
+    }
+
+    /// The rest may have turned a file into a folder, or a folder into a file, that the span then used.
+    fn make_room_for(&mut self, path: RepoPath) {
+        let in_the_way = self.state.in_the_way(&path, State::on_disk);
+        if in_the_way.is_empty() {
+            return;
+        }
+        let stays = self.winner == Side::Theirs || self.state.committed(&path).is_present();
+        for loser in if stays { in_the_way } else { vec![path] } {
+            self.state.unstage(&loser);
+            self.state.disk.insert(loser.clone(), Version::ABSENT);
+            self.conflicts.insert(loser);
+        }
+    }
+
+    /// Whether the worktree had, at that snapshot, changes of the rest's that were in no commit.
+    pub(crate) fn has_uncommitted_rest(&self, actual: &Snapshot) -> bool {
+        let state = &self.state;
+        for (path, content) in &actual.files {
+            let ours = state.on_disk(path);
+            if ours != Version::Uncaptured && !ours.is_like(&Version::Raw(content.clone())) {
+                return true;
+            }
+        }
+        let is_undone = |(path, ours): (&RepoPath, &Version)| {
+            let actual = state.commits.on_disk(actual, path);
+            let is_known = ![ours, &actual].contains(&&Version::Uncaptured) && !is_submodule(ours);
+            is_known && !ours.is_like(&actual)
+        };
+        actual.head.commit == *self.commit() && state.disk.iter().any(is_undone)
+    }
+
+    /// Forgets what the spans so far have brought: the state is the new base.
+    pub(crate) fn begin_again(&mut self) {
+        self.at_first.clear();
+        self.conflicts.clear();
+        self.absorbed.clear();
+        self.files_left.clear();
+        self.heads_left.clear();
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Replayed> {
+        let mut changed = BTreeSet::new();
+        for (path, at_first) in self.at_first {
+            let at_last = self.state.on_disk(&path);
+            let is_known = at_last != Version::Uncaptured;
+            if is_known
+                && !at_last.is_like(&at_first)
+                && !at_last.is_like(&self.state.committed(&path))
+            {
+                changed.insert(path);
+            }
+        }
+        Ok(Replayed {
+            snapshot: self.state.into_snapshot(&mut self.workbench)?,
+            changed,
+            conflicts: self.conflicts,
+            absorbed: self.absorbed,
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! The change from one snapshot to a later one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::error::Result;
+use crate::git::RepoPath;
+use crate::store::Store;
+use crate::worktree::snapshot::{Snapshot, Staged};
+
+pub(crate) struct Span {
+    pub(super) from: Snapshot,
+    pub(crate) to: Snapshot,
+    /// Files and folders whose changes are not to be replayed.
+    pub(crate) except: BTreeSet<RepoPath>,
+    /// False if a commit or a switch in it is not to be replayed.
+    pub(crate) moves_head: bool,
+}
+
+impl Span {
+    /// Many spans are held at once, so each keeps only the paths that differ, unless HEAD moved.
+    pub(crate) fn new(mut from: Snapshot, mut to: Snapshot) -> Self {
+        if from.head.commit == to.head.commit {
+            let mut paths = differing(&from.files, &to.files, PartialEq::eq);
+            paths.extend(differing(&from.staged, &to.staged, is_same_staging));
+            for side in [&mut from, &mut to] {
+                side.files.retain(|path, _| paths.contains(path));
+                side.staged.retain(|path, _| paths.contains(path));
+            }
+        }
+        if let (Some(old), Some(new)) = (&mut from.flags, &mut to.flags) {
+            let paths = differing(old, new, PartialEq::eq);
+            old.retain(|path, _| paths.contains(path));
+            new.retain(|path, _| paths.contains(path));
+        }
+        Self {
+            from,
+            to,
+            except: BTreeSet::new(),
+            moves_head: true,
+        }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        let (from, to) = (&self.from, &self.to);
+        let has_same_flags = from
+            .flags
+            .as_ref()
+            .zip(to.flags.as_ref())
+            .is_none_or(|(old, new)| old == new);
+        from.head == to.head
+            && from.uncaptured == to.uncaptured
+            && has_same_flags
+            && self.listed().is_empty()
+    }
+
+    /// The paths that either end has otherwise than its commit.
+    pub(super) fn listed(&self) -> BTreeSet<RepoPath> {
+        let mut paths = BTreeSet::new();
+        for side in [&self.from, &self.to] {
+            paths.extend(side.files.keys().chain(side.staged.keys()).cloned());
+        }
+        paths
+    }
+
+    pub(super) fn is_staged_anew(&self, path: &RepoPath) -> bool {
+        match (self.from.staged.get(path), self.to.staged.get(path)) {
+            (Some(old), Some(new)) => !is_same_staging(old, new),
+            (old, new) => old.is_some() || new.is_some(),
+        }
+    }
+}
+
+/// The worktree as a move left it, from its backup's snapshot and what it wrote. `next` is the next snapshot taken.
+///
+/// A backup does not say what its move did to the index. So all that is staged in `next` counts as staged since.
+pub(crate) fn after_move(
+    before: Snapshot,
+    backup: &crate::worktree::Backup,
+    next: &Snapshot,
+    store: &Store,
+) -> Result<Snapshot> {
+    let mut after = Snapshot {
+        head: backup.to.clone(),
+        files: before.files,
+        staged: BTreeMap::new(),
+        ..next.clone()
+    };
+    for (path, written) in &backup.files {
+        let is_from_store = match written.blob() {
+            Some(blob) => next.files.get(path) == Some(written) || store.holds(blob)?,
+            None => true,
+        };
+        if is_from_store {
+            after.files.insert(path.clone(), written.clone());
+        } else {
+            after.files.remove(path);
+        }
+    }
+    Ok(after)
+}
+
+pub(super) fn differing<T>(
+    old: &BTreeMap<RepoPath, T>,
+    new: &BTreeMap<RepoPath, T>,
+    is_same: impl Fn(&T, &T) -> bool,
+) -> BTreeSet<RepoPath> {
+    let changed = old
+        .iter()
+        .filter(|(path, was)| !new.get(*path).is_some_and(|is| is_same(was, is)));
+    let added = new.iter().filter(|(path, _)| !old.contains_key(*path));
+    changed.chain(added).map(|(path, _)| path.clone()).collect()
+}
+
+/// Whether we hold a copy of the blob makes no difference.
+fn is_same_staging(old: &Option<Staged>, new: &Option<Staged>) -> bool {
+    let essence = |staged: &Option<Staged>| {
+        staged
+            .as_ref()
+            .map(|it| (it.entry.clone(), it.intent_to_add))
+    };
+    essence(old) == essence(new)
+}

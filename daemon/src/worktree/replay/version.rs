@@ -1,0 +1,176 @@
+//! What one path holds at one time, whether our store has it or only git does.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+
+use crate::error::Result;
+use crate::git::{Entry, Git, ObjectId, RepoPath, Tracked};
+use crate::worktree::snapshot::survey::Survey;
+use crate::worktree::snapshot::{Content, Snapshot, Uncaptured};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Version {
+    /// Bytes as they were on disk, a link, or nothing.
+    Raw(Content),
+    Checkout(Entry),
+    Uncaptured,
+}
+
+impl Version {
+    pub(super) const ABSENT: Self = Self::Raw(Content::Absent);
+
+    pub(super) fn of_entry(entry: Option<Entry>) -> Self {
+        entry.map_or(Self::ABSENT, Self::Checkout)
+    }
+
+    pub(super) fn is_present(&self) -> bool {
+        *self != Self::ABSENT && *self != Self::Uncaptured
+    }
+
+    /// Whether the two are known to be alike without reading either. Committing a file does not change it.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Raw(content), Self::Checkout(entry))
+            | (Self::Checkout(entry), Self::Raw(content)) => {
+                let Content::File { blob, mode, .. } = content else {
+                    return false;
+                };
+                let entrys_mode = if mode & 0o100 == 0 {
+                    0o100644
+                } else {
+                    0o100755
+                };
+                entry.mode == entrys_mode && String::from(*blob) == entry.id.as_str()
+            }
+            _ => self == other,
+        }
+    }
+}
+
+/// What each path holds in each of the commits that a replay meets.
+pub(super) struct Commits<'a> {
+    order: Vec<ObjectId>,
+    /// For a path that differs among them: its entry from each place in `order` on.
+    differing: BTreeMap<RepoPath, BTreeMap<usize, Option<Entry>>>,
+    /// Any other path is as HEAD has it now, which the index tells with no help from git.
+    now: &'a Survey,
+}
+
+impl<'a> Commits<'a> {
+    pub(super) fn read(
+        git: &Git,
+        met: impl Iterator<Item = ObjectId>,
+        now: &'a Survey,
+    ) -> Result<Self> {
+        let mut order = Vec::new();
+        for commit in met.chain([now.snapshot.head.commit.clone()]) {
+            if !order.contains(&commit) {
+                order.push(commit);
+            }
+        }
+        let mut differing: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
+        for (before, changes) in git.changes_along(&order)?.into_iter().enumerate() {
+            for (path, change) in changes {
+                let entries = differing
+                    .entry(path)
+                    .or_insert_with(|| [(0, change.old)].into());
+                entries.insert(before + 1, change.new);
+            }
+        }
+        Ok(Self {
+            order,
+            differing,
+            now,
+        })
+    }
+
+    pub(super) fn entry(&self, commit: &ObjectId, path: &RepoPath) -> Option<Entry> {
+        if let Some(entries) = self.differing.get(path) {
+            return entry_at(entries, self.place_of(commit)).cloned();
+        }
+        match self.now.status.tracked.get(path) {
+            Some(Tracked::Staged { in_head }) => in_head.clone(),
+            _ => {
+                let slot = self.now.index.slot(path)?;
+                (!slot.intent_to_add).then_some(slot.entry)
+            }
+        }
+    }
+
+    pub(super) fn version(&self, commit: &ObjectId, path: &RepoPath) -> Version {
+        Version::of_entry(self.entry(commit, path))
+    }
+
+    pub(super) fn changed(&self, old: &ObjectId, new: &ObjectId) -> Vec<RepoPath> {
+        if old == new {
+            return Vec::new();
+        }
+        let (old, new) = (self.place_of(old), self.place_of(new));
+        let changed = self
+            .differing
+            .iter()
+            .filter(|(_, entries)| entry_at(entries, old) != entry_at(entries, new));
+        changed.map(|(path, _)| path.clone()).collect()
+    }
+
+    /// Each path inside that folder which any of the commits may have.
+    pub(super) fn paths_inside(&self, folder: &RepoPath) -> BTreeSet<RepoPath> {
+        let mut paths: BTreeSet<_> = self.now.index.paths_inside(folder).into_iter().collect();
+        paths.extend(keys_inside(&self.differing, folder));
+        paths.extend(keys_inside(&self.now.status.tracked, folder));
+        paths
+    }
+
+    pub(super) fn in_index(&self, snapshot: &Snapshot, path: &RepoPath) -> Version {
+        match snapshot.staged.get(path) {
+            Some(staged) => Version::of_entry(staged.as_ref().map(|staged| staged.entry.clone())),
+            None => self.version(&snapshot.head.commit, path),
+        }
+    }
+
+    pub(super) fn on_disk(&self, snapshot: &Snapshot, path: &RepoPath) -> Version {
+        match snapshot.files.get(path) {
+            Some(content) => Version::Raw(content.clone()),
+            None => unless_uncaptured(self.in_index(snapshot, path), path, &snapshot.uncaptured),
+        }
+    }
+
+    fn place_of(&self, commit: &ObjectId) -> usize {
+        let place = self.order.iter().position(|known| known == commit);
+        place.expect("a replay names its commits before it begins")
+    }
+}
+
+/// What is on disk at a path that a snapshot does not list, given what its index has there.
+pub(super) fn unless_uncaptured(
+    tracked: Version,
+    path: &RepoPath,
+    uncaptured: &BTreeMap<RepoPath, Uncaptured>,
+) -> Version {
+    let is_uncaptured = match tracked {
+        Version::Checkout(_) => matches!(
+            uncaptured.get(path),
+            Some(Uncaptured::Special | Uncaptured::Unreadable)
+        ),
+        _ => path.root_among(uncaptured).is_some(),
+    };
+    if is_uncaptured {
+        Version::Uncaptured
+    } else {
+        tracked
+    }
+}
+
+pub(super) fn keys_inside<T>(map: &BTreeMap<RepoPath, T>, folder: &RepoPath) -> Vec<RepoPath> {
+    let prefix = folder.as_prefix();
+    let from_prefix = map.range::<[u8], _>((Bound::Included(&prefix[..]), Bound::Unbounded));
+    let paths = from_prefix.map(|(path, _)| path);
+    paths
+        .take_while(|path| path.as_bytes().starts_with(&prefix))
+        .cloned()
+        .collect()
+}
+
+fn entry_at(entries: &BTreeMap<usize, Option<Entry>>, place: usize) -> Option<&Entry> {
+    entries.range(..=place).next_back()?.1.as_ref()
+}
