@@ -91,6 +91,7 @@ codes! {
     Io = "io": "A file cannot be read or written",
     LaunchFailed = "launch_failed": "The host that was launched failed",
     MessageTooLong = "message_too_long": "A message is over the limit",
+    NamesCollide = "names_collide": "The target has a file and a folder that this file system takes for one name",
     NoBackup = "no_backup": "The worktree has no backup",
     NoBase = "no_base": "It is not known where the task began",
     NoCommit = "no_commit": "The branch has no commit yet",

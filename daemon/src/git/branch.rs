@@ -7,14 +7,9 @@ impl Git {
     /// Refuses a name that `git branch` would refuse.
     pub(crate) fn new_branch_name(&self, name: &str) -> Result<RefName> {
         let branch = RefName::branch(name);
-        // `check-ref-format --branch` would expand `@{-1}` into the name of another branch.
+        let is_reserved = name.starts_with('-') || matches!(name, "HEAD" | "@");
         let is_valid =
-            !(name.starts_with('-') || name.contains('\0') || matches!(name, "HEAD" | "@"))
-                && self
-                    .command("check-ref-format")
-                    .arg(branch.to_os_string())
-                    .query()?
-                    .is_some();
+            !is_reserved && gix_validate::reference::name(branch.as_bytes().into()).is_ok();
         if !is_valid {
             let hint = "Choose another. `git help check-ref-format` has the rules.";
             return Err(Code::BadBranchName

@@ -1,70 +1,151 @@
-//! The settings that bear on what git calls changed or ignored.
+//! Git's settings, and the files that they came from.
 
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use super::Git;
 use super::names::nul_fields;
+use super::process::Invocation;
+use crate::caller::Environment;
 use crate::error::Result;
 use crate::system::Stamp;
 
-/// Two are equal only if git would judge the same files the same way, given the same rule files in the worktree.
+/// In the order that git reads them. A later one wins.
 #[derive(PartialEq, Eq)]
-pub(crate) struct Config {
-    listing: Vec<u8>,
-    rule_files: Vec<Option<Stamp>>,
+pub(crate) struct Config(Vec<Setting>);
+
+#[derive(PartialEq, Eq)]
+struct Setting {
+    /// It may be relative to the worktree's root.
+    file: Option<PathBuf>,
+    key: BString,
+    value: BString,
 }
 
-impl Git {
-    pub(crate) fn config(&self) -> Result<Config> {
-        let listing = self.command("config").args(["--list", "-z"]).run()?;
-        let environment = &self.caller.environment;
-        let home = Path::new(environment.get("HOME").unwrap_or_default());
-        let defaults = environment
-            .get("XDG_CONFIG_HOME")
-            .map_or(home.join(".config"), PathBuf::from)
-            .join("git");
-        let named = |key: &str, default: &str| match value(&listing, key)
-            .map(|path| path.to_path_lossy())
-        {
-            Some(path) => path
-                .strip_prefix("~")
-                .map_or(self.root.join(&path), |rest| home.join(rest)),
-            None => defaults.join(default),
-        };
-        let rule_files = [
-            named("core.excludesfile", "ignore"),
-            named("core.attributesfile", "attributes"),
-            self.common_dir.join("info/exclude"),
-            self.common_dir.join("info/attributes"),
-        ];
-        Ok(Config {
-            rule_files: rule_files.iter().map(|file| Stamp::at(file)).collect(),
-            listing,
-        })
-    }
-
-    pub(crate) fn is_enabled(&self, key: &str, default: bool) -> Result<bool> {
-        let answer = self
-            .command("config")
-            .args(["--type=bool", "--get", key])
-            .query()?;
-        Ok(answer.map_or(default, |answer| answer.trim() == b"true"))
-    }
+/// Two are equal only if git would judge the same files the same way, given the same rule files in the worktree.
+#[derive(PartialEq, Eq)]
+pub(crate) struct GlobalRules {
+    config: std::sync::Arc<Config>,
+    files: [Option<Stamp>; 4],
 }
 
 impl Config {
-    pub(crate) fn may_ignore_case(&self) -> bool {
-        value(&self.listing, "core.ignorecase").is_some_and(|value| value != b"false")
+    pub(super) fn read(config: Invocation) -> Result<Self> {
+        let listing = config.args(["--list", "--show-origin", "-z"]).run()?;
+        let mut fields = nul_fields(&listing);
+        let mut settings = Vec::new();
+        while let (Some(origin), Some(setting)) = (fields.next(), fields.next()) {
+            let (key, value) = setting.split_once_str("\n").unwrap_or((setting, b"true"));
+            let file = origin.strip_prefix(b"file:");
+            settings.push(Setting {
+                file: file.map(|file| file.to_path_lossy().into()),
+                key: key.into(),
+                value: value.into(),
+            });
+        }
+        Ok(Self(settings))
+    }
+
+    pub(crate) fn is_enabled(&self, key: &str, default: bool) -> bool {
+        self.value(key.as_bytes()).map_or(default, is_true)
+    }
+
+    fn value(&self, key: &[u8]) -> Option<&[u8]> {
+        let last = self.0.iter().rfind(|it| it.key.eq_ignore_ascii_case(key))?;
+        Some(&last.value)
+    }
+
+    /// The names between `section.` and `.variable`, each with its value.
+    fn named(&self, section: &str, variable: &str) -> impl Iterator<Item = (&[u8], &[u8])> {
+        let (start, end) = (format!("{section}."), format!(".{variable}"));
+        self.0.iter().filter_map(move |setting| {
+            let rest = setting.key.strip_prefix(start.as_bytes())?;
+            Some((rest.strip_suffix(end.as_bytes())?, &setting.value[..]))
+        })
+    }
+
+    /// From git 2.54 these run, wherever `core.hooksPath` points.
+    pub(super) fn hook_names(&self) -> impl Iterator<Item = &[u8]> {
+        self.named("hook", "event").map(|(name, _)| name)
+    }
+
+    /// The remotes from which a partial clone fetches what it lacks.
+    pub(super) fn promisors(&self) -> Vec<&[u8]> {
+        let marked = self.named("remote", "promisor").filter(|it| is_true(it.1));
+        let marked = marked.map(|(name, _)| name);
+        marked
+            .chain(self.value(b"extensions.partialClone"))
+            .collect()
+    }
+
+    pub(super) fn depends_on_the_branch(&self) -> bool {
+        let mut conditions = self.named("includeif", "path");
+        conditions.any(|(condition, _)| condition.starts_with(b"onbranch:"))
+    }
+
+    /// Each file that gave a setting or is included by one, and the user's own. Some may not exist.
+    pub(super) fn files(&self, root: &Path, environment: &Environment) -> Vec<PathBuf> {
+        let mut files = vec![
+            home(environment).join(".gitconfig"),
+            user_folder(environment).join("config"),
+        ];
+        let named = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"].map(|name| environment.get(name));
+        files.extend(named.into_iter().flatten().map(|file| root.join(file)));
+        for Setting { file, key, value } in &self.0 {
+            let file = file.as_ref().map(|file| root.join(file));
+            if key.starts_with(b"include") && key.ends_with(b".path") {
+                let folder = file.as_deref().and_then(Path::parent).unwrap_or(root);
+                files.push(expand(value, folder, environment));
+            }
+            files.extend(file);
+        }
+        files.sort();
+        files.dedup();
+        files
     }
 }
 
-fn value<'a>(listing: &'a [u8], key: &str) -> Option<&'a [u8]> {
-    let settings =
-        nul_fields(listing).map(|setting| setting.split_once_str("\n").unwrap_or((setting, b"")));
-    settings
-        .filter(|(name, _)| *name == key.as_bytes())
-        .map(|(_, value)| value)
-        .last()
+impl Git {
+    pub(crate) fn global_rules(&self) -> GlobalRules {
+        let environment = &self.caller.environment;
+        let named = |key: &str, default: &str| match self.config.value(key.as_bytes()) {
+            Some(path) => expand(path, &self.root, environment),
+            None => user_folder(environment).join(default),
+        };
+        let files = [
+            named("core.excludesFile", "ignore"),
+            named("core.attributesFile", "attributes"),
+            self.common_dir.join("info/exclude"),
+            self.common_dir.join("info/attributes"),
+        ];
+        GlobalRules {
+            config: self.config.clone(),
+            files: files.map(|file| Stamp::at(&file)),
+        }
+    }
+}
+
+fn is_true(value: &[u8]) -> bool {
+    let falsehoods = ["false", "no", "off", "0", ""].map(str::as_bytes);
+    !falsehoods.iter().any(|no| value.eq_ignore_ascii_case(no))
+}
+
+fn expand(path: &[u8], folder: &Path, environment: &Environment) -> PathBuf {
+    let path = path.to_path_lossy();
+    match path.strip_prefix("~") {
+        Ok(rest) => home(environment).join(rest),
+        Err(_) => folder.join(path),
+    }
+}
+
+fn home(environment: &Environment) -> &Path {
+    Path::new(environment.get("HOME").unwrap_or_default())
+}
+
+fn user_folder(environment: &Environment) -> PathBuf {
+    match environment.get("XDG_CONFIG_HOME") {
+        Some(folder) => Path::new(folder).join("git"),
+        None => home(environment).join(".config/git"),
+    }
 }

@@ -1,6 +1,7 @@
 //! Questions about commits.
 
 use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -14,6 +15,35 @@ use crate::error::Result;
 pub(crate) struct TreeChange {
     pub(crate) old: Option<Entry>,
     pub(crate) new: Option<Entry>,
+}
+
+type TreeChanges = BTreeMap<RepoPath, TreeChange>;
+
+/// A move asks how HEAD came to differ from a commit, and then how to go back.
+#[derive(Default)]
+pub(super) struct LastDiff(Mutex<Option<(ObjectId, ObjectId, TreeChanges)>>);
+
+impl LastDiff {
+    fn recall(&self, old: &ObjectId, new: &ObjectId) -> Option<TreeChanges> {
+        let last = self.0.lock().ok()?;
+        let (from, to, changes) = last.as_ref()?;
+        let mut changes = [(old, new), (new, old)]
+            .contains(&(from, to))
+            .then(|| changes.clone())?;
+        for change in changes.values_mut().filter(|_| from != old) {
+            std::mem::swap(&mut change.old, &mut change.new);
+        }
+        Some(changes)
+    }
+
+    fn remember(&self, old: &ObjectId, new: &ObjectId, changes: &TreeChanges) {
+        const MOST_CHANGES: usize = 5_000;
+        if changes.len() <= MOST_CHANGES
+            && let Ok(mut last) = self.0.lock()
+        {
+            *last = Some((old.clone(), new.clone(), changes.clone()));
+        }
+    }
 }
 
 impl Git {
@@ -41,6 +71,9 @@ impl Git {
         if old == new {
             return Ok(BTreeMap::new());
         }
+        if let Some(changes) = self.last_diff.recall(old, new) {
+            return Ok(changes);
+        }
         // With no index to read, git starts at once in a repository of any size.
         let diff = self
             .command("diff-tree")
@@ -53,7 +86,9 @@ impl Git {
             "--no-renames",
             "--ignore-submodules=none",
         ]);
-        parse_changes(&diff.args([old.as_str(), new.as_str(), "--"]).run()?)
+        let changes = parse_changes(&diff.args([old.as_str(), new.as_str(), "--"]).run()?)?;
+        self.last_diff.remember(old, new, &changes);
+        Ok(changes)
     }
 
     pub(crate) fn empty_tree(&self) -> Result<ObjectId> {

@@ -3,6 +3,7 @@
 mod branch;
 mod commits;
 mod config;
+mod discovery;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
 mod history;
@@ -14,6 +15,7 @@ mod names;
 mod objects;
 mod operation;
 mod packs;
+mod partial;
 mod process;
 mod program;
 mod refs;
@@ -23,11 +25,11 @@ mod status;
 mod trees;
 
 use std::path::{Path, PathBuf};
-
-use bstr::ByteSlice;
+use std::sync::Arc;
 
 pub(crate) use commits::{NewCommit, Parent};
-pub(crate) use config::Config;
+use config::Config;
+pub(crate) use config::GlobalRules;
 pub(crate) use history::TreeChange;
 pub(crate) use index::{Index, IndexChange, Slot};
 pub(crate) use leash::end_survivors;
@@ -35,12 +37,13 @@ pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
 pub(crate) use packs::BareRepository;
 use process::Invocation;
 pub(crate) use refs::RefMove;
+pub(crate) use rules::{ATTRIBUTES, IGNORE};
 pub(crate) use stash_list::StashEntry;
-pub(crate) use status::{Status, Tracked, Untracked, no_commit};
+pub(crate) use status::{Monitor, Status, Tracked, Untracked, no_commit};
 pub(crate) use trees::Listing;
 
 use crate::caller::Caller;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error};
 
 /// One worktree of a repository, and the requester for whom git runs there.
 #[derive(Clone)]
@@ -49,6 +52,9 @@ pub(crate) struct Git {
     pub(crate) git_dir: PathBuf,
     pub(crate) common_dir: PathBuf,
     pub(crate) caller: Caller,
+    /// As the request began.
+    pub(crate) config: Arc<Config>,
+    last_diff: Arc<history::LastDiff>,
     /// The bytes in an object id.
     id_length: usize,
     program: PathBuf,
@@ -59,53 +65,20 @@ pub(crate) struct Git {
 }
 
 impl Git {
-    /// Asks git afresh for every request, so that its `safe.directory` check is always in force.
-    pub(crate) fn discover(cwd: &Path, caller: &Caller) -> Result<Self> {
-        if !cwd.is_absolute() || !cwd.is_dir() {
-            let message = format!("{} is not a folder.", cwd.display());
-            return Err(Code::NoSuchFolder
-                .usage(message, "Give the absolute path of a folder that exists."));
-        }
-        let program = program::find(caller)?;
-        let ask = |questions: &[&str]| -> Result<Vec<u8>> {
-            let rev_parse =
-                Invocation::new(&program, cwd, caller, "rev-parse").arg("--path-format=absolute");
-            let output = rev_parse.args(questions).output()?;
-            if !output.status.success() {
-                return Err(not_usable(cwd, &output.stderr.to_str_lossy()));
-            }
-            Ok(output
-                .stdout
-                .strip_suffix(b"\n")
-                .unwrap_or_default()
-                .to_vec())
-        };
-        let questions = [
-            "--show-toplevel",
-            "--git-dir",
-            "--git-common-dir",
-            "--show-object-format",
-        ];
-        let mut answers: Vec<Vec<u8>> = ask(&questions)?.split_str("\n").map(Vec::from).collect();
-        if answers.len() != questions.len() {
-            // A folder's name holds a newline.
-            answers = questions
-                .iter()
-                .map(|question| ask(&[question]))
-                .collect::<Result<_>>()?;
-        }
-        let path = |answer: usize| answers[answer].to_path_lossy().into_owned();
-        Ok(Self {
-            root: path(0),
-            git_dir: path(1),
-            common_dir: path(2),
+    fn new(found: discovery::Answer, program: PathBuf, caller: &Caller) -> Self {
+        Self {
+            root: found.root,
+            git_dir: found.git_dir,
+            common_dir: found.common_dir,
             caller: caller.clone(),
-            id_length: if answers[3] == b"sha256" { 32 } else { 20 },
+            config: found.config,
+            last_diff: Arc::default(),
+            id_length: found.id_length,
             program,
             leash: None,
             hooks: true,
             objects: None,
-        })
+        }
     }
 
     /// A linked worktree's name, which stays the same when its folder moves.
@@ -141,8 +114,17 @@ impl Git {
         }
     }
 
+    /// No monitor's word is taken for a file.
     fn command(&self, name: &'static str) -> Invocation<'_> {
+        self.monitored_command(name).config("core.fsmonitor=false")
+    }
+
+    fn monitored_command(&self, name: &'static str) -> Invocation<'_> {
         let invocation = Invocation::new(&self.program, &self.root, &self.caller, name);
+        // The index's flags are read as they are written.
+        let invocation = invocation
+            .config("sparse.expectFilesOutsideOfPatterns=true")
+            .knowing_hooks(self.config.hook_names().collect());
         let invocation = invocation
             .repository(&self.git_dir, &self.root)
             .objects(self.objects.as_deref())
@@ -153,24 +135,6 @@ impl Git {
             invocation.without_hooks()
         }
     }
-}
-
-fn not_usable(cwd: &Path, complaint: &str) -> Error {
-    if complaint.contains("not a git repository")
-        || complaint.contains("must be run in a work tree")
-    {
-        let message = format!("{} is not in a git worktree.", cwd.display());
-        return Code::NotARepository.refused(
-            message,
-            "Go to the project's folder, or run `git init` and commit.",
-        );
-    }
-    let message = format!(
-        "Git will not work in {}: {}",
-        cwd.display(),
-        complaint.trim()
-    );
-    Code::RepositoryUnusable.refused(message, "Do as git says, until `git status` works there.")
 }
 
 fn unexpected_output(command: &str) -> Error {

@@ -121,6 +121,11 @@ impl RepoPath {
         memchr::memchr_iter(b'/', &self.0).map(|end| Self::new(&self.0[..end]))
     }
 
+    /// The same, and then the path itself.
+    pub(crate) fn with_ancestors(&self) -> impl Iterator<Item = Self> + '_ {
+        self.ancestors().chain([self.clone()])
+    }
+
     /// Whether it is `root` or lies inside it.
     pub(crate) fn is_within(&self, root: &Self) -> bool {
         root.is_root()

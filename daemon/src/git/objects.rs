@@ -96,6 +96,7 @@ impl Git {
             .work_tree(work_tree);
         let add = add
             .config("core.safecrlf=false")
+            .config("core.ignoreCase=false")
             .config("core.sparseCheckout=false");
         add.args(["--add", "--remove", "--replace", "-z", "--stdin"])
             .input(nul_separated(paths))
@@ -132,25 +133,31 @@ impl Git {
             return Ok(Vec::new());
         }
         fail_point("check-out")?;
-        // Git makes this index itself, so that it passes over each name that is unsafe on this system.
-        let line = |(path, entry): (&RepoPath, &Entry)| {
-            [
-                format!("{:o} {}\t", entry.mode, entry.id).as_bytes(),
-                path.as_bytes(),
-                b"\0",
-            ]
-            .concat()
-        };
         let plain = |name| {
             self.command(name)
                 .private_index(index)
                 .config("core.sparseCheckout=false")
         };
-        let lines: Vec<u8> = entries.iter().flat_map(line).collect();
-        plain("update-index")
-            .args(["-z", "--index-info"])
-            .input(lines)
-            .run()?;
+        if entries.keys().all(is_safe_everywhere) {
+            self.write_index_of(entries, index)?;
+        } else {
+            // Git makes this index itself, so that it passes over each name that is unsafe on this system.
+            let mut lines = Vec::new();
+            for (path, Entry { mode, id }) in entries {
+                lines.extend(
+                    [
+                        format!("{mode:o} {id}\t").as_bytes(),
+                        path.as_bytes(),
+                        b"\0",
+                    ]
+                    .concat(),
+                );
+            }
+            plain("update-index")
+                .args(["-z", "--index-info"])
+                .input(lines)
+                .run()?;
+        }
 
         let mut prefix = OsString::from("--prefix=");
         prefix.push(destination.join(""));
@@ -166,4 +173,13 @@ impl Git {
             .map(|error| format!("Git reported: {}", error.as_bstr()))
             .collect())
     }
+}
+
+/// No file system takes such a name for `.git` or `.gitmodules`.
+fn is_safe_everywhere(path: &RepoPath) -> bool {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+@ ".contains(byte);
+    let is_like_gits = |part: &[u8]| part.to_ascii_lowercase().starts_with(b".git");
+    path.stays_inside()
+        && path.as_bytes().iter().all(is_plain)
+        && !path.as_bytes().split_str("/").any(is_like_gits)
 }

@@ -55,6 +55,8 @@ pub(super) struct Invocation<'a> {
     input: Vec<u8>,
     caller: &'a Caller,
     leash: Option<&'a Path>,
+    /// Those that the config names.
+    hooks: Vec<&'a [u8]>,
 }
 
 impl<'a> Invocation<'a> {
@@ -70,18 +72,19 @@ impl<'a> Invocation<'a> {
         }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         system::isolate(&mut command, caller.environment.umask);
-        let invocation = Self {
+        Self {
             command,
             name,
             arguments: Vec::new(),
             input: Vec::new(),
             caller,
             leash: None,
-        };
-        // No monitor's word is taken for a file, and the index's flags are read as they are written.
-        invocation
-            .config("core.fsmonitor=false")
-            .config("sparse.expectFilesOutsideOfPatterns=true")
+            hooks: Vec::new(),
+        }
+    }
+
+    pub(super) fn knowing_hooks(self, hooks: Vec<&'a [u8]>) -> Self {
+        Self { hooks, ..self }
     }
 
     pub(super) fn repository(mut self, git_dir: &Path, work_tree: &Path) -> Self {
@@ -114,14 +117,26 @@ impl<'a> Invocation<'a> {
         self.without_hooks()
     }
 
-    pub(super) fn without_hooks(self) -> Self {
+    pub(super) fn without_hooks(mut self) -> Self {
+        for name in std::mem::take(&mut self.hooks) {
+            // Not `-c`, as a name may hold an equals sign.
+            let setting = [b"--config-env=hook.", name, b".enabled=PI_REFACTOR_HOOKS"].concat();
+            self.command
+                .arg(setting.to_os_str_lossy())
+                .env("PI_REFACTOR_HOOKS", "false");
+        }
         self.config(&format!("core.hooksPath={}", system::NO_SUCH_FOLDER))
     }
 
-    /// Git syncs neither loose objects nor refs unless it is asked to.
+    /// Git writes out neither loose objects nor refs unless it is asked to. The barrier is the caller's to pass.
     pub(super) fn durable(self) -> Self {
+        let method = if system::WRITING_OUT_FLUSHES {
+            "core.fsyncMethod=batch"
+        } else {
+            "core.fsyncMethod=writeout-only"
+        };
         self.config("core.fsync=loose-object,reference")
-            .config("core.fsyncMethod=batch")
+            .config(method)
     }
 
     pub(super) fn leash(self, leash: Option<&'a Path>) -> Self {

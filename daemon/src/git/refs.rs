@@ -40,6 +40,9 @@ impl Git {
 
     /// `None` before the first commit.
     pub(crate) fn head(&self) -> Result<Option<Head>> {
+        if let Some(head) = self.plain_head() {
+            return Ok(Some(head));
+        }
         let commit = || {
             self.command("rev-parse")
                 .args(["--quiet", "--verify", "HEAD"])
@@ -53,6 +56,28 @@ impl Git {
             commit,
             branch: branch?,
         }))
+    }
+
+    /// With no process, where HEAD is a plain file that names a commit, or a branch that is such a file.
+    pub(crate) fn plain_head(&self) -> Option<Head> {
+        let read = |file: std::path::PathBuf| {
+            file.symlink_metadata().ok().filter(|it| it.is_file())?;
+            let mut line = std::fs::read(file).ok()?;
+            (line.pop() == Some(b'\n')).then_some(line)
+        };
+        let head = read(self.git_dir.join("HEAD"))?;
+        let Some(short) = head.strip_prefix(b"ref: refs/heads/") else {
+            return ObjectId::parse(&head).map(|commit| Head {
+                commit,
+                branch: None,
+            });
+        };
+        let branch = RefName::branch(short);
+        let commit = ObjectId::parse(&read(self.common_dir.join(branch.to_os_string()))?)?;
+        Some(Head {
+            commit,
+            branch: Some(branch),
+        })
     }
 
     /// The refs with these names, or in folders with these names.
@@ -145,8 +170,23 @@ impl Git {
         )
     }
 
+    /// Moves the refs and HEAD in such an order that HEAD never names a branch that does not exist.
+    pub(crate) fn move_head(
+        &self,
+        from: &Head,
+        to: &Head,
+        moves: &[RefMove],
+        reason: &str,
+    ) -> Result<()> {
+        self.move_refs(moves.iter().filter(|moved| moved.new.is_some()), reason)?;
+        if from.branch != to.branch || (to.branch.is_none() && from.commit != to.commit) {
+            self.point_head(to, reason)?;
+        }
+        self.move_refs(moves.iter().filter(|moved| moved.new.is_none()), reason)
+    }
+
     /// A branch that `head` names must be at its commit already.
-    pub(crate) fn point_head(&self, head: &Head, reason: &str) -> Result<()> {
+    fn point_head(&self, head: &Head, reason: &str) -> Result<()> {
         fail_point("point-head")?;
         let command = match &head.branch {
             Some(branch) => self

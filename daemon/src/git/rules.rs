@@ -7,6 +7,9 @@ use super::names::{nul_fields, nul_separated};
 use super::{Entry, Git, RepoPath};
 use crate::error::Result;
 
+pub(crate) const IGNORE: &str = ".gitignore";
+pub(crate) const ATTRIBUTES: &str = ".gitattributes";
+
 impl Git {
     /// Those that the `.gitignore` files of `work_tree` ignore, tracked or not. A folder must exist there.
     pub(crate) fn ignored(
@@ -38,7 +41,7 @@ impl Git {
         &self,
         mut paths: BTreeSet<RepoPath>,
     ) -> Result<BTreeSet<RepoPath>> {
-        if paths.is_empty() || !self.is_enabled("core.sparseCheckout", false)? {
+        if paths.is_empty() || !self.config.is_enabled("core.sparseCheckout", false) {
             return Ok(BTreeSet::new());
         }
         let inside = self

@@ -31,9 +31,25 @@ pub(crate) enum Untracked {
     Ignored,
 }
 
+/// Whether git may take the word of the user's `core.fsmonitor`.
+#[derive(Clone, Copy)]
+pub(crate) enum Monitor {
+    Trusted,
+    Off,
+}
+
 impl Git {
-    pub(crate) fn status(&self) -> Result<Status> {
-        self.read_status(self.command("status"), [])
+    pub(crate) fn status(&self, monitor: Monitor) -> Result<Status> {
+        let status = match monitor {
+            Monitor::Trusted => self.monitored_command("status"),
+            Monitor::Off => self.command("status"),
+        };
+        self.read_status(status, [])
+    }
+
+    /// As if `core.ignoreCase` were off.
+    pub(crate) fn status_minding_case(&self) -> Result<Status> {
+        self.read_status(self.command("status").config("core.ignoreCase=false"), [])
     }
 
     /// The status of `paths` alone. `index` needs only the entries that bear on them, which spares git the rest.

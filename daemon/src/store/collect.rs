@@ -173,6 +173,7 @@ impl<'a> Collector<'a> {
     }
 
     fn reach_all_names(&self, reached: &mut Reached) -> Result<()> {
+        crate::system::sync_paths(&self.store.shelves())?;
         for shelf in Shelf::ALL {
             let documents = self
                 .store

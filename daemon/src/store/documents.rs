@@ -106,17 +106,40 @@ impl Store {
     }
 
     /// The same, for a document that is saved already.
-    pub(crate) fn name(
+    pub(crate) fn name(&self, shelf: Shelf, name: &str, id: DocumentId) -> Result<()> {
+        self.name_unsynced(shelf, name, id)?;
+        self.sync()
+    }
+
+    /// Passes one barrier, not two. Until its shelf is synced, a power cut may bring back what the name led to before.
+    pub(crate) fn put_unsynced(
+        &self,
+        shelf: Shelf,
+        name: &str,
+        document: &impl Document,
+    ) -> Result<()> {
+        self.name_unsynced(shelf, name, self.save(document)?)
+    }
+
+    fn name_unsynced(
         &self,
         shelf: Shelf,
         name: &str,
         DocumentId(BlobId(id)): DocumentId,
     ) -> Result<()> {
-        self.sync()?;
-        system::write_durably(
-            &shelf.folder(&self.folder).join(name),
+        let folder = shelf.folder(&self.folder);
+        system::replace_file(
+            &folder.join(name),
             format!("{id}\n").as_bytes(),
-        )
+            self.take_unsynced(),
+        )?;
+        self.sync_along([folder]);
+        Ok(())
+    }
+
+    /// To be synced before a move rests on a name, or before what it led to earlier is deleted.
+    pub(crate) fn shelves(&self) -> Vec<PathBuf> {
+        Shelf::ALL.map(|shelf| shelf.folder(&self.folder)).into()
     }
 
     pub(crate) fn get<T: Document>(&self, shelf: Shelf, name: &str) -> Result<Option<T>> {

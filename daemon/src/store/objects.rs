@@ -143,9 +143,17 @@ impl Store {
 
     /// Makes all that was written so far outlast a power cut.
     pub(crate) fn sync(&self) -> Result<()> {
-        system::sync_paths(&self.unsynced.borrow().iter().cloned().collect::<Vec<_>>())?;
-        self.unsynced.take();
-        Ok(())
+        system::sync_paths(&self.take_unsynced())
+    }
+
+    /// Has these synced along with its own files, before the next name is written.
+    pub(crate) fn sync_along(&self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.unsynced.borrow_mut().extend(paths);
+    }
+
+    /// The caller must write them out before any name is written.
+    pub(crate) fn take_unsynced(&self) -> Vec<PathBuf> {
+        self.unsynced.take().into_iter().collect()
     }
 
     fn copy_object(

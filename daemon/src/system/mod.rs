@@ -6,7 +6,9 @@ mod lock;
 #[cfg(unix)]
 mod unix;
 
-pub(crate) use durable::{sync_folder, sync_paths, write_durably};
+pub(crate) use durable::{
+    barrier, replace_file, sync_folder, sync_paths, write_durably, write_out,
+};
 pub(crate) use fail_point::{arm_fail_points, fail_point};
 pub(crate) use lock::wait_for_lock;
 #[cfg(unix)]
@@ -41,6 +43,16 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
+    /// Whether any change after `time` would show. File systems' clocks tick slowly, and some keep whole seconds.
+    pub(crate) fn was_settled_at(&self, time: jiff::Timestamp) -> bool {
+        let (seconds, nanoseconds) = self.changed.max(self.modified);
+        let tick_in_ms = if nanoseconds == 0 { 2_100 } else { 100 };
+        seconds
+            .saturating_mul(1000)
+            .saturating_add(nanoseconds / 1_000_000 + tick_in_ms)
+            < time.as_millisecond()
+    }
+
     /// `None` if the path cannot be looked at. Follows links.
     pub(crate) fn at(path: &std::path::Path) -> Option<Self> {
         path.metadata().ok().as_ref().map(Self::of)

@@ -92,7 +92,15 @@ pub(crate) fn permission_bits(metadata: &Metadata) -> u32 {
 }
 
 pub(crate) fn set_permission_bits(path: &Path, bits: u32) -> io::Result<()> {
-    fs::set_permissions(path, Permissions::from_mode(bits))
+    let is_so = || {
+        path.metadata()
+            .is_ok_and(|found| permission_bits(&found) == bits)
+    };
+    match fs::set_permissions(path, Permissions::from_mode(bits)) {
+        // A file system that keeps none may refuse even those that it shows.
+        Err(_) if is_so() => Ok(()),
+        set => set,
+    }
 }
 
 /// Makes one level, and never its parents: a repository that was deleted stays deleted.
@@ -117,7 +125,7 @@ pub(crate) fn is_full(path: impl AsRef<Path>) -> bool {
 ///
 /// On ext4 it is several times quicker than many syncs of single files, unless other programs have much to write.
 #[cfg(target_os = "linux")]
-pub(super) fn sync_in_bulk(paths: &[std::path::PathBuf]) -> bool {
+pub(super) fn write_out_in_bulk(paths: &[std::path::PathBuf]) -> bool {
     const FEWEST_PATHS: usize = 8;
     const KIB_IN_THE_TIME_OF_ONE_SYNC: usize = 200;
     let sync = || {
@@ -141,13 +149,31 @@ pub(super) fn sync_in_bulk(paths: &[std::path::PathBuf]) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(super) fn sync_in_bulk(_: &[std::path::PathBuf]) -> bool {
+pub(super) fn write_out_in_bulk(_: &[std::path::PathBuf]) -> bool {
     false
 }
 
-pub(super) fn sync_everything() -> io::Result<()> {
+pub(super) fn write_out_everything() {
     rustix::fs::sync();
-    Ok(())
+}
+
+/// Whether `fsync` also empties the drive's own cache.
+pub(crate) const WRITING_OUT_FLUSHES: bool = !cfg!(target_vendor = "apple");
+
+/// Not `sync_all`, which on macOS flushes the whole drive.
+pub(super) fn write_out_file(file: &File) -> io::Result<()> {
+    Ok(rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?)
+}
+
+/// Network file systems may reject the full flush. Writing out is then all that there is.
+pub(super) fn flush_drive(file: &File) -> io::Result<()> {
+    let rejections = [Errno::NOTSUP, Errno::OPNOTSUPP, Errno::INVAL, Errno::NOTTY];
+    match file.sync_all() {
+        Err(error) if Errno::from_io_error(&error).is_some_and(|it| rejections.contains(&it)) => {
+            write_out_file(file)
+        }
+        flushed => flushed,
+    }
 }
 
 /// Neither follows a link nor waits on a FIFO that has just taken the file's place.
@@ -160,12 +186,33 @@ pub(crate) fn open_plain_file(path: &Path) -> io::Result<File> {
 
 /// Fails with `AlreadyExists` where `rename` would destroy a file.
 pub(crate) fn rename_without_replacing(from: &Path, to: &Path) -> io::Result<()> {
+    match rename_exclusively(from, to) {
+        // What appears between the look and the rename is replaced. Such a file system has no better way.
+        None if to.symlink_metadata().is_ok() => Err(io::ErrorKind::AlreadyExists.into()),
+        None => fs::rename(from, to),
+        Some(renamed) => renamed,
+    }
+}
+
+/// The same with no gap, for a lock. Where need be, `to` is an empty file for a moment.
+pub(crate) fn rename_to_lock(from: &Path, to: &Path) -> io::Result<()> {
+    rename_exclusively(from, to).unwrap_or_else(|| {
+        File::create_new(to)?;
+        fs::rename(from, to).inspect_err(|_| drop(fs::remove_file(to)))
+    })
+}
+
+/// `None` where the file system has no such rename and no hard links, as exFAT may.
+fn rename_exclusively(from: &Path, to: &Path) -> Option<io::Result<()>> {
     match rustix::fs::renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
         // NFS and some FUSE file systems lack the flag. A hard link never replaces either.
-        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
-            fs::hard_link(from, to).and_then(|()| fs::remove_file(from))
-        }
-        other => Ok(other?),
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+        renamed => return Some(renamed.map_err(io::Error::from)),
+    }
+    let no_links = [Errno::PERM, Errno::NOSYS, Errno::NOTSUP, Errno::OPNOTSUPP];
+    match fs::hard_link(from, to) {
+        Err(error) if Errno::from_io_error(&error).is_some_and(|it| no_links.contains(&it)) => None,
+        linked => Some(linked.and_then(|()| fs::remove_file(from))),
     }
 }
 

@@ -146,7 +146,9 @@ impl Attempt {
     }
 
     pub(crate) fn save(&self, worktree: &Worktree) -> Result<()> {
-        worktree.store.put(Shelf::Sessions, &self.key(), self)
+        worktree
+            .store
+            .put_unsynced(Shelf::Sessions, &self.key(), self)
     }
 
     /// False for one that `pi-refactor start` made by hand, which any transcript may belong to.

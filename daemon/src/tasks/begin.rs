@@ -12,7 +12,7 @@ use super::waiting::Waiting;
 use crate::error::{Code, Result};
 use crate::git::{Head, RefName};
 use crate::store::DocumentId;
-use crate::worktree::Worktree;
+use crate::worktree::{Look, Worktree};
 
 const LONGEST_ID: usize = 1024;
 
@@ -166,9 +166,7 @@ fn inheritance(
 
 /// A base is what every restart goes back to, so it takes no watcher's word.
 fn snapshot_afresh(worktree: &mut Worktree) -> Result<(DocumentId, Head)> {
-    worktree.keep_watching();
-    worktree.distrust_watch();
-    let mut snapshot = worktree.survey()?.snapshot;
+    let mut snapshot = worktree.survey(Look::Base)?.snapshot;
     let id = worktree.capture(&mut snapshot)?;
     worktree.pin(&snapshot.head.commit)?;
     Ok((id, snapshot.head))

@@ -8,7 +8,9 @@ use super::recorded::Recorded;
 use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
-use crate::worktree::{BACKUP_REFS, BackupId, Snapshot, Staged, Target, Worktree, WorktreeId};
+use crate::worktree::{
+    BACKUP_REFS, BackupId, Origin, Snapshot, Staged, Target, Worktree, WorktreeId,
+};
 
 #[derive(Clone)]
 pub(crate) struct Listed {
@@ -219,9 +221,11 @@ impl Listed {
     /// The state that it holds.
     pub(crate) fn target(&self, worktree: &Worktree) -> Result<Target> {
         if let Some(Recorded { backup, .. }) = &self.recorded {
-            let snapshot = worktree.backup_snapshot(backup)?;
+            let snapshot = worktree.backups().snapshot_of(backup)?;
             return Ok(Target {
-                undoes: Some(backup.ref_moves.clone()),
+                origin: Origin::Backup {
+                    ref_moves: backup.ref_moves.clone(),
+                },
                 ..Target::new(snapshot)
             });
         }
@@ -235,7 +239,6 @@ impl Listed {
             branch,
             ..self.head.clone()
         }));
-        target.undoes = Some(Vec::new());
         let [index, on_disk] = self.stash_contents(git)?;
         let staged = |entry| Staged {
             entry,
@@ -247,7 +250,7 @@ impl Listed {
                 .into_iter()
                 .map(|(path, entry)| (path, entry.map(staged))),
         );
-        target.stashed = on_disk;
+        target.origin = Origin::Stash { files: on_disk };
         Ok(target)
     }
 

@@ -12,7 +12,7 @@ use super::turn::Mark;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::DocumentId;
-use crate::worktree::{Snapshot, Worktree};
+use crate::worktree::{Look, Snapshot, Worktree};
 
 /// The timeline shows a prompt's start. The transcript has the rest.
 const LONGEST_WORDS: usize = 1000;
@@ -37,7 +37,13 @@ pub(crate) fn checkpoint(worktree: &mut Worktree, request: &Checkpoint) -> Resul
         .as_ref()
         .map_or(attempt.first_snapshot, |mark| mark.snapshot);
     let previous = Snapshot::load(&worktree.store, previous_id)?;
-    let (snapshot, id) = snapshot_after(worktree, &previous)?;
+    let opens_task = request.moment == Moment::Prompt && last.is_none();
+    let look = if opens_task {
+        Look::Base
+    } else {
+        Look::Checkpoint
+    };
+    let (snapshot, id) = snapshot_after(worktree, &previous, look)?;
 
     if request.moment == Moment::Manual
         && !has_learned
@@ -59,10 +65,13 @@ pub(crate) fn checkpoint(worktree: &mut Worktree, request: &Checkpoint) -> Resul
     Ok((attempt, number))
 }
 
-fn snapshot_after(worktree: &mut Worktree, previous: &Snapshot) -> Result<(Snapshot, DocumentId)> {
+fn snapshot_after(
+    worktree: &mut Worktree,
+    previous: &Snapshot,
+    look: Look,
+) -> Result<(Snapshot, DocumentId)> {
     worktree.store.trust(previous.blobs());
-    worktree.keep_watching();
-    let mut snapshot = worktree.survey()?.snapshot;
+    let mut snapshot = worktree.survey(look)?.snapshot;
     let id = worktree.capture(&mut snapshot)?;
     if snapshot.head.commit != previous.head.commit {
         worktree.pin(&snapshot.head.commit)?;
@@ -211,7 +220,7 @@ fn changed_between_turns(
     changed.retain(|path| {
         let is_as_last_moved = moves
             .iter()
-            .find_map(|moved| worktree.is_as_moved(&moved.backup, path));
+            .find_map(|moved| worktree.backups().is_as_moved(&moved.backup, path));
         is_as_last_moved != Some(true)
     });
     Ok(changed)

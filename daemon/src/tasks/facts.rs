@@ -29,6 +29,7 @@ pub(super) fn facts_of(
         spared: route.spared.files.clone(),
         spared_commits: route.spared.commit_count,
         remaining: remaining.collect(),
+        lost: plan.lost().map(ToString::to_string).collect(),
         turns: turn_changes(worktree, marks, &plan.now.snapshot)?,
         root: Some(worktree.git.root.display().to_string()),
         ..Facts::default()

@@ -74,7 +74,7 @@ fn find_route(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<
         Action::Restore(request) => restore(worktree, cwd, Some(request)),
         Action::Rewind(request) => rewind(worktree, cwd, request),
     }?;
-    worktree.warnings.extend(worktree.caveats(&plan)?);
+    worktree.warnings.extend(plan.caveats.clone());
     Ok((plan, route))
 }
 

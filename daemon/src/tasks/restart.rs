@@ -24,7 +24,7 @@ use super::turn::Mark;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::Facts;
-use crate::worktree::{Plan, Target, Worktree};
+use crate::worktree::{Look, Origin, Plan, Target, Worktree};
 
 pub(super) fn restart(
     worktree: &mut Worktree,
@@ -110,7 +110,7 @@ impl Outline {
             None => Vec::new(),
         };
         let footprint = Footprint::of(conversation.trace.as_ref(), &worktree.git.root);
-        let now = worktree.survey_for_move()?;
+        let now = worktree.survey(Look::Move)?;
         let destination =
             Destination::find(worktree, conversation, &marks, &footprint, &now, request)?;
         let plan = plan_keeping(
@@ -159,7 +159,7 @@ impl Outline {
 
 fn target_of(Destination { aim, task, base }: &Destination, request: &Restart) -> Target {
     let mut target = Target::new(base.snapshot.clone());
-    target.taken = base.taken;
+    target.origin = Origin::Snapshot { taken: base.taken };
     target.kept = task.kept.clone();
     target.spared = task.spared.clone();
     if request.keep_between_turns {
@@ -357,7 +357,7 @@ fn handed_on(
 
 /// A move to where the worktree is. Its backup holds the note, so a restart that keeps the files is undone like any other.
 fn standstill(worktree: &mut Worktree, cwd: &OsText, task: &mut Task) -> Result<Plan> {
-    let now = worktree.survey_for_move()?;
+    let now = worktree.survey(Look::Move)?;
     let mut snapshot = now.snapshot.clone();
     task.left_as = Some(worktree.capture(&mut snapshot)?);
     let mut target = Target::new(snapshot);

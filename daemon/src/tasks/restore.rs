@@ -11,7 +11,7 @@ use super::questions;
 use super::recorded::Recorded;
 use super::route::Route;
 use crate::error::Result;
-use crate::worktree::{Plan, Worktree};
+use crate::worktree::{Origin, Plan, Scope, Worktree};
 
 /// With no `request`, an undo.
 pub(super) fn restore(
@@ -36,12 +36,13 @@ pub(super) fn restore(
 
     let mut target = listed.target(worktree)?;
     target.standing_in = standing_in(worktree, cwd);
-    for path in paths {
-        target.only.insert(repo_path(worktree, cwd, path)?);
+    if !paths.is_empty() {
+        let named = paths.iter().map(|path| repo_path(worktree, cwd, path));
+        target.scope = Scope::Only(named.collect::<Result<_>>()?);
     }
-    if !is_own {
+    if !is_own && let Origin::Backup { ref_moves } = &mut target.origin {
         // Its move's refs are another worktree's business.
-        target.undoes = Some(Vec::new());
+        ref_moves.clear();
     }
     if is_older {
         let standing = Recorded::standing_restarts(worktree)?.next();

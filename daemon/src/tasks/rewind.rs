@@ -13,7 +13,7 @@ use super::route::Route;
 use super::turn::{self, Edge};
 use crate::error::Result;
 use crate::store::Side;
-use crate::worktree::{Plan, Target, Worktree};
+use crate::worktree::{Look, Origin, Plan, Target, Worktree};
 
 pub(super) fn rewind(
     worktree: &mut Worktree,
@@ -32,7 +32,7 @@ pub(super) fn rewind(
         0 => Start::Session,
         number => Start::At(turn::position(&marks, number, edge)?),
     };
-    let now = worktree.survey_for_move()?;
+    let now = worktree.survey(Look::Move)?;
     let trace = Conversation::trace_of(worktree, &attempt.id);
     let footprint = Footprint::of(trace.as_ref(), &worktree.git.root);
     let witness = Witness {
@@ -63,7 +63,7 @@ pub(super) fn rewind(
     };
     let mut target = Target::new(snapshot);
     target.spared = attempt.task.spared.clone();
-    target.taken = exact.taken;
+    target.origin = Origin::Snapshot { taken: exact.taken };
     let plan = plan_keeping(worktree, now, target, cwd, &request.keep)?;
 
     if !request.keep_between_turns {

@@ -10,7 +10,7 @@ use super::turn::Turn;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::Facts;
-use crate::worktree::{Snapshot, Worktree};
+use crate::worktree::{Look, Snapshot, Worktree};
 
 pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Result<Timeline> {
     let source = &request.source;
@@ -39,7 +39,7 @@ pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Resul
         };
         // Halfway through a merge, say, an open turn's changes cannot be told.
         if turn.end.is_none()
-            && let Ok(now) = worktree.survey()
+            && let Ok(now) = worktree.survey(Look::Glance)
         {
             let at_prompt = Snapshot::load(&worktree.store, turn.start.snapshot)?;
             row.files = names(&worktree.changed_files(&at_prompt, &now.snapshot)?);

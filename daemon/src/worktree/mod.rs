@@ -1,41 +1,52 @@
 //! Snapshots of a worktree, and the move that takes it to one. It knows no host or packet.
 //!
-//! | Folder | Its job |
+//! [`Worktree`] is the way in. Each row uses only those below it.
+//!
+//! | Part | Its job |
 //! |---|---|
-//! | `watch` | Says which paths may have changed |
-//! | `snapshot` | Looks at the worktree, and stores what it saw |
-//! | `moves` | Plans a move, makes it, and rolls it back |
+//! | `replay/` | Carries the changes between two snapshots over to a third |
+//! | `moves/` | Plans a move, makes it, and rolls it back |
+//! | `snapshot/` | Looks at the worktree, and stores what it saw |
+//! | `watch/` | Gives git's status, asking only about what may have changed |
+//! | `site`, `disk`, `folding`, `rule_files`, `identity` | The ground that they all stand on |
 
+mod disk;
+mod folding;
 mod identity;
+mod memories;
 mod moves;
 mod replay;
+mod rule_files;
+mod site;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod watch;
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
 pub(crate) use identity::WorktreeId;
-pub(crate) use moves::{BACKUP_REFS, Backup, BackupId, Plan, Target, has_unsettled_move};
+pub(crate) use memories::Memories;
+pub(crate) use moves::{
+    BACKUP_REFS, Backup, BackupId, Backups, Origin, Plan, Scope, Target, has_unsettled_move,
+};
 pub(crate) use replay::{Replay, Span, after_move};
-pub(crate) use snapshot::survey::Survey;
-pub(crate) use snapshot::{PINS, Snapshot, Staged, Uncaptured};
+pub(crate) use snapshot::{Look, PINS, Snapshot, Staged, Survey, Uncaptured};
 
+use self::moves::Move;
+use self::site::Site;
+use self::snapshot::Surveyor;
 use crate::Settings;
 use crate::error::{Attempted, Code, Result};
-use crate::git::{Git, Index, RepoPath};
-use crate::store::{self, Store};
-use crate::system::{self, Stamp};
+use crate::git::{Git, ObjectId, RepoPath};
+use crate::store::{self, DocumentId, Store};
+use crate::system;
 
-const REMEMBERED_WORKTREES: usize = 24;
-const REMEMBERED_FOR: Duration = Duration::from_secs(3600);
-
-/// One request's turn in a worktree. Others wait until it is dropped, in this daemon or any other.
+/// One request's hold on a worktree. Others wait until it is dropped, in this daemon or any other.
 pub(crate) struct Worktree<'a> {
     pub(crate) git: Git,
     pub(crate) id: Option<WorktreeId>,
@@ -46,65 +57,83 @@ pub(crate) struct Worktree<'a> {
     /// `<git dir>/pi-refactor`.
     folder: PathBuf,
     scratch: TempDir,
-    starts_watch: bool,
-    memory: Memory,
+    surveyor: Surveyor,
     memories: &'a Memories,
-    _turn: File,
-}
-
-/// What makes the next look at a worktree quicker. It can be dropped at any time.
-#[derive(Default)]
-struct Memory {
-    contents: HashMap<RepoPath, (Stamp, snapshot::Content)>,
-    index: Option<Arc<Index>>,
-    watch: Option<watch::Watch>,
-    cannot_watch: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Memories(Mutex<HashMap<(PathBuf, PathBuf), (Instant, Memory)>>);
-
-impl Memories {
-    fn lock(&self) -> MutexGuard<'_, HashMap<(PathBuf, PathBuf), (Instant, Memory)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    _lock: File,
 }
 
 impl<'a> Worktree<'a> {
-    /// Waits for its turn, then rolls back any move that was killed here.
+    /// Waits for the lock, then rolls back any move that was killed here.
     pub(crate) fn enter(git: Git, settings: &'a Settings, memories: &'a Memories) -> Result<Self> {
         refuse_home_folder(&git)?;
         let folder = git.git_dir.join(store::FOLDER);
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
-        let turn = system::wait_for_lock(&folder.join("turn.lock"), File::try_lock, &git.caller)?;
+        let lock = system::wait_for_lock(&folder.join("turn.lock"), File::try_lock, &git.caller)?;
         let store = Store::open(&git.common_dir, &git.caller)?;
         let scratch = fresh_scratch(&folder.join("scratch"))?;
-        let remembered = memories
-            .lock()
-            .remove(&(git.git_dir.clone(), git.root.clone()));
-        let memory = remembered.map(|(_, memory)| memory).unwrap_or_default();
         let mut worktree = Self {
             id: WorktreeId::of(&git)?,
+            surveyor: memories.take(&git),
             git,
             store,
             settings,
             warnings: Vec::new(),
             folder,
             scratch,
-            starts_watch: false,
-            memory,
             memories,
-            _turn: turn,
+            _lock: lock,
         };
-        worktree.settle_killed_move()?;
+        worktree.warnings = moves::settle_killed_move(worktree.site())?;
         Ok(worktree)
     }
 
-    /// A path that nothing else uses, and that is gone after this turn.
-    pub(crate) fn scratch_folder(&self) -> Result<PathBuf> {
-        TempDir::new_in(&self.scratch)
-            .map(TempDir::keep)
-            .attempted("write in", &self.scratch)
+    pub(crate) fn site(&self) -> Site<'_> {
+        Site {
+            git: &self.git,
+            store: &self.store,
+            settings: self.settings,
+            id: self.id.as_ref(),
+            folder: &self.folder,
+            scratch: self.scratch.path(),
+        }
+    }
+
+    pub(crate) fn backups(&self) -> Backups<'_> {
+        Backups::of(self.site())
+    }
+
+    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.warnings)
+    }
+
+    pub(crate) fn is_watched(&self) -> bool {
+        self.surveyor.is_watching()
+    }
+
+    pub(crate) fn survey(&mut self, look: Look) -> Result<Survey> {
+        let mut surveyor = std::mem::take(&mut self.surveyor);
+        let survey = surveyor.survey(self.site(), look);
+        self.surveyor = surveyor;
+        survey
+    }
+
+    /// Copies a fresh snapshot's content into the store. A file that has changed since is taken as it is now.
+    pub(crate) fn capture(&self, snapshot: &mut Snapshot) -> Result<DocumentId> {
+        snapshot.capture(self.site())
+    }
+
+    /// Keeps a commit that a snapshot stands on from `git gc`.
+    pub(crate) fn pin(&self, commit: &ObjectId) -> Result<()> {
+        self.git
+            .set_refs(&[snapshot::pin_of(commit)].into(), "pi-refactor pin")
+    }
+
+    pub(crate) fn changed_files(
+        &self,
+        old: &Snapshot,
+        new: &Snapshot,
+    ) -> Result<BTreeSet<RepoPath>> {
+        snapshot::changed_files(&self.git, old, new)
     }
 
     /// `spans` are all that will be applied. `winner` is `Ours` if the base's side of a conflict stays.
@@ -115,34 +144,39 @@ impl<'a> Worktree<'a> {
         spans: &[&Span],
         winner: store::Side,
     ) -> Result<Replay<'b>> {
-        Replay::new(
-            &self.git,
-            &self.store,
-            self.scratch_folder()?,
-            now,
-            base,
-            spans,
-            winner,
-        )
+        let scratch = self.site().scratch_folder()?;
+        Replay::new(&self.git, &self.store, scratch, now, base, spans, winner)
     }
 
-    pub(crate) fn take_warnings(&mut self) -> Vec<String> {
-        std::mem::take(&mut self.warnings)
+    pub(crate) fn plan(&mut self, target: Target) -> Result<Plan> {
+        let now = self.survey(Look::Move)?;
+        self.plan_from(now, target)
+    }
+
+    pub(crate) fn plan_from(&self, now: Survey, target: Target) -> Result<Plan> {
+        moves::plan(self.site(), now, target)
+    }
+
+    /// Locks the index, has `decide` plan under that lock, and carries its plan out. `decide` also gives the note
+    /// that the backup keeps. After an error, everything is as it was.
+    pub(crate) fn carry_out(
+        &mut self,
+        decide: impl FnOnce(&mut Self) -> Result<(Plan, DocumentId)>,
+    ) -> Result<(Plan, Backup)> {
+        let mut under_way = Move::begin(self.site())?;
+        let decision = decide(self);
+        let outcome = under_way.complete(self.site(), decision);
+        self.warnings.append(&mut under_way.warnings);
+        outcome
     }
 }
 
 impl Drop for Worktree<'_> {
     fn drop(&mut self) {
-        if std::thread::panicking() {
-            return;
+        if !std::thread::panicking() {
+            self.memories
+                .keep(&self.git, std::mem::take(&mut self.surveyor));
         }
-        let mut memories = self.memories.lock();
-        let key = (self.git.git_dir.clone(), self.git.root.clone());
-        memories.insert(key, (Instant::now(), std::mem::take(&mut self.memory)));
-        let mut ages: Vec<_> = memories.values().map(|(used, _)| *used).collect();
-        ages.sort_by(|a, b| b.cmp(a));
-        let too_old = ages.get(REMEMBERED_WORKTREES).copied();
-        memories.retain(|_, (used, _)| used.elapsed() < REMEMBERED_FOR && Some(*used) > too_old);
     }
 }
 

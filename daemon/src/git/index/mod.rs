@@ -11,8 +11,8 @@ mod record;
 mod tests;
 mod write;
 
-use std::cmp::Ordering;
-use std::collections::BTreeSet;
+use std::cmp::{Ordering, Reverse};
+use std::collections::{BTreeSet, BinaryHeap};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -83,9 +83,57 @@ impl Index {
         !self.inside(folder).is_empty()
     }
 
-    pub(crate) fn paths_inside(&self, folder: &RepoPath) -> impl Iterator<Item = RepoPath> {
+    pub(crate) fn paths_inside(
+        &self,
+        folder: &RepoPath,
+    ) -> impl Iterator<Item = RepoPath> + use<'_> {
         self.inside(folder)
             .map(|position| RepoPath::new(self.record(position).path()))
+    }
+
+    /// The names of the files and folders that are directly in `folder`.
+    pub(crate) fn names_in(&self, folder: &RepoPath) -> Vec<&[u8]> {
+        let (mut left, skipped) = (self.inside(folder), folder.as_prefix().len());
+        let mut names = Vec::new();
+        while !left.is_empty() {
+            let rest = &self.record(left.start).path()[skipped..];
+            let slash = memchr::memchr(b'/', rest);
+            let name = &rest[..slash.unwrap_or(rest.len())];
+            left.start = match slash {
+                Some(_) => self.inside(&folder.join(name)).end,
+                None => left.start + 1,
+            };
+            names.push(name);
+        }
+        names
+    }
+
+    /// The files that had been written last when they were indexed, at most `count` of them.
+    pub(crate) fn newest_files(&self, count: usize) -> Vec<RepoPath> {
+        let mut newest = BinaryHeap::new();
+        for (position, record) in self.records().enumerate() {
+            let age = Reverse((record.modified_second(), position));
+            if newest.len() < count {
+                newest.push(age);
+            } else if let Some(mut oldest) = newest.peek_mut().filter(|oldest| oldest.0.0 < age.0.0)
+            {
+                *oldest = age;
+            }
+        }
+        let records = newest
+            .into_iter()
+            .map(|Reverse((_, position))| self.record(position));
+        let files = records.filter(|record| record.file_size().is_some() && !record.is_flagged());
+        files.map(|record| RepoPath::new(record.path())).collect()
+    }
+
+    /// Whether git would call a plain file changed without reading it, as its size is not the recorded one.
+    pub(crate) fn is_resized(&self, path: &RepoPath, size: u64) -> bool {
+        let record = self.position(path).map(|position| self.record(position));
+        let recorded = record
+            .filter(|it| !it.is_flagged())
+            .and_then(Record::file_size);
+        recorded.is_some_and(|recorded| recorded != 0 && recorded != size as u32)
     }
 
     pub(crate) fn flagged(&self) -> impl Iterator<Item = (RepoPath, Slot)> {

@@ -6,6 +6,7 @@ use crate::system::Stamp;
 
 const MODIFIED: usize = 8;
 const MODE: usize = 24;
+const SIZE: usize = 36;
 const ID: usize = 40;
 
 const ASSUME_UNCHANGED: u16 = 0x8000;
@@ -74,6 +75,11 @@ impl<'a> Record<'a> {
 
     pub(super) fn modified_second(self) -> u32 {
         self.field(MODIFIED)
+    }
+
+    /// The low 32 bits of the file's size, or 0 if git does not know it. `None` for a link or a submodule.
+    pub(super) fn file_size(self) -> Option<u32> {
+        (self.field(MODE) & 0o170000 == 0o100000).then(|| self.field(SIZE))
     }
 
     /// The same mode, id and flags, whatever the times.

@@ -10,7 +10,7 @@ use super::cache_tree::CacheTree;
 use super::record::{self, Record, padded};
 use super::{Folding, Index, Slot};
 use crate::error::{Attempted, Result};
-use crate::git::{Entry, Git, RepoPath};
+use crate::git::{ATTRIBUTES, Entry, Git, IGNORE, RepoPath};
 use crate::system::{self, Stamp, fail_point};
 
 pub(crate) struct IndexChange {
@@ -21,7 +21,7 @@ pub(crate) struct IndexChange {
 }
 
 impl Git {
-    /// Writes `index` with the changes to `file`, synced, and ready to be renamed into place.
+    /// Writes `index` with the changes to `file`, ready to be written out and renamed into place.
     pub(crate) fn write_index(
         &self,
         index: &Index,
@@ -72,9 +72,7 @@ impl Git {
             &index.serialize(&records, &extensions),
             index.written.filter(|_| racy),
         );
-        written
-            .and_then(|written| written.sync_all())
-            .attempted("write", file)?;
+        written.attempted("write", file)?;
         if let Ok(present) = self.index_file().metadata() {
             system::set_permission_bits(file, system::permission_bits(&present))
                 .attempted("write", file)?;
@@ -87,6 +85,7 @@ impl Git {
                 .index_file(file)
                 .config("splitIndex.sharedIndexExpire=never");
             split
+                .durable()
                 .config("core.fsync=index")
                 .arg("--split-index")
                 .run()?;
@@ -129,7 +128,7 @@ impl Index {
             // One entry shows that the folder is tracked. Git reads a rule file from the index if it is not on disk.
             positions.extend(self.inside(&folder).next());
             positions.extend(
-                [".gitignore", ".gitattributes"]
+                [IGNORE, ATTRIBUTES]
                     .iter()
                     .filter_map(|name| self.position(&folder.join(name))),
             );
@@ -169,7 +168,6 @@ impl Index {
             &self.serialize(&records, &[(b"TREE", outline.as_deref())]),
             self.written,
         )
-        .map(drop)
         .attempted("write", file)
     }
 
@@ -225,11 +223,10 @@ impl Index {
     }
 }
 
-fn save(path: &Path, bytes: &[u8], time: Option<SystemTime>) -> io::Result<File> {
+fn save(path: &Path, bytes: &[u8], time: Option<SystemTime>) -> io::Result<()> {
     let mut file = File::create(path)?;
     file.write_all(bytes)?;
-    time.map_or(Ok(()), |time| file.set_modified(time))?;
-    Ok(file)
+    time.map_or(Ok(()), |time| file.set_modified(time))
 }
 
 fn put_varint(bytes: &mut Vec<u8>, mut value: usize) {

@@ -123,7 +123,7 @@ impl<'a> Attempt<'a> {
 
     pub(super) fn after(&self) -> Result<State> {
         if let Some((recorded, worktree)) = self.record {
-            return self.state_of(worktree.backup_snapshot(&recorded.backup)?, worktree);
+            return self.state_of(worktree.backups().snapshot_of(&recorded.backup)?, worktree);
         }
         let mut state = State::of_commit(self.git, &self.listed.head.commit)?;
         for (path, entry) in self.listed.stash_contents(self.git)?.into_iter().flatten() {
@@ -136,7 +136,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn state_of(&self, snapshot: Snapshot, worktree: &Worktree) -> Result<State> {
-        let listing = worktree.listing_of(&snapshot, |path| self.left_in_place(path))?;
+        let listing = snapshot.listing(worktree.site(), |path| self.left_in_place(path))?;
         let unlisted = snapshot
             .files
             .into_iter()

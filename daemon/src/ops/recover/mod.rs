@@ -125,7 +125,7 @@ impl<'a> Job<'a> {
         backups
             .worktree
             .iter()
-            .try_for_each(Worktree::return_lfs_content)?;
+            .try_for_each(|worktree| worktree.backups().return_lfs_content())?;
         let creation = RefMove {
             name,
             old: None,

@@ -61,7 +61,7 @@ impl Job<'_> {
             .collect();
         pruned
             .warnings
-            .extend(worktree.delete_backups(&names, &git)?);
+            .extend(worktree.backups().delete(&names, &git)?);
         drop(worktree);
         if let Err(error) = expire::tidy(&git, self.settings, None) {
             pruned.warnings.push(format!(

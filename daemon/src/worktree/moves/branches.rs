@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use bstr::ByteSlice;
 use pi_refactor_protocol::Commit;
 
-use super::Target;
+use super::target::Target;
 use crate::error::Result;
 use crate::git::{Git, Head, ObjectId, RefMove, RefName};
+use crate::system::side_by_side;
 
 const RETRY: &str = "-retry-";
 
@@ -32,7 +33,7 @@ struct Planner<'a> {
 
 impl Branches {
     pub(super) fn plan(git: &Git, from: &Head, target: &Target) -> Result<Self> {
-        let to = if target.only.is_empty() {
+        let to = if target.is_whole() {
             &target.snapshot.head
         } else {
             from
@@ -46,10 +47,10 @@ impl Branches {
             dropped,
             warnings,
         };
-        if !target.only.is_empty() {
+        if !target.is_whole() {
             return Ok(plan);
         }
-        let undoes = target.undoes.as_deref().unwrap_or_default();
+        let undoes = target.undone_refs();
         let named: Vec<_> = to
             .branch
             .iter()
@@ -73,7 +74,7 @@ impl Branches {
             planner.plan.dropped = git.commits_between(&to.commit, &from.commit)?;
         }
         if let Some(branch) = &to.branch {
-            planner.take_branch(branch, &to.commit, target.undoes.is_some())?;
+            planner.take_branch(branch, &to.commit, target.is_backup())?;
         }
         for undone in undoes
             .iter()
@@ -142,28 +143,25 @@ impl Planner<'_> {
             return Ok(None);
         }
         if let Some(tip) = tip {
-            let dropped = self.git.commits_between(commit, tip)?;
-            let is_as_we_left_it = self
-                .undoes
-                .iter()
-                .any(|it| it.name == *branch && it.new.as_ref() == Some(tip));
-            if !dropped.is_empty() && self.git.count_unpublished(commit, tip)? < dropped.len() {
-                if !is_as_we_left_it {
+            let git = self.git;
+            let (dropped, unpublished) = side_by_side(
+                || git.commits_between(commit, tip),
+                || git.count_unpublished(commit, tip),
+            );
+            let dropped = dropped?;
+            if unpublished? < dropped.len() {
+                let left_there = |it: &RefMove| it.name == *branch && it.new.as_ref() == Some(tip);
+                if !self.undoes.iter().any(left_there) {
                     return Ok(Some("has commits that are on a remote"));
                 }
+                let name = branch.short();
                 self.plan.warnings.push(format!(
-                    "Commits that leave {} are on a remote, and stay there.",
-                    branch.short()
+                    "Commits that leave {name} are on a remote, and stay there."
                 ));
             }
-            let unlisted = |commit: &Commit| {
-                self.plan
-                    .dropped
-                    .iter()
-                    .all(|listed| listed.id != commit.id)
-            };
-            let dropped: Vec<_> = dropped.into_iter().filter(unlisted).collect();
-            self.plan.dropped.extend(dropped);
+            let listed: BTreeSet<_> = self.plan.dropped.iter().map(|it| it.id.clone()).collect();
+            let unlisted = dropped.into_iter().filter(|it| !listed.contains(&it.id));
+            self.plan.dropped.extend(unlisted);
         }
         self.plan.moves.push(RefMove {
             name: branch.clone(),
@@ -175,37 +173,35 @@ impl Planner<'_> {
 
     /// `main-retry-2` follows `main-retry-1`. A name that a remote has is passed over too.
     fn retry_branch(&self, branch: &RefName) -> Result<RefName> {
-        let name = branch.as_bytes();
-        let is_number = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
-        let stem = name
-            .rsplit_once_str(RETRY)
-            .filter(|(_, number)| is_number(number))
-            .map_or(name, |(stem, _)| stem);
-        let mut stem = stem.strip_prefix(b"refs/heads/").unwrap_or(stem).to_vec();
-        let existing = self
-            .git
-            .refs([&RefName::new("refs/heads"), &RefName::new("refs/remotes")])?;
+        let folders = ["refs/heads", "refs/remotes"].map(RefName::new);
+        let existing = self.git.refs(&folders)?;
+        let mut stem = stem_of(branch).to_vec();
         if existing
             .keys()
             .any(|other| RefName::branch(&stem).is_inside(other))
         {
             stem = stem.replace("/", "-");
         }
-        let short_names =
-            (1..).map(|number| [&stem, format!("{RETRY}{number}").as_bytes()].concat());
-        let is_taken = |short: &Vec<u8>| {
-            let on_a_remote = [b"/", &short[..]].concat();
-            existing.keys().any(|other| {
-                RefName::branch(short).clashes_with(other)
-                    || other.as_bytes().ends_with(&on_a_remote)
-            })
+        let is_free = |short: &Vec<u8>| {
+            let (local, on_a_remote) = (RefName::branch(short), [b"/", &short[..]].concat());
+            let clashes = |other: &RefName| {
+                local.clashes_with(other) || other.as_bytes().ends_with(&on_a_remote)
+            };
+            !existing.keys().any(clashes)
         };
-        Ok(RefName::branch(
-            short_names
-                .into_iter()
-                .find(|short| !is_taken(short))
-                .expect("numbers do not run out"),
-        ))
+        let mut names = (1..).map(|number| [&stem, format!("{RETRY}{number}").as_bytes()].concat());
+        let name = names.find(is_free).expect("numbers do not run out");
+        Ok(RefName::branch(name))
+    }
+}
+
+/// Its short name, without any `-retry-N`.
+fn stem_of(branch: &RefName) -> &[u8] {
+    let name = branch.as_bytes();
+    let name = name.strip_prefix(b"refs/heads/").unwrap_or(name);
+    match name.rsplit_once_str(RETRY) {
+        Some((stem, number)) if !number.is_empty() && number.iter().all(u8::is_ascii_digit) => stem,
+        _ => name,
     }
 }
 

@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use super::{BACKUP_REFS, BackupId};
+use super::backup::{BACKUP_REFS, BackupId};
+use super::backups::Backups;
+use super::lfs_content;
 use crate::error::{Attempted, Result};
 use crate::git::{Git, ObjectId, RefName};
 use crate::store::Shelf;
 use crate::system::fail_point;
-use crate::worktree::{PINS, Worktree};
+use crate::worktree::snapshot::PINS;
 
-impl Worktree<'_> {
+impl Backups<'_> {
     /// Takes each with its stash, and gives what the user should hear. The objects go when the store is next collected.
-    pub(crate) fn delete_backups(
-        &self,
+    pub(crate) fn delete(
+        self,
         backups: &[(&BackupId, Option<&ObjectId>)],
         git: &Git,
     ) -> Result<Vec<String>> {
@@ -30,14 +32,17 @@ impl Worktree<'_> {
         git.delete_refs(refs)?;
 
         for (id, _) in backups {
-            for folder in [self.still_open_folder(id), self.lfs_folder(id)] {
+            for folder in [
+                self.still_open_folder(id),
+                lfs_content::folder_of(self.site, id),
+            ] {
                 if folder.exists() {
                     fail_point("remove-kept-files")?;
                     fs::remove_dir_all(&folder).attempted("remove", folder)?;
                 }
             }
         }
-        self.store.forget_all(Shelf::Backups, &names)?;
+        self.site.store.forget_all(Shelf::Backups, &names)?;
         let warnings = left.iter().map(|entry| {
             format!(
                 "The stash entry \"{}\" stays, as git cannot safely drop it from a reftable while others may stash. \

@@ -1,7 +1,7 @@
 //! Locks the index as git does. A kill leaves the lock behind, and its text shows that it is ours to remove.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind, Read, Write};
+use std::io::{ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -20,13 +20,12 @@ fn lock_file(git: &Git) -> PathBuf {
 /// The lock appears with its text already in it. `folder` is on the same device.
 pub(super) fn take(git: &Git, folder: &Path) -> Result<()> {
     let (ours, lock) = (folder.join("lock"), lock_file(git));
-    let written = File::create(&ours)
-        .and_then(|mut file| file.write_all(MARK).and_then(|()| file.sync_all()));
-    written.attempted("write", &ours)?;
+    fs::write(&ours, MARK).attempted("write", &ours)?;
+    system::write_out(std::slice::from_ref(&ours))?;
     fail_point("lock-index")?;
     let began = Instant::now();
     loop {
-        match system::rename_without_replacing(&ours, &lock) {
+        match system::rename_to_lock(&ours, &lock) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 git.caller.check_cancelled()?
             }

@@ -1,35 +1,19 @@
-//! A move's own folder, `<git dir>/pi-refactor/move`, and what a kill leaves in it.
-//!
-//! | It holds | The move | The next command |
-//! |---|---|---|
-//! | no `journal` | has touched nothing | deletes the folder |
-//! | `journal` and `index` | is half done | rolls it back |
-//! | `journal` and `undone` | is wholly rolled back | deletes its backup, then the folder |
-//! | `journal` alone | is over: renaming `index` into place is its last step | deletes the folder |
-//!
-//! Files wait in `new/<path>` to be swapped in, and those that they displace go to `old/<step>`.
+//! What a move does, written down before it begins, so that a rollback needs no plan.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::io::ErrorKind;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::BackupId;
-use super::index_lock;
-use crate::error::{Attempted, Result, if_present};
-use crate::git::{Git, Head, ObjectId, RefMove, RepoPath};
-use crate::system::{self, Stamp, fail_point};
-use crate::worktree::WorktreeId;
-use crate::worktree::snapshot::Content;
+use super::backup::BackupId;
+use super::plan::Plan;
+use crate::error::Result;
+use crate::git::{Head, ObjectId, RefMove, RepoPath};
+use crate::worktree::disk::{Content, Disk};
+use crate::worktree::folding::{Folding, Roots, Speller};
 
-const STAGING_PREFIX: &str = ".pi-refactor-staging-";
-
-/// Enough for git to move the refs back: its input, its lock files and the reflogs.
-const RESERVED_FILES: usize = 4;
-const RESERVED_BYTES_EACH: usize = 8 << 10;
+/// The permission bits with which a folder's owner may change what is in it.
+pub(super) const OWNER_ACCESS: u32 = 0o700;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Journal {
@@ -41,221 +25,150 @@ pub(super) struct Journal {
     pub(super) made_folders: BTreeMap<RepoPath, Option<u32>>,
     /// Each is removed if it is empty by then.
     pub(super) emptied_folders: BTreeMap<RepoPath, u32>,
+    /// Read-only folders, with their permission bits. They are writable for the length of the swap.
+    #[serde(default)]
+    pub(super) opened_folders: BTreeMap<RepoPath, u32>,
+    #[serde(default)]
+    pub(super) folding: Folding,
+    /// Where the file system folds names: how it spelt all that the move touches.
+    #[serde(default)]
+    pub(super) old_spellings: BTreeSet<RepoPath>,
+    #[serde(default)]
+    pub(super) new_spellings: BTreeSet<RepoPath>,
     pub(super) from: Head,
     pub(super) to: Head,
     pub(super) ref_moves: Vec<RefMove>,
 }
 
-pub(super) enum Progress {
-    Untouched,
-    HalfDone(Box<Journal>),
-    Undone(Box<Journal>),
-    Done,
-    /// The journal cannot be read, or the staging folder is gone.
-    Damaged,
-}
-
-pub(super) struct MoveFolder {
-    pub(super) path: PathBuf,
-    /// Holds `new` and `old`. It is in the worktree if the git folder is on another device.
-    pub(super) staging: PathBuf,
-    /// Its children are found again after a kill.
-    pub(super) git: Git,
-}
-
-impl MoveFolder {
-    pub(super) fn at(parent: &Path, git: &Git) -> Self {
-        let path = parent.join("move");
-        let name = fs::read_to_string(path.join("staging")).unwrap_or_default();
-        let is_ours = name
-            .strip_prefix(STAGING_PREFIX)
-            .is_some_and(|number| number.parse::<u128>().is_ok());
-        Self {
-            staging: if is_ours {
-                git.root.join(name)
-            } else {
-                path.clone()
-            },
-            git: git.leashed(&path),
-            path,
-        }
-    }
-
-    pub(super) fn create(&self) -> Result<()> {
-        fail_point("make-move-folder")?;
-        system::ensure_private_folder(&self.path).attempted("make", &self.path)
-    }
-
-    pub(super) fn prepare_staging(&mut self) -> Result<()> {
-        if !can_rename_between(&self.path, &self.git.root) {
-            let name = format!("{STAGING_PREFIX}{}", Timestamp::now().as_nanosecond());
-            system::write_durably(&self.path.join("staging"), name.as_bytes())?;
-            self.staging = self.git.root.join(name);
-            system::ensure_private_folder(&self.staging).attempted("make", &self.staging)?;
-            fs::write(self.staging.join(".gitignore"), "*\n")
-                .attempted("write in", &self.staging)?;
-        }
-        let make =
-            |folder: PathBuf| system::ensure_private_folder(&folder).attempted("make", &folder);
-        [self.new_files(), self.old_files()]
-            .into_iter()
-            .try_for_each(make)
-    }
-
-    pub(super) fn new_files(&self) -> PathBuf {
-        self.staging.join("new")
-    }
-
-    pub(super) fn old_files(&self) -> PathBuf {
-        self.staging.join("old")
-    }
-
-    pub(super) fn staged(&self, path: &RepoPath) -> PathBuf {
-        path.under(&self.new_files())
-    }
-
-    /// Makes the folders above a staged file, and none higher: a repository that was deleted stays deleted.
-    pub(super) fn make_room_for(&self, path: &RepoPath) -> Result<()> {
-        if self.staged(&path.parent()).is_dir() {
-            return Ok(());
-        }
-        let make =
-            |folder: PathBuf| system::ensure_private_folder(&folder).attempted("make", &folder);
-        [RepoPath::ROOT]
-            .into_iter()
-            .chain(path.ancestors())
-            .map(|folder| self.staged(&folder))
-            .try_for_each(make)
-    }
-
-    pub(super) fn holds_displaced_files(&self) -> bool {
-        self.old_files()
-            .read_dir()
-            .is_ok_and(|mut files| files.next().is_some())
-    }
-
-    pub(super) fn aside(&self, step: usize) -> PathBuf {
-        self.old_files().join(step.to_string())
-    }
-
-    pub(super) fn index(&self) -> PathBuf {
-        self.path.join("index")
-    }
-
-    fn undone(&self) -> PathBuf {
-        self.path.join("undone")
-    }
-
-    fn journal(&self) -> PathBuf {
-        self.path.join("journal")
-    }
-
-    fn reserve(&self) -> impl Iterator<Item = PathBuf> {
-        (0..RESERVED_FILES).map(|number| self.path.join(format!("reserve-{number}")))
-    }
-
-    /// Gives a rollback the room that it needs on a full disk.
-    pub(super) fn free_reserve(&self) {
-        self.reserve().for_each(|file| drop(fs::remove_file(file)));
-    }
-
-    pub(super) fn write_journal(&self, journal: &Journal) -> Result<()> {
-        if journal.from != journal.to || !journal.ref_moves.is_empty() {
-            self.reserve().try_for_each(|file| {
-                fs::write(&file, [1; RESERVED_BYTES_EACH]).attempted("write", file)
-            })?;
-        }
-        fs::write(self.index(), "").attempted("write", self.index())?;
-        fail_point("write-journal")?;
-        system::write_durably(
-            &self.journal(),
-            &serde_json::to_vec(journal).expect("a journal's keys are text"),
-        )
-    }
-
-    pub(super) fn progress(&self) -> Result<Progress> {
-        let Some(text) = if_present(fs::read(self.journal())).attempted("read", self.journal())?
-        else {
-            return Ok(Progress::Untouched);
-        };
-        let exists = |path: PathBuf| path.try_exists().attempted("look at", &path);
-        let journal = serde_json::from_slice(&text)
-            .ok()
-            .filter(Journal::stays_inside)
-            .map(Box::new);
-        Ok(match journal {
-            Some(journal) if exists(self.undone())? => Progress::Undone(journal),
-            _ if !exists(self.index())? => Progress::Done,
-            Some(journal) if exists(self.old_files())? => Progress::HalfDone(journal),
-            _ => Progress::Damaged,
-        })
-    }
-
-    /// After this, no later command rolls back again, whatever the user has done by then.
-    pub(super) fn end_rollback(&self, keeps_backup: bool) -> Result<()> {
-        fail_point("end-rollback")?;
-        let ended = if keeps_backup {
-            fs::remove_file(self.index())
-        } else {
-            fs::rename(self.index(), self.undone())
-        };
-        ended.attempted("remove", self.index())?;
-        system::sync_folder(&self.path)
-    }
-
-    /// Frees git and the disk. Only once all that `old` holds is in a backup.
-    pub(super) fn release(&self) -> Result<()> {
-        index_lock::release(&self.git)?;
-        fail_point("remove-displaced")?;
-        [self.old_files(), self.new_files()]
-            .iter()
-            .try_for_each(|folder| remove_whole(folder))
-    }
-
-    /// The journal outlasts `old`, as it says that those files may go.
-    pub(super) fn remove(&self) -> Result<()> {
-        self.release()?;
-        fail_point("remove-journal")?;
-        if_present(fs::remove_file(self.journal())).attempted("remove", self.journal())?;
-        fail_point("remove-move-folder")?;
-        remove_whole(&self.staging)?;
-        remove_whole(&self.path)
-    }
-}
-
 impl Journal {
-    fn stays_inside(&self) -> bool {
-        self.paths().all(RepoPath::stays_inside)
+    pub(super) fn new(
+        plan: &Plan,
+        contents: BTreeMap<RepoPath, Content>,
+        backup: BackupId,
+        stash: Option<ObjectId>,
+        root: &Path,
+    ) -> Result<Self> {
+        let mut journal = Self {
+            backup,
+            stash,
+            steps: contents.into_iter().collect(),
+            made_folders: BTreeMap::new(),
+            emptied_folders: plan.replaced_folders.clone(),
+            opened_folders: BTreeMap::new(),
+            folding: plan.now.folding,
+            old_spellings: BTreeSet::new(),
+            new_spellings: plan.spellings.wanted.clone(),
+            from: plan.branches.from.clone(),
+            to: plan.branches.to.clone(),
+            ref_moves: plan.branches.moves.clone(),
+        };
+        let mut disk = Disk::new(root);
+        let mut needed: BTreeSet<_> = journal.written().flat_map(RepoPath::ancestors).collect();
+        needed.extend(
+            plan.needed_folders
+                .iter()
+                .flat_map(RepoPath::with_ancestors),
+        );
+        for folder in &needed {
+            if disk.folder_mode(folder)?.is_none() {
+                let bits = plan.target.snapshot.folders.get(folder).copied();
+                journal.made_folders.insert(folder.clone(), bits);
+            }
+        }
+        journal.note_emptied_folders(plan, &needed, &mut disk)?;
+        // A move may have made them so, and must not stand in the way of its own undo.
+        if plan.target.is_backup() {
+            journal.opened_folders = journal.read_only_parents(&mut disk)?;
+        }
+        if journal.folding.folds() {
+            let mut speller = Speller::new(root, journal.folding);
+            let touched = journal.paths().chain(&journal.new_spellings);
+            let touched: BTreeSet<_> = touched.flat_map(RepoPath::with_ancestors).collect();
+            journal.old_spellings = touched
+                .iter()
+                .filter_map(|path| speller.spelt(path))
+                .collect();
+        }
+        Ok(journal)
     }
 
-    /// Each file and folder that the move touches.
-    pub(super) fn paths(&self) -> impl Iterator<Item = &RepoPath> {
-        self.steps
+    fn note_emptied_folders(
+        &mut self,
+        plan: &Plan,
+        needed: &BTreeSet<RepoPath>,
+        disk: &mut Disk,
+    ) -> Result<()> {
+        for (path, _) in self
+            .steps
             .iter()
-            .map(|(path, _)| path)
+            .filter(|(_, content)| !content.is_present())
+        {
+            disk.note_folders_above(path, &mut self.emptied_folders)?;
+        }
+        for (path, _) in plan.now.index.submodules() {
+            if plan.slots.get(&path) == Some(&None)
+                && let Some(bits) = disk.folder_mode(&path)?
+            {
+                self.emptied_folders.insert(path, bits);
+            }
+        }
+        let stood_in: Vec<_> = plan.target.standing_in.with_ancestors().collect();
+        let needed = Roots::of(self.folding, needed.iter().chain(&stood_in));
+        let kept = Roots::of(self.folding, &plan.target.kept);
+        self.emptied_folders
+            .retain(|folder, _| !needed.include(folder) && !kept.cover(folder));
+        Ok(())
+    }
+
+    fn read_only_parents(&self, disk: &mut Disk) -> Result<BTreeMap<RepoPath, u32>> {
+        let mut read_only = BTreeMap::new();
+        for parent in self
+            .paths()
+            .map(RepoPath::parent)
+            .filter(|it| !it.is_root())
+        {
+            if let Some(bits) = disk.folder_mode(&parent)?
+                && bits & OWNER_ACCESS != OWNER_ACCESS
+            {
+                read_only.insert(parent, bits);
+            }
+        }
+        Ok(read_only)
+    }
+
+    pub(super) fn written(&self) -> impl Iterator<Item = &RepoPath> {
+        let writes = self
+            .steps
+            .iter()
+            .filter(|(_, content)| content.is_present());
+        writes.map(|(path, _)| path)
+    }
+
+    pub(super) fn stays_inside(&self) -> bool {
+        let spelt = self.old_spellings.iter().chain(&self.new_spellings);
+        self.paths()
+            .chain(self.opened_folders.keys())
+            .chain(spelt)
+            .all(RepoPath::stays_inside)
+    }
+
+    /// The folders whose entries the move changes, and that are there now.
+    pub(super) fn touched_folders(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        let touched = self.paths().chain(&self.new_spellings);
+        let (mut disk, mut folders) = (Disk::new(root), Vec::new());
+        for parent in touched.map(RepoPath::parent).collect::<BTreeSet<_>>() {
+            if parent.is_root() || disk.folder_mode(&parent)?.is_some() {
+                folders.push(parent.under(root));
+            }
+        }
+        Ok(folders)
+    }
+
+    /// Each file and folder that the move writes, makes or removes.
+    fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        let files = self.steps.iter().map(|(path, _)| path);
+        files
             .chain(self.made_folders.keys())
             .chain(self.emptied_folders.keys())
     }
-}
-
-fn remove_whole(folder: &Path) -> Result<()> {
-    if_present(fs::remove_dir_all(folder))
-        .map(drop)
-        .attempted("remove", folder)
-}
-
-/// Whether a move in that worktree is under way, or was killed. Its rollback needs its backup.
-pub(crate) fn has_unsettled_move(git: &Git, worktree: Option<&WorktreeId>) -> bool {
-    let git_dir = git.git_dir_of(worktree.map(|id| &*id.name));
-    MoveFolder::at(&git_dir.join(crate::store::FOLDER), git)
-        .journal()
-        .exists()
-}
-
-/// Two mounts of one device refuse a rename too, and say so before they look for the file.
-fn can_rename_between(ours: &Path, other: &Path) -> bool {
-    let device = |path| Stamp::at(path).map(|stamp| stamp.device);
-    let probe = || fs::rename(ours.join("no-such-file"), other.join(STAGING_PREFIX));
-    device(ours) == device(other)
-        && !probe().is_err_and(|error| error.kind() == ErrorKind::CrossesDevices)
 }

@@ -6,72 +6,53 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Backup, BackupId};
+use super::backup::{Backup, BackupId};
 use crate::error::{Attempted, Result};
-use crate::system::{self, fail_point};
-use crate::worktree::{Snapshot, Worktree};
+use crate::system::fail_point;
+use crate::worktree::site::Site;
+use crate::worktree::snapshot::Snapshot;
 
 const FOLDER: &str = "lfs";
 
-impl Worktree<'_> {
-    pub(super) fn keep_lfs_content(&self, backup: &Backup, snapshot: &Snapshot) -> Result<()> {
-        if !self.git.has_lfs_content() {
-            return Ok(());
-        }
-        let staged = snapshot
-            .staged
-            .values()
-            .flatten()
-            .map(|staged| &staged.entry.id);
-        let objects = backup
-            .other_tips()
-            .chain([&backup.from.commit])
-            .chain(staged);
-        let mut unsynced = Vec::new();
-        for file in self
-            .git
-            .lfs_files(objects, &backup.to.commit, self.scratch.path())?
-        {
-            fail_point("keep-lfs-content")?;
-            let kept = self
-                .lfs_folder(&backup.id)
-                .join(file.file_name().expect("it is named by its hash"));
-            share(&file, &kept).attempted("write", &kept)?;
-            unsynced.push(kept);
-        }
-        if unsynced.is_empty() {
-            return Ok(());
-        }
-        unsynced.extend(
-            self.lfs_folder(&backup.id)
-                .ancestors()
-                .take(3)
-                .map(Path::to_owned),
-        );
-        system::sync_paths(&unsynced)
+/// Gives what has to be synced.
+pub(super) fn keep(site: Site, backup: &Backup, snapshot: &Snapshot) -> Result<Vec<PathBuf>> {
+    if !site.git.has_lfs_content() {
+        return Ok(Vec::new());
     }
+    let staged = snapshot.staged.values().flatten().map(|it| &it.entry.id);
+    let objects = backup
+        .other_tips()
+        .chain([&backup.from.commit])
+        .chain(staged);
+    let (folder, mut unsynced) = (folder_of(site, &backup.id), Vec::new());
+    for file in site
+        .git
+        .lfs_files(objects, &backup.to.commit, site.scratch)?
+    {
+        fail_point("keep-lfs-content")?;
+        let kept = folder.join(file.file_name().expect("it is named by its hash"));
+        share(&file, &kept).attempted("write", &kept)?;
+        unsynced.push(kept);
+    }
+    if !unsynced.is_empty() {
+        unsynced.extend(folder.ancestors().take(3).map(Path::to_owned));
+    }
+    Ok(unsynced)
+}
 
-    /// Gives LFS whatever it has lost of any backup's content, as one backup's commits may stand on another's.
-    pub(crate) fn return_lfs_content(&self) -> Result<()> {
-        for kept in WalkDir::new(self.store.folder.join(FOLDER))
-            .min_depth(2)
-            .into_iter()
-            .flatten()
-        {
-            let file = kept
-                .file_name()
-                .to_str()
-                .and_then(|hash| self.git.lfs_file(hash));
-            if let Some(file) = file.filter(|file| !file.exists()) {
-                share(kept.path(), &file).attempted("write", &file)?;
-            }
+pub(super) fn give_back(site: Site) -> Result<()> {
+    let all_kept = WalkDir::new(site.store.folder.join(FOLDER)).min_depth(2);
+    for kept in all_kept.into_iter().flatten() {
+        let file = site.git.lfs_file(&kept.file_name().to_string_lossy());
+        if let Some(file) = file.filter(|file| !file.exists()) {
+            share(kept.path(), &file).attempted("write", &file)?;
         }
-        Ok(())
     }
+    Ok(())
+}
 
-    pub(super) fn lfs_folder(&self, id: &BackupId) -> PathBuf {
-        self.store.folder.join(FOLDER).join(id.to_string())
-    }
+pub(super) fn folder_of(site: Site, id: &BackupId) -> PathBuf {
+    site.store.folder.join(FOLDER).join(id.to_string())
 }
 
 /// LFS never changes such a file, so a hard link serves where one can be made.

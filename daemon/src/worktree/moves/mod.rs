@@ -2,30 +2,44 @@
 //!
 //! | Step | Files |
 //! |---|---|
-//! | plan | `plan` joins `wanted`, `stays`, `obstacles` and `branches`, has its `caveats`, and changes nothing |
-//! | move | `mover` takes the `index_lock`, has files `staged`, makes the `backup` and its `stash`, and does the `swap` |
-//! | fail | `rollback` follows the `journal`, at once or after a kill |
+//! | plan | `planner` turns a `target` into a `plan`, and changes nothing. It joins `wanted`, `twins`, `stays`, `obstacles`, `spellings` and `branches`, and adds `losses` and `caveats` |
+//! | move | `mover` takes the `index_lock`, has the `blobs` and `staging` made ready, writes the `journal`, has `backups` make the `backup` and its `stash`, does the `swap`, and has it pass `verify` |
+//! | fail | `rollback` follows the journal, at once or after a kill, and has `put_back` do the work |
 
 mod backup;
+mod backups;
+mod blobs;
 mod branches;
 mod caveats;
 mod deletion;
 mod index_lock;
 mod journal;
+mod late_changes;
 mod lfs_content;
+mod losses;
+mod move_folder;
 mod mover;
 mod obstacles;
 mod plan;
+mod planner;
+mod put_back;
 mod rollback;
-pub(super) mod rule_files;
-mod staged;
+mod rule_changes;
+mod spellings;
+mod staging;
 mod stash;
 mod stays;
 mod swap;
 mod target;
+mod twins;
+mod verify;
 mod wanted;
 
 pub(crate) use backup::{BACKUP_REFS, Backup, BackupId};
-pub(crate) use journal::has_unsettled_move;
+pub(crate) use backups::Backups;
+pub(crate) use move_folder::has_unsettled_move;
+pub(super) use mover::Move;
 pub(crate) use plan::Plan;
-pub(crate) use target::Target;
+pub(super) use planner::plan;
+pub(super) use rollback::settle_killed_move;
+pub(crate) use target::{Origin, Scope, Target};

@@ -1,311 +1,277 @@
-//! The move, from lock to verification. The order of its steps is what keeps the promises.
+//! The move, from lock to commit. The order of its steps is what keeps the promises.
+//!
+//! It passes five barriers, whatever its size:
+//!
+//! | Before | What is safe by then |
+//! |---|---|
+//! | the journal appears | the new files, and the bytes of the old |
+//! | the backup's record appears | the journal |
+//! | the first swap | the record, its refs and its stash |
+//! | the commit | the swaps, the refs and the new index |
+//! | the displaced files are deleted | the commit |
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 
-use super::backup::{Backup, Synced};
-use super::journal::{Journal, MoveFolder};
+use super::backup::Backup;
+use super::backups::{Backups, Synced};
+use super::journal::Journal;
+use super::move_folder::MoveFolder;
+use super::plan::Plan;
+use super::rollback::Rollback;
+use super::staging::{self, Contents};
 use super::stash::Stash;
+use super::swap::{self, Stamps};
 use super::wanted::Source;
-use super::{BackupId, Plan, index_lock, swap};
-use crate::error::{Attempted, Code, Result};
-use crate::git::{Git, Head, IndexChange, ObjectId, RefMove, RepoPath};
+use super::{blobs, index_lock, late_changes, verify};
+use crate::error::{Attempted, Result};
+use crate::git::{IndexChange, RepoPath};
 use crate::store::DocumentId;
-use crate::system::{self, Stamp, fail_point};
-use crate::worktree::Worktree;
-use crate::worktree::snapshot::disk::{Disk, Found};
-use crate::worktree::snapshot::{Content, Snapshot};
+use crate::system::{self, fail_point, side_by_side};
+use crate::worktree::site::Site;
+use crate::worktree::snapshot::Snapshot;
 
-impl Worktree<'_> {
-    /// Locks the index, has `decide` plan under that lock, and carries its plan out. `decide` also gives the note
-    /// that the backup keeps. After an error, everything is as it was.
-    pub(crate) fn carry_out(
-        &mut self,
-        decide: impl FnOnce(&mut Self) -> Result<(Plan, DocumentId)>,
-    ) -> Result<(Plan, Backup)> {
-        self.git.refuse_during_operation()?;
-        let mut folder = MoveFolder::at(&self.folder, &self.git);
-        let outcome = folder.create().and_then(|()| {
-            index_lock::take(&self.git, &folder.path)?;
-            let (mut plan, note) = decide(self)?;
-            let backup = self.go_forward(&mut plan, note, &mut folder)?;
-            Ok((plan, backup))
-        });
-        match outcome {
-            Err(error) => Err(self.fail(error, &folder)),
-            Ok(moved) => {
-                if let Err(error) =
-                    system::sync_folder(&self.git.git_dir).and_then(|()| folder.remove())
-                {
-                    self.warnings.push(format!(
-                        "{error} The move is done; `pi-refactor status` tidies up after it."
-                    ));
-                }
-                Ok(moved)
-            }
+pub(crate) struct Move {
+    folder: MoveFolder,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// All that can be made ready while nothing is touched.
+struct Prepared {
+    contents: Contents,
+    displaced: Snapshot,
+    displaced_id: DocumentId,
+    stash: Option<Stash>,
+}
+
+impl Move {
+    /// Locks the index. `complete` must follow.
+    pub(crate) fn begin(site: Site) -> Result<Self> {
+        site.git.refuse_during_operation()?;
+        let folder = MoveFolder::at(site.folder, site.git);
+        match folder
+            .create()
+            .and_then(|()| index_lock::take(site.git, &folder.path))
+        {
+            Ok(()) => Ok(Self {
+                folder,
+                warnings: Vec::new(),
+            }),
+            Err(error) => Err(Rollback::new(site, &folder, &mut Vec::new()).after(error)),
         }
     }
 
-    fn go_forward(
+    /// Takes the plan with its backup's note, or the error that came instead. After an error, everything is as it was.
+    pub(crate) fn complete(
         &mut self,
-        plan: &mut Plan,
-        note: DocumentId,
-        folder: &mut MoveFolder,
-    ) -> Result<Backup> {
-        folder.prepare_staging()?;
-        let scratch = self.scratch_folder()?;
-        let is_stash_wanted = self.settings.stash;
-        let prepare = || Ok((self.stage(plan, folder)?, self.capture_displaced(plan)?));
-        let prepare_stash = || match is_stash_wanted {
-            true => Stash::prepare(plan, &folder.git, &scratch),
-            false => Ok(Default::default()),
+        site: Site,
+        decision: Result<(Plan, DocumentId)>,
+    ) -> Result<(Plan, Backup)> {
+        let outcome = decision.and_then(|(mut plan, note)| {
+            let backup = self.go_forward(site, &mut plan, note)?;
+            Ok((plan, backup))
+        });
+        let (plan, backup) = match outcome {
+            Ok(moved) => moved,
+            Err(error) => {
+                return Err(Rollback::new(site, &self.folder, &mut self.warnings).after(error));
+            }
         };
-        let (prepared, stash) = system::side_by_side(prepare, prepare_stash);
-        let ((mut contents, (snapshot, snapshot_id)), (stash, rejections)) = (prepared?, stash?);
-        let warning = |(path, why)| format!("{path} is in the backup, and not in its stash. {why}");
-        self.warnings.extend(rejections.into_iter().map(warning));
-        self.drop_idle_steps(plan, &mut contents, &snapshot)?;
-        let staged = contents
-            .iter()
-            .filter(|(_, content)| content.blob().is_some())
-            .map(|(path, _)| folder.staged(path));
-        let stashed = stash.iter().flat_map(|stash| stash.unsynced(&self.git));
-        let unsynced: Vec<_> = staged
-            .chain(stashed)
-            .chain([self.folder.clone(), folder.staging.clone()])
-            .collect();
+        if let Err(error) = self.tidy_up(site, &plan) {
+            self.warnings.push(format!(
+                "{error} The move is done; `pi-refactor status` tidies up after it."
+            ));
+        }
+        Ok((plan, backup))
+    }
 
-        let (id, id_lock) = self.reserve_backup_id()?;
-        let commit = || {
-            stash
-                .map(|stash| stash.commit(&folder.git, &plan.branches.from, &id))
-                .transpose()
-        };
-        let (synced, stash) = system::side_by_side(
-            || system::sync_paths(&unsynced).and_then(|()| self.store.sync()),
-            commit,
+    fn go_forward(&mut self, site: Site, plan: &mut Plan, note: DocumentId) -> Result<Backup> {
+        self.fetch(site, plan)?;
+        self.folder.prepare_staging()?;
+        let mut prepared = self.prepare(site, plan)?;
+        drop_idle_steps(plan, &mut prepared);
+        let (journal, mut synced) = self.back_up(site, plan, prepared, note)?;
+        self.apply(site, plan, &journal, &mut synced)?;
+        Ok(synced.backup)
+    }
+
+    /// A remote may be slow, so git is not kept waiting for its index meanwhile.
+    fn fetch(&self, site: Site, plan: &Plan) -> Result<()> {
+        let unfetched = blobs::unfetched(site.git, plan)?;
+        if unfetched.is_empty() {
+            return Ok(());
+        }
+        index_lock::release(site.git)?;
+        self.folder.git.fetch_blobs(unfetched)?;
+        index_lock::take(site.git, &self.folder.path)?;
+        verify::verify_index(site.git, plan)
+    }
+
+    fn prepare(&mut self, site: Site, plan: &Plan) -> Result<Prepared> {
+        let (folder, backups) = (&self.folder, Backups::of(site));
+        blobs::return_wanted(site, &folder.git, plan)?;
+        backups.return_lfs_content()?;
+        let is_index_whole = blobs::return_lost(site, &folder.git, plan)?;
+        let can_stash = site.settings.stash && is_index_whole;
+        if site.settings.stash && !is_index_whole {
+            self.warnings
+                .push("The backup has no stash, as git lacks the content of a staged file.".into());
+        }
+        let scratch = site.scratch_folder()?;
+        let (files, stash) = side_by_side(
+            || {
+                let contents = staging::stage(site, plan, folder, &mut self.warnings)?;
+                Result::Ok((contents, backups.capture_displaced(plan)?))
+            },
+            || {
+                can_stash
+                    .then(|| Stash::prepare(plan, &folder.git, &scratch))
+                    .transpose()
+            },
         );
-        let stash = synced.and(stash)?;
-        let journal = self.journal_of(plan, contents, &id, stash.clone())?;
+        let (contents, (displaced, displaced_id)) = files?;
+        let (stash, rejections) = stash?.unwrap_or_default();
+        for (path, why) in rejections {
+            self.warnings.push(format!(
+                "{path} is in the backup, and not in its stash. {why}"
+            ));
+        }
+        Ok(Prepared {
+            contents,
+            displaced,
+            displaced_id,
+            stash,
+        })
+    }
+
+    fn back_up(
+        &self,
+        site: Site,
+        plan: &Plan,
+        prepared: Prepared,
+        note: DocumentId,
+    ) -> Result<(Journal, Synced)> {
+        let Prepared {
+            contents,
+            displaced,
+            displaced_id,
+            stash,
+        } = prepared;
+        let (folder, store, backups) = (&self.folder, site.store, Backups::of(site));
+        let files = contents
+            .iter()
+            .filter(|(_, content)| content.blob().is_some());
+        store.sync_along(files.map(|(path, _)| folder.staged(path)));
+        store.sync_along(stash.iter().flat_map(|stash| stash.unsynced(site.git)));
+        store.sync_along([site.folder.to_owned(), folder.staging.clone()]);
+        store.sync_along(store.shelves());
+
+        let (id, id_lock) = backups.reserve_id()?;
+        let commit = |stash: Stash| stash.commit(&folder.git, &plan.branches.from, &id);
+        let (written, stash) = side_by_side(
+            || system::write_out(&store.take_unsynced()),
+            || stash.map(commit).transpose(),
+        );
+        let journal = Journal::new(plan, contents, id, written.and(stash)?, &site.git.root)?;
         folder.write_journal(&journal)?;
+        store.sync_along([folder.path.clone()]);
+
         let backup = Backup {
-            id,
-            worktree: self.id.clone(),
-            snapshot: snapshot_id,
+            id: journal.backup.clone(),
+            worktree: site.id.cloned(),
+            snapshot: displaced_id,
             from: journal.from.clone(),
             to: journal.to.clone(),
             ref_moves: journal.ref_moves.clone(),
-            stash,
+            stash: journal.stash.clone(),
             commits: plan.branches.dropped.len(),
             files: journal.steps.iter().cloned().collect(),
-            bytes: snapshot.files.values().map(Content::size).sum(),
+            bytes: displaced.files.values().map(|content| content.size()).sum(),
             left_in_place: plan.left_in_place(),
             spared: plan.spared(),
             still_open: BTreeMap::new(),
             note,
         };
-        let mut synced = self.publish(backup, snapshot, id_lock, &folder.git)?;
-        self.apply(plan, &journal, folder, &mut synced)?;
-        Ok(synced.backup)
+        Ok((
+            journal,
+            backups.publish(backup, displaced, id_lock, &folder.git)?,
+        ))
     }
 
     fn apply(
         &mut self,
+        site: Site,
         plan: &Plan,
         journal: &Journal,
-        folder: &MoveFolder,
         synced: &mut Synced,
     ) -> Result<()> {
-        let stamps = swap::swap(journal, folder, synced)?;
+        let (folder, git) = (&self.folder, &self.folder.git);
+        let stamps = swap::swap(journal, folder, synced, &mut self.warnings)?;
         let changes = index_changes(plan, &stamps);
-        if !changes.is_empty() {
-            folder
-                .git
-                .write_index(&plan.now.index, &changes, &folder.index())?;
-        }
+        let write_index = || {
+            if !changes.is_empty() {
+                git.write_index(&plan.now.index, &changes, &folder.index())?;
+            }
+            let mut written = journal.touched_folders(&git.root)?;
+            written.push(folder.index());
+            system::write_out(&written)
+        };
         let reason = format!("pi-refactor: move, with backup {}", journal.backup);
-        move_head(
-            &folder.git,
-            &journal.from,
-            &journal.to,
-            &journal.ref_moves,
-            &reason,
-        )?;
-        self.catch_late_changes(synced, journal, folder)?;
-        self.verify(plan, journal, &stamps)?;
+        let move_refs = || git.move_head(&journal.from, &journal.to, &journal.ref_moves, &reason);
+        let (written, moved) = side_by_side(write_index, move_refs);
+        written.and(moved)?;
 
-        self.git.caller.check_cancelled()?;
+        if late_changes::catch(site, synced, journal, folder, &mut self.warnings)? {
+            system::write_out(&site.store.take_unsynced())?;
+        }
+        system::barrier(&[&git.root, &git.git_dir, &git.common_dir])?;
+        self.warnings
+            .extend(verify::verify(site.git, plan, journal, &stamps)?);
+
+        git.caller.check_cancelled()?;
         fail_point("commit")?;
-        if changes.is_empty() {
-            fs::remove_file(folder.index()).and_then(|()| fs::File::open(&folder.path)?.sync_all())
+        let committed = if changes.is_empty() {
+            fs::remove_file(folder.index())
         } else {
-            fs::rename(folder.index(), self.git.index_file())
-        }
-        .attempted("write", self.git.index_file())
+            fs::rename(folder.index(), git.index_file())
+        };
+        committed.attempted("write", git.index_file())
     }
 
-    /// A file that already holds what it would get keeps its mtime.
-    fn drop_idle_steps(
-        &self,
-        plan: &mut Plan,
-        contents: &mut BTreeMap<RepoPath, Content>,
-        now: &Snapshot,
-    ) -> Result<()> {
-        let mut disk = Disk::new(&self.git.root);
-        let mut inode = |path| {
-            Ok(if let Found::Leaf(file) = disk.look(path)? {
-                Some(Stamp::of(&file).inode)
-            } else {
-                None
-            })
-        };
-        // Where case does not count, a file that is being removed also answers to its new name.
-        let removals = contents
-            .iter()
-            .filter(|(_, content)| **content == Content::Absent);
-        let removed = removals
-            .map(|(path, _)| inode(path))
-            .collect::<Result<BTreeSet<_>>>()?;
-        for (path, content) in contents
-            .iter()
-            .filter(|(_, content)| **content != Content::Absent)
-        {
-            if now.files.get(path) == Some(content) && !removed.contains(&inode(path)?) {
-                plan.steps.remove(path);
-            }
-        }
-        contents.retain(|path, _| plan.steps.contains_key(path));
-        Ok(())
+    fn tidy_up(&self, site: Site, plan: &Plan) -> Result<()> {
+        // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
+        blobs::return_wanted(site, &self.folder.git.unstoppable(), plan)?;
+        system::sync_paths(&[site.git.git_dir.clone(), self.folder.path.clone()])?;
+        self.folder.remove()
     }
+}
 
-    fn journal_of(
-        &self,
-        plan: &Plan,
-        contents: BTreeMap<RepoPath, Content>,
-        id: &BackupId,
-        stash: Option<ObjectId>,
-    ) -> Result<Journal> {
-        let mut disk = Disk::new(&self.git.root);
-        let paths = |removed: bool| {
-            contents
-                .iter()
-                .filter(move |it| (*it.1 == Content::Absent) == removed)
-                .map(|it| it.0)
-        };
-        let mut needed: BTreeSet<_> = paths(false)
-            .chain(&plan.needed_folders)
-            .flat_map(RepoPath::ancestors)
-            .collect();
-        needed.extend(plan.needed_folders.iter().cloned());
-        let mut made_folders = BTreeMap::new();
-        for folder in &needed {
-            if disk.folder_mode(folder)?.is_none() {
-                made_folders.insert(
-                    folder.clone(),
-                    plan.target.snapshot.folders.get(folder).copied(),
-                );
-            }
+/// A file that already holds what it would get keeps its mtime.
+fn drop_idle_steps(plan: &mut Plan, prepared: &mut Prepared) {
+    prepared.contents.retain(|path, content| {
+        let is_idle = content.is_present() && prepared.displaced.files.get(path) == Some(content);
+        if is_idle {
+            plan.steps.remove(path);
+            plan.in_place.insert(path.clone());
         }
-        let mut emptied_folders = plan.replaced_folders.clone();
-        paths(true).try_for_each(|path| disk.note_folders_above(path, &mut emptied_folders))?;
-        for (path, _) in plan.slots.iter().filter(|(_, slot)| slot.is_none()) {
-            if plan
-                .now
-                .index
-                .slot(path)
-                .is_some_and(|slot| slot.entry.is_submodule())
-            {
-                emptied_folders.extend(disk.folder_mode(path)?.map(|mode| (path.clone(), mode)));
-            }
-        }
-        emptied_folders.retain(|folder, _| {
-            !needed.contains(folder)
-                && !plan.target.standing_in.is_within(folder)
-                && !folder.is_within_any(&plan.target.kept)
-        });
-        Ok(Journal {
-            backup: id.clone(),
-            stash,
-            steps: contents.into_iter().collect(),
-            made_folders,
-            emptied_folders,
-            from: plan.branches.from.clone(),
-            to: plan.branches.to.clone(),
-            ref_moves: plan.branches.moves.clone(),
-        })
-    }
-
-    fn verify(
-        &mut self,
-        plan: &Plan,
-        journal: &Journal,
-        stamps: &BTreeMap<RepoPath, Stamp>,
-    ) -> Result<()> {
-        let meddled = |what: &str| {
-            let message = format!("Another program changed {what} during the move.");
-            Code::ChangedMeanwhile.failed(
-                message,
-                "Let other git commands end, then run this one again.",
-            )
-        };
-        if self.git.head()?.as_ref() != Some(&journal.to) {
-            return Err(meddled("HEAD"));
-        }
-        if !index_lock::is_ours(&self.git)
-            || Stamp::at(&self.git.index_file()) != plan.now.index.stamp
-        {
-            return Err(meddled("the index"));
-        }
-        // Whoever wrote to such a path did so after us, so nothing is lost.
-        let mut disk = Disk::new(&self.git.root);
-        for (path, content) in &journal.steps {
-            let stamp = if let Found::Leaf(file) = disk.look(path)? {
-                Some(Stamp::of(&file))
-            } else {
-                None
-            };
-            if stamp.as_ref() != stamps.get(path)
-                && disk.read(path, None).ok().as_ref() != Some(content)
-            {
-                self.warnings
-                    .push(format!("Another program has already changed {path} again."));
-            }
-        }
-        Ok(())
-    }
+        !is_idle
+    });
 }
 
 /// A tracked file that was touched gets a fresh record too, as git would take a new size for an edit.
-fn index_changes(
-    plan: &Plan,
-    stamps: &BTreeMap<RepoPath, Stamp>,
-) -> BTreeMap<RepoPath, IndexChange> {
-    let touched = plan
-        .steps
-        .keys()
-        .filter_map(|path| Some((path.clone(), Some(plan.now.index.slot(path)?))));
-    let change = |(path, slot): (RepoPath, Option<crate::git::Slot>)| {
-        let source = plan.steps.get(&path).and_then(|step| step.source.as_ref());
-        let is_checkout = slot
-            .as_ref()
-            .is_some_and(|slot| source == Some(&Source::Checkout(slot.entry.clone())));
-        let checkout = stamps.get(&path).copied().filter(|_| is_checkout);
-        (path, IndexChange { slot, checkout })
-    };
-    touched.chain(plan.slots.clone()).map(change).collect()
-}
-
-/// HEAD never names a branch that does not exist.
-pub(super) fn move_head(
-    git: &Git,
-    from: &Head,
-    to: &Head,
-    moves: &[RefMove],
-    reason: &str,
-) -> Result<()> {
-    git.move_refs(moves.iter().filter(|moved| moved.new.is_some()), reason)?;
-    if from.branch != to.branch || (to.branch.is_none() && from.commit != to.commit) {
-        git.point_head(to, reason)?;
+fn index_changes(plan: &Plan, stamps: &Stamps) -> BTreeMap<RepoPath, IndexChange> {
+    let mut slots = plan.slots.clone();
+    for path in plan.steps.keys() {
+        if let Some(slot) = plan.now.index.slot(path) {
+            slots.entry(path.clone()).or_insert(Some(slot));
+        }
     }
-    git.move_refs(moves.iter().filter(|moved| moved.new.is_none()), reason)
+    let mut changes = BTreeMap::new();
+    for (path, slot) in slots {
+        let source = plan.steps.get(&path).and_then(|step| step.source.as_ref());
+        let is_checkout = matches!((source, &slot), (Some(Source::Checkout(entry)), Some(slot)) if *entry == slot.entry);
+        let checkout = stamps.get(&path).copied().filter(|_| is_checkout);
+        changes.insert(path, IndexChange { slot, checkout });
+    }
+    changes
 }

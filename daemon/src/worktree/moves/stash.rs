@@ -3,19 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::rule_files::{self, ATTRIBUTES};
-use super::{Backup, BackupId, Plan};
+use super::backup::{Backup, BackupId, STASH_TITLE};
+use super::plan::Plan;
 use crate::error::{Code, Result};
 use crate::git::{
-    Entry, Git, Head, NewCommit, ObjectId, Parent, RefName, RepoPath, StashEntry, Untracked,
+    ATTRIBUTES, Entry, Git, Head, NewCommit, ObjectId, Parent, RefName, RepoPath, StashEntry,
+    Untracked,
 };
 use crate::store::{Shelf, Store};
+use crate::worktree::rule_files;
 use crate::worktree::snapshot::Content;
 
 /// Git gives up on a file that vanishes or shrinks as it is read.
 const TRIES: usize = 3;
-
-const TITLE: &str = "pi-refactor backup ";
 
 type Changes = BTreeMap<RepoPath, Option<Entry>>;
 
@@ -130,7 +130,7 @@ impl Stash {
     pub(super) fn commit(self, git: &Git, head: &Head, id: &BackupId) -> Result<ObjectId> {
         let on_head = || Parent::Existing(head.commit.clone());
         let part = |name: &str, parents, changes| NewCommit {
-            message: format!("{name} of {}", title(id)),
+            message: format!("{name} of {}", id.stash_title()),
             parents,
             changes,
         };
@@ -195,12 +195,8 @@ impl BackupId {
     pub(crate) fn named_by(entry: &StashEntry) -> Option<Self> {
         // No branch's name has a colon, so all that follows the first is the title.
         let (_, title) = entry.message.split_once(": ")?;
-        Self::try_from(title.strip_prefix(TITLE)?.to_owned()).ok()
+        Self::try_from(title.strip_prefix(STASH_TITLE)?.to_owned()).ok()
     }
-}
-
-pub(super) fn title(id: &BackupId) -> String {
-    format!("{TITLE}{id}")
 }
 
 /// As `git stash push -m` words it.
@@ -210,6 +206,6 @@ fn message(head: &Head, id: &BackupId) -> String {
         head.branch
             .as_ref()
             .map_or("(no branch)".into(), |branch| branch.short()),
-        title(id)
+        id.stash_title()
     )
 }

@@ -9,34 +9,72 @@ use crate::worktree::snapshot::Snapshot;
 
 pub(crate) struct Target {
     pub(crate) snapshot: Snapshot,
-    /// When it was taken, for a base or a checkpoint.
-    pub(crate) taken: Option<Timestamp>,
-    /// Files that only git has, for a backup that is a stash and no more. `None` is a deleted file.
-    pub(crate) stashed: BTreeMap<RepoPath, Option<Entry>>,
-    /// For a backup: how its move changed the refs.
-    pub(crate) undoes: Option<Vec<RefMove>>,
+    pub(crate) origin: Origin,
+    pub(crate) scope: Scope,
     /// These stay as they are, even where the snapshot has a file.
     pub(crate) kept: BTreeSet<RepoPath>,
     /// These stay unless the snapshot has a file there.
     pub(crate) spared: BTreeSet<RepoPath>,
-    /// If any, only these files move, and neither HEAD nor the index does.
-    pub(crate) only: BTreeSet<RepoPath>,
     /// The caller's own folder, which must go on existing.
     pub(crate) standing_in: RepoPath,
 }
 
+pub(crate) enum Origin {
+    /// A base, a checkpoint or a commit.
+    Snapshot { taken: Option<Timestamp> },
+    /// A backup, with how its move changed the refs.
+    Backup { ref_moves: Vec<RefMove> },
+    /// A backup that is a stash and no more, with the files that only git has. `None` is a deleted file.
+    Stash {
+        files: BTreeMap<RepoPath, Option<Entry>>,
+    },
+}
+
+pub(crate) enum Scope {
+    Whole,
+    /// Only these files move, and neither HEAD nor the index does.
+    Only(BTreeSet<RepoPath>),
+}
+
 impl Target {
     pub(crate) fn new(snapshot: Snapshot) -> Self {
-        let (stashed, kept, spared, only) = Default::default();
         Self {
             snapshot,
-            taken: None,
-            stashed,
-            undoes: None,
-            kept,
-            spared,
-            only,
+            origin: Origin::Snapshot { taken: None },
+            scope: Scope::Whole,
+            kept: BTreeSet::new(),
+            spared: BTreeSet::new(),
             standing_in: RepoPath::ROOT,
+        }
+    }
+
+    pub(crate) fn is_whole(&self) -> bool {
+        matches!(self.scope, Scope::Whole)
+    }
+
+    pub(crate) fn taken(&self) -> Option<Timestamp> {
+        match self.origin {
+            Origin::Snapshot { taken } => taken,
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_backup(&self) -> bool {
+        !matches!(self.origin, Origin::Snapshot { .. })
+    }
+
+    pub(super) fn undone_refs(&self) -> &[RefMove] {
+        match &self.origin {
+            Origin::Backup { ref_moves } => ref_moves,
+            _ => &[],
+        }
+    }
+
+    pub(super) fn stashed(&self) -> &BTreeMap<RepoPath, Option<Entry>> {
+        static NONE: BTreeMap<RepoPath, Option<Entry>> = BTreeMap::new();
+        match &self.origin {
+            Origin::Stash { files } => files,
+            _ => &NONE,
         }
     }
 }

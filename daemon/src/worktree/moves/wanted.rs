@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Target;
+use super::target::Target;
 use crate::error::{Code, Result};
-use crate::git::{Entry, RepoPath, Slot, Tracked, TreeChange};
-use crate::worktree::Worktree;
-use crate::worktree::snapshot::survey::Survey;
-use crate::worktree::snapshot::{Content, Flags, Uncaptured};
+use crate::git::{Entry, Git, RepoPath, Slot, Tracked, TreeChange};
+use crate::worktree::folding::Roots;
+use crate::worktree::snapshot::{Content, Flags, Survey, Uncaptured};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Source {
@@ -33,77 +32,86 @@ pub(super) struct Wanted {
     pub(super) on_disk: OnDisk,
 }
 
-impl Worktree<'_> {
-    pub(super) fn wanted(
-        &self,
-        now: &Survey,
-        target: &Target,
-    ) -> Result<BTreeMap<RepoPath, Wanted>> {
-        let committed = self.committed_changes(now, target)?;
-        let sides = [&now.snapshot, &target.snapshot];
-        let mut paths: BTreeSet<_> = committed.keys().chain(target.stashed.keys()).collect();
-        paths.extend(
-            sides
-                .iter()
-                .flat_map(|side| side.files.keys().chain(side.staged.keys())),
-        );
-        paths.extend(now.status.tracked.keys());
-        if let [Some(ours), Some(theirs)] = sides.map(|side| side.flags.as_ref()) {
-            let flagged = ours.keys().chain(theirs.keys());
-            paths.extend(
-                flagged.filter(|path| ours != theirs && ours.get(*path) != theirs.get(*path)),
-            );
-        }
+pub(super) type Wishes = BTreeMap<RepoPath, Wanted>;
 
-        let mut slots = BTreeMap::new();
-        for path in paths {
-            refuse_escape(path)?;
-            slots.insert(path, target_slot(path, now, target, committed.get(path)));
-        }
-        if target.snapshot.flags.is_none() {
-            let new = slots
-                .iter()
-                .filter(|(path, slot)| slot.is_some() && now.index.slot(path).is_none());
-            for path in self
-                .git
-                .outside_sparse_checkout(new.map(|(path, _)| (*path).clone()).collect())?
-            {
-                slots
-                    .get_mut(&path)
-                    .into_iter()
-                    .flatten()
-                    .for_each(|slot| slot.skip_worktree = true);
+pub(super) fn wishes(git: &Git, now: &Survey, target: &Target) -> Result<Wishes> {
+    let committed = committed_changes(git, now, target)?;
+    let mut paths = paths_in_doubt(now, target);
+    paths.extend(committed.keys().cloned());
+    if now.folding.folds() {
+        paths.extend(tracked_twins(&paths, now, target));
+    }
+    let mut slots = BTreeMap::new();
+    for path in paths {
+        refuse_escape(&path)?;
+        let slot = target_slot(&path, now, target, committed.get(&path));
+        slots.insert(path, slot);
+    }
+    if target.snapshot.flags.is_none() {
+        let new = slots
+            .iter()
+            .filter(|(path, slot)| slot.is_some() && now.index.slot(path).is_none());
+        let new = new.map(|(path, _)| path.clone()).collect();
+        for path in git.outside_sparse_checkout(new)? {
+            if let Some(Some(slot)) = slots.get_mut(&path) {
+                slot.skip_worktree = true;
             }
         }
-        let wanted = |(path, slot): (&RepoPath, Option<Slot>)| {
-            (
-                path.clone(),
-                Wanted {
-                    on_disk: on_disk(path, slot.as_ref(), now, target),
-                    slot,
-                },
-            )
-        };
-        Ok(slots.into_iter().map(wanted).collect())
     }
+    let mut wishes = Wishes::new();
+    for (path, slot) in slots {
+        let on_disk = on_disk(&path, slot.as_ref(), now, target);
+        wishes.insert(path, Wanted { slot, on_disk });
+    }
+    Ok(wishes)
+}
 
-    fn committed_changes(
-        &self,
-        now: &Survey,
-        target: &Target,
-    ) -> Result<BTreeMap<RepoPath, TreeChange>> {
-        let commit = &target.snapshot.head.commit;
-        self.git
-            .tree_changes(&now.snapshot.head.commit, commit)
-            .or_else(|error| {
-                if self.git.resolve_commit(commit.as_str())?.is_some() {
-                    return Err(error);
-                }
-                let message = format!("Commit {commit} is no longer in this repository.");
-                Err(Code::CommitMissing
-                    .refused(message, "Fetch it, or name another with BASE=<rev>."))
-            })
+/// Those that either side has otherwise than its commit does.
+fn paths_in_doubt(now: &Survey, target: &Target) -> BTreeSet<RepoPath> {
+    let mut paths: BTreeSet<_> = now
+        .status
+        .tracked
+        .keys()
+        .chain(target.stashed().keys())
+        .collect();
+    for side in [&now.snapshot, &target.snapshot] {
+        paths.extend(side.files.keys().chain(side.staged.keys()));
     }
+    if let (Some(ours), Some(theirs)) = (&now.snapshot.flags, &target.snapshot.flags)
+        && ours != theirs
+    {
+        let flagged = ours.keys().chain(theirs.keys());
+        paths.extend(flagged.filter(|path| ours.get(*path) != theirs.get(*path)));
+    }
+    paths.into_iter().cloned().collect()
+}
+
+/// The index's entries that are, under some name, at, above or within one of `paths`, or that are spelt anew.
+fn tracked_twins(paths: &BTreeSet<RepoPath>, now: &Survey, target: &Target) -> Vec<RepoPath> {
+    let respelt = &now.snapshot.spellings ^ &target.snapshot.spellings;
+    let roots = Roots::of(now.folding, paths.iter().chain(&respelt));
+    let folders: BTreeSet<_> = paths.iter().flat_map(RepoPath::ancestors).collect();
+    let folders = Roots::of(now.folding, &folders);
+    let tracked = now.index.paths_inside(&RepoPath::ROOT);
+    tracked
+        .filter(|path| roots.cover(path) || folders.include(path))
+        .collect()
+}
+
+fn committed_changes(
+    git: &Git,
+    now: &Survey,
+    target: &Target,
+) -> Result<BTreeMap<RepoPath, TreeChange>> {
+    let commit = &target.snapshot.head.commit;
+    let changes = git.tree_changes(&now.snapshot.head.commit, commit);
+    if changes.is_err() && git.resolve_commit(commit.as_str())?.is_none() {
+        let message = format!("Commit {commit} is no longer in this repository.");
+        return Err(
+            Code::CommitMissing.refused(message, "Fetch it, or name another with BASE=<rev>.")
+        );
+    }
+    changes
 }
 
 fn target_slot(
@@ -128,8 +136,7 @@ fn target_slot(
         assume_unchanged,
         skip_worktree,
     } = flags.unwrap_or_default();
-    let intent_to_add =
-        staged.is_some_and(|staged| staged.as_ref().is_some_and(|staged| staged.intent_to_add));
+    let intent_to_add = matches!(staged, Some(Some(staged)) if staged.intent_to_add);
     Some(Slot {
         entry,
         assume_unchanged,
@@ -147,25 +154,17 @@ fn on_disk(path: &RepoPath, slot: Option<&Slot>, now: &Survey, target: &Target) 
         }
     };
     let snapshot = &target.snapshot;
-    match (snapshot.files.get(path), target.stashed.get(path), slot) {
+    let why = snapshot.uncaptured.get(path);
+    let was_unread = matches!(why, Some(Uncaptured::Special | Uncaptured::Unreadable));
+    // A commit alone does not say whether a skip-worktree file is on disk, so one that is there stays there.
+    let may_be_off_disk = snapshot.flags.is_some() || !now.snapshot.files.contains_key(path);
+    match (snapshot.files.get(path), target.stashed().get(path), slot) {
         (Some(Content::Absent), ..) | (_, Some(None), _) => OnDisk::Absent,
         (Some(content), ..) => OnDisk::Leaf(Source::Stored(content.clone())),
         (_, Some(Some(entry)), _) => checkout(entry),
         (_, _, None) => OnDisk::Unknown,
-        _ if matches!(
-            snapshot.uncaptured.get(path),
-            Some(Uncaptured::Special | Uncaptured::Unreadable)
-        ) =>
-        {
-            OnDisk::Untouched
-        }
-        // A commit alone does not say whether such a file is on disk, so one that is there stays there.
-        (_, _, Some(slot))
-            if slot.skip_worktree
-                && (snapshot.flags.is_some() || !now.snapshot.files.contains_key(path)) =>
-        {
-            OnDisk::Unknown
-        }
+        _ if was_unread => OnDisk::Untouched,
+        (_, _, Some(slot)) if slot.skip_worktree && may_be_off_disk => OnDisk::Unknown,
         (_, _, Some(slot)) => checkout(&slot.entry),
     }
 }

@@ -18,7 +18,7 @@ use self::state::{State, is_intended};
 use self::version::{Commits, Version};
 use self::workbench::{Merged, Workbench, is_submodule};
 use super::snapshot::Snapshot;
-use super::snapshot::survey::Survey;
+use super::snapshot::Survey;
 use crate::error::Result;
 use crate::git::{Git, Head, ObjectId, RepoPath};
 use crate::store::{Side, Store};

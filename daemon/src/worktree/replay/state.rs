@@ -98,6 +98,13 @@ impl<'a> State<'a> {
             &to.uncaptured,
             &span.except,
         );
+        for changed in &from.spellings ^ &to.spellings {
+            if to.spellings.contains(&changed) {
+                self.rest.spellings.insert(changed);
+            } else {
+                self.rest.spellings.remove(&changed);
+            }
+        }
         for (folder, mode) in &to.folders {
             if from.folders.get(folder).is_some_and(|old| old != mode) {
                 self.rest.folders.insert(folder.clone(), *mode);

@@ -5,7 +5,7 @@ use std::ops::Bound;
 
 use crate::error::Result;
 use crate::git::{Entry, Git, ObjectId, RepoPath, Tracked};
-use crate::worktree::snapshot::survey::Survey;
+use crate::worktree::snapshot::Survey;
 use crate::worktree::snapshot::{Content, Snapshot, Uncaptured};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,7 +8,8 @@ use super::version::Version;
 use crate::error::{Attempted, Code, Result};
 use crate::git::{Entry, Git, ObjectId, RepoPath};
 use crate::store::{BlobId, Side, Store, merge_lines};
-use crate::worktree::snapshot::{Content, Staged, disk};
+use crate::worktree::disk;
+use crate::worktree::snapshot::{Content, Staged};
 
 /// A larger file is not merged by its lines.
 const LARGEST_MERGE: u64 = 8 << 20;

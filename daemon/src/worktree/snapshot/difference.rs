@@ -4,33 +4,31 @@ use std::collections::BTreeSet;
 
 use super::{Content, Snapshot};
 use crate::error::Result;
-use crate::git::{Entry, RepoPath};
-use crate::worktree::Worktree;
+use crate::git::{Entry, Git, RepoPath};
 
-impl Worktree<'_> {
-    pub(crate) fn changed_files(
-        &self,
-        old: &Snapshot,
-        new: &Snapshot,
-    ) -> Result<BTreeSet<RepoPath>> {
-        let committed = self.git.tree_changes(&old.head.commit, &new.head.commit)?;
-        let named = [old, new]
-            .into_iter()
-            .flat_map(|side| side.files.keys().chain(side.staged.keys()));
-        let differs = |path: &&RepoPath| {
-            let change = committed.get(*path);
-            let before = Side::of(old, path, change.map(|change| change.old.as_ref()));
-            let after = Side::of(new, path, change.map(|change| change.new.as_ref()));
-            before
-                .zip(after)
-                .is_some_and(|(before, after)| !before.is_like(&after) && !after.is_like(&before))
-        };
-        Ok(named
-            .chain(committed.keys())
-            .filter(differs)
-            .cloned()
-            .collect())
+pub(crate) fn changed_files(
+    git: &Git,
+    old: &Snapshot,
+    new: &Snapshot,
+) -> Result<BTreeSet<RepoPath>> {
+    let committed = git.tree_changes(&old.head.commit, &new.head.commit)?;
+    let mut paths: BTreeSet<_> = committed.keys().collect();
+    for side in [old, new] {
+        paths.extend(side.files.keys().chain(side.staged.keys()));
     }
+    let mut changed = BTreeSet::new();
+    for path in paths {
+        let change = committed.get(path);
+        let before = Side::of(old, path, change.map(|change| change.old.as_ref()));
+        let after = Side::of(new, path, change.map(|change| change.new.as_ref()));
+        if let (Some(before), Some(after)) = (before, after)
+            && !before.is_like(&after)
+            && !after.is_like(&before)
+        {
+            changed.insert(path.clone());
+        }
+    }
+    Ok(changed)
 }
 
 #[derive(PartialEq)]

@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::Settings;
 use crate::scratch_repository::ScratchRepository;
-use crate::worktree::{Memories, Snapshot, Worktree};
+use crate::worktree::{Look, Memories, Snapshot, Worktree};
 
 const PROJECT: &str = "git init -q; mkdir -p a/a b/b; for name in a/a/a a/b b/b/a b/x.log c; do echo $name >$name; done
     git add -A; echo '*.log' >.gitignore; git add .gitignore; git commit -qm base";
@@ -61,8 +61,10 @@ fn survey(repository: &ScratchRepository, memories: &Memories, watch: bool) -> (
         ..Settings::default()
     };
     let mut worktree = Worktree::enter(repository.git(), &settings, memories).unwrap();
-    worktree.keep_watching();
-    (worktree.survey().unwrap().snapshot, worktree.is_watched())
+    (
+        worktree.survey(Look::Checkpoint).unwrap().snapshot,
+        worktree.is_watched(),
+    )
 }
 
 fn config() -> ProptestConfig {
@@ -133,14 +135,7 @@ fn ignored_folders_are_not_watched() {
     ));
     let (settings, memories) = (Settings::default(), Memories::default());
     let mut worktree = Worktree::enter(repository.git(), &settings, &memories).unwrap();
-    worktree.keep_watching();
-    worktree.survey().unwrap();
-    let watch = worktree.memory.watch.as_ref().unwrap();
-    let watched: Vec<_> = watch
-        .events
-        .watched
-        .iter()
-        .map(ToString::to_string)
-        .collect();
+    worktree.survey(Look::Checkpoint).unwrap();
+    let watched = worktree.surveyor.scanner.watched_folders();
     assert_eq!(watched, ["", "a", "a/a", "b", "b/b", "new", "new/deep"]);
 }

@@ -1,20 +1,74 @@
 //! Reads what is really at a path. It never goes through a link, which could lead out of the worktree.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, Metadata};
+use std::fs::{self, File, Metadata};
 use std::io::ErrorKind;
 use std::path::Path;
 
-use super::Content;
+use pi_refactor_protocol::OsText;
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Attempted, Code, Result, if_present};
 use crate::git::RepoPath;
 use crate::store::{BlobId, Store};
-use crate::system;
+use crate::system::{self, Stamp, fail_point};
 
 /// A file that shrinks as it is read is read again, this often.
 const TRIES: usize = 5;
 
-pub(crate) enum Found {
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Content {
+    File {
+        blob: BlobId,
+        mode: u32,
+        size: u64,
+    },
+    Link {
+        target: OsText,
+    },
+    /// Neither a file nor a link. There may be a folder.
+    Absent,
+}
+
+impl Content {
+    /// Makes a new file or link from the store.
+    pub(super) fn write(&self, store: &Store, file: &Path) -> Result<()> {
+        fail_point("stage-file")?;
+        match self {
+            Self::File { blob, mode, .. } => {
+                write_blob(store, *blob, file)?;
+                system::set_permission_bits(file, *mode).attempted("write", file)
+            }
+            Self::Link { target } => {
+                system::symlink(target.to_path(), file).attempted("write", file)
+            }
+            Self::Absent => Ok(()),
+        }
+    }
+
+    pub(crate) fn blob(&self) -> Option<BlobId> {
+        if let Self::File { blob, .. } = self {
+            Some(*blob)
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn is_present(&self) -> bool {
+        *self != Self::Absent
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        if let Self::File { size, .. } = self {
+            *size
+        } else {
+            0
+        }
+    }
+}
+
+pub(super) enum Found {
     Nothing,
     /// A file or a link.
     Leaf(Metadata),
@@ -24,20 +78,20 @@ pub(crate) enum Found {
 }
 
 /// It remembers folders, so it serves only until they are changed.
-pub(crate) struct Disk<'a> {
+pub(super) struct Disk<'a> {
     root: &'a Path,
     folders: HashMap<RepoPath, Option<u32>>,
 }
 
 impl<'a> Disk<'a> {
-    pub(crate) fn new(root: &'a Path) -> Self {
+    pub(super) fn new(root: &'a Path) -> Self {
         Self {
             root,
             folders: HashMap::new(),
         }
     }
 
-    pub(crate) fn look(&mut self, path: &RepoPath) -> Result<Found> {
+    pub(super) fn look(&mut self, path: &RepoPath) -> Result<Found> {
         if self.has_parent(path)? {
             look(&path.under(self.root))
         } else {
@@ -45,14 +99,34 @@ impl<'a> Disk<'a> {
         }
     }
 
+    /// `None` unless it is a file or a link.
+    pub(super) fn stamp(&mut self, path: &RepoPath) -> Result<Option<Stamp>> {
+        Ok(match self.look(path)? {
+            Found::Leaf(file) => Some(Stamp::of(&file)),
+            _ => None,
+        })
+    }
+
+    pub(super) fn is_leaf(&mut self, path: &RepoPath) -> Result<bool> {
+        Ok(self.stamp(path)?.is_some())
+    }
+
+    pub(super) fn is_plain_file(&mut self, path: &RepoPath) -> bool {
+        matches!(self.look(path), Ok(Found::Leaf(file)) if file.is_file())
+    }
+
+    pub(super) fn is_vacant(&mut self, path: &RepoPath) -> Result<bool> {
+        Ok(matches!(self.look(path)?, Found::Nothing))
+    }
+
     /// Whether all that is above it is real folders.
-    pub(crate) fn has_parent(&mut self, path: &RepoPath) -> Result<bool> {
+    pub(super) fn has_parent(&mut self, path: &RepoPath) -> Result<bool> {
         let parent = path.parent();
         Ok(parent.is_root() || self.folder_mode(&parent)?.is_some())
     }
 
     /// `None` if it is no folder.
-    pub(crate) fn folder_mode(&mut self, path: &RepoPath) -> Result<Option<u32>> {
+    pub(super) fn folder_mode(&mut self, path: &RepoPath) -> Result<Option<u32>> {
         if let Some(known) = self.folders.get(path) {
             return Ok(*known);
         }
@@ -65,7 +139,7 @@ impl<'a> Disk<'a> {
         Ok(mode)
     }
 
-    pub(crate) fn note_folders_above(
+    pub(super) fn note_folders_above(
         &mut self,
         path: &RepoPath,
         modes: &mut BTreeMap<RepoPath, u32>,
@@ -76,7 +150,7 @@ impl<'a> Disk<'a> {
         Ok(())
     }
 
-    pub(crate) fn is_repository(&mut self, folder: &RepoPath) -> Result<bool> {
+    pub(super) fn is_repository(&mut self, folder: &RepoPath) -> Result<bool> {
         Ok(match self.look(&folder.join(".git"))? {
             Found::Nothing => false,
             Found::Folder(_) => !matches!(self.look(&folder.join(".git/HEAD")), Ok(Found::Nothing)),
@@ -85,7 +159,7 @@ impl<'a> Disk<'a> {
     }
 
     /// With a store, the bytes are copied into it.
-    pub(crate) fn read(&mut self, path: &RepoPath, store: Option<&Store>) -> Result<Content> {
+    pub(super) fn read(&mut self, path: &RepoPath, store: Option<&Store>) -> Result<Content> {
         match self.look(path)? {
             Found::Leaf(_) => read(&path.under(self.root), store),
             _ => Ok(Content::Absent),
@@ -93,20 +167,17 @@ impl<'a> Disk<'a> {
     }
 }
 
-pub(crate) fn look(path: &Path) -> Result<Found> {
-    Ok(
-        match if_present(path.symlink_metadata()).attempted("look at", path)? {
-            None => Found::Nothing,
-            Some(metadata) if metadata.is_dir() => {
-                Found::Folder(system::permission_bits(&metadata))
-            }
-            Some(metadata) if metadata.is_file() || metadata.is_symlink() => Found::Leaf(metadata),
-            Some(_) => Found::Special,
-        },
-    )
+pub(super) fn look(path: &Path) -> Result<Found> {
+    let metadata = if_present(path.symlink_metadata()).attempted("look at", path)?;
+    Ok(match metadata {
+        None => Found::Nothing,
+        Some(found) if found.is_dir() => Found::Folder(system::permission_bits(&found)),
+        Some(found) if found.is_file() || found.is_symlink() => Found::Leaf(found),
+        Some(_) => Found::Special,
+    })
 }
 
-pub(crate) fn read(path: &Path, store: Option<&Store>) -> Result<Content> {
+pub(super) fn read(path: &Path, store: Option<&Store>) -> Result<Content> {
     for _ in 0..TRIES {
         let content = match look(path)? {
             Found::Leaf(metadata) if metadata.is_symlink() => {
@@ -145,4 +216,9 @@ fn read_file(path: &Path, store: Option<&Store>) -> Result<Option<Content>> {
         },
     };
     Ok(blob.map(|blob| Content::File { blob, mode, size }))
+}
+
+pub(super) fn write_blob(store: &Store, blob: BlobId, file: &Path) -> Result<()> {
+    let mut sink = File::create_new(file).attempted("write", file)?;
+    store.copy_blob(blob, &mut sink)?.attempted("write", file)
 }

@@ -1,0 +1,177 @@
+//! Makes a worktree's backups, and reads them back.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::PathBuf;
+
+use pi_refactor_protocol::Change;
+
+use super::backup::{Backup, BackupId};
+use super::plan::Plan;
+use super::{lfs_content, stash};
+use crate::error::Result;
+use crate::git::{Git, RefName, RepoPath};
+use crate::store::{DocumentId, Shelf};
+use crate::system::{self, side_by_side};
+use crate::worktree::disk::{self, Content};
+use crate::worktree::folding::Speller;
+use crate::worktree::site::Site;
+use crate::worktree::snapshot::{self, Snapshot, Uncaptured};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Backups<'a> {
+    pub(super) site: Site<'a>,
+}
+
+/// A backup that is on disk and synced. A swap takes one, so none can begin without.
+pub(super) struct Synced {
+    pub(super) backup: Backup,
+    pub(super) snapshot: Snapshot,
+    _made_here: (),
+}
+
+impl<'a> Backups<'a> {
+    pub(in crate::worktree) fn of(site: Site<'a>) -> Self {
+        Self { site }
+    }
+
+    /// With all that has since been written to the files that were still open.
+    pub(crate) fn snapshot_of(self, backup: &Backup) -> Result<Snapshot> {
+        let store = self.site.store;
+        let mut snapshot = Snapshot::load(store, backup.snapshot)?;
+        for (path, name) in &backup.still_open {
+            let file = self.still_open_folder(&backup.id).join(name.to_string());
+            let content = disk::read(&file, Some(store))?;
+            if content.is_present() {
+                snapshot.files.insert(path.clone(), content);
+            }
+        }
+        Ok(snapshot)
+    }
+
+    /// Whether the path still holds what that backup's move put there. `None` if the move did not touch it.
+    pub(crate) fn is_as_moved(self, backup: &Backup, path: &RepoPath) -> Option<bool> {
+        let written = backup.files.get(path)?;
+        let present = self.site.disk().read(path, None);
+        Some(present.is_ok_and(|content| content == *written))
+    }
+
+    /// Gives LFS whatever it has lost of any backup's content, as one backup's commits may stand on another's.
+    pub(crate) fn return_lfs_content(self) -> Result<()> {
+        lfs_content::give_back(self.site)
+    }
+
+    pub(super) fn still_open_folder(self, id: &BackupId) -> PathBuf {
+        self.site
+            .store
+            .folder
+            .join("still-open")
+            .join(id.to_string())
+    }
+
+    /// The present snapshot, plus the raw bytes at each path that the plan touches. Those are read from the disk
+    /// whatever git or the watcher said of them.
+    pub(super) fn capture_displaced(self, plan: &Plan) -> Result<(Snapshot, DocumentId)> {
+        let Site { git, store, .. } = self.site;
+        let (mut snapshot, mut disk) = (plan.now.snapshot.clone(), self.site.disk());
+        let paths: Vec<_> = plan.steps.keys().chain(unsettled(plan)).collect();
+        for (done, path) in paths.iter().copied().enumerate() {
+            git.caller.check_cancelled()?;
+            git.caller.report("Backing up", done, paths.len());
+            let step = plan.steps.get(path);
+            // What answers to a new name is a file that has a step under its own, or a late change.
+            let content = match step.map(|step| step.change) {
+                Some(Change::Create) => Content::Absent,
+                _ => disk.read(path, Some(store))?,
+            };
+            if content.is_present() || step.is_some() {
+                snapshot.files.insert(path.clone(), content);
+                disk.note_folders_above(path, &mut snapshot.folders)?;
+            }
+        }
+        for folder in snapshot.folders.keys() {
+            if disk.is_repository(folder)? {
+                snapshot
+                    .uncaptured
+                    .insert(folder.join(".git"), Uncaptured::Nested);
+            }
+        }
+        snapshot.folders.extend(plan.replaced_folders.clone());
+        let named = paths
+            .into_iter()
+            .chain(&plan.spellings.wanted)
+            .chain(snapshot.folders.keys());
+        let spellings = Speller::new(&git.root, plan.now.folding).differences(named);
+        snapshot.spellings.extend(spellings);
+        let id = snapshot.capture(self.site)?;
+        Ok((snapshot, id))
+    }
+
+    /// An id that is later than every other, and stays unique until the lock is dropped.
+    pub(super) fn reserve_id(self) -> Result<(BackupId, File)> {
+        let Site { git, store, .. } = self.site;
+        let lock =
+            system::wait_for_lock(&store.folder.join("ids.lock"), File::try_lock, &git.caller)?;
+        let mut names = store.names(Shelf::Backups)?.into_iter().rev();
+        let newest = names.find_map(|name| BackupId::try_from(name).ok());
+        Ok((BackupId::after(newest), lock))
+    }
+
+    /// Writes the record, then the names by which plain git finds the backup.
+    pub(super) fn publish(
+        self,
+        backup: Backup,
+        snapshot: Snapshot,
+        id_lock: File,
+        git: &Git,
+    ) -> Result<Synced> {
+        let store = self.site.store;
+        store.put_unsynced(Shelf::Backups, &backup.id.to_string(), &backup)?;
+        drop(id_lock);
+        store.sync_along(lfs_content::keep(self.site, &backup, &snapshot)?);
+        let mut refs: BTreeMap<_, _> = backup.pinned().into_iter().map(snapshot::pin_of).collect();
+        for tip in backup.other_tips() {
+            refs.insert(
+                RefName::new(format!("{}/{tip}", backup.id.tips())),
+                tip.clone(),
+            );
+        }
+        refs.insert(backup.id.reference(), backup.from.commit.clone());
+        if let Some(owner) = &backup.worktree {
+            refs.insert(backup.id.owner_ref(owner), backup.from.commit.clone());
+        }
+        let unsynced = store.take_unsynced();
+        let set_refs = || stash::set_refs_with_stash(refs, &backup, store, git);
+        let (named, written) = side_by_side(set_refs, || system::write_out(&unsynced));
+        written.and(named)?;
+        system::barrier(&[&git.root, &git.git_dir, &git.common_dir])?;
+        Ok(Synced {
+            backup,
+            snapshot,
+            _made_here: (),
+        })
+    }
+
+    pub(super) fn reopen(self, id: &BackupId) -> Result<Option<Synced>> {
+        let Site { store, id: own, .. } = self.site;
+        let backup = store.get::<Backup>(Shelf::Backups, &id.to_string())?;
+        let Some(backup) = backup.filter(|backup| backup.worktree.as_ref() == own) else {
+            return Ok(None);
+        };
+        let snapshot = Snapshot::load(store, backup.snapshot)?;
+        Ok(Some(Synced {
+            backup,
+            snapshot,
+            _made_here: (),
+        }))
+    }
+}
+
+/// Tracked files that stay, and that git may stop calling clean. They must not come back as a checkout, which a
+/// filter may alter.
+fn unsettled(plan: &Plan) -> impl Iterator<Item = &RepoPath> {
+    let differing = plan.target.snapshot.files.keys();
+    let differing = differing.filter(|path| !plan.now.snapshot.uncaptured.contains_key(*path));
+    let paths = plan.slots.keys().chain(differing);
+    paths.filter(|path| !plan.steps.contains_key(*path) && plan.now.index.slot(path).is_some())
+}

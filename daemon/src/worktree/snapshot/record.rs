@@ -1,0 +1,161 @@
+//! A worktree's state, as its differences from a commit.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::git::{Entry, Head, ObjectId, RefName, RepoPath, Slot};
+use crate::store::{BlobId, Document, DocumentId, Held, Store};
+use crate::worktree::disk::Content;
+
+/// It holds no time, so an unchanged worktree gives the same document again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    pub(crate) head: Head,
+    /// How the index differs from HEAD. `None` is a staged deletion.
+    pub(crate) staged: BTreeMap<RepoPath, Option<Staged>>,
+    /// `None` in a snapshot of a commit alone, which leaves the index's flags as they are.
+    #[serde(skip)]
+    pub(crate) flags: Option<BTreeMap<RepoPath, Flags>>,
+    /// What is on disk where that may not be the index's checkout. A skip-worktree path that is not here was not there.
+    pub(crate) files: BTreeMap<RepoPath, Content>,
+    pub(crate) uncaptured: BTreeMap<RepoPath, Uncaptured>,
+    /// The permission bits of the folders above `files`, and of any that a move removed.
+    pub(crate) folders: BTreeMap<RepoPath, u32>,
+    /// Files and folders that git, or `files`, names otherwise than the disk did. Only the last part counts.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) spellings: BTreeSet<RepoPath>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Staged {
+    pub(crate) entry: Entry,
+    pub(crate) intent_to_add: bool,
+    /// Our copy of the blob, as `git gc` deletes one that has left the index.
+    pub(crate) copy: Option<BlobId>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Flags {
+    pub(crate) assume_unchanged: bool,
+    pub(crate) skip_worktree: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Uncaptured {
+    Ignored,
+    Oversized,
+    Crowded,
+    Nested,
+    Special,
+    Unreadable,
+}
+
+/// A sparse checkout has a great many flags that seldom change, so they are a blob of their own.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    snapshot: Snapshot,
+    flags: Option<BlobId>,
+}
+
+impl Document for Stored {
+    fn holds(&self) -> Held {
+        Held {
+            blobs: self.snapshot.blobs().chain(self.flags).collect(),
+            ..Held::default()
+        }
+    }
+}
+
+impl Snapshot {
+    pub(crate) fn of_commit(head: Head) -> Self {
+        let (staged, files, uncaptured, folders, spellings) = Default::default();
+        Self {
+            head,
+            staged,
+            flags: None,
+            files,
+            uncaptured,
+            folders,
+            spellings,
+        }
+    }
+
+    pub(crate) fn load(store: &Store, id: DocumentId) -> Result<Self> {
+        let Stored { snapshot, flags } = store.load(id)?;
+        Ok(Self {
+            flags: flags.map(|flags| store.read_json(flags)).transpose()?,
+            ..snapshot
+        })
+    }
+
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
+        let copies = self
+            .staged
+            .values()
+            .flatten()
+            .filter_map(|staged| staged.copy);
+        self.files.values().filter_map(Content::blob).chain(copies)
+    }
+
+    /// The blobs that it names must be in the store.
+    pub(crate) fn save(&self, store: &Store) -> Result<DocumentId> {
+        let flags = self
+            .flags
+            .as_ref()
+            .map(|flags| store.write_json(flags))
+            .transpose()?;
+        store.save(&Stored {
+            snapshot: self.clone(),
+            flags,
+        })
+    }
+}
+
+impl Staged {
+    pub(super) fn of(slot: &Slot) -> Self {
+        Self {
+            entry: slot.entry.clone(),
+            intent_to_add: slot.intent_to_add,
+            copy: None,
+        }
+    }
+}
+
+impl Flags {
+    pub(crate) fn of(slot: &Slot) -> Self {
+        Self {
+            assume_unchanged: slot.assume_unchanged,
+            skip_worktree: slot.skip_worktree,
+        }
+    }
+}
+
+pub(crate) const PINS: &str = "refs/pi-refactor/pins";
+
+pub(crate) fn pin_of(commit: &ObjectId) -> (RefName, ObjectId) {
+    (RefName::new(format!("{PINS}/{commit}")), commit.clone())
+}
+impl Uncaptured {
+    pub(crate) fn reason(self) -> &'static str {
+        match self {
+            Self::Ignored => "ignored until now",
+            Self::Oversized => "too large to back up",
+            Self::Crowded => "an untracked folder with too many files to back up",
+            Self::Nested => "a nested repository",
+            Self::Special => "not an ordinary file",
+            Self::Unreadable => "not readable",
+        }
+    }
+
+    pub(crate) fn former_reason(self) -> &'static str {
+        match self {
+            Self::Ignored => "ignored when the snapshot was taken",
+            Self::Oversized | Self::Crowded => "too large to capture when the snapshot was taken",
+            Self::Nested => "a nested repository when the snapshot was taken",
+            Self::Special | Self::Unreadable => "not readable when the snapshot was taken",
+        }
+    }
+}
