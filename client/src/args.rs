@@ -58,12 +58,12 @@ Examples:
     Undo(ConsentArgs),
     /// List, compare, restore and prune backups
     #[command(after_help = "\
-An ID is a backup's id, a unique prefix of one, or `latest`.
+An ID is a row of the list such as @3, a backup's id, a unique prefix of one, or `latest`.
 
 Examples:
   pi-refactor recover                                  List this worktree's backups
-  pi-refactor recover diff latest --stat               See what the last attempt changed
-  pi-refactor recover restore latest -- src/parse.rs   Take one file back
+  pi-refactor recover diff --stat                      See what the last attempt changed
+  pi-refactor recover restore @3 -- src/parse.rs       Take one file back
   pi-refactor recover restore latest --branch try-1    Turn the attempt into a branch
   pi-refactor recover prune --older-than 30d --keep 5  Delete old backups")]
     Recover(RecoverArgs),
@@ -294,19 +294,26 @@ pub(crate) enum RecoverCommand {
     /// Show an attempt, its packet, and the plain git commands that recover it
     Show { id: String },
     /// Show a whole attempt against its base, or against another attempt, as a patch that `git apply` takes
-    Diff {
-        id: String,
-        /// The diff goes from the first attempt to this one
-        #[arg(value_name = "OTHER")]
-        other: Option<String>,
-        /// Show only how much each file changed
-        #[arg(long)]
-        stat: bool,
-    },
+    Diff(DiffArgs),
     /// Bring back an attempt, or some of its files. What is there now is backed up first
     Restore(RestoreArgs),
-    /// Delete backups for good, and free their space
+    /// Delete backups or checkpoints for good, and free their space
     Prune(PruneArgs),
+}
+
+#[derive(Args)]
+pub(crate) struct DiffArgs {
+    #[arg(default_value = "latest")]
+    pub(crate) id: String,
+    /// The diff goes from the first attempt to this one
+    #[arg(value_name = "OTHER")]
+    pub(crate) other: Option<String>,
+    /// Show only how much each file changed
+    #[arg(long)]
+    pub(crate) stat: bool,
+    /// Show only these files or folders
+    #[arg(last = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -324,12 +331,15 @@ pub(crate) struct RestoreArgs {
 
 #[derive(Args)]
 pub(crate) struct PruneArgs {
-    /// Only backups older than this, such as 12h, 30d or 2w [default: 30d, unless --keep is given]
+    /// Only backups older than this, such as 12h, 30d or 2w [default: 30d, unless --keep or --checkpoints is given]
     #[arg(long, value_name = "AGE", value_parser = crate::config::parse_duration)]
     pub(crate) older_than: Option<Duration>,
     /// Spare each worktree's newest N
     #[arg(long, value_name = "N")]
     pub(crate) keep: Option<usize>,
+    /// Delete the repository's checkpoints and sessions, but for each worktree's latest base and checkpoint
+    #[arg(long)]
+    pub(crate) checkpoints: bool,
     /// Those of the repository's other worktrees too
     #[arg(long)]
     pub(crate) all: bool,

@@ -69,4 +69,5 @@ methods! {
     "recover/diff": DiffBackups => BackupDiff,
     "recover/branch": BranchFromBackup => Branched,
     "recover/prune": PruneBackups => Pruned,
+    "purge": Purge => Purged,
 }

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Commit, Host, LeftInPlace, OsText};
+use crate::{CheckResult, Commit, Host, LeftInPlace, OsText};
 
 /// The names under which plain git finds a backup.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +30,9 @@ pub enum BackupCause {
 pub struct BackupInfo {
     #[serde(flatten)]
     pub backup: Backup,
+    /// Such as `@3`, which stands for its id until a prune. The repository's oldest is `@1`.
+    #[serde(default)]
+    pub row: String,
     #[schemars(with = "String")]
     pub time: Timestamp,
     pub cause: BackupCause,
@@ -40,6 +43,12 @@ pub struct BackupInfo {
     pub branch: Option<String>,
     /// The task's first words.
     pub task: Option<String>,
+    /// Which attempt at the task it holds, from 1.
+    #[serde(default)]
+    pub attempt: Option<u32>,
+    /// The last test, build or lint that the agent ran on that work.
+    #[serde(default)]
+    pub last_check: Option<CheckResult>,
     /// The commits that the move took off the branch.
     pub commits: usize,
     pub files: usize,
@@ -64,7 +73,7 @@ pub struct BackupList {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct ShowBackup {
     pub cwd: OsText,
-    /// An id, a unique prefix of one, or `latest`.
+    /// An id, a unique prefix of one, a row such as `@3`, or `latest`.
     pub id: String,
 }
 
@@ -94,6 +103,13 @@ pub struct DiffBackups {
     /// Asks for the diff as text too.
     #[serde(default)]
     pub text: Option<DiffText>,
+    /// Only these files or folders. A relative one starts at `cwd`.
+    #[serde(default)]
+    pub paths: Vec<OsText>,
+    /// An empty folder to take the new objects, so that the repository gets none. Give it to git as
+    /// `GIT_OBJECT_DIRECTORY`.
+    #[serde(default)]
+    pub objects: Option<OsText>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -105,7 +121,7 @@ pub enum DiffText {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct BackupDiff {
-    /// Trees in the repository, for `git diff`. No ref holds them.
+    /// Trees in the repository or in `objects`, for `git diff`. No ref holds them.
     pub old_tree: String,
     pub new_tree: String,
     /// For reading: bytes that are not UTF-8 are replaced.
@@ -143,6 +159,10 @@ pub struct PruneBackups {
     /// Those of the repository's other worktrees too.
     #[serde(default)]
     pub all: bool,
+    /// Also deletes every worktree's checkpoints and sessions, but for the base and the newest checkpoint of its most
+    /// recent session. With no other condition, no backup goes.
+    #[serde(default)]
+    pub checkpoints: bool,
     #[serde(default)]
     pub dry_run: bool,
 }
@@ -151,6 +171,31 @@ pub struct PruneBackups {
 pub struct Pruned {
     /// What went, or in a dry run what would.
     pub backups: Vec<BackupInfo>,
+    #[serde(default)]
+    pub checkpoints: usize,
+    #[serde(default)]
+    pub sessions: usize,
     pub freed_bytes: u64,
+    pub warnings: Vec<String>,
+}
+
+/// Removes the repository's store, pins and backups, with their stash entries.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Purge {
+    pub cwd: OsText,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+/// What went, or in a dry run what would.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Purged {
+    /// The store's folder, if there was one.
+    pub store: Option<String>,
+    pub bytes: u64,
+    pub backups: Vec<BackupInfo>,
+    pub sessions: usize,
+    pub pins: usize,
+    pub stash_entries: usize,
     pub warnings: Vec<String>,
 }

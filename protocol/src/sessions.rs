@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::{Backup, OsText, Position, WaitingPacket};
 
@@ -96,6 +96,8 @@ pub struct Started {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SessionInfo {
     pub id: String,
+    /// Null, too, for one that this release does not know.
+    #[serde(default, deserialize_with = "known_host")]
     pub host: Option<Host>,
     pub transcript: Option<String>,
     /// Counts from 1; each restart adds one.
@@ -103,6 +105,12 @@ pub struct SessionInfo {
     #[schemars(with = "String")]
     pub started: Timestamp,
     pub base: Position,
+}
+
+fn known_host<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Host>, D::Error> {
+    let name = Option::<String>::deserialize(deserializer)?;
+    let is_named = |host: &Host| name.as_deref() == Some(host.name());
+    Ok(Host::ALL.into_iter().find(is_named))
 }
 
 /// Describes a worktree, after rolling back a move that was killed there.

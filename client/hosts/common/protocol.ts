@@ -188,6 +188,10 @@ export interface Methods {
     params: PruneBackups;
     reply: Pruned;
   };
+  purge: {
+    params: Purge;
+    reply: Purged;
+  };
 }
 /**
  * Opens a connection. Git runs with this environment and umask for the requests that follow.
@@ -340,6 +344,9 @@ export interface Position {
  */
 export interface SessionInfo {
   id: string;
+  /**
+   * Null, too, for one that this release does not know.
+   */
   host: Host | null;
   transcript: string | null;
   /**
@@ -562,7 +569,7 @@ export interface Restart {
    */
   keep?: OsText[];
   /**
-   * Has no effect: outside changes stay unless `all` is set.
+   * Where an outside change conflicts with the task's, its side stays.
    */
   keep_between_turns?: boolean;
   /**
@@ -1016,6 +1023,10 @@ export interface BackupInfo {
    * Null if there was no uncommitted work, or the entry has left the stash list.
    */
   stash: string | null;
+  /**
+   * Such as `@3`, which stands for its id until a prune. The repository's oldest is `@1`.
+   */
+  row: string;
   time: string;
   cause: BackupCause;
   /**
@@ -1030,6 +1041,14 @@ export interface BackupInfo {
    */
   task: string | null;
   /**
+   * Which attempt at the task it holds, from 1.
+   */
+  attempt: number | null;
+  /**
+   * The last test, build or lint that the agent ran on that work.
+   */
+  last_check: CheckResult | null;
+  /**
    * The commits that the move took off the branch.
    */
   commits: number;
@@ -1043,7 +1062,7 @@ export interface BackupInfo {
 export interface ShowBackup {
   cwd: OsText;
   /**
-   * An id, a unique prefix of one, or `latest`.
+   * An id, a unique prefix of one, a row such as `@3`, or `latest`.
    */
   id: string;
 }
@@ -1087,6 +1106,15 @@ export interface DiffBackups {
    * Asks for the diff as text too.
    */
   text?: DiffText | null;
+  /**
+   * Only these files or folders. A relative one starts at `cwd`.
+   */
+  paths?: OsText[];
+  /**
+   * An empty folder to take the new objects, so that the repository gets none. Give it to git as
+   * `GIT_OBJECT_DIRECTORY`.
+   */
+  objects?: OsText | null;
 }
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -1094,7 +1122,7 @@ export interface DiffBackups {
  */
 export interface BackupDiff {
   /**
-   * Trees in the repository, for `git diff`. No ref holds them.
+   * Trees in the repository or in `objects`, for `git diff`. No ref holds them.
    */
   old_tree: string;
   new_tree: string;
@@ -1147,6 +1175,11 @@ export interface PruneBackups {
    * Those of the repository's other worktrees too.
    */
   all?: boolean;
+  /**
+   * Also deletes every worktree's checkpoints and sessions, but for the base and the newest checkpoint of its most
+   * recent session. With no other condition, no backup goes.
+   */
+  checkpoints?: boolean;
   dry_run?: boolean;
 }
 /**
@@ -1158,7 +1191,37 @@ export interface Pruned {
    * What went, or in a dry run what would.
    */
   backups: BackupInfo[];
+  checkpoints: number;
+  sessions: number;
   freed_bytes: number;
+  warnings: string[];
+}
+/**
+ * Removes the repository's store, pins and backups, with their stash entries.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Purge".
+ */
+export interface Purge {
+  cwd: OsText;
+  dry_run?: boolean;
+}
+/**
+ * What went, or in a dry run what would.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Purged".
+ */
+export interface Purged {
+  /**
+   * The store's folder, if there was one.
+   */
+  store: string | null;
+  bytes: number;
+  backups: BackupInfo[];
+  sessions: number;
+  pins: number;
+  stash_entries: number;
   warnings: string[];
 }
 /**

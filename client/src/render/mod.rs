@@ -1,5 +1,6 @@
 //! Replies as text for people. Pure functions; the text holds colours, which `output` strips where they are unwanted.
 
+mod diff;
 mod moves;
 pub(crate) mod narrow;
 mod recovery;
@@ -10,8 +11,11 @@ use console::{measure_text_width, truncate_str};
 use jiff::Timestamp;
 use pi_refactor_protocol::{Commit, LeftInPlace, Outcome, Position};
 
+pub(crate) use self::diff::DiffPainter;
 pub(crate) use self::moves::{brings_back_a_session, choice, moved, plan, question, result};
-pub(crate) use self::recovery::{backup, backups, branched, pruned};
+pub(crate) use self::recovery::{
+    backup, backups, branched, doomed, doomed_summary, pruned, to_purge,
+};
 pub(crate) use self::sessions::{evidence, started, status, timeline};
 use crate::output::{BOLD, CYAN, DIM, YELLOW, escape, paint, warning_line};
 

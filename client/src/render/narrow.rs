@@ -77,7 +77,7 @@ pub(crate) fn backups(backups: &[BackupInfo], name: &str, now: Timestamp) -> Str
     lines.push(format!(
         "\n`{name} undo` goes to the newest. For another, in a terminal:"
     ));
-    lines.push("`pi-refactor recover diff ID`, then `recover restore ID`.".into());
+    lines.push("`pi-refactor recover diff @N`, then `recover restore @N`.".into());
     lines.join("\n")
 }
 

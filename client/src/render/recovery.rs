@@ -1,37 +1,75 @@
+use console::truncate_str;
 use jiff::Timestamp;
-use pi_refactor_protocol::{BackupCause, BackupDetail, BackupInfo, Branched, Host, Pruned};
+use pi_refactor_protocol::{
+    BackupCause, BackupDetail, BackupInfo, Branched, CheckResult, Outcome, Pruned, Purged,
+};
 
 use super::{
-    age, commit_line, count, facts, first_words, header, left_in_place, paragraphs, section, short,
-    size, table,
+    age, commit_line, count, facts, first_words, left_in_place, paragraphs, section, short, size,
 };
-use crate::output::{BOLD, CYAN, YELLOW, escape, escape_lines, paint};
+use crate::output::{
+    BOLD, CYAN, DIM, GREEN, RED, YELLOW, escape, escape_lines, paint, warning_line,
+};
 
+/// A host indents what it shows on a screen of 80 columns.
+const LIST_WIDTH: usize = 74;
+
+/// Two lines for each.
 pub(crate) fn backups(backups: &[BackupInfo], now: Timestamp) -> String {
-    const WORKTREE_COLUMN: usize = 4;
-    let or_dash = |text: Option<&str>| text.map_or_else(|| "-".into(), escape);
-    let mut rows = vec![header(&[
-        "ID", "AGE", "BEFORE", "HOST", "WORKTREE", "BRANCH", "COMMITS", "FILES", "SIZE", "TASK",
-    ])];
-    rows.extend(backups.iter().map(|info| {
-        vec![
-            paint(YELLOW, escape(&info.backup.id)),
-            age(info.time, now),
-            cause(info.cause).into(),
-            or_dash(info.host.map(Host::name)),
-            escape(info.worktree.as_deref().unwrap_or("(main)")),
-            paint(CYAN, or_dash(info.branch.as_deref())),
-            info.commits.to_string(),
-            info.files.to_string(),
-            known_size(info).unwrap_or_else(|| "-".into()),
-            first_words(info.task.as_deref().unwrap_or("-"), 40),
-        ]
-    }));
-    if backups.iter().all(|info| info.worktree.is_none()) {
-        rows.iter_mut()
-            .for_each(|row| drop(row.remove(WORKTREE_COLUMN)));
+    let row_width = backups.iter().map(|info| info.row.len()).max().unwrap_or(0);
+    let fit = |line: String| truncate_str(&line, LIST_WIDTH, "…").into_owned();
+    let mut lines = Vec::new();
+    for info in backups {
+        let row = paint(YELLOW.bold(), format!("{:row_width$}", escape(&info.row)));
+        let words = info
+            .task
+            .as_deref()
+            .map(|task| first_words(task, LIST_WIDTH));
+        let heading = [Some(row), Some(origin(info, now)), words];
+        let id = paint(
+            DIM,
+            format!("{:row_width$}  {}", "", escape(&info.backup.id)),
+        );
+        let details = [
+            Some(id),
+            Some(extent(info)),
+            info.last_check.as_ref().map(check),
+        ];
+        for cells in [heading, details] {
+            lines.push(fit(cells
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join("  ")));
+        }
     }
-    table(&rows)
+    lines.join("\n")
+}
+
+/// Such as "attempt 2, 5 min ago".
+fn origin(info: &BackupInfo, now: Timestamp) -> String {
+    let mut parts = Vec::from_iter(info.attempt.map(|number| format!("attempt {number}")));
+    if info.cause != BackupCause::Restart {
+        parts.push(format!("before {}", cause(info.cause)));
+    }
+    let worktree = info.worktree.as_deref();
+    parts.extend(worktree.map(|name| format!("in {}", first_words(name, 16))));
+    parts.push(age(info.time, now));
+    paint(CYAN, parts.join(", "))
+}
+
+fn extent(info: &BackupInfo) -> String {
+    let files = count(info.files, "file");
+    known_size(info).map_or(files.clone(), |size| format!("{files}, {size}"))
+}
+
+fn check(check: &CheckResult) -> String {
+    let verdict = match check.outcome {
+        Outcome::Ok => paint(GREEN, "passed"),
+        Outcome::Failed => paint(RED, "failed"),
+        Outcome::Interrupted | Outcome::Unknown => "ran".into(),
+    };
+    format!("{verdict}: {}", first_words(&check.command, 100))
 }
 
 pub(crate) fn backup(detail: &BackupDetail, now: Timestamp) -> String {
@@ -51,6 +89,8 @@ pub(crate) fn backup(detail: &BackupDetail, now: Timestamp) -> String {
             "Task",
             info.task.as_deref().map(|task| first_words(task, 100)),
         ),
+        ("Attempt", info.attempt.map(|number| number.to_string())),
+        ("Check", info.last_check.as_ref().map(check)),
         ("Host", info.host.map(|host| host.name().into())),
         ("Session", info.session.as_deref().map(escape)),
         ("Worktree", info.worktree.as_deref().map(escape)),
@@ -107,12 +147,78 @@ pub(crate) fn branched(branched: &Branched) -> String {
     )
 }
 
+/// Such as "2 backups and 9 checkpoints". `None` if nothing goes.
+pub(crate) fn doomed_summary(pruned: &Pruned) -> Option<String> {
+    let counts = [
+        (pruned.backups.len(), "backup"),
+        (pruned.sessions, "session"),
+        (pruned.checkpoints, "checkpoint"),
+    ];
+    let counts = counts.into_iter().filter(|(number, _)| *number > 0);
+    let parts: Vec<_> = counts.map(|(number, noun)| count(number, noun)).collect();
+    Some(match parts.split_last()? {
+        (only, []) => only.clone(),
+        (last, others) => format!("{} and {last}", others.join(", ")),
+    })
+}
+
+pub(crate) fn doomed(doomed: &Pruned, now: Timestamp) -> String {
+    let mut lines = vec!["To delete for good:".to_owned()];
+    if !doomed.backups.is_empty() {
+        lines.push(backups(&doomed.backups, now));
+    }
+    if doomed.checkpoints > 0 {
+        lines.push(format!(
+            "{}. They can no longer be rewound to, or tell your edits from an agent's.",
+            count(doomed.checkpoints, "checkpoint")
+        ));
+    }
+    if doomed.sessions > 0 {
+        lines.push(format!(
+            "{}: all but each worktree's most recent. To restart one will need BASE=.",
+            count(doomed.sessions, "session")
+        ));
+    }
+    lines.join("\n")
+}
+
 pub(crate) fn pruned(pruned: &Pruned) -> String {
-    format!(
-        "Deleted {} and freed {}.",
-        count(pruned.backups.len(), "backup"),
-        size(pruned.freed_bytes)
-    )
+    let freed = size(pruned.freed_bytes);
+    match doomed_summary(pruned) {
+        Some(summary) => format!("Deleted {summary} and freed {freed}."),
+        None => format!("Tidying the store freed {freed}."),
+    }
+}
+
+/// `None` if there is nothing.
+pub(crate) fn to_purge(purged: &Purged, now: Timestamp) -> Option<String> {
+    let mut lines = Vec::new();
+    if let Some(store) = &purged.store {
+        let (sessions, bytes) = (count(purged.sessions, "session"), size(purged.bytes));
+        lines.push(format!(
+            "The store, with {sessions} ({bytes}): {}",
+            escape(store)
+        ));
+    }
+    if purged.pins > 0 {
+        lines.push(format!(
+            "{} in refs/pi-refactor/pins",
+            count(purged.pins, "pin")
+        ));
+    }
+    if !purged.backups.is_empty() {
+        let (total, stashed) = (count(purged.backups.len(), "backup"), purged.stash_entries);
+        lines.push(format!("{total}, {stashed} with a stash entry:"));
+        lines.push(backups(&purged.backups, now));
+    }
+    if lines.is_empty() {
+        return None;
+    }
+    lines.extend(purged.warnings.iter().map(|it| warning_line(it)));
+    Some(format!(
+        "To delete from this repository for good:\n{}",
+        lines.join("\n")
+    ))
 }
 
 /// Such a backup takes no space in the store.

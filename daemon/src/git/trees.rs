@@ -71,14 +71,6 @@ impl Git {
         ObjectId::parse(output.trim()).ok_or_else(|| unexpected_output("write-tree"))
     }
 
-    pub(crate) fn tree_of(&self, commit: &ObjectId) -> Result<ObjectId> {
-        let output = self
-            .command("rev-parse")
-            .args(["--verify", &format!("{commit}^{{tree}}")])
-            .run()?;
-        ObjectId::parse(output.trim()).ok_or_else(|| unexpected_output("rev-parse"))
-    }
-
     /// `None` if they share no history.
     pub(crate) fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<Option<ObjectId>> {
         let output = self

@@ -68,6 +68,7 @@ impl Service {
             Request::DiffBackups(request) => reply(job.diff_backups(*request)),
             Request::BranchFromBackup(request) => reply(job.branch_from_backup(*request)),
             Request::PruneBackups(request) => reply(job.prune_backups(*request)),
+            Request::Purge(request) => reply(job.purge(*request)),
             Request::Hello(_) | Request::Shutdown(_) => {
                 unreachable!("the server answers these itself")
             }

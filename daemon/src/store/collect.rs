@@ -8,7 +8,7 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use git2::{ObjectType, Oid};
+use git2::{ObjectType, Oid, Repository};
 
 use super::batches::{Batch, Planner};
 use super::inventory::Inventory;
@@ -23,6 +23,8 @@ const POLL: Duration = Duration::from_millis(10);
 
 /// How long requests are kept waiting at a time.
 const TURN: Duration = Duration::from_millis(15);
+
+const OWED: &str = "owed";
 
 /// The one party that may delete objects. So whatever it reads or writes stays, with no need of the shared lock.
 pub(crate) struct Collector<'a> {
@@ -80,6 +82,22 @@ impl Store {
 
     pub(crate) fn note_collected(&self, time: SystemTime) -> Result<()> {
         self.stamp("collected", time)
+    }
+
+    /// Until a collection has run to its end.
+    pub(crate) fn owe_collection(&self) -> Result<()> {
+        self.stamp(OWED, SystemTime::now())
+    }
+
+    pub(crate) fn owes_collection(&self) -> bool {
+        self.folder.join(OWED).exists()
+    }
+
+    /// A deleted file keeps its room for as long as it is open.
+    fn close_packs(&mut self) -> Result<()> {
+        let reopened = Repository::open_bare(self.folder.join("store"));
+        self.repository = reopened.map_err(|error| self.failure(&error))?;
+        Ok(())
     }
 
     /// When the last collection that ran to its end began.
@@ -193,7 +211,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Packs what is loose, and what stays of each pack that holds waste. Each old file goes as soon as it can.
-    pub(crate) fn collect(&self) -> Result<()> {
+    pub(crate) fn collect(mut self) -> Result<()> {
         let mut round = Round {
             live: Reached::default(),
             packed: HashSet::new(),
@@ -226,7 +244,9 @@ impl<'a> Collector<'a> {
         }
         let packs = self.store.inventory()?.packs;
         let largest = packs.iter().map(|pack| pack.bytes).max();
+        self.store.keep_reserve();
         self.store.reserve_for_pack(largest.unwrap_or(0));
+        let _ = fs::remove_file(self.store.folder.join(OWED));
         self.store.stamp("packed", self.began)
     }
 
@@ -260,7 +280,7 @@ impl<'a> Collector<'a> {
     }
 
     /// Deletes in short turns. Between them names may be written, and may lead to what was waste until then.
-    fn sweep(&self, round: &mut Round) -> Result<()> {
+    fn sweep(&mut self, round: &mut Round) -> Result<()> {
         let (ready, waiting): (Vec<_>, Vec<_>) = std::mem::take(&mut round.doomed)
             .into_iter()
             .partition(|doomed| round.can_spare(doomed));
@@ -276,7 +296,7 @@ impl<'a> Collector<'a> {
                 }
             }
         }
-        Ok(())
+        self.store.close_packs()
     }
 }
 

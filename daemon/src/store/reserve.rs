@@ -35,11 +35,18 @@ impl Store {
         let noise: Vec<u8> = noise
             .flat_map(|offset| Sha256::digest(offset.to_le_bytes()))
             .collect();
-        let opened = File::options().create(true).append(true).open(&file);
-        let written = opened.and_then(|mut reserve| reserve.write_all(&noise));
-        if written.is_err() {
+        let Ok(mut reserve) = File::options().create(true).append(true).open(file) else {
+            return;
+        };
+        if reserve.write_all(&noise).is_err() {
             // The last bytes of a disk are better left to others.
-            let _ = fs::remove_file(file);
+            let _ = reserve.set_len(held);
+        }
+    }
+
+    pub(crate) fn make_room_if_full(common_dir: &Path) {
+        if system::is_full(common_dir) {
+            Self::release_reserve(common_dir);
         }
     }
 

@@ -7,6 +7,7 @@ use pi_refactor_protocol::{Host, Moment, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::host_name::HostName;
 use super::note::Handover;
 use super::task::Task;
 use super::turn::Mark;
@@ -19,7 +20,7 @@ pub(crate) struct Attempt {
     /// The session's id.
     pub(crate) id: String,
     pub(crate) worktree: Option<WorktreeId>,
-    pub(crate) host: Option<Host>,
+    pub(crate) host: Option<HostName>,
     pub(crate) transcript: Option<OsText>,
     pub(crate) started: Timestamp,
     pub(crate) active: Timestamp,
@@ -151,6 +152,10 @@ impl Attempt {
             .put_unsynced(Shelf::Sessions, &self.key(), self)
     }
 
+    pub(crate) fn known_host(&self) -> Option<Host> {
+        self.host.as_ref()?.known()
+    }
+
     /// False for one that `pi-refactor start` made by hand, which any transcript may belong to.
     pub(crate) fn is_tied(&self) -> bool {
         self.host.is_some() || self.transcript.is_some()
@@ -190,7 +195,7 @@ impl Attempt {
         let transcript = self.transcript.as_ref().map(OsText::to_path);
         SessionInfo {
             id: self.id.clone(),
-            host: self.host,
+            host: self.known_host(),
             transcript: transcript.map(|path| path.display().to_string()),
             attempt: self.task.attempt,
             started: self.started,

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use pi_refactor_protocol::{OsText, Start, Started};
 
 use super::attempt::{Attempt, AttemptId};
+use super::host_name::HostName;
 use super::packet_files::write_packet;
 use super::paths::real_path;
 use super::recorded::Recorded;
@@ -62,7 +63,7 @@ impl Attempt {
     pub(super) fn learn(&mut self, request: &Start) -> bool {
         let named = request.transcript.as_ref();
         let named = named.map(|path| OsText::from(real_path(&request.cwd, path)));
-        let host = request.host.or(self.host);
+        let host = request.host.map(HostName::Known).or(self.host.clone());
         let transcript = named.or_else(|| self.transcript.clone());
         let is_new = host != self.host || transcript != self.transcript;
         (self.host, self.transcript) = (host, transcript);

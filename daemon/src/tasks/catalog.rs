@@ -9,7 +9,7 @@ use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
 use crate::worktree::{
-    BACKUP_REFS, BackupId, Origin, Snapshot, Staged, Target, Worktree, WorktreeId,
+    BACKUP_REFS, BackupId, Origin, PINS, Snapshot, Staged, Target, Worktree, WorktreeId,
 };
 
 #[derive(Clone)]
@@ -21,143 +21,73 @@ pub(crate) struct Listed {
     pub(crate) recorded: Option<Recorded>,
     /// It has a record, which cannot be read.
     pub(crate) is_damaged: bool,
+    /// Its place among the repository's, from the oldest. So a new backup changes no other's.
+    row: usize,
+    owner: Owner,
+}
+
+/// The worktree that made a backup.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Owner {
+    This,
+    Another,
+    Unknown,
 }
 
 pub(crate) struct Catalog {
     /// Newest first.
     pub(crate) backups: Vec<Listed>,
     pub(crate) warnings: Vec<String>,
-    worktree: Option<WorktreeId>,
 }
 
 impl Catalog {
     /// With no `worktree`, there is no store.
     pub(crate) fn read(git: &Git, worktree: Option<&Worktree>) -> Result<Self> {
-        let (mut backups, mut warnings) = (BTreeMap::new(), Vec::new());
-        for (name, commit) in git.refs([&RefName::new(BACKUP_REFS)])? {
-            let id = name
-                .to_string()
-                .strip_prefix(BACKUP_REFS)
-                .map(|id| id.trim_start_matches('/').to_owned());
-            if let Ok(id) = BackupId::try_from(id.unwrap_or_default()) {
-                backups.insert(
-                    id.clone(),
-                    Listed::bare(
-                        id,
-                        Head {
-                            commit,
-                            branch: None,
-                        },
-                    ),
-                );
-            }
+        let mut backups = by_their_refs(git)?;
+        let warnings = match worktree {
+            Some(worktree) => add_records(&mut backups, worktree)?,
+            None => Vec::new(),
+        };
+        if !backups.is_empty() {
+            add_stashes(&mut backups, git)?;
         }
-        let names = worktree
-            .map(|worktree| worktree.store.names(Shelf::Backups))
-            .transpose()?;
-        for (name, worktree) in names
-            .into_iter()
-            .flatten()
-            .zip(worktree.into_iter().cycle())
-        {
-            match Recorded::named(worktree, &name) {
-                Ok(None) => {}
-                Ok(Some(recorded)) => {
-                    let (id, head) = (recorded.backup.id.clone(), recorded.backup.from.clone());
-                    backups.insert(
-                        id.clone(),
-                        Listed {
-                            recorded: Some(recorded),
-                            ..Listed::bare(id, head)
-                        },
-                    );
-                }
-                Err(error) => {
-                    warnings.push(format!(
-                        "Of backup {name}, only the ref and the stash can be read. {error}"
-                    ));
-                    if let Some(listed) = BackupId::try_from(name)
-                        .ok()
-                        .and_then(|id| backups.get_mut(&id))
-                    {
-                        listed.is_damaged = true;
-                    }
-                }
-            }
+        if backups.values().any(|listed| listed.recorded.is_none()) {
+            add_likely_owners(&mut backups, git)?;
         }
-        for entry in if backups.is_empty() {
-            Vec::new()
-        } else {
-            git.stashes()?
-        } {
-            let id = entry
-                .message
-                .rsplit(' ')
-                .next()
-                .and_then(|id| BackupId::try_from(id.to_owned()).ok());
-            let Some(listed) = id.and_then(|id| backups.get_mut(&id)) else {
-                continue;
-            };
-            // No branch's name has a colon, so all that follows the first is the user's or ours.
-            let Some((place, title)) = entry.message.split_once(": ") else {
-                continue;
-            };
-            match &listed.recorded {
-                Some(recorded) if recorded.backup.stash.as_ref() != Some(&entry.commit) => continue,
-                Some(_) => {}
-                None if title != listed.id.stash_title() => continue,
-                None => {
-                    let branch = place
-                        .strip_prefix("On ")
-                        .filter(|name| *name != "(no branch)");
-                    listed.head.branch = branch.map(RefName::branch);
-                }
-            }
-            listed.stash = Some(entry.commit);
+        for (listed, row) in backups.values_mut().zip(1..) {
+            listed.row = row;
         }
-        let worktree = worktree.and_then(|worktree| worktree.id.clone());
         Ok(Self {
             backups: backups.into_values().rev().collect(),
             warnings,
-            worktree,
         })
     }
 
     /// This worktree's, and those that do not say whose they are.
     pub(crate) fn own(&self) -> impl Iterator<Item = &Listed> {
-        let is_own = |listed: &&Listed| {
-            listed
-                .recorded
-                .as_ref()
-                .is_none_or(|it| it.backup.worktree == self.worktree)
-        };
-        self.backups.iter().filter(is_own)
+        self.backups.iter().filter(|it| it.owner != Owner::Another)
     }
 
+    /// What an undo goes to.
     pub(crate) fn newest(&self) -> Result<&Listed> {
-        let none = || {
-            Code::NoBackup.refused(
-                "This worktree has no backup.",
-                "A restart or a rewind makes one.",
-            )
-        };
-        self.own().next().ok_or_else(none)
+        surely_own(self.own().next())
     }
 
-    /// By an id, a unique prefix of one, or `latest`, which stays the same while files are taken back from it.
+    /// By an id, a unique prefix of one, a row, or `latest`, which stays the same while files are taken back from it.
     pub(crate) fn find(&self, wanted: &str) -> Result<&Listed> {
-        let hint = "`pi-refactor recover list --all` shows the ids.";
         if wanted == "latest" {
-            return self
-                .own()
-                .find(|listed| !listed.is_partial())
-                .map_or_else(|| self.newest(), Ok);
+            let attempt = self.own().find(|listed| listed.is_an_attempt());
+            return surely_own(attempt.or(self.own().next()));
         }
-        let found: Vec<_> = self
-            .backups
-            .iter()
-            .filter(|it| !wanted.is_empty() && it.id.to_string().starts_with(wanted))
-            .collect();
+        let hint =
+            "`pi-refactor recover list --all` shows each backup's id, and its row, such as @1.";
+        if wanted.starts_with('@') {
+            let found = self.backups.iter().find(|listed| listed.row() == wanted);
+            let message = format!("No backup has the row {wanted:?}.");
+            return found.ok_or_else(|| Code::UnknownBackup.refused(message, hint));
+        }
+        let is_meant = |it: &&Listed| !wanted.is_empty() && it.id.to_string().starts_with(wanted);
+        let found: Vec<_> = self.backups.iter().filter(is_meant).collect();
         match found[..] {
             [listed] => Ok(listed),
             [] => Err(Code::UnknownBackup
@@ -170,6 +100,111 @@ impl Catalog {
     }
 }
 
+fn surely_own(listed: Option<&Listed>) -> Result<&Listed> {
+    match listed {
+        None => Err(Code::NoBackup.refused(
+            "This worktree has no backup.",
+            "A restart or a rewind makes one.",
+        )),
+        Some(Listed {
+            id,
+            owner: Owner::Unknown,
+            ..
+        }) => Err(Code::AmbiguousBackup.refused(
+            format!("Backup {id} has no record, and may be another worktree's."),
+            "Find this worktree's with `pi-refactor recover list`, and give its id to `pi-refactor recover restore`.",
+        )),
+        Some(listed) => Ok(listed),
+    }
+}
+
+type ById = BTreeMap<BackupId, Listed>;
+
+fn by_their_refs(git: &Git) -> Result<ById> {
+    let mut backups = ById::new();
+    for (name, commit) in git.refs([&RefName::new(BACKUP_REFS)])? {
+        let name = name.to_string();
+        let id = name.trim_start_matches(BACKUP_REFS).trim_start_matches('/');
+        if let Ok(id) = BackupId::try_from(id.to_owned()) {
+            let head = Head {
+                commit,
+                branch: None,
+            };
+            backups.insert(id.clone(), Listed::bare(id, head));
+        }
+    }
+    Ok(backups)
+}
+
+/// Gives a warning for each that cannot be read.
+fn add_records(backups: &mut ById, worktree: &Worktree) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for name in worktree.store.names(Shelf::Backups)? {
+        match Recorded::named(worktree, &name) {
+            Ok(None) => {}
+            Ok(Some(recorded)) => {
+                let backup = &recorded.backup;
+                let mut listed = Listed::bare(backup.id.clone(), backup.from.clone());
+                let is_own = backup.worktree == worktree.id;
+                listed.owner = if is_own { Owner::This } else { Owner::Another };
+                listed.recorded = Some(recorded);
+                backups.insert(listed.id.clone(), listed);
+            }
+            Err(error) => {
+                warnings.push(format!(
+                    "Of backup {name}, only the ref and the stash can be read. {error}"
+                ));
+                let id = BackupId::try_from(name).ok();
+                if let Some(listed) = id.and_then(|id| backups.get_mut(&id)) {
+                    listed.is_damaged = true;
+                }
+            }
+        }
+    }
+    Ok(warnings)
+}
+
+fn add_stashes(backups: &mut ById, git: &Git) -> Result<()> {
+    for entry in git.stashes()? {
+        let Some(listed) = BackupId::named_by(&entry).and_then(|id| backups.get_mut(&id)) else {
+            continue;
+        };
+        match &listed.recorded {
+            Some(recorded) if recorded.backup.stash.as_ref() != Some(&entry.commit) => continue,
+            Some(_) => {}
+            None => {
+                let (place, _) = entry.message.split_once(": ").unwrap_or_default();
+                let branch = place.strip_prefix("On ");
+                let branch = branch.filter(|name| *name != "(no branch)");
+                listed.head.branch = branch.map(RefName::branch);
+            }
+        }
+        listed.stash = Some(entry.commit);
+    }
+    Ok(())
+}
+
+/// With no record, a ref says which linked worktree made a backup. The npm package and release 0.2.0 wrote none, so
+/// its absence proves nothing.
+fn add_likely_owners(backups: &mut ById, git: &Git) -> Result<()> {
+    let pins = git.refs([&RefName::new(PINS)])?;
+    let (this, branch) = (WorktreeId::recorded(git)?, git.current_branch()?);
+    let is_only_worktree = !git.common_dir.join("worktrees").exists();
+    for listed in backups.values_mut().filter(|it| it.recorded.is_none()) {
+        let prefix = listed.id.owner_refs();
+        let is_claim = |name: &&RefName| name.as_bytes().starts_with(prefix.as_bytes());
+        let own_claim = this.as_ref().map(|this| listed.id.owner_ref(this));
+        let is_of_this_branch = branch.is_some() && listed.head.branch == branch;
+        listed.owner = match pins.keys().find(is_claim) {
+            Some(claim) if own_claim.as_ref() == Some(claim) => Owner::This,
+            Some(_) => Owner::Another,
+            None if is_only_worktree || is_of_this_branch => Owner::This,
+            None => Owner::Unknown,
+        };
+    }
+    Ok(())
+}
+
 impl Listed {
     pub(crate) fn bare(id: BackupId, head: Head) -> Self {
         Self {
@@ -178,13 +213,18 @@ impl Listed {
             stash: None,
             recorded: None,
             is_damaged: false,
+            row: 0,
+            owner: Owner::Unknown,
         }
     }
 
-    pub(crate) fn is_partial(&self) -> bool {
-        self.recorded
-            .as_ref()
-            .is_some_and(|recorded| recorded.note.is_partial)
+    /// False for the backup that a restore of single paths makes.
+    pub(crate) fn is_an_attempt(&self) -> bool {
+        self.recorded.as_ref().is_none_or(|it| !it.note.is_partial)
+    }
+
+    fn row(&self) -> String {
+        format!("@{}", self.row)
     }
 
     pub(crate) fn names(&self) -> protocol::Backup {
@@ -205,6 +245,7 @@ impl Listed {
         let session = note.and_then(|note| note.session.as_ref());
         BackupInfo {
             backup: self.names(),
+            row: self.row(),
             time: self.id.time(),
             cause: note.map_or(BackupCause::NpmPackage, |note| note.cause),
             worktree: backup.and_then(|backup| Some(backup.worktree.as_ref()?.name.clone())),
@@ -212,6 +253,8 @@ impl Listed {
             session: session.map(|session| session.id.clone()),
             branch: self.head.branch.as_ref().map(RefName::short),
             task: note.and_then(|note| note.first_words.clone()),
+            attempt: session.map(|session| session.attempt),
+            last_check: note.and_then(|note| note.last_check.clone()),
             commits: backup.map_or(0, |backup| backup.commits),
             files: backup.map_or(0, |backup| backup.files.len()),
             bytes: backup.map_or(0, |backup| backup.bytes),

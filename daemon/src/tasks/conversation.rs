@@ -91,7 +91,7 @@ impl Conversation {
         }
         if let Some(attempt) = &found.attempt {
             found.id = Some(attempt.id.clone());
-            found.host = found.host.or(attempt.host);
+            found.host = found.host.or(attempt.known_host());
         }
         let last_restart = match worktree {
             Some(worktree) => {
@@ -110,8 +110,8 @@ impl Conversation {
     fn choose_most_recent(&mut self, attempts: &[Attempt], root: &Path, caller: &Caller) {
         let suits_host = |attempt: &&Attempt| {
             self.host
-                .zip(attempt.host)
-                .is_none_or(|(wanted, its)| wanted == its)
+                .zip(attempt.host.as_ref())
+                .is_none_or(|(wanted, its)| its.known() == Some(wanted))
         };
         let latest = attempts.iter().find(suits_host);
         let Some(newest) = trace::discover(root, self.host, None, &caller.environment) else {
@@ -180,7 +180,7 @@ impl Conversation {
         if recorded.as_ref().is_some_and(|path| path.exists()) || session.is_none() {
             return recorded;
         }
-        let host = self.host.or(attempt.and_then(|attempt| attempt.host));
+        let host = self.host.or(attempt.and_then(Attempt::known_host));
         let discovered = trace::discover(root, host, session, &caller.environment);
         discovered.map(|it| it.path).or(recorded)
     }
@@ -231,7 +231,7 @@ impl Conversation {
             return has_its_file || self.trace.is_some();
         }
         // OpenCode keeps all its sessions in one file.
-        has_its_file && attempt.host != Some(Host::OpenCode)
+        has_its_file && attempt.known_host() != Some(Host::OpenCode)
     }
 
     fn is_in(&self, transcript: Option<&OsText>) -> bool {

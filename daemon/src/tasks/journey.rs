@@ -5,6 +5,7 @@ use pi_refactor_protocol::{self as protocol, Action, Apply, Moved, OsText, PlanM
 
 use super::attempt::Attempt;
 use super::catalog::Listed;
+use super::last_check::last_check;
 use super::next_attempt::NextAttempt;
 use super::packet_files::write_packet;
 use super::recorded::Recorded;
@@ -90,6 +91,7 @@ fn follow(
         if let Some(agreed) = agreed {
             agreed.shown.refuse_if_outdated(&plan, &route)?;
         }
+        route.note.last_check = last_check(worktree, cwd, &route);
         let mut packet = None;
         if let Some(mut next) = route.next_attempt.take() {
             let settled = settle_packet(&mut next, agreed, worktree);
@@ -120,10 +122,8 @@ fn follow(
         }
     }
     let backup = recorded.backup;
-    let listed = Listed {
-        stash: backup.stash,
-        ..Listed::bare(backup.id, backup.from)
-    };
+    let mut listed = Listed::bare(backup.id, backup.from);
+    listed.stash = backup.stash;
     Ok(Moved {
         backup: listed.names(),
         changes: route.changes(&plan, worktree),

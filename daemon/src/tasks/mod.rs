@@ -7,6 +7,7 @@
 //! | Writing them | `begin`, `checkpoint`; `expire` takes old ones away |
 //! | Reading them | `recorded` and `catalog` for backups; `conversation` finds the attempt that a request means |
 //! | What a session is told | `waiting` is the packet left for a new one; `briefing`, the moves that an old one missed |
+//! | Backups that move nothing | `recover` lists, compares and deletes them |
 //! | Where a move goes | `restart`, `rewind` and `restore` each give a `route`, and `journey` shows or follows it |
 
 mod attempt;
@@ -21,8 +22,10 @@ mod draft;
 pub(crate) mod expire;
 mod facts;
 mod footprint;
+mod host_name;
 mod journey;
 mod keep;
+mod last_check;
 mod next_attempt;
 mod note;
 mod ownership;
@@ -30,6 +33,7 @@ mod packet_files;
 mod paths;
 mod questions;
 mod recorded;
+pub(crate) mod recover;
 mod remaining;
 mod restart;
 mod restore;
@@ -46,14 +50,9 @@ mod waiting;
 pub(crate) use attempt::Attempt;
 pub(crate) use begin::start;
 pub(crate) use briefing::briefing;
-pub(crate) use catalog::{Catalog, Listed};
 pub(crate) use checkpoint::checkpoint;
 pub(crate) use draft::{Draft, evidence};
 pub(crate) use journey::{apply, carry_out, plan};
-pub(crate) use note::Note;
-pub(crate) use packet_files::packet_file;
-pub(crate) use recorded::Recorded;
 pub(crate) use shown::Plans;
 pub(crate) use status::status;
 pub(crate) use timeline::timeline;
-pub(crate) use turn::Mark;

@@ -2,6 +2,7 @@
 
 use pi_refactor_protocol::{Host, OsText};
 
+use super::host_name::HostName;
 use super::note::Handover;
 use super::task::Task;
 use crate::error::Result;
@@ -32,7 +33,7 @@ impl NextAttempt {
             },
             names_base: self.names_base,
             packet: store.write_json(&packet)?,
-            for_host: self.for_host,
+            for_host: self.for_host.map(HostName::Known),
             is_launched: self.is_launched,
             transcript: self.transcript,
             traced_session: self.traced_session,

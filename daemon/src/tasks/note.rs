@@ -1,8 +1,9 @@
 //! Why a move was made. It is stored with the backup, so the two exist together or not at all.
 
-use pi_refactor_protocol::{BackupCause, Host, OsText, SessionInfo};
+use pi_refactor_protocol::{BackupCause, CheckResult, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 
+use super::host_name::HostName;
 use super::task::{Task, TaskId};
 use crate::store::{BlobId, Document, DocumentId, Held};
 use crate::worktree::BackupId;
@@ -16,6 +17,8 @@ pub(crate) struct Note {
     #[serde(default)]
     pub(crate) task: Option<TaskId>,
     pub(crate) first_words: Option<String>,
+    #[serde(default)]
+    pub(crate) last_check: Option<CheckResult>,
     /// The last restart before this move that had not been undone.
     pub(crate) restart_before: Option<BackupId>,
     /// The same after this move, unless it is a restart itself.
@@ -41,7 +44,7 @@ pub(crate) struct Handover {
     /// Without its Recovery section.
     pub(crate) packet: BlobId,
     /// The host whose next session may claim the packet.
-    pub(crate) for_host: Option<Host>,
+    pub(crate) for_host: Option<HostName>,
     /// The client went on to start that host.
     #[serde(default)]
     pub(crate) is_launched: bool,

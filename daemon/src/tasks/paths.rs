@@ -24,9 +24,12 @@ pub(super) fn standing_in(worktree: &Worktree, cwd: &OsText) -> RepoPath {
     repo_path(worktree, cwd, &OsText::default()).unwrap_or(RepoPath::ROOT)
 }
 
-/// The last part is not followed, as it may be a link that is meant itself, or may not exist.
 pub(super) fn repo_path(worktree: &Worktree, cwd: &OsText, given: &OsText) -> Result<RepoPath> {
-    let root = &worktree.git.root;
+    path_in(&worktree.git.root, cwd, given)
+}
+
+/// The last part is not followed, as it may be a link that is meant itself, or may not exist.
+pub(super) fn path_in(root: &Path, cwd: &OsText, given: &OsText) -> Result<RepoPath> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let mut path = PathBuf::new();
     for part in real(&cwd.to_path()).join(given.to_path()).components() {

@@ -52,6 +52,7 @@ impl Route {
             session: session.clone(),
             task: None,
             first_words: standing.and_then(|restart| restart.note.first_words),
+            last_check: None,
             restart_before: standing_id.clone(),
             restart_after: standing_id,
             handover: None,

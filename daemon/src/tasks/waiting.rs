@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::{Host, Start, WaitingPacket};
 
 use super::attempt::Attempt;
+use super::host_name::HostName;
 use super::packet_files::packet_file;
 use super::recorded::Recorded;
 use crate::error::Result;
@@ -32,7 +33,8 @@ impl Waiting {
         };
         let id = &restart.backup.id;
         let age = Timestamp::now().duration_since(id.time());
-        let Some(host) = handover.for_host.filter(|_| age < PACKET_WAITS) else {
+        let host = handover.for_host.as_ref().and_then(HostName::known);
+        let Some(host) = host.filter(|_| age < PACKET_WAITS) else {
             return Ok(None);
         };
         let attempts = Attempt::all(worktree)?;

@@ -24,13 +24,23 @@ impl WorktreeId {
         let Some(name) = git.worktree_name() else {
             return Ok(None);
         };
-        let file = tag_file(git, &name);
-        if let Some(tag) = if_present(fs::read_to_string(&file)).attempted("read", &file)? {
-            return Ok(Some(Self { name, tag }));
+        if let Some(known) = Self::recorded(git)? {
+            return Ok(Some(known));
         }
+        let file = tag_file(git, &name);
         let tag = Timestamp::now().as_nanosecond().to_string();
         system::write_durably(&file, tag.as_bytes())?;
         Ok(Some(Self { name, tag }))
+    }
+
+    /// `None`, too, for a linked worktree that has never been entered.
+    pub(crate) fn recorded(git: &Git) -> Result<Option<Self>> {
+        let Some(name) = git.worktree_name() else {
+            return Ok(None);
+        };
+        let file = tag_file(git, &name);
+        let tag = if_present(fs::read_to_string(&file)).attempted("read", &file)?;
+        Ok(tag.map(|tag| Self { name, tag }))
     }
 
     pub(crate) fn is_removed(&self, git: &Git) -> bool {

@@ -295,3 +295,21 @@ fn a_checkpoint_stores_again_what_was_cut_short() {
         assert_eq!(lab.sh("cksum work"), sum);
     }
 }
+
+#[test]
+fn many_sessions_of_one_day_do_not_escape_the_cap() {
+    let lab = started("");
+    let sessions = ["a", "b", "c", "d", "e", "f", "g", "h"];
+    for session in sessions {
+        lab.sh("head -c 100000 /dev/urandom >noise");
+        lab.ask(&["start", "--session", session]);
+    }
+    lab.configure("[checkpoints]\nmax_size = '350 kB'");
+    tidy(&lab, "h");
+    let left: Vec<_> = sessions
+        .into_iter()
+        .filter(|id| is_recorded(&lab, id))
+        .collect();
+    assert_eq!(left, ["e", "f", "g", "h"]);
+    assert!(store_bytes(&lab) < 450_000);
+}

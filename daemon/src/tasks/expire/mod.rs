@@ -10,11 +10,12 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
+pub(super) use self::sessions::Expiry;
+use super::attempt::Attempt;
 use crate::Settings;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::Git;
-use crate::store::Collector;
-use crate::tasks::Attempt;
+use crate::store::{Collector, Store};
 use crate::worktree::Worktree;
 
 const INTERVAL: Duration = Duration::from_secs(3600);
@@ -67,7 +68,36 @@ impl Growth {
 pub(crate) fn tidy(git: &Git, settings: &Settings, in_use: Option<&str>) -> Result<()> {
     git.caller.report("Freeing space", 0, 0);
     let collector = Collector::open(&git.common_dir, &git.caller)?;
-    sessions::expire(&collector, git, settings, in_use)?;
-    pins::delete_unneeded(&collector, git)?;
-    collector.collect()
+    let expiry = Expiry::due(&collector, git, settings, in_use)?;
+    let unlinked = expiry
+        .carry_out(&collector)
+        .and_then(|_| pins::delete_unneeded(&collector, git));
+    match unlinked {
+        // To collect may make the room that the next round needs.
+        Err(error) if error.is(Code::DiskFull) => collector.collect().and(Err(error)),
+        unlinked => unlinked.and_then(|()| collector.collect()),
+    }
+}
+
+/// Takes all that `Expiry::of_all` names. Their space is free after the next `tidy`.
+pub(super) fn expire_all(git: &Git) -> Result<()> {
+    const TRIES: usize = 3;
+    let mut failure = Code::StoreBusy.failed(
+        "A session keeps taking checkpoints.",
+        "Let its turn end, then run the command again.",
+    );
+    for _ in 0..TRIES {
+        let collector = Collector::open(&git.common_dir, &git.caller)?;
+        match Expiry::of_all(&collector.store, git)?.carry_out(&collector) {
+            Ok(true) => return Ok(()),
+            Ok(false) => {}
+            Err(error) if error.is(Code::DiskFull) => {
+                collector.collect()?;
+                Store::release_reserve(&git.common_dir);
+                failure = error;
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Err(failure)
 }

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use crate::error::Result;
-use crate::git::{Git, ObjectId, RefMove, RefName};
+use crate::git::{Git, ObjectId, RefName};
 use crate::store::{Collector, DocumentId, Shelf, Store};
-use crate::tasks::{Attempt, Mark, Note};
+use crate::tasks::attempt::Attempt;
+use crate::tasks::note::Note;
+use crate::tasks::turn::Mark;
 use crate::worktree::{Backup, PINS, Snapshot};
 
 pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {
@@ -17,17 +19,9 @@ pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {
     // A request pins a commit before it records why, so none may be running. Nor may a hook, which could make one.
     let _alone = collector.alone()?;
     pins.keep_needed(&collector.store)?;
-    let deletions: Vec<_> = pins
-        .unneeded
-        .into_iter()
-        .map(|(commit, name)| RefMove {
-            name,
-            old: Some(commit),
-            new: None,
-        })
-        .collect();
+    let unneeded = pins.unneeded.into_iter();
     git.unstoppable()
-        .move_refs(&deletions, "pi-refactor: expire")
+        .delete_refs(unneeded.map(|(commit, name)| (name, commit)))
 }
 
 struct Pins {

@@ -56,7 +56,7 @@ impl BackupId {
     }
 
     /// What its entry in the stash list ends with.
-    pub(crate) fn stash_title(&self) -> String {
+    pub(super) fn stash_title(&self) -> String {
         format!("{STASH_TITLE}{self}")
     }
 }

@@ -105,3 +105,34 @@ fn a_store_in_a_newer_format_is_left_as_it_is() {
     }
     assert_eq!((store(), lab.state()), (before, attempt));
 }
+
+#[test]
+fn a_host_of_a_later_release_is_read_and_kept() {
+    let lab = Lab::new();
+    lab.sh(BASE);
+    lab.ask(&["start", "--session", "s", "--host", "codex"]);
+    lab.sh(ATTEMPT);
+    let attempt = lab.state();
+    succeed(&lab, RESTART);
+    lab.sh(r#"export GIT_DIR=.git/pi-refactor/store
+        rewrite() {
+            record=$(git show $1:record | sed "$2" | git hash-object -w --stdin)
+            git ls-tree $1 | sed "$2; /record/s/blob [0-9a-f]*/blob $record/" | git mktree
+        }
+        rename='s/"codex"/"later"/g; s/"for_host":null/"for_host":"later"/'
+        for name in $GIT_DIR/refs/sessions/*; do new=$(rewrite $(cat $name) "$rename"); echo $new >$name; done
+        for name in $GIT_DIR/refs/backups/*; do
+            note=$(git show $(cat $name):record | sed 's/.*"note":"\([0-9a-f]*\).*/\1/')
+            new=$(rewrite $(cat $name) "s/$note/$(rewrite $note "$rename")/g"); echo $new >$name
+        done"#);
+    let listed = lab.ask(&["recover", "list"]);
+    assert_eq!(listed["warnings"].to_string(), "[]");
+    assert_eq!(listed["backups"][0]["cause"], "restart");
+    assert!(listed["backups"][0]["host"].is_null());
+    succeed(&lab, UNDO);
+    assert_eq!(lab.state(), attempt);
+    lab.ask(&["checkpoint", "--session", "s"]);
+    let record =
+        lab.sh("cd .git/pi-refactor/store; git --git-dir=. show $(cat refs/sessions/*):record");
+    assert!(record.contains(r#""host":"later""#), "{record}");
+}

@@ -165,3 +165,35 @@ fn a_mount_inside_the_worktree_stops_the_move_and_is_named() {
     succeed(lab, &[RESTART, &["--keep", "volume"]].concat());
     assert_eq!(lab.sh("cat volume/data edited"), "data\nbase");
 }
+
+#[test]
+#[cfg_attr(not(has_mounts), ignore = "needs a mount namespace")]
+fn a_prune_works_with_no_byte_free() {
+    let Some(Disk(lab)) = &Disk::for_test("a_prune_works_with_no_byte_free") else {
+        return;
+    };
+    drift(lab, &format!("{BASE}; git stash -q"), "");
+    for _ in 0..3 {
+        lab.sh("head -c 300000 /dev/urandom >noise");
+        succeed(lab, RESTART);
+        lab.sh("head -c 300000 /dev/urandom >noise");
+        lab.ask(&["checkpoint"]);
+    }
+    lab.sh("git pack-refs --all");
+    crate::expiry::tidy(lab, "s");
+    for (prune, gain) in [
+        (["--checkpoints", "--all"], 290_000),
+        (["--keep", "0"], 890_000),
+    ] {
+        lab.sh("echo more >>edited; ! cat /dev/zero >>.git/filler");
+        let refused = lab.run(RESTART);
+        assert_eq!(code_of(&refused), "disk_full");
+        assert!(refused.stdout.contains("recover prune --checkpoints"));
+        let pruned = lab.ask(&[&["recover", "prune", "--yes"], &prune[..]].concat());
+        assert_eq!(pruned["warnings"].to_string(), "[]");
+        assert!(pruned["freed_bytes"].as_u64().unwrap() > gain, "{pruned}");
+    }
+    assert_eq!(lab.sh("git stash list | wc -l"), "1");
+    lab.sh("rm noise");
+    succeed(lab, RESTART);
+}

@@ -245,3 +245,93 @@ fn show_describes_the_attempt_and_its_git_commands_recover_it() {
         "unknown_backup"
     );
 }
+
+#[test]
+fn a_diff_is_of_the_latest_takes_paths_and_adds_nothing_to_the_repository() {
+    let lab = started("");
+    lab.sh(&format!("{ATTEMPT}; echo new >src/untracked"));
+    restart(&lab);
+    lab.sh(COLLECT);
+    let objects = || lab.sh("find .git/objects -type f | sort; ls ../state | grep diff- || true");
+    let before = objects();
+    let changed = |args: &[&str]| {
+        let patch = lab.run(args).stdout;
+        let names = patch.lines().filter_map(|it| it.strip_prefix("+++ b/"));
+        names.collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        changed(&["recover", "diff"]),
+        "scratch src/extra src/lib src/main src/untracked"
+    );
+    assert_eq!(
+        changed(&["-C", "src", "recover", "diff", "--", "lib", "../scratch"]),
+        "scratch src/lib"
+    );
+    assert_eq!(
+        changed(&["recover", "diff", "@1", "--", "src/untracked"]),
+        "src/untracked"
+    );
+    assert_eq!(objects(), before);
+    assert_eq!(
+        lab.ask_error(3, &["recover", "diff", "--", "typo"])["code"],
+        "not_in_backup"
+    );
+
+    let trees = lab.ask(&["recover", "diff", "--", "top"]);
+    let [old, new] = ["old_tree", "new_tree"].map(|key| trees[key].as_str().unwrap());
+    assert_eq!(
+        lab.sh(&format!("git diff --name-status {old} {new}")),
+        "D\ttop"
+    );
+    assert_eq!(lab.sh("ls .git/objects/pack/*.pack | wc -l"), "1");
+}
+
+#[test]
+fn a_files_escapes_never_reach_the_terminal() {
+    let mut lab = started("");
+    lab.sh(r"printf '\033]0;title\007\033[8mhidden\302\233\n' >trap");
+    restart(&lab);
+    for (pager, shown) in [
+        ("", "+\\u{1b}]0;title"),
+        ("cat", "\\u{1b}[8m"),
+        ("sed s/hidden/paged/", "paged"),
+    ] {
+        lab.env.insert("GIT_PAGER".into(), pager.into());
+        let (status, screen) =
+            pi_refactor_tests::Terminal::run(&lab, &["recover", "diff"]).finish();
+        assert_eq!(status, Some(0), "{screen}");
+        assert!(
+            screen.contains(shown) && screen.contains("\x1b[32m+"),
+            "{screen:?}"
+        );
+        assert!(
+            !screen.contains(['\x07', '\u{9b}']) && !screen.contains("\x1b[8m"),
+            "{screen:?}"
+        );
+    }
+    apply_diff(&lab, "");
+    lab.sh(r"grep -q $'\033]0;title\007' trap");
+}
+
+#[test]
+fn a_row_stands_for_its_backup_whatever_is_made_later() {
+    let lab = started("");
+    lab.sh("echo 1 | tee one >two");
+    let first = restart(&lab);
+    lab.sh("echo other | tee one >two");
+    restart(&lab);
+    for file in ["one", "two"] {
+        lab.ask(&["recover", "restore", "@1", "--yes", "--", file]);
+    }
+    assert_eq!(lab.sh("cat one two"), "1\n1");
+    let list = lab.ask(&["recover", "list"]);
+    assert_eq!(column(&list["backups"], "row"), ["@4", "@3", "@2", "@1"]);
+    assert_eq!(column(&list["backups"], "attempt")[2..], [2, 1]);
+    assert_eq!(lab.ask(&["recover", "show", "@1"])["backup"]["id"], first);
+    for unknown in ["@0", "@5", "@", "1"] {
+        assert_eq!(
+            lab.ask_error(3, &["recover", "show", unknown])["code"],
+            "unknown_backup"
+        );
+    }
+}

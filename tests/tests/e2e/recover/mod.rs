@@ -4,6 +4,7 @@ mod diff;
 mod npm;
 mod parts;
 mod prune;
+mod space;
 mod stash_list;
 mod worktrees;
 

@@ -209,7 +209,6 @@ fn a_kill_or_an_error_at_any_step_loses_nothing_that_stays() {
 
             lab.ask(&KEEP_ONE);
             assert_eq!(backup_ids(&lab), [&*last], "{order}");
-            crate::expiry::tidy(&lab, "s");
             assert!(store_bytes(&lab) < 100_000, "{order}");
             lab.sh(COLLECT);
             lab.ask(&["undo", "--yes"]);

@@ -49,3 +49,42 @@ fn a_damaged_backup_is_pruned_only_with_all() {
     lab.ask(&["recover", "prune", "--keep", "0", "--all", "--yes"]);
     assert!(backup_ids(&lab).is_empty());
 }
+
+#[test]
+fn with_the_store_gone_undo_takes_only_this_worktrees_backup() {
+    for later in ["", "git worktree remove ../old/linked"] {
+        let lab = started("");
+        lab.sh("echo main >own");
+        restart(&lab);
+        restart_in_a_linked_worktree(&lab);
+        lab.sh(&format!("mv .git/pi-refactor ../aside; {later}"));
+        lab.ask(&["undo", "--yes"]);
+        assert_eq!(
+            lab.sh("git branch --show-current; git status -s"),
+            "main\n?? own"
+        );
+        if later.is_empty() {
+            lab.ask(&["-C", "../old/linked", "undo", "--yes"]);
+            assert_eq!(lab.sh("git -C ../old/linked status -s"), "?? work");
+        }
+    }
+}
+
+#[test]
+fn undo_refuses_a_backup_that_may_be_another_worktrees() {
+    let lab = started("");
+    lab.sh("echo main >own");
+    let own = restart(&lab);
+    restart_in_a_linked_worktree(&lab);
+    // As an earlier release made it.
+    lab.sh(
+        "git for-each-ref --format='delete %(refname)' | grep /worktree- | git update-ref --stdin",
+    );
+    lab.sh("mv .git/pi-refactor ../aside");
+    assert_eq!(
+        lab.ask_error(3, &["undo", "--yes"])["code"],
+        "ambiguous_backup"
+    );
+    lab.ask(&["recover", "restore", &own, "--yes"]);
+    assert_eq!(lab.sh("git status -s"), "?? own");
+}

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use pi_refactor_protocol::BackupInfo;
 
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::{Git, Head, Listing, ObjectId, RepoPath};
-use crate::tasks::{Listed, Recorded};
+use crate::tasks::catalog::Listed;
+use crate::tasks::recorded::Recorded;
 use crate::worktree::{Snapshot, Worktree};
 
-pub(super) struct Attempt<'a> {
+pub(super) struct Contents<'a> {
     pub(super) listed: &'a Listed,
     pub(super) git: &'a Git,
     /// `None` if the backup is a ref and a stash, and no more.
@@ -24,7 +25,7 @@ pub(super) struct State {
     ignored: BTreeSet<RepoPath>,
 }
 
-impl<'a> Attempt<'a> {
+impl<'a> Contents<'a> {
     pub(super) fn new(
         listed: &'a Listed,
         git: &'a Git,
@@ -39,31 +40,32 @@ impl<'a> Attempt<'a> {
 
     /// Where the attempt began. With no record of that, where its commits leave the history of what replaced them.
     pub(super) fn base(&self) -> Result<Snapshot> {
-        let Listed { head, .. } = self.listed;
+        let head = &self.listed.head.commit;
         let successor = match self.record {
             Some((Recorded { backup, note }, worktree)) => match note.base() {
                 Some(base) => return Snapshot::load(&worktree.store, base),
                 None => Some(backup.to.commit.clone()),
             },
-            None => {
-                let branch = head
-                    .branch
-                    .as_ref()
-                    .map(|branch| self.git.resolve_commit(&branch.to_string()));
-                branch
-                    .transpose()?
-                    .flatten()
-                    .map_or_else(|| self.git.resolve_commit("HEAD"), |tip| Ok(Some(tip)))?
-            }
+            None => self.present_tip()?,
         };
-        let fork = successor
-            .map(|tip| self.git.merge_base(&head.commit, &tip))
-            .transpose()?
-            .flatten();
+        let fork = match successor {
+            Some(tip) => self.git.merge_base(head, &tip)?,
+            None => None,
+        };
         Ok(Snapshot::of_commit(Head {
-            commit: fork.unwrap_or_else(|| head.commit.clone()),
+            commit: fork.unwrap_or_else(|| head.clone()),
             branch: None,
         }))
+    }
+
+    /// Of the attempt's branch, or else HEAD.
+    fn present_tip(&self) -> Result<Option<ObjectId>> {
+        if let Some(branch) = &self.listed.head.branch
+            && let Some(tip) = self.git.resolve_commit(&branch.to_string())?
+        {
+            return Ok(Some(tip));
+        }
+        self.git.resolve_commit("HEAD")
     }
 
     /// The paths that the move wrote or removed.
@@ -71,40 +73,29 @@ impl<'a> Attempt<'a> {
         if let Some((recorded, _)) = self.record {
             return Ok(recorded.backup.files.keys().cloned().collect());
         }
-        let committed = self
-            .git
-            .tree_changes(base, &self.listed.head.commit)?
-            .into_keys();
-        Ok(committed
-            .chain(
-                self.listed
-                    .stash_contents(self.git)?
-                    .into_iter()
-                    .flat_map(|it| it.into_keys()),
-            )
-            .collect())
+        let committed = self.git.tree_changes(base, &self.listed.head.commit)?;
+        let mut files: BTreeSet<_> = committed.into_keys().collect();
+        for stashed in self.listed.stash_contents(self.git)? {
+            files.extend(stashed.into_keys());
+        }
+        Ok(files)
     }
 
     /// A backup that git cannot count is listed all the same.
     pub(super) fn info(&self) -> BackupInfo {
-        let counted = || {
-            let base = self.base().ok()?.head.commit;
-            let commits = self
-                .git
-                .commits_between(&base, &self.listed.head.commit)
-                .ok()?
-                .len();
-            Some(BackupInfo {
-                commits,
-                files: self.files(&base).ok()?.len(),
-                ..self.listed.info()
-            })
-        };
-        self.record
-            .is_none()
-            .then(counted)
-            .flatten()
-            .unwrap_or_else(|| self.listed.info())
+        let mut info = self.listed.info();
+        if self.record.is_none()
+            && let Ok(counts) = self.commits_and_files()
+        {
+            (info.commits, info.files) = counts;
+        }
+        info
+    }
+
+    fn commits_and_files(&self) -> Result<(usize, usize)> {
+        let base = self.base()?.head.commit;
+        let commits = self.git.commits_between(&base, &self.listed.head.commit)?;
+        Ok((commits.len(), self.files(&base)?.len()))
     }
 
     fn left_in_place(&self, path: &RepoPath) -> bool {
@@ -136,7 +127,9 @@ impl<'a> Attempt<'a> {
     }
 
     fn state_of(&self, snapshot: Snapshot, worktree: &Worktree) -> Result<State> {
-        let listing = snapshot.listing(worktree.site(), |path| self.left_in_place(path))?;
+        let mut site = worktree.site();
+        site.git = self.git;
+        let listing = snapshot.listing(site, |path| self.left_in_place(path))?;
         let unlisted = snapshot
             .files
             .into_iter()
@@ -159,32 +152,32 @@ impl State {
     }
 }
 
-/// The trees from the start of `first` to its end, or from its end to that of `second`.
-pub(super) fn trees(first: &Attempt, second: Option<&Attempt>) -> Result<[ObjectId; 2]> {
+/// The trees from the start of `first` to its end, or from its end to that of `second`. With any paths, only those.
+pub(super) fn trees(
+    first: &Contents,
+    second: Option<&Contents>,
+    only: &BTreeSet<RepoPath>,
+) -> Result<[ObjectId; 2]> {
     let [old, new] = match second {
         Some(second) => [first.after()?, second.after()?],
         None => [first.before()?, first.after()?],
     };
     // Left out of one side alone, such a file would show whole, as added or as deleted.
     let is_hidden = |path: &RepoPath| {
-        [&old.ignored, &new.ignored]
-            .iter()
-            .any(|ignored| ignored.contains(path))
-            || second
-                .into_iter()
-                .chain([first])
-                .any(|attempt| attempt.left_in_place(path))
+        let is_ignored = old.ignored.contains(path) || new.ignored.contains(path);
+        is_ignored || first.left_in_place(path) || second.is_some_and(|it| it.left_in_place(path))
     };
-    let tree = |commit: &ObjectId, mut listing: Listing| {
-        listing.retain(|path, _| !is_hidden(path));
-        first.git.tree_of(
-            &first
-                .git
-                .commit_listing(commit, &listing, "pi-refactor diff")?,
-        )
-    };
-    Ok([
-        tree(&old.commit, old.listing)?,
-        tree(&new.commit, new.listing)?,
-    ])
+    let is_asked_for = |path: &RepoPath| only.is_empty() || path.is_within_any(only);
+    let [old, new] = [old.listing, new.listing].map(|mut listing| {
+        listing.retain(|path, _| is_asked_for(path) && !is_hidden(path));
+        listing
+    });
+    let is_known = |root: &&RepoPath| old.keys().chain(new.keys()).any(|it| it.is_within(root));
+    if let Some(unknown) = only.iter().find(|root| !is_known(root)) {
+        return Err(Code::NotInBackup.refused(
+            format!("Neither side of that diff has {unknown}."),
+            "`pi-refactor recover show ID` lists its files. A path starts at the folder that you are in.",
+        ));
+    }
+    Ok([first.git.write_tree(&old)?, first.git.write_tree(&new)?])
 }

@@ -1,0 +1,157 @@
+//! `recover diff`. The daemon makes two trees, and git compares them.
+
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+
+use pi_refactor_protocol::{BackupDiff, Code, DiffBackups, DiffText, Error, create_private_folder};
+use tempfile::TempDir;
+
+use crate::args::DiffArgs;
+use crate::commands::moves::os_texts;
+use crate::context::Context;
+use crate::interrupt::OnInterrupt;
+use crate::output;
+use crate::render::DiffPainter;
+
+pub(super) fn diff(context: &Context, args: DiffArgs) -> Result<(), Error> {
+    let mut request = DiffBackups {
+        cwd: context.cwd()?,
+        id: args.id,
+        other: args.other,
+        paths: os_texts(args.paths),
+        ..DiffBackups::default()
+    };
+    if context.json {
+        let form = if args.stat {
+            DiffText::Stat
+        } else {
+            DiffText::Patch
+        };
+        request.text = Some(form);
+        return output::print_json(&context.call(&request)?);
+    }
+    let state = &context.folders.state;
+    let objects =
+        create_private_folder(state).and_then(|()| TempDir::with_prefix_in("diff-", state));
+    let objects = objects.map_err(|error| {
+        let message = format!("Cannot write in {}: {error}.", state.display());
+        Code::Io.failed(message, "Check that folder's permissions and its disk.")
+    })?;
+    request.objects = Some(objects.path().to_owned().into());
+    let trees = context.connect()?.change(&request)?;
+
+    // A pager takes Ctrl-C for itself, and must not be left behind on the terminal.
+    let _interrupt = OnInterrupt::ignore();
+    let mut diff = git_diff(&trees, objects.path(), args.stat);
+    let outcome = match io::stdout().is_terminal() {
+        true => show(diff),
+        false => diff.status(),
+    };
+    let cause = match outcome {
+        Ok(status) if status.success() || lost_its_reader(status) => return Ok(()),
+        Ok(status) => status.to_string(),
+        Err(error) => error.to_string(),
+    };
+    Err(Code::GitFailed.failed(
+        format!("git diff failed: {cause}."),
+        "See git's own message above.",
+    ))
+}
+
+fn git() -> Command {
+    let mut git = Command::new("git");
+    for name in [
+        "GIT_DIR",
+        "GIT_WORK_TREE",
+        "GIT_COMMON_DIR",
+        "GIT_INDEX_FILE",
+        "GIT_DIFF_OPTS",
+    ] {
+        git.env_remove(name);
+    }
+    git
+}
+
+fn git_diff(trees: &BackupDiff, objects: &Path, stat: bool) -> Command {
+    let mut git = git();
+    git.env("GIT_OBJECT_DIRECTORY", objects);
+    if io::stdout().is_terminal() {
+        git.args(["diff", "--no-relative", "--no-color"]);
+    } else {
+        // Plumbing ignores the settings that make a patch pretty and `git apply` refuse it.
+        git.args(["diff-tree", "-r", "-M"]);
+    }
+    let form = if stat { "--stat" } else { "--binary" };
+    git.args(["--no-ext-diff", "--no-textconv", form]);
+    git.args([&trees.old_tree, &trees.new_tree, "--"]);
+    git
+}
+
+/// We colour it ourselves, as git's colours could not be told from escapes in the files.
+fn show(mut diff: Command) -> io::Result<ExitStatus> {
+    let mut git = diff.stdout(Stdio::piped()).spawn()?;
+    let patch = BufReader::new(git.stdout.take().expect("stdout is piped"));
+    let mut pager = start_pager();
+    let written = match pager.as_mut().and_then(|pager| pager.stdin.take()) {
+        Some(input) => write_safely(patch, input),
+        None => write_safely(patch, io::stdout().lock()),
+    };
+    pager.as_mut().map(Child::wait).transpose()?;
+    let status = git.wait()?;
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+        _ => Ok(status),
+    }
+}
+
+fn write_safely(patch: impl BufRead, mut screen: impl Write) -> io::Result<()> {
+    let is_colour_unwanted = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
+        || git_says(&["config", "--get-colorbool", "color.diff", "true"]) == "false";
+    let mut painter = DiffPainter::default();
+    for line in patch.split(b'\n') {
+        let mut line = painter.paint(&String::from_utf8_lossy(&line?));
+        if is_colour_unwanted {
+            line = console::strip_ansi_codes(&line).into_owned();
+        }
+        screen.write_all((line + "\n").as_bytes())?;
+    }
+    Ok(())
+}
+
+/// The one that `git diff` would use, with the defaults that git gives it.
+fn start_pager() -> Option<Child> {
+    let script = match &*git_says(&["config", "--get", "pager.diff"]) {
+        "false" | "no" | "off" | "0" => return None,
+        "" | "true" | "yes" | "on" | "1" => git_says(&["var", "GIT_PAGER"]),
+        own => own.to_owned(),
+    };
+    // Git falls back on `less`, which may not be installed.
+    if script.is_empty()
+        || (script == "less" || script == "pager") && which::which(&script).is_err()
+    {
+        return None;
+    }
+    let mut pager = Command::new("sh");
+    for (name, default) in [("LESS", "FRX"), ("LV", "-c")] {
+        pager.env(name, std::env::var_os(name).unwrap_or(default.into()));
+    }
+    pager.args(["-c", &script]).stdin(Stdio::piped());
+    pager.spawn().ok()
+}
+
+/// Empty if it has no answer.
+fn git_says(question: &[&str]) -> String {
+    let answer = git().args(question).output();
+    let answer = answer.map(|output| output.stdout).unwrap_or_default();
+    String::from_utf8_lossy(&answer).trim().to_owned()
+}
+
+fn lost_its_reader(status: ExitStatus) -> bool {
+    const SIGPIPE: i32 = 13;
+    #[cfg(unix)]
+    if std::os::unix::process::ExitStatusExt::signal(&status) == Some(SIGPIPE) {
+        return true;
+    }
+    status.code() == Some(128 + SIGPIPE)
+}

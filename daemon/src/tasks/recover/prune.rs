@@ -1,0 +1,131 @@
+//! Deletes the backups and checkpoints that the user names, and frees their space.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use pi_refactor_protocol::{PruneBackups, Pruned};
+
+use super::Backups;
+use crate::Settings;
+use crate::error::{Code, Result};
+use crate::git::Git;
+use crate::store::Store;
+use crate::tasks::attempt::Attempt;
+use crate::tasks::catalog::Listed;
+use crate::tasks::expire::{self, Expiry};
+use crate::tasks::recorded::Recorded;
+use crate::worktree::{Worktree, has_unsettled_move};
+
+/// With nothing to delete, it still frees what an earlier prune could not. `enter` is for a repository with no store.
+pub(crate) fn prune<'a>(
+    backups: Backups<'a>,
+    request: &PruneBackups,
+    settings: &Settings,
+    enter: impl FnOnce() -> Result<Worktree<'a>>,
+) -> Result<Pruned> {
+    let mut warnings = backups.catalog.warnings.clone();
+    let mut doomed = matching(&backups, request)?;
+    for Listed { id, .. } in doomed.extract_if(.., |listed| is_needed(listed, &backups.git)) {
+        warnings.push(format!(
+            "Backup {id} stays, as a move in its worktree is unfinished. Run `pi-refactor status` there."
+        ));
+    }
+    let mut pruned = Pruned {
+        backups: doomed
+            .iter()
+            .map(|it| backups.contents(it).info())
+            .collect(),
+        freed_bytes: 0,
+        checkpoints: 0,
+        sessions: 0,
+        warnings,
+    };
+    let Backups { git, worktree, .. } = backups;
+    if let Some(worktree) = worktree.as_ref().filter(|_| request.checkpoints) {
+        let expiry = Expiry::of_all(&worktree.store, &git)?;
+        (pruned.checkpoints, pruned.sessions) = (expiry.checkpoints(), expiry.sessions());
+    }
+    let has_space_to_free = |it: &Worktree| request.checkpoints || it.store.owes_collection();
+    let has_work = !doomed.is_empty() || worktree.as_ref().is_some_and(has_space_to_free);
+    if request.dry_run || !has_work {
+        return Ok(pruned);
+    }
+
+    let worktree = worktree.map_or_else(enter, Ok)?;
+    let size_before = Store::size_in(&git.common_dir);
+    Store::release_reserve(&git.common_dir);
+    worktree.store.owe_collection()?;
+    leave_handovers_to_attempts(&worktree, &doomed)?;
+    pruned.warnings.extend(super::delete(&worktree, &doomed)?);
+    drop(worktree);
+    if request.checkpoints {
+        expire::expire_all(&git)?;
+    }
+    if let Err(error) = expire::tidy(&git, settings, None) {
+        pruned.warnings.push(format!(
+            "What was deleted is gone, but some of its space is not yet free. {error} Running this again finishes it."
+        ));
+    }
+    pruned.freed_bytes = size_before.saturating_sub(Store::size_in(&git.common_dir));
+    Ok(pruned)
+}
+
+/// A rollback rests on the backups of its worktree.
+pub(super) fn is_needed(listed: &Listed, git: &Git) -> bool {
+    let recorded = listed.recorded.as_ref();
+    recorded.is_some_and(|it| has_unsettled_move(git, it.backup.worktree.as_ref()))
+}
+
+/// A session's next restart still needs the words of its last, and the paths that it spared.
+fn leave_handovers_to_attempts(worktree: &Worktree, doomed: &[Listed]) -> Result<()> {
+    let mut served = Vec::new();
+    for Recorded { backup, note } in Recorded::standing_restarts(worktree)? {
+        let is_doomed = doomed.iter().any(|listed| listed.id == backup.id);
+        let Some(session) = note.session.filter(|_| is_doomed) else {
+            continue;
+        };
+        if served.contains(&session.id) {
+            continue;
+        }
+        if let Ok(Some(mut attempt)) = Attempt::named(worktree, &session.id) {
+            attempt.pruned_restart = note.handover;
+            attempt.save(worktree)?;
+        }
+        served.push(session.id);
+    }
+    Ok(())
+}
+
+/// Newest first.
+fn matching(backups: &Backups, request: &PruneBackups) -> Result<Vec<Listed>> {
+    if request.older_than_seconds.is_none() && request.keep.is_none() && request.ids.is_none() {
+        if request.checkpoints {
+            return Ok(Vec::new());
+        }
+        let hint = "Give `older_than_seconds`, `keep` or `ids`. `keep: 0` means all of them.";
+        return Err(Code::NoCondition.usage("Nothing says which backups to delete.", hint));
+    }
+    let now = Timestamp::now();
+    let (mut matches, mut seen_by_worktree) = (Vec::new(), HashMap::new());
+    for listed in backups.in_scope(request.all) {
+        // One that does not say whose it is must not take the place of one that does.
+        let worktree = listed.recorded.as_ref().map(|it| &it.backup.worktree);
+        let seen = seen_by_worktree.entry(worktree).or_insert(0);
+        let is_beyond_keep = request.keep.is_none_or(|keep| *seen >= keep);
+        *seen += usize::from(listed.is_an_attempt());
+
+        let age = u64::try_from(now.duration_since(listed.id.time()).as_secs());
+        let is_older = |limit| age.is_ok_and(|age| age >= limit);
+        let is_among = |ids: &Vec<String>| ids.contains(&listed.id.to_string());
+        // A damaged one may be another worktree's.
+        let is_in_scope = request.all || !listed.is_damaged;
+        if is_beyond_keep
+            && is_in_scope
+            && request.older_than_seconds.is_none_or(is_older)
+            && request.ids.as_ref().is_none_or(is_among)
+        {
+            matches.push(listed.clone());
+        }
+    }
+    Ok(matches)
+}

@@ -1,0 +1,110 @@
+//! Takes all that is ours out of a repository. The store goes last, so a purge that is killed can be run again.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use pi_refactor_protocol::Purged;
+
+use super::{Backups, prune};
+use crate::error::{Attempted, Code, Result, if_present};
+use crate::git::{Git, RefName};
+use crate::store::{self, Collector, Shelf, Store};
+use crate::worktree::{PINS, Worktree};
+
+/// `enter` is for a repository with no store.
+pub(crate) fn purge<'a>(
+    backups: Backups<'a>,
+    dry_run: bool,
+    enter: impl FnOnce() -> Result<Worktree<'a>>,
+) -> Result<Purged> {
+    let mut purged = describe(&backups)?;
+    let Backups {
+        git,
+        worktree,
+        catalog,
+    } = backups;
+    if catalog.backups.iter().any(|it| prune::is_needed(it, &git)) {
+        return Err(Code::StoreBusy.refused(
+            "A move in another worktree is unfinished, and its rollback needs the store.",
+            "Run `pi-refactor status` in each worktree, then this again.",
+        ));
+    }
+    if dry_run {
+        return Ok(purged);
+    }
+    if worktree.is_some() || !catalog.backups.is_empty() {
+        let worktree = worktree.map_or_else(enter, Ok)?;
+        Store::release_reserve(&git.common_dir);
+        let warnings = super::delete(&worktree, &catalog.backups)?;
+        purged.stash_entries -= warnings.len().min(purged.stash_entries);
+        purged.warnings.extend(warnings);
+        drop(worktree);
+        set_store_aside(&git)?;
+    }
+    git.delete_refs(git.refs([&RefName::new(PINS)])?)?;
+    for folder in worktrees_folders(&git).into_iter().chain([aside(&git)]) {
+        if_present(fs::remove_dir_all(&folder)).attempted("remove", folder)?;
+    }
+    Ok(purged)
+}
+
+fn describe(backups: &Backups) -> Result<Purged> {
+    let Backups {
+        git,
+        worktree,
+        catalog,
+    } = backups;
+    let store = worktree.as_ref().map(|worktree| &worktree.store);
+    let sessions = store.map(|store| store.names(Shelf::Sessions));
+    let stashes = catalog.backups.iter().filter(|it| it.stash.is_some());
+    let mut purged = Purged {
+        store: store.map(|store| store.folder.display().to_string()),
+        bytes: Store::size_in(&git.common_dir),
+        backups: backups.list(true).backups,
+        sessions: sessions.transpose()?.map_or(0, |names| names.len()),
+        pins: git.refs([&RefName::new(PINS)])?.len(),
+        stash_entries: stashes.count(),
+        warnings: catalog.warnings.clone(),
+    };
+    let mut folders = worktrees_folders(git);
+    folders.push(git.common_dir.join(store::FOLDER));
+    for rescued in folders.iter().flat_map(|folder| entries(folder)) {
+        let name = rescued.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with("rescued-") {
+            let path = rescued.display();
+            let warning = format!("{path} goes too. It holds files from a damaged move.");
+            purged.warnings.push(warning);
+        }
+    }
+    Ok(purged)
+}
+
+/// At a moment when no request is using it, and in one step, so that none ever finds half a store.
+fn set_store_aside(git: &Git) -> Result<()> {
+    let (folder, aside) = (git.common_dir.join(store::FOLDER), aside(git));
+    if_present(fs::remove_dir_all(&aside)).attempted("remove", &aside)?;
+    let collector = Collector::open(&git.common_dir, &git.caller)?;
+    let _alone = collector.alone()?;
+    if !collector.store.names(Shelf::Backups)?.is_empty() {
+        return Err(Code::StoreBusy.failed(
+            "A new backup was made meanwhile, so the store stays.",
+            "Close the agents in this repository, then run this again.",
+        ));
+    }
+    fs::rename(&folder, aside).attempted("remove", folder)
+}
+
+fn aside(git: &Git) -> PathBuf {
+    git.common_dir.join(format!("{}-purged", store::FOLDER))
+}
+
+/// Our folder in each linked worktree's git folder.
+fn worktrees_folders(git: &Git) -> Vec<PathBuf> {
+    let git_dirs = entries(&git.common_dir.join("worktrees"));
+    git_dirs.map(|it| it.join(store::FOLDER)).collect()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.map(|entry| entry.path())
+}
