@@ -1,7 +1,7 @@
 //! `start`, `checkpoint`, `timeline` and `status`.
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Checkpoint, Error, OsText, ShowTimeline, Source, Start, Status};
+use pi_refactor_protocol::{Checkpoint, Code, Error, OsText, ShowTimeline, Source, Start, Status};
 
 use crate::args::{SessionArg, SourceArgs, StartArgs};
 use crate::context::Context;
@@ -57,10 +57,17 @@ pub(crate) fn timeline(context: &Context, args: SourceArgs) -> Result<(), Error>
 }
 
 pub(crate) fn status(context: &Context, args: SessionArg) -> Result<(), Error> {
+    let named = args.session.clone();
     let status = context.call(&Status {
         cwd: context.cwd()?,
         session: args.or_calling_host().session,
     })?;
+    if let (Some(id), None) = (named, &status.session) {
+        let message = format!("No session {id:?} is recorded in this worktree.");
+        return Err(
+            Code::NoSession.refused(message, "Leave out --session to see the most recent one.")
+        );
+    }
     context.warn(&status.warnings);
     context.print(&status, || render::status(&status, Timestamp::now()))
 }

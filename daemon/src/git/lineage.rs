@@ -66,13 +66,4 @@ impl Git {
         let output = hash.arg("-w").arg(as_path).arg("--").arg(file).run()?;
         ObjectId::parse(output.trim()).ok_or_else(|| unexpected_output("hash-object"))
     }
-
-    /// The commit on which git made this worktree, if its reflog knows.
-    pub(crate) fn first_head(&self) -> Result<Option<ObjectId>> {
-        let walk = self
-            .command("rev-list")
-            .args(["--walk-reflogs", "HEAD", "--"]);
-        let output = walk.run()?;
-        Ok(output.lines().next_back().and_then(ObjectId::parse))
-    }
 }

@@ -23,6 +23,7 @@ mod rules;
 mod stash_list;
 mod status;
 mod trees;
+mod worktrees;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,15 +1,16 @@
 //! Plans a move, applies a plan, or does both at once.
 
-use pi_refactor_protocol::{Apply, Move, Moved, Plan, PlanMove};
+use pi_refactor_protocol::{Action, Apply, Move, Moved, OsText, Plan, PlanMove};
 
 use super::Job;
 use crate::error::Result;
-use crate::tasks;
+use crate::tasks::{self, Detour};
+use crate::worktree::Worktree;
 
-impl Job<'_> {
-    pub(super) fn plan(self, request: PlanMove) -> Result<Plan> {
-        let mut worktree = self.enter(&request.cwd)?;
-        tasks::plan(&mut worktree, request, &self.service.plans)
+impl<'a> Job<'a> {
+    pub(super) fn plan(self, PlanMove { cwd, action }: PlanMove) -> Result<Plan> {
+        let (mut worktree, cwd, action) = self.enter_for(cwd, action)?;
+        tasks::plan(&mut worktree, PlanMove { cwd, action }, &self.service.plans)
     }
 
     pub(super) fn apply(self, request: Apply) -> Result<Moved> {
@@ -19,6 +20,23 @@ impl Job<'_> {
     }
 
     pub(super) fn move_at_once(self, Move { cwd, action }: Move) -> Result<Moved> {
-        tasks::carry_out(&mut self.enter(&cwd)?, &cwd, &action)
+        let (mut worktree, cwd, action) = self.enter_for(cwd, action)?;
+        tasks::carry_out(&mut worktree, &cwd, &action)
+    }
+
+    /// The worktree that the move is to be made in, and the request as it reads there.
+    fn enter_for(self, cwd: OsText, action: Action) -> Result<(Worktree<'a>, OsText, Action)> {
+        let here = self.enter(&cwd)?;
+        let Some(detour) = Detour::find(&here, &cwd, &action)? else {
+            return Ok((here, cwd, action));
+        };
+        drop(here);
+        let mut there = self.enter(&detour.cwd)?;
+        detour.arrive(&mut there)?;
+        let root = there.git.root.display();
+        there.warnings.push(format!(
+            "The agent worked in another worktree, so this acts there: {root}"
+        ));
+        Ok((there, detour.cwd, detour.action))
     }
 }

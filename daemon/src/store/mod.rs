@@ -24,7 +24,7 @@ use git2::{ConfigLevel, Oid, Repository, RepositoryInitOptions};
 pub(crate) use collect::{Collector, Reached};
 pub(crate) use documents::{Document, DocumentId, Held, Shelf};
 pub(crate) use objects::BlobId;
-pub(crate) use text::{Side, merge_lines};
+pub(crate) use text::{Side, diff_lines, merge_lines};
 
 use crate::caller::Caller;
 use crate::error::{Attempted, Code, Error, FREE_SPACE, Result, if_present};

@@ -1,6 +1,8 @@
 //! Line-by-line merges and diffs of bytes in memory. They live here because libgit2 does them.
 
-use git2::{FileFavor, MergeFileInput, MergeFileOptions};
+use std::path::Path;
+
+use git2::{FileFavor, MergeFileInput, MergeFileOptions, Patch};
 
 /// Which of a merge's two sides wins where they conflict.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,4 +49,9 @@ pub(crate) fn merge_lines(
         bytes: merged.content().to_vec(),
         has_conflict,
     })
+}
+/// A unified diff of one file. A binary one is only named.
+pub(crate) fn diff_lines(path: &Path, old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
+    let mut patch = Patch::from_buffers(old, Some(path), new, Some(path), None).ok()?;
+    Some(patch.to_buf().ok()?.to_vec())
 }

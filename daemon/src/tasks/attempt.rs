@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 use pi_refactor_protocol::{Host, Moment, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
+use super::attempt_id::AttemptId;
 use super::host_name::HostName;
 use super::note::Handover;
 use super::task::Task;
@@ -39,21 +39,6 @@ pub(crate) struct Attempt {
     pub(crate) turns_elsewhere: u32,
     /// What its own last restart handed over, once that backup is gone.
     pub(crate) pruned_restart: Option<Handover>,
-}
-
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct AttemptId {
-    pub(crate) session: String,
-    pub(crate) worktree: Option<WorktreeId>,
-}
-
-impl AttemptId {
-    /// A session's id is any text, so it never becomes a file's name.
-    fn key(&self) -> String {
-        let worktree = self.worktree.as_ref().map_or("", |it| &it.tag);
-        let digest = Sha256::digest(format!("{worktree}/{}", self.session));
-        hex::encode(&digest[..16])
-    }
 }
 
 impl Document for Attempt {
@@ -98,6 +83,16 @@ impl Attempt {
     pub(crate) fn all(worktree: &Worktree) -> Result<Vec<Self>> {
         let mut attempts = Self::everywhere(&worktree.store)?;
         attempts.retain(|attempt| attempt.worktree == worktree.id);
+        Ok(attempts)
+    }
+
+    /// That session's in other worktrees, the most recently active first. Only a host's ids are unique enough for that.
+    pub(crate) fn elsewhere(worktree: &Worktree, session: &str) -> Result<Vec<Self>> {
+        if !worktree.git.has_linked_worktrees() {
+            return Ok(Vec::new());
+        }
+        let mut attempts = Self::everywhere(&worktree.store)?;
+        attempts.retain(|it| it.id == session && it.host.is_some() && it.worktree != worktree.id);
         Ok(attempts)
     }
 

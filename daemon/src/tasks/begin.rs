@@ -3,17 +3,16 @@
 use jiff::Timestamp;
 use pi_refactor_protocol::{OsText, Start, Started};
 
-use super::attempt::{Attempt, AttemptId};
+use super::attempt::Attempt;
 use super::host_name::HostName;
+use super::inheritance::Inheritance;
 use super::packet_files::write_packet;
 use super::paths::real_path;
 use super::recorded::Recorded;
-use super::task::Task;
 use super::waiting::Waiting;
 use crate::error::{Code, Result};
-use crate::git::{Head, RefName};
-use crate::store::DocumentId;
-use crate::worktree::{Look, Worktree};
+use crate::git::RefName;
+use crate::worktree::Worktree;
 
 const LONGEST_ID: usize = 1024;
 
@@ -71,14 +70,6 @@ impl Attempt {
     }
 }
 
-/// What an attempt begins with.
-struct Inheritance {
-    task: Task,
-    parent: Option<AttemptId>,
-    first_snapshot: DocumentId,
-    last_mark: Option<DocumentId>,
-}
-
 /// Makes and stores an attempt's record.
 pub(super) fn begin(
     worktree: &mut Worktree,
@@ -91,7 +82,6 @@ pub(super) fn begin(
         (None, Some(named)) => Recorded::with_id(worktree, named)?,
         (claimed, _) => claimed,
     };
-    let restart = restart.filter(|it| it.backup.worktree == worktree.id);
     let inheritance = inheritance(worktree, request, restart.as_ref(), now)?;
     let mut attempt = Attempt {
         id,
@@ -105,7 +95,7 @@ pub(super) fn begin(
         opened_by: restart.map(|restart| restart.backup.id),
         first_snapshot: inheritance.first_snapshot,
         last_mark: inheritance.last_mark,
-        turns_elsewhere: 0,
+        turns_elsewhere: inheritance.turns_elsewhere,
         pruned_restart: None,
     };
     attempt.learn(request);
@@ -132,43 +122,17 @@ fn inheritance(
     if let Some(session) = &request.parent
         && let Some(forked) = Attempt::named(worktree, session)?
     {
-        return Ok(Inheritance {
-            parent: Some(forked.identity()),
-            task: forked.task,
-            first_snapshot: forked.first_snapshot,
-            last_mark: forked.last_mark,
-        });
+        return Ok(Inheritance::of_fork(forked));
     }
     if let Some(restart) = restart
         && let Some(handover) = restart.handover()
     {
-        let parent = restart.note.session.as_ref().map(|session| AttemptId {
-            session: session.id.clone(),
-            worktree: restart.backup.worktree.clone(),
-        });
-        let task = handover.task.clone();
-        // The task has its base, so a worktree that cannot be captured just now is no hindrance.
-        let first_snapshot = snapshot_afresh(worktree).map_or(task.base, |(snapshot, _)| snapshot);
-        return Ok(Inheritance {
-            task,
-            parent,
-            first_snapshot,
-            last_mark: None,
-        });
+        return Inheritance::of_restart(worktree, restart, &handover.task, now);
     }
-    let (base, head) = snapshot_afresh(worktree)?;
-    Ok(Inheritance {
-        task: Task::new(base, head, now),
-        parent: None,
-        first_snapshot: base,
-        last_mark: None,
-    })
-}
-
-/// A base is what every restart goes back to, so it takes no watcher's word.
-fn snapshot_afresh(worktree: &mut Worktree) -> Result<(DocumentId, Head)> {
-    let mut snapshot = worktree.survey(Look::Base)?.snapshot;
-    let id = worktree.capture(&mut snapshot)?;
-    worktree.pin(&snapshot.head.commit)?;
-    Ok((id, snapshot.head))
+    if let Some(session) = request.session.as_ref().filter(|_| request.host.is_some())
+        && let Some(earlier) = Attempt::elsewhere(worktree, session)?.first()
+    {
+        return Inheritance::of_arrival(worktree, earlier, now);
+    }
+    Inheritance::none(worktree, now)
 }

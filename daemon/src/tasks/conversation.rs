@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
 use pi_refactor_protocol::{Host, OsText, Source};
 
 use super::attempt::Attempt;
 use super::note::Handover;
-use super::paths::real_path;
+use super::paths::{last_written, real_path};
 use super::recorded::Recorded;
 use super::task::Task;
 use crate::caller::Caller;
@@ -356,9 +355,4 @@ impl Conversation {
             "No transcript was found, so the packet holds only {holds} and git's facts."
         ));
     }
-}
-
-fn last_written(file: &Path) -> Option<Timestamp> {
-    let modified = file.metadata().ok()?.modified().ok()?;
-    Timestamp::try_from(modified).ok()
 }

@@ -169,7 +169,7 @@ fn transcripts_own_base(git: &Git, conversation: &Conversation) -> Result<Object
     {
         return Ok(commit);
     }
-    let first_edit = Footprint::of(trace, &git.root).edit_times().min();
+    let first_edit = Footprint::of(trace, &git.root).first_edit(|_| true);
     let guess = head_at(git, first_edit)?;
     let session = match &conversation.id {
         Some(id) => format!("the session {id:?}"),

@@ -125,13 +125,9 @@ impl Footprint {
         self.between(running.unwrap_or(from), to)
     }
 
-    /// Of the edits that may have been in this worktree.
-    pub(super) fn edit_times(&self) -> impl Iterator<Item = Timestamp> {
-        let here = self
-            .edits
-            .iter()
-            .filter(|edit| !matches!(edit.place, Place::Elsewhere(_)));
-        here.filter_map(|edit| edit.time)
+    pub(super) fn first_edit(&self, counts: impl Fn(&Place) -> bool) -> Option<Timestamp> {
+        let counted = self.edits.iter().filter(|edit| counts(&edit.place));
+        counted.filter_map(|edit| edit.time).min()
     }
 }
 

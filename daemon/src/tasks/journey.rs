@@ -7,7 +7,7 @@ use super::attempt::Attempt;
 use super::catalog::Listed;
 use super::last_check::last_check;
 use super::next_attempt::NextAttempt;
-use super::packet_files::write_packet;
+use super::packet_files::{write_packet, write_patch};
 use super::recorded::Recorded;
 use super::restart::restart;
 use super::restore::restore;
@@ -113,7 +113,12 @@ fn follow(
         backup,
         note: route.note.clone(),
     };
-    let packet = packet.map(|packet| recorded.with_recovery(&packet));
+    if packet.is_some()
+        && let Err(error) = write_patch(worktree, &recorded.backup)
+    {
+        worktree.warnings.push(error.message);
+    }
+    let packet = packet.map(|packet| recorded.with_recovery(&packet, worktree));
     let mut packet_file = None;
     if let Some(packet) = &packet {
         match write_packet(worktree, &recorded.backup.id, packet) {

@@ -11,6 +11,7 @@
 //! | Where a move goes | `restart`, `rewind` and `restore` each give a `route`, and `journey` shows or follows it |
 
 mod attempt;
+mod attempt_id;
 mod base;
 mod begin;
 mod briefing;
@@ -18,11 +19,13 @@ mod catalog;
 mod checkpoint;
 mod conversation;
 mod destination;
+mod detour;
 mod draft;
 pub(crate) mod expire;
 mod facts;
 mod footprint;
 mod host_name;
+mod inheritance;
 mod journey;
 mod keep;
 mod last_check;
@@ -30,6 +33,7 @@ mod next_attempt;
 mod note;
 mod ownership;
 mod packet_files;
+mod patch;
 mod paths;
 mod questions;
 mod recorded;
@@ -51,6 +55,7 @@ pub(crate) use attempt::Attempt;
 pub(crate) use begin::start;
 pub(crate) use briefing::briefing;
 pub(crate) use checkpoint::checkpoint;
+pub(crate) use detour::Detour;
 pub(crate) use draft::{Draft, evidence};
 pub(crate) use journey::{apply, carry_out, plan};
 pub(crate) use shown::Plans;

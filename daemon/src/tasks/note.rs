@@ -3,6 +3,7 @@
 use pi_refactor_protocol::{BackupCause, CheckResult, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 
+use super::attempt_id::AttemptId;
 use super::host_name::HostName;
 use super::task::{Task, TaskId};
 use crate::store::{BlobId, Document, DocumentId, Held};
@@ -16,6 +17,9 @@ pub(crate) struct Note {
     /// The task that made the move. For an undo or a restore, that of the backup that it went to.
     #[serde(default)]
     pub(crate) task: Option<TaskId>,
+    /// That session's attempts in other worktrees. Its host may still stand in one of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) also_in: Vec<AttemptId>,
     pub(crate) first_words: Option<String>,
     #[serde(default)]
     pub(crate) last_check: Option<CheckResult>,

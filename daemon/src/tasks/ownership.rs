@@ -143,6 +143,8 @@ impl Reader<'_> {
         is_turn: bool,
         moves: &[Recorded],
     ) -> Result<()> {
+        // A turn that ended in another worktree is not running in this one.
+        let is_turn = is_turn && !self.rivals.were_we_away(from.time, to.time);
         let mut cuts = Vec::new();
         for moved in moves {
             let point = Point {

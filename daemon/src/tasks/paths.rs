@@ -1,7 +1,8 @@
-//! Paths as a user gives them.
+//! Paths as a user or a transcript gives them.
 
 use std::path::{Component, Path, PathBuf};
 
+use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::OsText;
 
 use crate::error::{Code, Result};
@@ -10,6 +11,9 @@ use crate::worktree::Worktree;
 
 pub(super) const PATH_HINT: &str =
     "Name a path in the worktree. A relative one starts at the folder that you are in.";
+
+/// A file's time can lag the clock by this much.
+pub(super) const CLOCK_TICK: SignedDuration = SignedDuration::from_millis(5);
 
 /// With the links above it followed, so that two spellings of one file compare equal.
 pub(super) fn real_path(cwd: &OsText, given: &OsText) -> PathBuf {
@@ -48,4 +52,9 @@ pub(super) fn path_in(root: &Path, cwd: &OsText, given: &OsText) -> Result<RepoP
             Err(Code::OutsideWorktree.usage(message, PATH_HINT))
         }
     }
+}
+
+pub(super) fn last_written(file: &Path) -> Option<Timestamp> {
+    let modified = file.metadata().ok()?.modified().ok()?;
+    Timestamp::try_from(modified).ok()
 }

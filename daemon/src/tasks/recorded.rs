@@ -1,5 +1,7 @@
 //! The moves that were made, as their backups tell of them.
 
+use std::collections::HashSet;
+
 use super::note::{Handover, Note};
 use crate::error::Result;
 use crate::store::Shelf;
@@ -40,6 +42,27 @@ impl Recorded {
     /// This worktree's, newest first.
     pub(crate) fn all<'a>(worktree: &'a Worktree) -> Result<impl Iterator<Item = Self> + 'a> {
         Ok(Self::everywhere(worktree)?.filter(|recorded| recorded.backup.worktree == worktree.id))
+    }
+
+    /// This worktree's newest, unless a session of its own has since made the newest move of another.
+    pub(crate) fn newest_seen_from(worktree: &Worktree) -> Result<Option<Self>> {
+        let mut passed = HashSet::new();
+        for recorded in Self::everywhere(worktree)? {
+            let made_in = &recorded.backup.worktree;
+            let is_newest_there = passed.insert(made_in.clone())
+                && !made_in
+                    .as_ref()
+                    .is_some_and(|id| id.is_removed(&worktree.git));
+            let was_led_from_here = recorded
+                .note
+                .also_in
+                .iter()
+                .any(|it| it.worktree == worktree.id);
+            if *made_in == worktree.id || (is_newest_there && was_led_from_here) {
+                return Ok(Some(recorded));
+            }
+        }
+        Ok(None)
     }
 
     /// The restarts that have not been undone, newest first.

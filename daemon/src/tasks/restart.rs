@@ -11,7 +11,7 @@ use super::attempt::Attempt;
 use super::conversation::Conversation;
 use super::destination::{Aim, Destination, head_at};
 use super::facts::facts_of;
-use super::footprint::Footprint;
+use super::footprint::{Footprint, Place};
 use super::keep::plan_keeping;
 use super::next_attempt::NextAttempt;
 use super::paths::standing_in;
@@ -50,6 +50,10 @@ pub(super) fn restart(
     let history = conversation.history(Some(worktree), &request.words, facts.clone())?;
     route.note.first_words = history.first_words();
     route.questions = questions;
+    if let Some(session) = &conversation.id {
+        let elsewhere = Attempt::elsewhere(worktree, session)?;
+        route.note.also_in = elsewhere.iter().map(Attempt::identity).collect();
+    }
     if is_idle(&plan) && history.users().is_empty() {
         route.questions.push(questions::nothing_to_do());
     }
@@ -134,7 +138,8 @@ impl Outline {
             warn_of_other_sessions(worktree, attempt)?;
         }
 
-        let unrecorded_edit = first_edit_before_base(&destination, &footprint, request);
+        let unrecorded_edit =
+            first_edit_before_base(&destination, &footprint, conversation, request);
         let mut facts = facts_of(worktree, &plan, &route, &destination.base, &marks)?;
         facts.keeps_files = request.keep_files;
         facts.late_base = unrecorded_edit.is_some();
@@ -237,6 +242,7 @@ fn warn_of_other_sessions(worktree: &mut Worktree, attempt: &Attempt) -> Result<
 fn first_edit_before_base(
     Destination { task, base, .. }: &Destination,
     footprint: &Footprint,
+    conversation: &Conversation,
     request: &Restart,
 ) -> Option<Timestamp> {
     let is_start_chosen =
@@ -244,7 +250,16 @@ fn first_edit_before_base(
     if is_start_chosen || task.since.is_some() {
         return None;
     }
-    let first_edit = footprint.edit_times().min()?;
+    // Edits that name no file may have been made in the worktree that the session came from.
+    let has_come_from_elsewhere = conversation
+        .attempt
+        .as_ref()
+        .is_some_and(|it| it.turns_elsewhere > 0);
+    let first_edit = footprint.first_edit(|place| match place {
+        Place::Here(_) => true,
+        Place::Unknown => !has_come_from_elsewhere,
+        Place::Elsewhere(_) => false,
+    })?;
     (first_edit < task.taken?).then_some(first_edit)
 }
 

@@ -59,6 +59,10 @@ pub(super) fn restore(
         .first_words
         .or(note.and_then(|note| note.first_words.clone()));
     route.note.task = note.and_then(|note| note.task.clone());
+    route.note.also_in = note
+        .filter(|_| is_own)
+        .map(|note| note.also_in.clone())
+        .unwrap_or_default();
     route.note.is_partial = !paths.is_empty();
     route.session = None;
     if paths.is_empty() {

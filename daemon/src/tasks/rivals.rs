@@ -21,6 +21,8 @@ const LONGEST_TURN: SignedDuration = SignedDuration::from_hours(24);
 pub(super) struct Rivals<'a> {
     worktree: &'a Worktree<'a>,
     sessions: Vec<Rival>,
+    /// When our own session was seen in other worktrees.
+    absences: Vec<Timestamp>,
 }
 
 struct Rival {
@@ -67,7 +69,26 @@ impl<'a> Rivals<'a> {
                 footprint: OnceCell::new(),
             });
         }
-        Ok(Self { worktree, sessions })
+        let mut absences = Vec::new();
+        for away in Attempt::elsewhere(worktree, &ours.id)? {
+            let times = away
+                .marks(&worktree.store)
+                .map_while(Result::ok)
+                .map(|mark| mark.time);
+            absences.extend(times.filter(|time| !shared.contains(time)));
+        }
+        Ok(Self {
+            worktree,
+            sessions,
+            absences,
+        })
+    }
+
+    /// Whether a turn of our own session's began or ended in another worktree between the two times.
+    pub(super) fn were_we_away(&self, from: Timestamp, to: Timestamp) -> bool {
+        self.absences
+            .iter()
+            .any(|time| from + SignedDuration::from_nanos(1) < *time && *time < to)
     }
 
     pub(super) fn marks(&self) -> impl Iterator<Item = &Mark> {

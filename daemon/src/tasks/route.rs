@@ -51,6 +51,7 @@ impl Route {
             cause,
             session: session.clone(),
             task: None,
+            also_in: Vec::new(),
             first_words: standing.and_then(|restart| restart.note.first_words),
             last_check: None,
             restart_before: standing_id.clone(),

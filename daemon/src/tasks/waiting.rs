@@ -25,7 +25,7 @@ pub(super) struct Waiting {
 impl Waiting {
     /// Any later move withdraws the packet.
     pub(super) fn find(worktree: &Worktree) -> Result<Option<Self>> {
-        let Some(restart) = Recorded::all(worktree)?.next() else {
+        let Some(restart) = Recorded::newest_seen_from(worktree)? else {
             return Ok(None);
         };
         let Some(handover) = restart.handover() else {
@@ -37,7 +37,7 @@ impl Waiting {
         let Some(host) = host.filter(|_| age < PACKET_WAITS) else {
             return Ok(None);
         };
-        let attempts = Attempt::all(worktree)?;
+        let attempts = Attempt::everywhere(&worktree.store)?;
         if attempts.iter().any(|it| it.opened_by.as_ref() == Some(id)) {
             return Ok(None);
         }

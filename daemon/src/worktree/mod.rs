@@ -35,7 +35,7 @@ pub(crate) use moves::{
     BACKUP_REFS, Backup, BackupId, Backups, Origin, Plan, Scope, Target, has_unsettled_move,
 };
 pub(crate) use replay::{Replay, Span, after_move};
-pub(crate) use snapshot::{Look, PINS, Snapshot, Staged, Survey, Uncaptured};
+pub(crate) use snapshot::{Content, Look, PINS, Snapshot, Staged, Survey, Uncaptured};
 
 use self::moves::Move;
 use self::site::Site;

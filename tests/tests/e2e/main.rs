@@ -13,3 +13,4 @@ mod packets;
 mod recover;
 mod socket;
 mod stored;
+mod tasks;

@@ -14,7 +14,7 @@ use self::contents::Contents;
 pub(crate) use self::prune::prune;
 pub(crate) use self::purge::purge;
 use super::catalog::{Catalog, Listed};
-use super::packet_files::packet_file;
+use super::packet_files::packet_files;
 use super::paths::path_in;
 use crate::error::{Attempted, Result, if_present};
 use crate::git::{Git, RefMove, RepoPath};
@@ -144,8 +144,9 @@ impl<'a> Backups<'a> {
 fn delete(worktree: &Worktree, doomed: &[Listed]) -> Result<Vec<String>> {
     let mut backups = Vec::new();
     for Listed { id, stash, .. } in doomed {
-        let packet = packet_file(worktree, id);
-        if_present(fs::remove_file(&packet)).attempted("remove", &packet)?;
+        for file in packet_files(worktree, id) {
+            if_present(fs::remove_file(&file)).attempted("remove", &file)?;
+        }
         backups.push((id, stash.as_ref()));
     }
     worktree.backups().delete(&backups, &worktree.git)

@@ -131,7 +131,9 @@ impl<'a> Replay<'a> {
                 continue;
             };
             self.restage(&path, &ours, span, &landing)?;
-            if self.is_absorbed(&path, &ours, span, &landing) {
+            if landing.is_followed
+                && self.is_absorbed(&path, &ours, &merged.version, span, &landing)?
+            {
                 has_absorbed = true;
                 self.absorbed.insert(path.clone());
             }
@@ -284,16 +286,42 @@ impl<'a> Replay<'a> {
         Ok(())
     }
 
-    fn is_absorbed(&self, path: &RepoPath, ours: &Version, span: &Span, landing: &Landing) -> bool {
+    /// Whether the new commit brought changes of the rest's into `merged`.
+    fn is_absorbed(
+        &mut self,
+        path: &RepoPath,
+        ours: &Version,
+        merged: &Version,
+        span: &Span,
+        landing: &Landing,
+    ) -> Result<bool> {
         let commits = &self.state.commits;
-        let before = commits.on_disk(&span.from, path);
+        let (before, after) = (
+            commits.on_disk(&span.from, path),
+            commits.on_disk(&span.to, path),
+        );
         let committed = commits.version(&landing.new, path);
-        let has_the_rests_changes = !ours.is_like(&before) || path.is_within_any(&span.except);
-        let is_committed_anew =
-            committed != commits.version(&landing.old, path) && !committed.is_like(ours);
-        // A switch to another branch also changes the commit's file, but git refuses one over uncommitted changes.
-        let is_their_commit = committed.is_like(&before) || span.from.files.contains_key(path);
-        landing.is_followed && has_the_rests_changes && is_committed_anew && is_their_commit
+        if merged.is_like(ours) || committed == commits.version(&landing.old, path) {
+            return Ok(false);
+        }
+        if path.is_within_any(&span.except) {
+            return Ok(true);
+        }
+        if ours.is_like(&before) {
+            return Ok(false);
+        }
+        if span.from.files.contains_key(path) && after.is_like(&committed) {
+            return Ok(true);
+        }
+        // A pull or a switch changes the commit's file too, but no further than it changes the one on disk.
+        let by_edit_alone = self
+            .workbench
+            .merge(path, ours, [&before, &after], Side::Ours)?
+            .version;
+        if by_edit_alone.is_like(merged) {
+            return Ok(false);
+        }
+        Ok(!self.workbench.are_alike(path, &by_edit_alone, merged)?)
     }
 
     fn set(&mut self, path: RepoPath, ours: Version, merged: Merged, span: &Span) {

@@ -152,6 +152,21 @@ impl<'a> Workbench<'a> {
         )))
     }
 
+    pub(super) fn are_alike(
+        &mut self,
+        path: &RepoPath,
+        one: &Version,
+        other: &Version,
+    ) -> Result<bool> {
+        if is_submodule(one) || is_submodule(other) {
+            return Ok(one == other);
+        }
+        Ok(is_alike(
+            &self.content(path, one)?,
+            &self.content(path, other)?,
+        ))
+    }
+
     /// As it would be on disk.
     pub(super) fn content(&mut self, path: &RepoPath, version: &Version) -> Result<Content> {
         let entry = match version {

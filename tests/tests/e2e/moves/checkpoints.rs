@@ -109,9 +109,9 @@ fn rewind_goes_to_either_end_of_a_turn_and_can_be_undone() {
 }
 
 #[test]
-fn a_restart_from_a_checkpoint_keeps_the_earlier_turns_and_the_tasks_base() {
+fn a_restart_from_a_checkpoint_keeps_the_earlier_turns_for_later_attempts_too() {
     let mut host = Host::new();
-    let (base, _) = host.turn("one", "echo good >top; git commit -qam good");
+    host.turn("one", "echo good >top; git commit -qam good");
     let (start, _) = host.turn("two", "echo bad >src/lib");
     let moved = restart(&host.lab, &["--from", "2"]);
     assert_eq!(host.lab.state(), start);
@@ -129,7 +129,7 @@ fn a_restart_from_a_checkpoint_keeps_the_earlier_turns_and_the_tasks_base() {
         json!({ "cwd": host.lab.repo, "session": "next", "moment": "prompt" }),
     );
     assert!(by_hand(&host.lab.ask(&["refactor", "--yes", "--session", "next"])).is_empty());
-    assert_eq!(host.lab.state(), base);
+    assert_eq!(host.lab.state(), start);
 }
 
 #[test]
@@ -140,7 +140,7 @@ fn files_changed_between_turns_are_listed_apart_and_can_be_kept() {
     host.turn("two", "echo agent >src/lib");
     host.lab.sh("echo mine >late");
     assert_eq!(
-        by_hand(&host.lab.ask(&["refactor", "--dry-run"])),
+        by_hand(&host.lab.ask(&["refactor", "--dry-run", "--all"])),
         ["early", "late"]
     );
     assert_eq!(
@@ -149,7 +149,7 @@ fn files_changed_between_turns_are_listed_apart_and_can_be_kept() {
     );
     assert_eq!(
         column(
-            &restart(&host.lab, &["--keep-between-turns"])["left_in_place"],
+            &restart(&host.lab, &["--all", "--keep-between-turns"])["left_in_place"],
             "path"
         ),
         ["early", "late"]

@@ -1,0 +1,149 @@
+//! Where a task begins.
+
+use serde_json::json;
+
+use super::{Session, choices, kinds, project, section};
+
+#[test]
+fn work_that_the_user_committed_is_a_finished_task() {
+    let lab = project("echo notes >notes");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Bump the version.", "echo 2 >version");
+    lab.sh("git add version; git commit -qm bump");
+    session.turn("Fix the parser.", "echo x >>a");
+    let moved = session.restarts_to(
+        "git status --short; git log -1 --format=%s",
+        "?? notes\nbump",
+    );
+    assert_eq!(
+        moved["first_turn"],
+        json!({ "number": 2, "words": "Fix the parser." })
+    );
+    assert_eq!(moved["remaining_edits"], json!([]));
+    assert!(!section(&moved, "Objective").contains("Bump"), "{moved}");
+}
+
+#[test]
+fn turns_that_changed_nothing_or_were_thrown_away_are_no_finished_task() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Why is it slow?", "cat a");
+    lab.sh("echo mine >b; git commit -qam mine");
+    session.turn("Fix it.", "echo x >>a");
+    lab.sh("git checkout -q a");
+    session.turn("Not like that.", "echo y >>a");
+    assert!(session.restarts_to("git status --short", "")["first_turn"].is_null());
+}
+
+#[test]
+fn work_that_the_agent_committed_is_asked_about_and_the_answer_holds() {
+    let lab = project("");
+    let mut first = Session::start(&lab, "first");
+    first.turn(
+        "Bump the version and commit.",
+        "echo 2 >version; git add -A; git commit -qm bump",
+    );
+    let bumped = lab.state();
+    first.turn("Fix the parser.", "echo x >>a");
+    let plan = first.plan(&[]);
+    assert_eq!(choices(&plan), ["--from 1", "--from 2"]);
+    assert_eq!(plan["commit_count"], 1);
+    assert_eq!(kinds(&first.plan(&["--from", "1"])), [""; 0]);
+
+    let mut second = Session::after(&lab, "second", &first.restart(&["--from", "2"]));
+    assert_eq!(first.plan(&[])["commit_count"], 0);
+    second.turn("Go.", "echo y >>a");
+    let moved = second.restart(&[]);
+    assert_eq!(lab.state(), bumped);
+    assert!(!section(&moved, "Objective").contains("Bump"), "{moved}");
+}
+
+#[test]
+fn a_commit_with_work_left_over_is_a_step_unless_the_user_made_it() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("One.", "echo x >>a; git commit -qam wip; echo y >>b");
+    session.turn("Two.", "echo z >>c");
+    assert_eq!(kinds(&session.plan(&[])), [""; 0]);
+
+    lab.sh("git commit -qm mine b");
+    session.turn("Three.", "echo z >>c");
+    let plan = session.plan(&[]);
+    assert_eq!(choices(&plan), ["--from 1", "--from 3"]);
+    let remaining = plan["remaining_edits"].as_array().unwrap();
+    assert_eq!(
+        remaining.iter().map(|it| &it["path"]).collect::<Vec<_>>(),
+        ["a", "b"]
+    );
+}
+
+#[test]
+fn a_base_that_was_recorded_late_is_asked_about() {
+    let lab = project("");
+    let mut session = Session::unrecorded(&lab, "s");
+    session.write("user", json!("Fix a."));
+    session.edit("a", "agent");
+    session.call("start", json!({}));
+    let plan = session.plan(&[]);
+    assert_eq!(kinds(&plan), ["late_base"]);
+    session.restart(&[&choices(&plan)[1]]);
+    assert_eq!(lab.sh("git status --short"), "");
+}
+
+#[test]
+fn a_session_in_which_nothing_has_happened_is_asked_about() {
+    let lab = project("");
+    let session = Session::start(&lab, "s");
+    assert_eq!(kinds(&session.plan(&[])), ["nothing_to_do"]);
+    assert_eq!(kinds(&session.plan(&["use", "tabs"])), [""; 0]);
+    lab.sh("echo spec >SPEC.md");
+    assert_eq!(kinds(&session.plan(&["use", "tabs"])), ["owner_in_doubt"]);
+}
+
+#[test]
+fn so_is_one_whose_work_the_user_has_just_committed() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Fix a.", "echo x >>a");
+    lab.sh("git commit -qam mine");
+    let plan = session.plan(&[]);
+    assert_eq!(
+        (kinds(&plan), &choices(&plan)[1]),
+        (vec!["nothing_to_do"], &"--all".to_owned())
+    );
+}
+
+#[test]
+fn changes_from_before_the_oldest_checkpoint_are_asked_about() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("One.", "echo x >>a");
+    session.turn("Two.", "echo y >>b");
+    lab.ask(&["recover", "prune", "--checkpoints", "--yes"]);
+    lab.sh("echo mine >notes");
+    assert_eq!(kinds(&session.restart(&[])), ["owner_in_doubt"]);
+    assert_eq!(lab.sh("git status --short"), "?? notes");
+}
+
+#[test]
+fn a_session_is_named_by_a_unique_prefix_and_an_unknown_one_is_an_error() {
+    let lab = project("");
+    for id in ["abc-1", "abd-2"] {
+        lab.ask(&["start", "--session", id]);
+    }
+    for command in [
+        &["status"][..],
+        &["timeline"],
+        &["refactor", "-n"],
+        &["rewind", "0", "-n"],
+    ] {
+        let with = |session| [command, &["--session", session]].concat();
+        assert_eq!(lab.ask(&with("abc"))["session"]["id"], "abc-1");
+        assert_eq!(lab.ask_error(3, &with("ab"))["code"], "ambiguous_session");
+        lab.ask_error(3, &with("x"));
+    }
+    assert_eq!(
+        lab.ask_error(3, &["refactor", "-y", "--session", "x", "BASE=HEAD"])["code"],
+        "no_session"
+    );
+}

@@ -1,0 +1,75 @@
+//! Two agents in one worktree.
+
+use serde_json::json;
+
+use super::{Session, kinds, project};
+
+/// Writes a file in a way that no transcript shows.
+fn unseen(path: &str) -> String {
+    format!("python3 -c \"open('{path}'[:], 'w').write('x')\"")
+}
+
+#[test]
+fn turns_that_take_turns_need_no_question() {
+    let lab = project("");
+    let (mut ours, mut other) = (Session::start(&lab, "ours"), Session::start(&lab, "other"));
+    ours.turn("Fix a.", &unseen("a"));
+    other.turn("Write the guide.", "echo guide >guide");
+    ours.turn("Again.", &unseen("b"));
+    let moved = ours.restarts_to("git status --short", "?? guide");
+    assert!(!moved["warnings"].to_string().contains("taken back too"));
+}
+
+#[test]
+fn turns_that_overlap_are_split_by_their_transcripts_and_checkpoints() {
+    let lab = project("");
+    let (mut ours, mut other) = (Session::start(&lab, "ours"), Session::start(&lab, "other"));
+    ours.prompt("Fix a.");
+    ours.shell(&unseen("before"));
+    other.prompt("Write the guide.");
+    other.edit("guide", "guide");
+    ours.shell(&unseen("during"));
+    other.stop();
+    ours.shell(&unseen("after"));
+    ours.stop();
+    ours.restarts_to("git status --short", "?? guide");
+}
+
+#[test]
+fn what_neither_transcript_shows_is_asked_about_and_stays() {
+    let lab = project("");
+    let (mut ours, mut other) = (Session::start(&lab, "ours"), Session::start(&lab, "other"));
+    other.prompt("Write the guide.");
+    ours.prompt("Fix a.");
+    other.shell(&unseen("guide"));
+    ours.shell("echo x >>a");
+    ours.stop();
+    let moved = ours.restart(&[]);
+    assert_eq!(
+        (kinds(&moved), &moved["questions"][0]["paths"]),
+        (vec!["owner_in_doubt"], &json!(["guide"]))
+    );
+    assert_eq!(lab.sh("git status --short"), "?? guide");
+}
+
+#[test]
+fn a_turn_that_was_left_open_and_does_nothing_is_no_rival() {
+    let lab = project("");
+    let (mut ours, mut other) = (Session::start(&lab, "ours"), Session::start(&lab, "other"));
+    other.prompt("Never mind.");
+    ours.turn("Fix a.", &unseen("a"));
+    ours.restarts_to("git status --short", "");
+}
+
+#[test]
+fn what_another_sessions_restart_took_back_does_not_return() {
+    let lab = project("");
+    let (mut ours, mut other) = (Session::start(&lab, "ours"), Session::start(&lab, "other"));
+    ours.turn("Fix a.", "echo x >>a");
+    other.turn("Write the guide.", "echo guide >guide");
+    ours.prompt("Again.");
+    other.restart(&[]);
+    ours.stop();
+    assert_eq!(lab.sh("git status --short"), "M a");
+    ours.restarts_to("git status --short", "");
+}
