@@ -12,6 +12,14 @@ const PROBES: &[(&str, &str)] = &[
         "has_mounts",
         "unshare --map-root-user --mount mount -t tmpfs tmpfs /tmp",
     ),
+    (
+        "has_folding_fs",
+        concat!("'", env!("CARGO_MANIFEST_DIR"), "/folding-fs/run' true"),
+    ),
+    (
+        "has_config_hooks",
+        "git init -q; git -c hook.a.event=pre-commit -c hook.a.command=true hook run pre-commit",
+    ),
     ("has_strace", "strace -o /dev/null true"),
     (
         "has_reftable",
@@ -28,7 +36,12 @@ const PROBES: &[(&str, &str)] = &[
 ];
 
 /// Installing or upgrading a program changes one of these.
-const PROGRAM_FOLDERS: [&str; 3] = ["/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
+const PROGRAM_FOLDERS: [&str; 4] = [
+    "/usr/bin",
+    "/usr/include",
+    "/usr/local/bin",
+    "/opt/homebrew/bin",
+];
 
 fn main() {
     let mut lacks_something = false;

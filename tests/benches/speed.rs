@@ -16,6 +16,14 @@ const STASH_RESET_CLEAN: &str =
     git reset -q --hard base; git clean -qfd";
 const SHADOW_INDEX: &str = "export GIT_INDEX_FILE=../shadow; git add -A; git write-tree";
 
+/// Each of our commands, with what it is compared to.
+const PEERS: [(&str, &str); 4] = [
+    ("restart, warm daemon", "restart, stash + reset + clean"),
+    ("restart, no daemon", "restart, stash + reset + clean"),
+    ("checkpoint", "checkpoint, shadow index"),
+    ("checkpoint, no watcher", "checkpoint, shadow index"),
+];
+
 struct Bench {
     lab: Lab,
     files: usize,
@@ -34,6 +42,7 @@ fn main() {
     } {
         let mut bench = Bench::new(files);
         bench.restarts();
+        bench.floors();
         bench.checkpoints();
         bench.report();
     }
@@ -116,24 +125,52 @@ impl Bench {
 
     fn checkpoints(&mut self) {
         self.lab.sh("git status; cp .git/index ../shadow");
-        self.lab.ask(&["start", "--session", "turns"]);
-        for _ in 0..ROUNDS {
-            self.edit(5);
-            self.time("checkpoint", |lab| {
-                drop(lab.ask(&["checkpoint", "--session", "turns"]))
-            });
-            self.time("checkpoint, shadow index", |lab| drop(lab.sh(SHADOW_INDEX)));
+        for (name, watch) in [("checkpoint, no watcher", false), ("checkpoint", true)] {
+            self.lab.configure(&format!("[daemon]\nwatch = {watch}\n"));
+            self.lab.ask(&["start", "--session", name]);
+            for _ in 0..ROUNDS {
+                self.edit(5);
+                self.time(name, |lab| {
+                    drop(lab.ask(&["checkpoint", "--session", name]))
+                });
+                self.time("checkpoint, shadow index", |lab| drop(lab.sh(SHADOW_INDEX)));
+            }
         }
     }
 
-    fn report(mut self) {
+    /// What no restart and no checkpoint can go below.
+    fn floors(&mut self) {
+        for _ in 0..ROUNDS {
+            self.time("floor, one index rewrite", |lab| {
+                drop(lab.sh("git update-index --force-write-index"))
+            });
+            self.time("floor, starting the client", |lab| {
+                drop(lab.run(&["--version"]))
+            });
+        }
+    }
+
+    fn median(&self, name: &str) -> f64 {
+        let mut times = self.times[name].clone();
+        times.sort();
+        times[times.len() / 2].as_secs_f64() * 1000.0
+    }
+
+    fn report(self) {
         println!("{} files, the median of {ROUNDS}", self.files);
-        for (name, times) in &mut self.times {
-            times.sort();
-            println!(
-                "{:8.1} ms  {name}",
-                times[ROUNDS / 2].as_secs_f64() * 1000.0
-            );
+        for name in self.times.keys() {
+            let time = self.median(name);
+            let ratio = match PEERS.iter().find(|(ours, _)| ours == name) {
+                Some((_, peer)) => format!(
+                    ": {:.1} times as fast as the peer",
+                    self.median(peer) / time
+                ),
+                None => String::new(),
+            };
+            println!("{time:8.1} ms  {name}{ratio}");
+        }
+        if !cfg!(target_os = "linux") {
+            return;
         }
         let process = format!("/proc/{}", self.lab.ask(&["daemon", "status"])["pid"]);
         println!(

@@ -32,9 +32,6 @@ pub(super) struct Busy(Sender<usize>);
 impl Drop for Busy {
     fn drop(&mut self) {
         self.0.send_modify(|count| *count -= 1);
-        if *self.0.borrow() == 0 {
-            system::give_back_memory();
-        }
     }
 }
 
@@ -80,6 +77,19 @@ impl Activity {
             .subscribe()
             .wait_for(|count| *count == 0)
             .await;
+    }
+
+    /// After each burst of work. Between a request's own messages it would only slow them. It never ends.
+    pub(super) async fn give_back_memory(&self) {
+        const PAUSE: Duration = Duration::from_millis(100);
+        let mut unanswered = self.unanswered.subscribe();
+        loop {
+            let _ = unanswered.wait_for(|count| *count == 0).await;
+            if timeout(PAUSE, unanswered.changed()).await.is_err() {
+                system::give_back_memory();
+                let _ = unanswered.changed().await;
+            }
+        }
     }
 
     pub(super) async fn idle_for(&self, time: Duration) {

@@ -157,6 +157,7 @@ async fn live(shared: &Shared, terminated: Terminated) {
     let reason = tokio::select! {
         () = activity.idle_for(shared.idle_timeout) => "idle",
         () = activity.reached(Phase::Finishing) => "asked to",
+        () = activity.give_back_memory() => unreachable!("it never ends"),
         () = terminated.wait() => "signalled",
     };
     tracing::info!(reason, "exiting");

@@ -128,24 +128,30 @@ pub(crate) fn is_full(path: impl AsRef<Path>) -> bool {
 pub(super) fn write_out_in_bulk(paths: &[std::path::PathBuf]) -> bool {
     const FEWEST_PATHS: usize = 8;
     const KIB_IN_THE_TIME_OF_ONE_SYNC: usize = 200;
-    let sync = || {
-        let memory = fs::read_to_string("/proc/meminfo").ok()?;
-        let kib = |line: &str| line.split_whitespace().nth(1)?.parse::<usize>().ok();
-        let unwritten = memory
-            .lines()
-            .filter(|line| line.starts_with("Dirty:") || line.starts_with("Writeback:"));
-        let any = paths.iter().find_map(|path| File::open(path).ok())?;
-        let device = any.metadata().ok()?.dev();
-        let is_quicker = unwritten.map(kib).sum::<Option<usize>>()?
-            <= paths.len() * KIB_IN_THE_TIME_OF_ONE_SYNC
-            && rustix::fs::fstatfs(&any).ok()?.f_type as u32 == EXT
-            && paths
-                .iter()
-                .filter_map(|path| path.metadata().ok())
-                .all(|metadata| metadata.dev() == device);
-        is_quicker.then(|| rustix::fs::syncfs(&any).ok())?
+    let is_quicker = |kib| kib <= paths.len() * KIB_IN_THE_TIME_OF_ONE_SYNC;
+    if paths.len() < FEWEST_PATHS || !unwritten_kib().is_some_and(is_quicker) {
+        return false;
+    }
+    let Some(any) = paths.iter().find_map(|path| File::open(path).ok()) else {
+        return false;
     };
-    paths.len() >= FEWEST_PATHS && sync().is_some()
+    let device = any.metadata().ok().map(|metadata| metadata.dev());
+    let mut stamps = paths.iter().filter_map(|path| Stamp::at(path));
+    stamps.all(|stamp| Some(stamp.device) == device)
+        && rustix::fs::fstatfs(&any).is_ok_and(|found| found.f_type as u32 == EXT)
+        && rustix::fs::syncfs(&any).is_ok()
+}
+
+/// What all programs have yet to write out.
+#[cfg(target_os = "linux")]
+fn unwritten_kib() -> Option<usize> {
+    let mut total = 0;
+    for line in fs::read_to_string("/proc/meminfo").ok()?.lines() {
+        if line.starts_with("Dirty:") || line.starts_with("Writeback:") {
+            total += line.split_whitespace().nth(1)?.parse::<usize>().ok()?;
+        }
+    }
+    Some(total)
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -5,6 +5,7 @@ mod config;
 mod docs;
 mod expiry;
 mod faults;
+mod folding;
 mod hosts;
 mod lifecycle;
 mod model;

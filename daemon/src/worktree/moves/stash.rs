@@ -7,8 +7,8 @@ use super::backup::{Backup, BackupId, STASH_TITLE};
 use super::plan::Plan;
 use crate::error::{Code, Result};
 use crate::git::{
-    ATTRIBUTES, Entry, Git, Head, NewCommit, ObjectId, Parent, RefName, RepoPath, StashEntry,
-    Untracked,
+    ATTRIBUTES, Entry, Git, Head, Index, NewCommit, ObjectId, Parent, RefName, RepoPath,
+    StashEntry, Untracked,
 };
 use crate::store::{Shelf, Store};
 use crate::worktree::rule_files;
@@ -37,81 +37,42 @@ impl Stash {
         scratch: &Path,
     ) -> Result<(Option<Self>, Rejections)> {
         let now = &plan.now;
-        let stays = |path: &RepoPath| {
-            !plan.steps.contains_key(path) && path.is_within_any(&plan.stays.roots)
-        };
         let mut index = Changes::new();
-        for (path, staged) in now.snapshot.staged.iter().filter(|(path, _)| !stays(path)) {
-            if !staged.as_ref().is_some_and(|staged| staged.intent_to_add) {
-                index.insert(
-                    path.clone(),
-                    staged.as_ref().map(|staged| staged.entry.clone()),
-                );
+        for (path, staged) in &now.snapshot.staged {
+            if !stays(plan, path) && !staged.as_ref().is_some_and(|it| it.intent_to_add) {
+                index.insert(path.clone(), staged.as_ref().map(|it| it.entry.clone()));
             }
         }
-        let is_untracked =
-            |path: &RepoPath| now.status.untracked.get(path) == Some(&Untracked::File);
-        let is_reported = |path: &RepoPath| match now.index.slot(path) {
-            Some(slot) => {
-                now.status.tracked.contains_key(path)
-                    && !slot.skip_worktree
-                    && !slot.assume_unchanged
-            }
-            None => is_untracked(path) && !path.is_within_any(&plan.target.spared),
-        };
-        let files = now
-            .snapshot
-            .files
-            .iter()
-            .filter(|(path, _)| is_reported(path) && !stays(path));
-        let (deleted, present): (Vec<_>, Vec<_>) =
-            files.partition(|(_, content)| **content == Content::Absent);
-
-        let paths: Vec<_> = present.into_iter().map(|(path, _)| path.clone()).collect();
-        let known = rule_files::above(&paths, ATTRIBUTES)
-            .into_iter()
-            .chain(paths.iter().cloned());
-        let known = known
-            .filter_map(|path| Some((path.clone(), now.index.slot(&path)?.entry)))
-            .collect();
-        let (mut added, mut rejections, mut batches) =
-            (BTreeMap::new(), Rejections::new(), vec![&paths[..]]);
-        while let Some(batch) = batches.pop() {
-            let add = || git.add_files(batch, &known, &git.root, &scratch.join("index"));
-            let tries = if batch.len() == 1 { TRIES } else { 1 };
-            match (
-                (1..tries).fold(add(), |added, _| added.or_else(|_| add())),
-                batch,
-            ) {
-                (Ok(entries), _) => added.extend(entries),
-                (Err(error), _) if !error.is(Code::GitFailed) => return Err(error),
-                // A filter may reject what an agent wrote. That must not stand in the way of taking it back.
-                (Err(error), [path]) => drop(rejections.insert(path.clone(), error.message)),
-                (Err(_), _) => batches.extend(<[_; 2]>::from(batch.split_at(batch.len() / 2))),
+        let (mut worktree, mut present) = (Changes::new(), Vec::new());
+        for (path, content) in &now.snapshot.files {
+            match content {
+                _ if stays(plan, path) || !is_seen_by_git(plan, path) => {}
+                Content::Absent => drop(worktree.insert(path.clone(), None)),
+                _ => present.push(path.clone()),
             }
         }
 
-        let (untracked, mut worktree): (Changes, Changes) = added
-            .into_iter()
-            .map(|(path, entry)| (path, Some(entry)))
-            .partition(|(path, _)| is_untracked(path));
-        worktree.extend(deleted.into_iter().map(|(path, _)| (path.clone(), None)));
-        let in_index = |path: &RepoPath| {
-            now.index
-                .slot(path)
-                .filter(|slot| !slot.intent_to_add)
-                .map(|slot| slot.entry)
-        };
-        worktree.retain(|path, entry| *entry != in_index(path));
+        let (added, rejections) = add_files(&present, &now.index, git, scratch)?;
+        let mut untracked = Changes::new();
+        for (path, entry) in added {
+            let tree = if is_untracked(plan, &path) {
+                &mut untracked
+            } else {
+                &mut worktree
+            };
+            tree.insert(path, Some(entry));
+        }
+        worktree.retain(|path, entry| {
+            let slot = now.index.slot(path).filter(|slot| !slot.intent_to_add);
+            *entry != slot.map(|slot| slot.entry)
+        });
         let is_empty = index.is_empty() && worktree.is_empty() && untracked.is_empty();
-        Ok((
-            (!is_empty).then_some(Self {
-                index,
-                worktree,
-                untracked,
-            }),
-            rejections,
-        ))
+        let stash = Self {
+            index,
+            worktree,
+            untracked,
+        };
+        Ok(((!is_empty).then_some(stash), rejections))
     }
 
     /// These must be synced before a ref holds the stash.
@@ -154,6 +115,54 @@ impl Stash {
             .pop()
             .expect("there is an id for each commit"))
     }
+}
+
+fn stays(plan: &Plan, path: &RepoPath) -> bool {
+    !plan.steps.contains_key(path) && path.is_within_any(&plan.stays.roots)
+}
+
+fn is_untracked(plan: &Plan, path: &RepoPath) -> bool {
+    plan.now.status.untracked.get(path) == Some(&Untracked::File)
+}
+
+fn is_seen_by_git(plan: &Plan, path: &RepoPath) -> bool {
+    match plan.now.index.slot(path) {
+        Some(slot) if slot.skip_worktree || slot.assume_unchanged => false,
+        Some(_) => plan.now.status.tracked.contains_key(path),
+        None => is_untracked(plan, path) && !path.is_within_any(&plan.target.spared),
+    }
+}
+
+/// A filter may reject what an agent wrote. That must not stand in the way of taking it back, so a batch that fails
+/// is halved until the file is found.
+fn add_files(
+    paths: &[RepoPath],
+    index: &Index,
+    git: &Git,
+    scratch: &Path,
+) -> Result<(BTreeMap<RepoPath, Entry>, Rejections)> {
+    let mut bearing = rule_files::above(paths, ATTRIBUTES);
+    bearing.extend(paths.iter().cloned());
+    let with_entry = |path: RepoPath| index.slot(&path).map(|slot| (path, slot.entry));
+    let known = bearing.into_iter().filter_map(with_entry).collect();
+
+    let (mut added, mut rejections) = (BTreeMap::new(), Rejections::new());
+    let mut batches = vec![(paths, 1)];
+    while let Some((batch, nth_try)) = batches.pop() {
+        match git.add_files(batch, &known, &git.root, &scratch.join("index")) {
+            Ok(entries) => added.extend(entries),
+            Err(_) if batch.len() == 1 && nth_try < TRIES => batches.push((batch, nth_try + 1)),
+            Err(error) if !error.is(Code::GitFailed) => return Err(error),
+            Err(error) if batch.len() == 1 => {
+                drop(rejections.insert(batch[0].clone(), error.message))
+            }
+            Err(_) => {
+                let (first, second) = batch.split_at(batch.len() / 2);
+                batches.extend([(first, 1), (second, 1)]);
+            }
+        }
+    }
+    Ok((added, rejections))
 }
 
 /// Sets the backup's refs, and lists its stash below the user's entries, so that theirs pop as they would have.

@@ -115,7 +115,7 @@ impl<'a> Commits<'a> {
 
     /// Each path inside that folder which any of the commits may have.
     pub(super) fn paths_inside(&self, folder: &RepoPath) -> BTreeSet<RepoPath> {
-        let mut paths: BTreeSet<_> = self.now.index.paths_inside(folder).into_iter().collect();
+        let mut paths: BTreeSet<_> = self.now.index.paths_inside(folder).collect();
         paths.extend(keys_inside(&self.differing, folder));
         paths.extend(keys_inside(&self.now.status.tracked, folder));
         paths

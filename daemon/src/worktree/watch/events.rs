@@ -35,41 +35,32 @@ struct Inbox {
 impl Events {
     /// `None` where the system cannot be trusted to report every change, or has no watches to spare.
     pub(super) fn new(root: &Path, cookies: PathBuf) -> Option<Self> {
-        system::ensure_private_folder(&cookies)
-            .ok()
-            .filter(|()| system::reports_every_change(root))?;
+        if !system::reports_every_change(root) {
+            return None;
+        }
+        system::ensure_private_folder(&cookies).ok()?;
         let inbox = Arc::<(Mutex<Inbox>, Condvar)>::default();
         let (shared, own_root, own_cookies) = (inbox.clone(), root.to_owned(), cookies.clone());
         let receive = move |event: notify::Result<Event>| {
-            shared
-                .0
-                .lock()
-                .expect("nothing panics under this lock")
-                .receive(event, &own_root, &own_cookies);
-            shared.1.notify_all();
+            let (inbox, arrival) = &*shared;
+            let mut inbox = inbox.lock().expect("nothing panics under this lock");
+            inbox.receive(event, &own_root, &own_cookies);
+            arrival.notify_all();
         };
         // Writes through a memory map show only as the file is closed.
         let config =
             Config::default().with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let mut watcher = RecommendedWatcher::new(receive, config).ok()?;
-        watcher
-            .update_paths(vec![
-                PathOp::watch_non_recursive(&cookies),
-                PathOp::watch_non_recursive(root),
-            ])
-            .ok()?;
-        let (root_inode, watched) = (
-            Stamp::at(root).map(|stamp| stamp.inode),
-            [RepoPath::ROOT].into(),
-        );
+        let first = [&cookies, root].map(PathOp::watch_non_recursive);
+        watcher.update_paths(first.into()).ok()?;
         Some(Self {
             watcher,
             inbox,
             root: root.to_owned(),
-            root_inode,
+            root_inode: Stamp::at(root).map(|stamp| stamp.inode),
             cookies,
             cookies_sent: 0,
-            watched,
+            watched: [RepoPath::ROOT].into(),
         })
     }
 
@@ -78,21 +69,20 @@ impl Events {
     /// Events come in order, so once a file that we make now has been reported, all earlier ones have.
     pub(super) fn take(&mut self) -> Option<BTreeSet<RepoPath>> {
         self.cookies_sent += 1;
-        let cookie = self
-            .cookies
-            .join(format!("{}-{}", std::process::id(), self.cookies_sent));
-        File::create(&cookie)
-            .and_then(|_| fs::remove_file(&cookie))
-            .ok()?;
+        let name = format!("{}-{}", std::process::id(), self.cookies_sent);
+        let cookie = self.cookies.join(name);
+        File::create(&cookie).ok()?;
+        fs::remove_file(&cookie).ok()?;
+
+        let (inbox, arrival) = &*self.inbox;
         let is_awaited = |inbox: &mut Inbox| !inbox.has_gaps && inbox.last_cookie != cookie;
-        let (mut inbox, wait) = self
-            .inbox
-            .1
-            .wait_timeout_while(self.inbox.0.lock().ok()?, TIME_FOR_COOKIE, is_awaited)
-            .ok()?;
+        let waited = arrival.wait_timeout_while(inbox.lock().ok()?, TIME_FOR_COOKIE, is_awaited);
+        let (mut inbox, wait) = waited.ok()?;
         let is_same_root = Stamp::at(&self.root).map(|stamp| stamp.inode) == self.root_inode;
-        (!wait.timed_out() && !inbox.has_gaps && is_same_root)
-            .then(|| std::mem::take(&mut inbox.touched))
+        if wait.timed_out() || inbox.has_gaps || !is_same_root {
+            return None;
+        }
+        Some(std::mem::take(&mut inbox.touched))
     }
 
     /// Passes over a folder that is gone or closed to us. `None` at the system's limit.
@@ -106,12 +96,12 @@ impl Events {
             let Err(error) = self.watcher.update_paths(orders) else {
                 break;
             };
-            let failed = error
-                .origin
-                .filter(|_| !matches!(error.source.kind, ErrorKind::MaxFilesWatch))?;
-            self.watched.remove(&RepoPath::from_relative(
-                failed.as_path().strip_prefix(&self.root).ok()?,
-            ));
+            if matches!(error.source.kind, ErrorKind::MaxFilesWatch) {
+                return None;
+            }
+            let failed = error.origin?;
+            let failed = failed.as_path().strip_prefix(&self.root).ok()?;
+            self.watched.remove(&RepoPath::from_relative(failed));
             orders = error.remaining;
         }
         Some(())
@@ -119,18 +109,10 @@ impl Events {
 
     /// A watch follows its folder, so one whose path was touched may be watching another place.
     pub(super) fn unwatch_within(&mut self, path: &RepoPath) {
-        let inside = self
-            .watched
-            .range(RepoPath::new(path.as_prefix())..)
-            .take_while(|folder| folder.is_within(path));
-        for folder in self
-            .watched
-            .get(path)
-            .into_iter()
-            .chain(inside)
-            .cloned()
-            .collect::<Vec<_>>()
-        {
+        let later = self.watched.range(RepoPath::new(path.as_prefix())..);
+        let inside = later.take_while(|folder| folder.is_within(path));
+        let folders: Vec<_> = inside.chain(self.watched.get(path)).cloned().collect();
+        for folder in folders {
             let _ = self.watcher.unwatch(&folder.under(&self.root));
             self.watched.remove(&folder);
         }
@@ -139,12 +121,12 @@ impl Events {
 
 impl Inbox {
     fn receive(&mut self, event: notify::Result<Event>, root: &Path, cookies: &Path) {
-        let Some(event) = event
-            .ok()
-            .filter(|event| !event.need_rescan() && !self.has_gaps)
-        else {
-            self.has_gaps = true;
-            return;
+        let event = match event {
+            Ok(event) if !event.need_rescan() && !self.has_gaps => event,
+            _ => {
+                self.has_gaps = true;
+                return;
+            }
         };
         for path in event.paths {
             if path.parent() == Some(cookies) {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::folding::{RESPELL, is_folding, on_folding_fs};
 
 /// The last step of a move. A failure here leaves the most to roll back.
 const LAST_STEP: &str = "commit:1";
@@ -90,7 +91,10 @@ impl Bench {
         let planned = Outcome::of(&self.lab);
         assert_ne!(planned.state, self.before.state);
         let last_step = points.iter().position(|point| point == LAST_STEP).unwrap();
-        for (step, point) in points.iter().enumerate() {
+        // That file system is slow, and makes no difference before the first swap.
+        let is_passed_over =
+            |(_, point): &(usize, &String)| is_folding() && *point != "set-aside:1";
+        for (step, point) in points.iter().enumerate().skip_while(is_passed_over) {
             for fault in faults_at(point) {
                 self.reset();
                 let (ran, outcome) = self.trial(&fault, args);
@@ -171,6 +175,29 @@ fn a_restarts_rollback_goes_on_where_it_was_cut_short() {
 #[test]
 fn an_undos_rollback_goes_on_where_it_was_cut_short() {
     Bench::new(restarted_on_a_new_branch()).fail_each_step_of_the_rollback(UNDO);
+}
+
+/// Renames that git knows of and that it does not, and a folder that has to stay for its ignored file.
+fn respelt() -> Lab {
+    let lab = Lab::new();
+    let attempt = "git_respell edited EDITED; git_respell folder Folder; git commit -qam renamed
+        respell deleted DELETED; respell mine Mine; echo '*.log' >.git/info/exclude; echo built >Folder/out.log";
+    drift(&lab, BASE, &format!("{RESPELL}; {attempt}"));
+    lab
+}
+
+#[test]
+#[cfg_attr(not(has_folding_fs), ignore = "needs FUSE")]
+fn taking_back_renames_of_case_is_all_or_nothing() {
+    on_folding_fs(&[], || Bench::new(respelt()).fail_each_step(RESTART));
+}
+
+#[test]
+#[cfg_attr(not(has_folding_fs), ignore = "needs FUSE")]
+fn the_rollback_of_renames_of_case_goes_on_where_it_was_cut_short() {
+    on_folding_fs(&[], || {
+        Bench::new(respelt()).fail_each_step_of_the_rollback(RESTART)
+    });
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! Kills, full disks, damage and crowds. Whatever happens, the worktree ends as before or as planned.
 
+mod costs;
 mod crashes;
 mod damage;
 mod disks;
 mod durability;
 mod load;
 mod meddlers;
+mod neighbours;
 mod permissions;
 mod stalls;
 mod surroundings;

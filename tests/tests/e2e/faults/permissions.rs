@@ -121,6 +121,28 @@ fn a_rollback_empties_the_read_only_folder_that_the_move_made() {
 }
 
 #[test]
+fn an_undo_empties_the_read_only_folder_that_the_restart_made() {
+    let user = User::new(
+        "mkdir -p sealed/deep; echo x | tee sealed/file >sealed/deep/file; chmod 555 sealed/deep sealed",
+    );
+    let base = user.0.state();
+    user.sh("chmod -R u+w sealed; rm -r sealed");
+    assert_eq!(user.run("", RESTART).status, Some(0));
+    let assert_sealed = || {
+        assert_eq!(user.0.state(), base);
+        user.sh("test ! -w sealed; test ! -w sealed/deep");
+    };
+    for fault in ["set-aside:2:error", "commit:1:error"] {
+        assert_eq!(code_of(&user.run(fault, UNDO)), "io");
+        assert_sealed();
+    }
+    assert_eq!(user.run("", UNDO).status, Some(0));
+    user.sh("test ! -e sealed");
+    assert_eq!(user.run("", UNDO).status, Some(0));
+    assert_sealed();
+}
+
+#[test]
 fn a_folder_that_may_be_written_but_not_listed_is_no_hindrance() {
     let user = User::new("true");
     user.sh("echo x >folder/inner; chmod 300 folder");

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::Case;
+use crate::folding::is_folding;
 
 const NAMES: [&[u8]; 12] = [
     b"a",
@@ -23,6 +24,8 @@ const NAMES: [&[u8]; 12] = [
     b"back\\slash\"",
     "\u{4f1a}".as_bytes(),
 ];
+/// Each group is one name where the file system folds.
+const SPELLINGS: [&[&str]; 3] = [&["a", "A"], &["b", "B"], &["\u{e9}", "e\u{301}", "\u{c9}"]];
 const IGNORE_RULES: [&str; 9] = [
     "a",
     "/b",
@@ -47,6 +50,12 @@ impl Case<'_> {
         self.names = NAMES[..2].to_vec();
         self.names
             .extend(self.random.choose_multiple(NAMES[2..].iter().copied(), 2));
+        // APFS takes only UTF-8.
+        self.names
+            .retain(|name| !cfg!(target_os = "macos") || str::from_utf8(name).is_ok());
+        if is_folding() {
+            self.names = SPELLINGS.concat().into_iter().map(str::as_bytes).collect();
+        }
     }
 
     /// Edits files, and now and then runs git.
@@ -63,6 +72,9 @@ impl Case<'_> {
     pub(super) fn edit_files(&mut self) {
         let path = self.any_path();
         let file = self.lab.repo.join(&path);
+        if is_folding() && self.random.u8(..3) == 0 {
+            return self.respell(&path);
+        }
         match self.random.u8(..43) {
             0..18 => self.write_fresh(&path, 0),
             18 => self.write_fresh(&path, LARGE),
@@ -95,6 +107,21 @@ impl Case<'_> {
             }
             _ if self.random.bool() => self.nest_repository(&path),
             _ => self.write(&path.with_file_name("empty"), ""),
+        }
+    }
+
+    /// Renames the path or a folder above it to another spelling, and may tell git.
+    fn respell(&mut self, path: &Path) {
+        let old: PathBuf = path.iter().take(self.random.usize(1..=3)).collect();
+        let is_its_group = |group: &&[&str]| group.iter().any(|name| old.ends_with(name));
+        let group = SPELLINGS.into_iter().find(is_its_group).unwrap();
+        let new = old.with_file_name(self.random.choice(group).unwrap());
+        self.note(format_args!("rename {old:?} to {new:?}"));
+        self.make_room(&old);
+        let [from, to] = [&old, &new].map(|path| self.lab.repo.join(path));
+        if fs::rename(from, to).is_ok() && self.random.bool() {
+            self.git(&["rm", "-rqf", "--cached"], Some(&old));
+            self.git(&["add"], Some(&new));
         }
     }
 

@@ -14,11 +14,13 @@ use fastrand::Rng;
 use pi_refactor_tests::Lab;
 use serde_json::{Value, json};
 
-use self::picture::{Leaf, Picture};
+use self::picture::{Leaf, Picture, identity};
+use crate::folding::{is_folding, on_folding_fs};
 use crate::socket::Wire;
 
-const REFUSALS: [&str; 4] = [
+const REFUSALS: [&str; 5] = [
     "in_the_way",
+    "names_collide",
     "no_such_path",
     "not_in_backup",
     "outside_worktree",
@@ -55,9 +57,22 @@ struct Made {
 
 #[test]
 fn no_history_loses_anything_and_undo_is_exact() {
+    play_histories(100);
+}
+
+#[test]
+#[cfg_attr(not(has_folding_fs), ignore = "needs FUSE")]
+fn renames_of_case_lose_nothing_either() {
+    on_folding_fs(&[], || play_histories(30));
+}
+
+fn play_histories(usual_cases: u64) {
     let setting =
         |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().expect(name));
-    let (first, cases) = (setting("MODEL_SEED", 0), setting("MODEL_CASES", 100));
+    let (first, cases) = (
+        setting("MODEL_SEED", 0),
+        setting("MODEL_CASES", usual_cases),
+    );
     let mut lab = Lab::new();
     lab.configure(&format!(
         "[capture]\nmax_file_size = \"{} B\"\n",
@@ -122,6 +137,9 @@ impl Case<'_> {
         self.wire.hello(self.lab);
         self.choose_names();
         self.git(&["init", "-q", "--template="], None);
+        if is_folding() && self.random.u8(..4) == 0 {
+            self.git(&["config", "core.ignoreCase", "false"], None);
+        }
         (0..self.random.usize(..8)).for_each(|_| self.edit_files());
         self.commit_all();
         if self.random.bool() {
@@ -141,6 +159,7 @@ impl Case<'_> {
     fn move_at_random(&mut self) {
         let (source, kept) = (json!({ "session": "s" }), self.any_path());
         let kept_bytes = kept.as_os_str().as_encoded_bytes();
+        let kept = identity(&kept);
         let number = self.random.usize(..self.checkpoints.len());
         let made = match (self.random.u8(..12), self.random.choice(self.moves.clone())) {
             (0, _) => self.make(json!({ "kind": "restart", "source": source, "clean": true })),
@@ -287,20 +306,29 @@ impl Made {
             .iter()
             .filter(|(path, _)| !kept.iter().any(|it| path.starts_with(it)))
         {
-            let is_captured = target.index.contains_key(path)
-                || target.is_seen_by_git(path) && !is_too_large(leaf);
+            let is_captured =
+                target.is_tracked(path) || target.is_seen_by_git(path) && !is_too_large(leaf);
             let found = after.leaves.get(path);
             assert!(
                 !is_captured || found.is_some_and(|it| it.is_like(leaf)),
                 "{path:?} is {found:?}, not {leaf:?}"
             );
+            for part in path.ancestors().filter(|_| is_captured) {
+                assert_eq!(
+                    after.spellings.get(part),
+                    target.spellings.get(part),
+                    "the spelling of {part:?}"
+                );
+            }
         }
         for path in after
             .leaves
             .keys()
             .filter(|path| after.is_seen_by_git(path) && !target.leaves.contains_key(*path))
         {
-            let is_reported = |root: &String| Path::new(&*path.to_string_lossy()).starts_with(root);
+            let is_reported = |root: &String| {
+                Path::new(&*path.to_string_lossy()).starts_with(identity(root.as_ref()))
+            };
             assert!(
                 self.left_in_place.iter().any(is_reported),
                 "{path:?} stayed, and was not reported"
@@ -329,6 +357,9 @@ impl Made {
         after
             .folders
             .retain(|path, _| undone.before.folders.contains_key(path));
+        after
+            .spellings
+            .retain(|path, _| undone.before.spellings.contains_key(path));
         assert_eq!(after, undone.before, "the undo was not exact");
     }
 }

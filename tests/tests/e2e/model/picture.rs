@@ -1,13 +1,26 @@
 //! What a repository holds at one moment, read without the product's help.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use pi_refactor_tests::Lab;
+
+use crate::folding::is_folding;
+
+/// The same for all the names that mean one file. It knows the spellings that the histories use, and no others.
+pub(super) fn identity(path: &Path) -> PathBuf {
+    let fold = |name: &OsStr| match name.to_str() {
+        Some(name) if is_folding() && name != "HEAD" => {
+            name.to_lowercase().replace("e\u{301}", "\u{e9}").into()
+        }
+        _ => name.to_owned(),
+    };
+    path.iter().map(fold).collect()
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Leaf {
@@ -17,6 +30,8 @@ pub(super) enum Leaf {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Picture {
+    /// The last part of each leaf and folder, as the disk spells it. Only `index` is not by identity.
+    pub(super) spellings: BTreeMap<PathBuf, OsString>,
     pub(super) leaves: BTreeMap<PathBuf, Leaf>,
     pub(super) folders: BTreeMap<PathBuf, u32>,
     /// Each entry's mode, id and flags.
@@ -90,7 +105,7 @@ impl Picture {
         while !listing.is_empty() {
             let mut record = cut(&mut listing, 0);
             if let Some(untracked) = record.strip_prefix(b"? ") {
-                self.untracked.insert(path(untracked));
+                self.untracked.insert(identity(&path(untracked)));
                 continue;
             }
             let entry = cut(&mut record, b'\t').escape_ascii();
@@ -106,8 +121,12 @@ impl Picture {
 
     fn read_folder(&mut self, root: &Path, folder: &Path) {
         for entry in root.join(folder).read_dir().unwrap().map(Result::unwrap) {
-            let (path, metadata) = (folder.join(entry.file_name()), entry.metadata().unwrap());
+            let (path, metadata) = (
+                identity(&folder.join(entry.file_name())),
+                entry.metadata().unwrap(),
+            );
             let mode = metadata.permissions().mode() & 0o7777;
+            self.spellings.insert(path.clone(), entry.file_name());
             if path == Path::new(".git") {
                 continue;
             } else if metadata.is_dir() {
@@ -124,7 +143,11 @@ impl Picture {
     }
 
     pub(super) fn is_seen_by_git(&self, path: &Path) -> bool {
-        self.index.contains_key(path) || self.untracked.contains(path)
+        self.is_tracked(path) || self.untracked.contains(path)
+    }
+
+    pub(super) fn is_tracked(&self, path: &Path) -> bool {
+        self.index.keys().any(|name| identity(name) == path)
     }
 
     /// The leaves that `later` does not have as they are here.

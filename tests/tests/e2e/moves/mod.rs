@@ -4,6 +4,7 @@ mod branches;
 mod case;
 mod checkpoints;
 mod files;
+mod losses;
 mod plans;
 mod repositories;
 mod sessions;
