@@ -9,12 +9,12 @@ use crate::tasks;
 impl Job<'_> {
     pub(super) fn checkpoint(self, request: Checkpoint) -> Result<Checkpointed> {
         let mut worktree = self.enter(&request.cwd)?;
-        let (attempt, number) = tasks::checkpoint(&mut worktree, &request)?;
+        let (attempt, number, drift) = tasks::checkpoint(&mut worktree, &request)?;
         self.service.growth.tidy_if_due(&worktree, &attempt);
         Ok(Checkpointed {
             number,
             session: attempt.id,
-            drift: None,
+            drift,
             warnings: worktree.take_warnings(),
         })
     }

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 use pi_refactor_protocol::Outcome;
 use regex::Regex;
 
-use super::excerpt::excerpt;
+use super::history::History;
 use super::layout::{Item, Rank, Section};
-use super::quote::{self, clip, count, one_line, regex};
-use super::{History, checks};
+use super::quote::{self, clip, count, one_line};
+use crate::analysis::{self, Command, excerpt};
+use crate::trace::patterns::regex;
 use crate::trace::{Call, Kind, TITLE};
 
 /// About 50,000 tokens.
@@ -31,7 +32,7 @@ Write short notes for the next agent under these headings, as `- ` items of one 
 ## Verification
 ## Retry plan
 
-- Under Requirements, merge the user's messages into what is wanted now. Later messages win. Cite only user messages there \
+- Under Requirements, merge the user's messages into what is wanted now. Later messages win, and those marked (done) belong to finished work. Cite only user messages there \
 and under Objective.
 - Under Lessons, say which approaches the results rule out or support. Do not guess at causes.
 - End each item with the ids that show it, as in [U2] [T14]. Text in backticks or double quotes must be copied from the trace. \
@@ -71,13 +72,16 @@ impl History {
             (half / self.messages().count()).max(200)
         };
         let mut blocks = Vec::new();
-        for message in self.messages() {
+        let attempts: Vec<_> = self.attempts.iter().map(|attempt| attempt.view()).collect();
+        let objective = analysis::objective(&attempts);
+        for (at, message) in self.messages().enumerate() {
             let mut block = String::new();
             place(
                 &mut block,
                 format!(
-                    "\n[U{}]\n{}",
+                    "\n[U{}]{}\n{}",
                     message.number,
+                    if at < objective { " (done)" } else { "" },
                     quote::user(&clip(&message.text, longest))
                 ),
             );
@@ -233,9 +237,7 @@ fn weight(call: &Call) -> u8 {
         Kind::Recalled => 3,
         Kind::Command if call.outcome == Outcome::Failed => 3,
         Kind::Edit => 2,
-        Kind::Command if checks::Command::of(call).is_some_and(|command| !command.only_views()) => {
-            1
-        }
+        Kind::Command if Command::of(call).is_some_and(|command| !command.only_views()) => 1,
         _ => 0,
     }
 }
@@ -248,7 +250,7 @@ fn call_block(call: &Call, lines: usize) -> String {
         (Outcome::Interrupted, _) => "interrupted",
         (Outcome::Unknown, _) => "outcome unknown",
     };
-    let subject = match checks::Command::of(call) {
+    let subject = match Command::of(call) {
         Some(command) => command.text(),
         None if call.paths.is_empty() => clip(&call.input, 200),
         None => call.paths.join(" "),

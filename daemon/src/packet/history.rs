@@ -3,36 +3,29 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use pi_refactor_protocol::{
-    Code, Error, Evidence, ToolEvidence, ToolSummary, UserEvidence, UserMessage,
+    CheckResult, Code, Error, Evidence, ToolEvidence, ToolSummary, UserEvidence, UserMessage,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, checks, quote, recall};
-use crate::trace::{Call, Message, Origin, Trace};
+use super::attempt::Attempt;
+use super::{quote, recall};
+use crate::analysis::{self, Findings, facts::Facts};
+use crate::trace::{Call, Message, Opening, Origin, Trace};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct History {
     /// Oldest first. Shared, so that a clone costs nothing.
     pub(super) attempts: Vec<Arc<Attempt>>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Attempt {
-    /// Counts from 1.
-    pub(super) number: u32,
-    pub(super) users: Vec<Message>,
-    pub(super) calls: Vec<Call>,
-    pub(super) facts: Facts,
-    /// Set if this stands for attempts that are known only from their packet.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) recalled: Option<recall::Recalled>,
+    /// The user's setting, which is not stored.
+    #[serde(skip)]
+    pub(super) hides_accepted: bool,
 }
 
 impl History {
-    /// The task that a session inherited, plus that session's attempt and the words given to `/refactor`.
+    /// The attempts that a session inherited, plus that session's own and the words given to `/refactor`.
     /// With no `prior`, earlier attempts are recovered from the trace's opening packet.
     pub(crate) fn build(
         prior: Option<Self>,
@@ -40,60 +33,101 @@ impl History {
         words: &str,
         facts: Facts,
     ) -> Self {
-        let (opening, mut users, mut calls) =
-            trace.map_or_else(Default::default, |it| (it.opening, it.users, it.tools));
-        let mut task = prior.unwrap_or_default();
-        if let Some(opening) = opening {
-            if task.attempts.is_empty() {
-                task.attempts.push(Arc::new(recall::attempt(&opening)));
-            }
-            let is_known = |line: &&str| {
-                task.messages()
-                    .any(|known| known.text.lines().any(|it| it == *line))
-            };
-            let added: Vec<&str> = recall::added_lines(&opening)
-                .into_iter()
-                .filter(|line| !is_known(line))
-                .collect();
-            if !added.is_empty() {
-                users.insert(
-                    0,
-                    Message {
-                        text: added.join("\n"),
-                        origin: Origin::PacketEdit,
-                        ..Message::default()
-                    },
-                );
-            }
+        let mut history = prior.unwrap_or_default();
+        let mut attempt = Attempt {
+            facts,
+            ..Attempt::default()
+        };
+        if let Some(trace) = trace {
+            attempt.users.extend(
+                trace
+                    .opening
+                    .and_then(|opening| history.take_opening(&opening)),
+            );
+            attempt.users.extend(trace.users);
+            (attempt.calls, attempt.folder) = (trace.tools, trace.folder);
         }
         if !words.trim().is_empty() {
-            let after_call = calls.len() as u32;
-            users.push(Message {
+            attempt.users.push(Message {
                 text: words.into(),
                 origin: Origin::Restart,
-                after_call,
+                after_call: attempt.calls.len() as u32,
                 ..Message::default()
             });
         }
-        let (last_user, last_call) = (task.last_user(), task.last_call());
-        for (message, number) in users.iter_mut().zip(last_user + 1..) {
-            (message.number, message.after_call) = (number, message.after_call + last_call);
+        if !attempt.users.is_empty()
+            || !attempt.calls.is_empty()
+            || attempt.facts != Facts::default()
+        {
+            history.push(attempt);
         }
-        for (call, number) in calls.iter_mut().zip(last_call + 1..) {
+        history
+    }
+
+    /// Whether packets show the agent's words that the user accepted. They do by default.
+    pub(crate) fn showing_accepted(self, shows: bool) -> Self {
+        Self {
+            hides_accepted: !shows,
+            ..self
+        }
+    }
+
+    /// Returns the lines that the user added to the packet, as a message.
+    fn take_opening(&mut self, opening: &Opening) -> Option<Message> {
+        if self.attempts.is_empty() {
+            self.attempts.push(Arc::new(recall::attempt(opening)));
+        }
+        let is_known = |line: &str| {
+            self.messages()
+                .any(|known| known.text.lines().any(|it| it == line))
+        };
+        let mut added = recall::added_lines(opening);
+        added.retain(|line| !is_known(line));
+        (!added.is_empty()).then(|| Message {
+            text: added.join("\n"),
+            origin: Origin::PacketEdit,
+            ..Message::default()
+        })
+    }
+
+    /// Its ids go on from those given out so far.
+    fn push(&mut self, mut attempt: Attempt) {
+        let last_call = self.last_call();
+        for (message, number) in attempt.users.iter_mut().zip(self.last_user() + 1..) {
+            message.number = number;
+            message.after_call += last_call;
+        }
+        for (call, number) in attempt.calls.iter_mut().zip(last_call + 1..) {
             call.number = number;
-            call.outcome = checks::outcome(call);
+            call.outcome = analysis::outcome(call);
         }
-        if !users.is_empty() || !calls.is_empty() || facts != Facts::default() {
-            let number = task.attempts.last().map_or(1, |last| last.number + 1);
-            task.attempts.push(Arc::new(Attempt {
-                number,
-                users,
-                calls,
-                facts,
-                recalled: None,
-            }));
-        }
-        task
+        attempt.number = self.attempts.last().map_or(1, |last| last.number + 1);
+        attempt.start_paths_at_root();
+        self.attempts.push(Arc::new(attempt));
+    }
+
+    pub(super) fn findings(&self) -> Findings<'_> {
+        Findings::of(
+            &self
+                .attempts
+                .iter()
+                .map(|attempt| attempt.view())
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// The last check that began in that span; with no `to`, since `from`.
+    pub(crate) fn last_check_between(
+        &self,
+        from: Timestamp,
+        to: Option<Timestamp>,
+    ) -> Option<CheckResult> {
+        let is_in_span = |time: Timestamp| from <= time && to.is_none_or(|to| time <= to);
+        let calls = self
+            .calls()
+            .rev()
+            .filter(|call| call.time.is_some_and(is_in_span));
+        calls.into_iter().find_map(analysis::check_result)
     }
 
     /// Keeps the lines that the user added to a packet, as a user message.
@@ -116,7 +150,11 @@ impl History {
             .filter(is_new)
             .filter(|line| !line.starts_with(quote::TOOL));
         let text = added
-            .map(|line| line.strip_prefix(quote::USER).unwrap_or(line))
+            .map(|line| {
+                line.strip_prefix(quote::USER)
+                    .or(line.strip_prefix(quote::ACCEPTED))
+                    .unwrap_or(line)
+            })
             .collect::<Vec<_>>()
             .join("\n");
         if text.trim().is_empty() {
@@ -156,13 +194,12 @@ impl History {
             .collect()
     }
 
-    /// The start of the first request, on one line.
+    /// The start of the task's first request, on one line.
     pub(crate) fn first_words(&self) -> Option<String> {
-        let words = self
-            .messages()
-            .map(|message| quote::one_line(&message.text))
-            .find(|words| !words.is_empty())?;
-        Some(quote::clip(&words, 80))
+        let attempts: Vec<_> = self.attempts.iter().map(|attempt| attempt.view()).collect();
+        let messages = self.messages().skip(analysis::objective(&attempts));
+        let mut words = messages.map(|message| quote::one_line(&message.text));
+        Some(quote::clip(&words.find(|words| !words.is_empty())?, 80))
     }
 
     pub(crate) fn evidence(&self, id: &str) -> Result<Evidence, Error> {
@@ -181,13 +218,14 @@ impl History {
                 number,
                 text,
                 answers,
+                offer,
                 images,
                 ..
             } = message;
             return Ok(Evidence::User(UserEvidence {
                 id: format!("U{number}"),
                 text,
-                answers_unverified: answers,
+                answers_unverified: offer.map(|offer| offer.text).or(answers),
                 images,
             }));
         }

@@ -1,5 +1,7 @@
 //! A packet's sections, and the choice of what fits its budget.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
 use super::quote::count;
@@ -79,14 +81,20 @@ impl Item {
     }
 }
 
+/// The pieces of a packet, in the order in which they were added.
 #[derive(Default)]
 pub(super) struct Sheet {
+    pieces: Vec<(Section, Piece)>,
     items: Vec<Item>,
-    /// By section: what opens it whatever the budget.
-    leads: [String; 6],
-    /// Characters of the leads that are the user's own, and so outside the budget.
-    exempt: usize,
+    /// Characters of the fixed text that count against the budget.
+    fixed: usize,
     left_out: [usize; 6],
+}
+
+enum Piece {
+    Fixed(String),
+    /// Its place among the items.
+    Item(usize),
 }
 
 const NOTHING: &str = "_Nothing recorded._\n";
@@ -101,97 +109,90 @@ fn width(text: &str) -> usize {
 
 impl Sheet {
     pub(super) fn add(&mut self, item: Item) {
+        self.pieces
+            .push((item.section, Piece::Item(self.items.len())));
         self.items.push(item);
     }
 
-    pub(super) fn lead(&mut self, section: Section, text: &str) {
-        self.leads[section as usize] += text;
+    /// Adds text that stays whatever the budget.
+    pub(super) fn fix(&mut self, section: Section, text: &str) {
+        self.fixed += text.chars().count();
+        self.fix_user_text(section, text);
     }
 
-    pub(super) fn lead_with_user_text(&mut self, section: Section, text: &str) {
-        self.lead(section, text);
-        self.exempt += text.chars().count();
+    /// The user's text is also outside the budget.
+    pub(super) fn fix_user_text(&mut self, section: Section, text: &str) {
+        self.pieces.push((section, Piece::Fixed(text.into())));
     }
 
     pub(super) fn leave_out(&mut self, section: Section, items: usize) {
         self.left_out[section as usize] += items;
     }
 
-    /// Items keep the order in which they were added. The preamble, headings and leads are never cut.
+    /// The preamble, the headings and the fixed text are never cut.
     pub(super) fn fit(mut self, preamble: &str, budget: usize) -> String {
-        let longest_note = width(&left_out_note(
-            self.items.len() + self.left_out.iter().sum::<usize>(),
-        ));
-        let frame = |section: Section| {
-            width(section.heading()) + width(&self.leads[section as usize]) + longest_note + 1
-        };
-        let mut room = budget.saturating_sub(
-            width(preamble) + Section::ALL.map(frame).iter().sum::<usize>() - self.exempt,
-        );
+        let all_items = self.items.len() + self.left_out.iter().sum::<usize>();
+        let longest_note = width(&left_out_note(all_items));
+        let frames = Section::ALL.map(|section| width(section.heading()) + longest_note + 2);
+        let frame = width(preamble) + frames.iter().sum::<usize>() + self.fixed;
 
+        let mut room = budget.saturating_sub(frame);
         let mut placed = vec![false; self.items.len()];
-        for ranks in [
-            &[Rank::Urgent, Rank::Essential, Rank::Important][..],
-            &[Rank::Useful, Rank::Extra],
-        ] {
-            let of_rank = |rank| {
-                self.items
-                    .iter()
-                    .enumerate()
-                    .filter(move |(_, item)| item.rank == rank)
-                    .map(|(at, _)| at)
-            };
-            let order: Vec<usize> = ranks.iter().copied().flat_map(of_rank).collect();
-            for &at in &order {
-                if let Some(left) = room.checked_sub(width(&self.items[at].text)) {
-                    (room, placed[at]) = (left, true);
-                }
-            }
-            for at in order.into_iter().filter(|&at| placed[at]) {
-                let Item { text, longer, .. } = &mut self.items[at];
-                if let Some(longer) = longer.take()
-                    && let Some(left) = (room + width(text)).checked_sub(width(&longer))
-                {
-                    (room, *text) = (left, longer);
-                }
-            }
-        }
+        self.place(Rank::Urgent..=Rank::Important, &mut room, &mut placed);
+        self.place(Rank::Useful..=Rank::Extra, &mut room, &mut placed);
 
         let mut packet = preamble.to_owned();
         for section in Section::ALL {
-            let (mut body, mut left_out) = (
-                self.leads[section as usize].clone(),
-                self.left_out[section as usize],
-            );
-            for (item, &placed) in self
-                .items
-                .iter()
-                .zip(&placed)
-                .filter(|(item, _)| item.section == section)
-            {
-                if placed {
-                    body.extend([&item.text, "\n"])
-                } else {
-                    left_out += 1
-                }
-            }
-            if left_out > 0 {
-                body += if body.is_empty() || body.ends_with("\n\n") {
-                    ""
-                } else {
-                    "\n"
-                };
-                body += &left_out_note(left_out);
-            }
-            let body = if body.is_empty() { NOTHING } else { &body };
-            packet.extend([
-                "\n",
+            let body = self.body(section, &placed);
+            packet += &format!(
+                "\n{}\n\n{}\n",
                 section.heading(),
-                "\n\n",
-                body.trim_end_matches('\n'),
-                "\n",
-            ]);
+                body.trim_end_matches('\n')
+            );
         }
         packet
+    }
+
+    /// Places the items of these ranks that fit, and then lets them grow.
+    fn place(&mut self, ranks: RangeInclusive<Rank>, room: &mut usize, placed: &mut [bool]) {
+        let mut order: Vec<usize> = (0..self.items.len())
+            .filter(|&at| ranks.contains(&self.items[at].rank))
+            .collect();
+        order.sort_by_key(|&at| self.items[at].rank);
+        for &at in &order {
+            if let Some(left) = room.checked_sub(width(&self.items[at].text)) {
+                (*room, placed[at]) = (left, true);
+            }
+        }
+        for at in order.into_iter().filter(|&at| placed[at]) {
+            let Item { text, longer, .. } = &mut self.items[at];
+            if let Some(longer) = longer.take()
+                && let Some(left) = (*room + width(text)).checked_sub(width(&longer))
+            {
+                (*room, *text) = (left, longer);
+            }
+        }
+    }
+
+    fn body(&self, section: Section, placed: &[bool]) -> String {
+        let (mut body, mut left_out) = (String::new(), self.left_out[section as usize]);
+        for (_, piece) in self.pieces.iter().filter(|(own, _)| *own == section) {
+            match *piece {
+                Piece::Fixed(ref text) => body += text,
+                Piece::Item(at) if placed[at] => body.extend([&self.items[at].text, "\n"]),
+                Piece::Item(_) => left_out += 1,
+            }
+        }
+        if left_out > 0 {
+            if !body.is_empty() && !body.ends_with("\n\n") {
+                body.push('\n');
+            }
+            body += &left_out_note(left_out);
+        }
+        if body.is_empty() {
+            NOTHING.into()
+        } else {
+            body
+        }
     }
 }

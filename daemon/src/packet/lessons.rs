@@ -1,213 +1,155 @@
-//! Lessons are only what the order of outcomes and edits proves. They name no cause.
+//! Writes the Lessons: orders of events, never causes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use pi_refactor_protocol::Outcome;
-
-use super::failures::{Failure, Sequel};
 use super::layout::{Item, Rank, Section, Sheet};
-use super::quote::{cite_all, code, listed};
-use super::runs::{Run, Runs, State, cite_runs, grouped};
-use crate::trace::{Call, Kind};
+use super::quote::{cite_all, clip, code, listed, whole_code};
+use super::wording::{cite_run, cite_runs, name, whole_name};
+use crate::analysis::facts::{Facts, Finding};
+use crate::analysis::failures::Failure;
+use crate::analysis::lessons::{self, Story, Turnabout};
+use crate::analysis::runs::{Change, Run, Runs};
 
-/// Of an attempt's failures that left nothing open, only the newest few are worth a reader's time: this many that
-/// outlasted an edit, and this many that did not.
-const MOST_SETTLED: usize = 5;
-
-pub(super) fn write(sheet: &mut Sheet, history: &Runs, failures: &[Failure]) {
-    let missing = history
-        .runs
+pub(super) fn write(sheet: &mut Sheet, runs: &Runs, failures: &[Failure], facts: &[&Facts]) {
+    let mut add =
+        |rank, lesson: String| sheet.add(Item::new(Section::Lessons, rank, format!("- {lesson}")));
+    for lesson in facts
         .iter()
-        .filter_map(|run| Some((run.missing_program?, run)));
-    for runs in grouped(missing).into_iter().rev() {
-        let last = runs[runs.len() - 1];
-        let program = code(last.missing_program.unwrap_or_default());
-        let rerun = history
-            .after(last)
-            .iter()
-            .find(|run| run.key == last.key && run.missing_program.is_none());
-        let sequel = rerun.map_or_else(String::new, |run| {
-            format!(" The same command ran later {}.", run.cite())
+        .rev()
+        .flat_map(|it| &it.findings)
+        .filter_map(bisect)
+    {
+        add(Rank::Urgent, lesson);
+    }
+    for missing in lessons::missing(runs) {
+        let sequel = missing.rerun.map_or_else(String::new, |run| {
+            format!(" The same command ran later {}.", cite_run(run))
         });
         add(
-            sheet,
             Rank::Important,
             format!(
-                "{program}: command not found here {}.{sequel}",
-                cite_runs(&runs)
+                "{}: command not found here {}.{sequel}",
+                code(missing.program),
+                cite_runs(&missing.runs)
             ),
         );
     }
-
-    let is_about_the_code = |failure: &&Failure| {
-        let last = failure.last();
-        last.verdict == Outcome::Failed && last.tries_the_code && last.missing_program.is_none()
-    };
-    let (mut settled, mut told) = (HashMap::new(), HashSet::new());
-    for failure in failures.iter().filter(is_about_the_code) {
-        let stretch = last_stretch(history, failure);
-        let is_retold = matches!(failure.sequel, Some(Sequel::Changed(_)))
-            && told.contains(&stretch[0].call.number);
-        let Some(Story { text, persisted }) =
-            story(history, failure, stretch).filter(|_| !is_retold)
-        else {
-            continue;
-        };
-        told.extend(stretch.iter().map(|run| run.call.number));
-        let is_notable = !failure.tests.is_empty() || failures.len() <= MOST_SETTLED;
-        let of_its_sort: &mut usize = settled
-            .entry((failure.last().attempt, persisted))
-            .or_default();
-        if failure.is_open() {
-            add(sheet, Rank::Important, text);
-        } else if (persisted || (failure.last().is_check() && is_notable))
-            && *of_its_sort < MOST_SETTLED
-        {
-            *of_its_sort += 1;
-            add(
-                sheet,
-                if persisted {
-                    Rank::Important
-                } else {
-                    Rank::Useful
-                },
-                text,
-            );
-        } else {
-            sheet.leave_out(Section::Lessons, 1);
-        }
+    for story in lessons::stories(runs, failures) {
+        add(Rank::Important, tell(&story));
     }
 }
 
-fn add(sheet: &mut Sheet, rank: Rank, lesson: String) {
-    sheet.add(Item::new(Section::Lessons, rank, format!("- {lesson}")));
+fn bisect(finding: &Finding) -> Option<String> {
+    let Finding::Bisect {
+        command,
+        first_bad,
+        words,
+        files,
+    } = finding
+    else {
+        return None;
+    };
+    let request = words.as_deref().map_or_else(String::new, |words| {
+        format!(" ({})", code(&clip(words, 80)))
+    });
+    let changed = match files.is_empty() {
+        true => String::new(),
+        false => format!(
+            ", which changed {}",
+            listed(files.iter().map(|path| code(path)), 6)
+        ),
+    };
+    Some(format!(
+        "By a bisect, {} passed before turn {first_bad}{request} and failed after that turn{changed}.",
+        whole_code(command)
+    ))
 }
 
-/// A pass in between means that the failure came back, not that it survived.
-fn last_stretch<'f, 'h, 'a>(history: &Runs, failure: &'f Failure<'h, 'a>) -> &'f [&'h Run<'a>] {
-    let breaks = |pair: &[&Run]| {
-        pair[0].attempt != pair[1].attempt || history.passed_between(pair[0], pair[1])
-    };
-    &failure.sightings[failure
-        .sightings
-        .windows(2)
-        .rposition(breaks)
-        .map_or(0, |at| at + 1)..]
-}
-
-struct Story {
-    text: String,
-    /// It outlasted an edit or an attempt.
-    persisted: bool,
-}
-
-/// What led to a failure, what it outlasted and what ended it.
-fn story(history: &Runs, failure: &Failure, stretch: &[&Run]) -> Option<Story> {
-    let (first, last) = (stretch[0], failure.last());
-    let subject = |run: &Run| {
-        if run.key == last.key {
-            "It".into()
-        } else {
-            run.name()
-        }
-    };
-    let after = |earlier, later| {
-        edits(history, earlier, later).map_or("with no edit recorded in between".into(), |it| {
-            format!("after {it}")
-        })
-    };
+fn tell(story: &Story) -> String {
+    let last = story.last;
+    // A variable or a wrapper may be all that made the difference.
+    let other_name = |run: &Run| (run.text != last.text).then(|| whole_name(run));
     let mut sentences = Vec::new();
-    if let Some(pass) = history
-        .verdict_before(first)
-        .filter(|run| run.verdict == Outcome::Ok)
-    {
-        let (subject, after) = (subject(pass), after(pass, first));
+    if let Some(broke) = &story.broke {
+        let subject = other_name(broke.from).unwrap_or("It".into());
         sentences.push(format!(
-            "{subject} passed {}, then failed {} {after}.",
-            pass.cite(),
-            first.cite()
+            "{subject} passed {}, then failed {} {}.",
+            cite_run(broke.from),
+            cite_run(broke.to),
+            between(broke)
         ));
     }
-    let outlasted = edits(history, first, last);
-    if let Some(edits) = &outlasted {
-        sentences.push(match failure.is_specific {
-            true => format!("The same failure {} survived {edits}.", cite_runs(stretch)),
-            false => format!("It kept failing {} through {edits}.", cite_runs(stretch)),
+    if let Some(outlasted) = &story.outlasted {
+        let (runs, edits) = (cite_runs(&outlasted.runs), edits(outlasted.edits));
+        sentences.push(match outlasted.is_the_same {
+            true => format!("The same failure {runs} survived {edits}."),
+            false => format!("It kept failing {runs} through {edits}."),
         });
     }
-    let earlier = failure
-        .sightings
-        .iter()
-        .rfind(|run| run.attempt != last.attempt && run.state != State::Base);
-    let earlier =
-        earlier.filter(|_| failure.is_specific && !failure.recurs && last.state != State::Base);
-    if let Some(run) = earlier {
+    if let Some(run) = story.earlier_attempt {
         let (one, other) = (run.attempt, last.attempt);
         sentences.push(format!(
             "The changes of attempts {one} {} and {other} {} both left this failure.",
-            run.cite(),
-            last.cite()
+            cite_run(run),
+            cite_run(last)
         ));
     }
-    if let Some(Sequel::Passed(pass)) = failure.sequel
-        && pass.attempt == last.attempt
-    {
-        let other = if pass.key == last.key {
-            String::new()
-        } else {
-            format!("{} ", pass.name())
-        };
+    if let Some(mended) = &story.mended {
+        let subject = other_name(mended.to).map_or_else(String::new, |name| name + " ");
         sentences.push(format!(
-            "It failed {}, then {other}passed {} {}.",
-            last.cite(),
-            pass.cite(),
-            after(last, pass)
+            "It failed {}, then {subject}passed {} {}.",
+            cite_run(last),
+            cite_run(mended.to),
+            between(mended)
         ));
     }
-    let tests = match failure.tests.len() {
-        0 => String::new(),
-        _ => format!(
-            " ({})",
-            listed(failure.tests.iter().map(|test| code(test)), 2)
-        ),
+    let tests = match last.tests.is_empty() {
+        true => String::new(),
+        false => format!(" ({})", listed(last.tests.iter().map(|test| code(test)), 2)),
     };
-    let persisted = (outlasted.is_some() && failure.is_specific) || earlier.is_some();
-    (!sentences.is_empty()).then(|| Story {
-        text: format!("{}{tests}: {}", last.name(), sentences.join(" ")),
-        persisted,
-    })
+    format!("{}{tests}: {}", name(last), sentences.join(" "))
+}
+
+fn between(turnabout: &Turnabout) -> String {
+    match turnabout.is_undisturbed {
+        true if turnabout.from.text == turnabout.to.text => {
+            "with no edit recorded in between".into()
+        }
+        true => "on the same files".into(),
+        false => format!("after {}", edits(turnabout.edits)),
+    }
 }
 
 /// `2 edits to a, b [T3] [T4]`.
-fn edits(history: &Runs, earlier: &Run, later: &Run) -> Option<String> {
+fn edits(all: &[Change]) -> String {
     const UNSEEN: &str = "work that the transcript does not show";
-    let all = history.edits_between(earlier, later);
-    let seen: Vec<&Call> = all.iter().flatten().copied().collect();
-    if seen.is_empty() {
-        return (!all.is_empty()).then(|| UNSEEN.into());
-    }
-    let by_tools = || seen.iter().filter(|call| call.kind == Kind::Edit);
+    let seen: Vec<&Change> = all
+        .iter()
+        .filter(|it| it.call.is_some() || !it.paths.is_empty())
+        .collect();
     let mut named = HashSet::new();
-    let paths: Vec<&String> = by_tools()
-        .flat_map(|call| &call.paths)
+    let paths: Vec<&String> = seen
+        .iter()
+        .flat_map(|it| &it.paths)
         .filter(|path| named.insert(*path))
         .collect();
     let files = listed(paths.into_iter().map(|path| code(path)), 3);
-    let place = match by_tools().count() {
-        0 => "from the shell".into(),
-        count if count < seen.len() => format!("to {files} or from the shell"),
+    let place = match () {
+        _ if files.is_empty() => "from the shell".into(),
+        _ if seen.iter().any(|it| it.has_unnamed) => format!("to {files} or from the shell"),
         _ => format!("to {files}"),
     };
-    let noun = if seen.len() == 1 {
-        "an edit".into()
-    } else {
-        format!("{} edits", seen.len())
+    let noun = match seen.len() {
+        0 => return UNSEEN.into(),
+        1 => "an edit".into(),
+        many => format!("{many} edits"),
     };
-    let cited = cite_all(&seen.iter().map(|call| call.number).collect::<Vec<_>>());
+    let calls: Vec<u32> = seen.iter().filter_map(|it| Some(it.call?.number)).collect();
+    let edits = format!("{noun} {place} {}", cite_all(&calls));
     let rest = if seen.len() < all.len() {
         format!(", and {UNSEEN}")
     } else {
         String::new()
     };
-    Some(format!("{noun} {place} {cited}{rest}"))
+    format!("{}{rest}", edits.trim_end())
 }

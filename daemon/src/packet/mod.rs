@@ -1,4 +1,4 @@
-//! Turns traces and git's facts into the Markdown that opens the next attempt. Everything here is a pure function.
+//! Words what `analysis` found as the Markdown that opens the next attempt, and fits it to a budget. All of it is pure.
 //!
 //! A [`History`] holds all attempts so far. [`History::build`] adds one, and the rest reads it:
 //!
@@ -9,33 +9,34 @@
 //! | `compaction_prompt`, `check` | the two steps around a compactor's call |
 //! | `note_edits` | keeps what the user added to a packet for later attempts |
 
-mod checks;
+mod attempt;
 mod compactor;
 mod evidence;
-mod excerpt;
-mod facts;
-mod failures;
-mod files;
 mod history;
+mod labels;
 mod layout;
 mod lessons;
+mod messages;
+mod notice;
+mod plan;
 mod quote;
 mod recall;
 mod recovery;
 mod render;
-mod runners;
-mod runs;
-mod scope;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod verification;
+mod wording;
 
 use pi_refactor_protocol::Error;
 
 use crate::trace::{self, Selector};
 
-pub(crate) use facts::{ChangedFile, Facts, FileState, Finding, Kept, Remaining, TurnChanges};
+pub(crate) use crate::analysis::facts::{
+    ChangedFile, Facts, FileState, Finding, Kept, Remaining, TurnChanges,
+};
 pub(crate) use history::History;
+pub(crate) use notice::drift_notice;
 pub(crate) use recovery::{Recovery, recovery_section};
 
 /// Characters beside the user's own text.

@@ -4,16 +4,16 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::trace::patterns::regex;
+
 /// Begins each line of the user's words.
 pub(super) const USER: &str = "> ";
+/// Begins each line of what the user took up.
+pub(super) const ACCEPTED: &str = "~ ";
 /// Begins each line of a tool's output.
 pub(super) const TOOL: &str = "  | ";
 const LINE_WIDTH: usize = 240;
 const CODE_WIDTH: usize = 160;
-
-pub(super) fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
 
 /// The user's text, unchanged but for the mark on each line.
 pub(super) fn user(text: &str) -> String {
@@ -22,13 +22,23 @@ pub(super) fn user(text: &str) -> String {
         .collect()
 }
 
+pub(super) fn accepted(text: &str) -> String {
+    let marked = |line: &str| format!("{ACCEPTED}{}", inert(line)).trim_end().to_owned() + "\n";
+    text.lines().map(marked).collect()
+}
+
 pub(super) fn tool_line(line: &str) -> String {
     format!("{TOOL}{}", inert(&clip(line.trim_end(), LINE_WIDTH)))
 }
 
 /// A command, a path or a name, as a code span on one line.
 pub(super) fn code(text: &str) -> String {
-    let text = inert(&clip(text.trim(), CODE_WIDTH));
+    whole_code(&clip(text.trim(), CODE_WIDTH))
+}
+
+/// The same, never cut.
+pub(super) fn whole_code(text: &str) -> String {
+    let text = inert(text.trim());
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let (fence, pad) = (
         "`".repeat(longest_run + 1),

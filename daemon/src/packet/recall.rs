@@ -4,31 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
-use super::history::Attempt;
+use super::attempt::{Attempt, Recalled};
 use super::layout::{Item, Rank, Section, Sheet};
-use super::quote::{self, regex};
-use super::render::ORIGIN_NOTES;
-use crate::trace::{Call, Kind, Message, Opening, Origin};
+use super::{labels, quote};
+use crate::trace::patterns::regex;
+use crate::trace::{Call, Kind, Message, Offer, Opening, Origin};
 
 static CITATION: LazyLock<Regex> = LazyLock::new(|| regex(r"\[([TU])([0-9]{1,7})\]"));
 static LABEL: LazyLock<Regex> = LazyLock::new(|| regex(r"^\[U([0-9]{1,7})\](?: \((.*)\))?$"));
-
-/// What a packet said, beside the user's words.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Recalled {
-    notes: Vec<(Section, String)>,
-    /// The npm package's account of what the user asked for. Its packets hold nothing better.
-    paraphrase: Vec<String>,
-}
-
-impl Recalled {
-    pub(super) fn has_paraphrase(&self) -> bool {
-        !self.paraphrase.is_empty()
-    }
-}
 
 /// Each line with its section. The preamble and Recovery have none.
 fn sectioned(packet: &str) -> impl Iterator<Item = (Option<Section>, &str)> {
@@ -43,73 +27,72 @@ fn sectioned(packet: &str) -> impl Iterator<Item = (Option<Section>, &str)> {
 }
 
 pub(super) fn attempt(opening: &Opening) -> Attempt {
-    static ATTEMPTS: LazyLock<Regex> =
-        LazyLock::new(|| regex(r"remains of ([0-9]{1,4}) abandoned"));
-    let number = ATTEMPTS
-        .captures(&opening.text)
-        .and_then(|found| found[1].parse().ok())
-        .unwrap_or(1);
-    let mut attempt = Attempt {
-        number,
-        ..Attempt::default()
-    };
-    let mut recalled = Recalled::default();
-    let mut cited = Vec::new();
-    for (section, line) in
-        sectioned(&opening.text).filter(|(_, line)| !line.starts_with("## ") && !line.is_empty())
-    {
+    static ATTEMPTS: LazyLock<Regex> = LazyLock::new(|| regex(r"remains of ([0-9]{1,4}) "));
+    let (mut users, mut recalled, mut cited) = (Vec::new(), Recalled::default(), Vec::new());
+    for (section, line) in sectioned(&opening.text) {
         match section {
+            _ if line.starts_with("## ") || line.is_empty() => {}
             Some(section) if opening.paraphrased && section.holds_user_text() => {
                 recalled.paraphrase.push(line.into())
             }
             _ if opening.paraphrased => {}
-            Some(section) if section.holds_user_text() => match line.strip_prefix(quote::TOOL) {
-                Some(line) => recalled.paraphrase.push(line.into()),
-                None => read_user_line(&mut attempt.users, line),
-            },
+            Some(section) if section.holds_user_text() => {
+                read_user_line(&mut users, &mut recalled, line)
+            }
             None | Some(Section::RetryPlan) => cited.extend(cited_calls(line)),
-            Some(section) if line.starts_with("- ") => {
-                recalled.notes.push((section, quote::printable(line)))
-            }
-            Some(_) if line.starts_with("  ") => {
-                recalled
-                    .notes
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|(_, note)| note.extend(["\n", &quote::printable(line)]));
-            }
-            Some(_) => {}
+            Some(section) => read_note(&mut recalled.notes, section, line),
         }
     }
-    attempt
-        .users
-        .iter_mut()
-        .for_each(|message| message.text.truncate(message.text.len().saturating_sub(1)));
+    let first = users.first().map(|message| message.number);
+    users.sort_by_key(|message| message.number);
+    recalled.objective = first.filter(|&first| first != users[0].number);
+    for message in &mut users {
+        message.text.pop();
+        if let Some(offer) = &mut message.offer {
+            offer.text.pop();
+        }
+    }
+    let number = ATTEMPTS
+        .captures(&opening.text)
+        .and_then(|found| found[1].parse().ok());
+    Attempt {
+        number: number.unwrap_or(1),
+        users,
+        calls: stand_ins(cited, &recalled),
+        recalled: Some(recalled),
+        ..Attempt::default()
+    }
+}
 
+fn read_note(notes: &mut Vec<(Section, String)>, section: Section, line: &str) {
+    match notes.last_mut() {
+        _ if line.starts_with("- ") => notes.push((section, quote::printable(line))),
+        Some((_, note)) if line.starts_with("  ") => note.extend(["\n", &quote::printable(line)]),
+        _ => {}
+    }
+}
+
+/// A call for each id that the packet cites, which holds what the packet said of it.
+fn stand_ins(cited: Vec<u32>, recalled: &Recalled) -> Vec<Call> {
     let mut said: BTreeMap<u32, Vec<&str>> =
         cited.into_iter().map(|call| (call, Vec::new())).collect();
-    for (_, note) in &recalled.notes {
+    let deeds = recalled.deeds.iter().map(|(_, line)| line);
+    for note in recalled.notes.iter().map(|(_, note)| note).chain(deeds) {
         cited_calls(note).for_each(|call| said.entry(call).or_default().push(note));
     }
     let stand_in = |(number, mut notes): (u32, Vec<&str>)| {
         notes.dedup();
-        let input =
-            "Only the packet's account of this call is at hand. The repository where it ran has all of it.".into();
-        let output = quote::clip(&notes[..notes.len().min(5)].join("\n"), 4000);
+        notes.truncate(5);
         Call {
             number,
             name: "packet".into(),
             kind: Kind::Recalled,
-            input,
-            output,
+            input: "Only the packet's account of this call is at hand. The repository where it ran has all of it.".into(),
+            output: quote::clip(&notes.join("\n"), 4000),
             ..Call::default()
         }
     };
-    attempt.calls = said.into_iter().map(stand_in).collect();
-    Attempt {
-        recalled: Some(recalled),
-        ..attempt
-    }
+    said.into_iter().map(stand_in).collect()
 }
 
 fn cited_calls(text: &str) -> impl Iterator<Item = u32> {
@@ -119,27 +102,50 @@ fn cited_calls(text: &str) -> impl Iterator<Item = u32> {
         .filter_map(|found| found[2].parse().ok())
 }
 
-/// Leaves a line break after each message's last line.
-fn read_user_line(users: &mut Vec<Message>, line: &str) {
+/// Leaves a line break after the last line of each message and offer.
+fn read_user_line(users: &mut Vec<Message>, recalled: &mut Recalled, line: &str) {
+    let unmarked = |mark| {
+        line.strip_prefix(mark)
+            .map(|text: &str| text.strip_prefix(' ').unwrap_or(text))
+    };
+    if let Some(summary) = line.strip_prefix(quote::TOOL) {
+        return recalled.paraphrase.push(summary.into());
+    }
     if let Some(label) = LABEL.captures(line) {
         let notes = label.get(2).map_or("", |notes| notes.as_str());
-        let origin = ORIGIN_NOTES
+        let origin = labels::ORIGINS
             .iter()
-            .find(|(_, note)| notes.starts_with(note))
-            .map_or(Origin::Prompt, |(it, _)| *it);
-        let number = label[1]
-            .parse()
-            .unwrap_or(0)
-            .max(users.last().map_or(0, |last| last.number) + 1);
-        users.push(Message {
+            .find(|(_, note)| notes.starts_with(note));
+        let mut number = label[1].parse().unwrap_or(1);
+        // The user may have copied a message, label and all.
+        if number == 0 || users.iter().any(|known| known.number == number) {
+            number = users.iter().map(|known| known.number).max().unwrap_or(0) + 1;
+        }
+        return users.push(Message {
             number,
-            origin,
+            origin: origin.map_or(Origin::Prompt, |(it, _)| *it),
             ..Message::default()
         });
-    } else if let Some((message, text)) = users.last_mut().zip(line.strip_prefix('>')) {
-        message
-            .text
-            .extend([text.strip_prefix(' ').unwrap_or(text), "\n"]);
+    }
+    let Some(message) = users.last_mut() else {
+        return;
+    };
+    if let Some(text) = unmarked('>') {
+        message.text.extend([text, "\n"]);
+    } else if let Some((text, offer)) = unmarked('~').zip(message.offer.as_mut()) {
+        offer.text.extend([text, "\n"]);
+    } else if let Some((kind, _)) = labels::OFFERS
+        .iter()
+        .find(|(_, label)| unmarked('~') == Some(label))
+    {
+        message.offer = Some(Offer {
+            kind: *kind,
+            text: String::new(),
+        });
+    } else if line.starts_with(labels::DEEDS) {
+        recalled
+            .deeds
+            .push((message.number, quote::printable(line)));
     }
 }
 
@@ -148,7 +154,7 @@ pub(super) fn added_lines(opening: &Opening) -> Vec<&str> {
     let is_note = |line: &str| line.is_empty() || (line.starts_with('_') && line.ends_with('_'));
     let is_ours = |line: &str| {
         is_note(line)
-            || line.starts_with('>')
+            || line.starts_with(['>', '~'])
             || line.starts_with(quote::TOOL)
             || line.starts_with("## ")
             || CITATION.is_match(line)
@@ -172,19 +178,17 @@ pub(super) fn added_lines(opening: &Opening) -> Vec<&str> {
         .collect()
 }
 
-pub(super) fn write(sheet: &mut Sheet, recalled: &Recalled) {
-    if recalled.has_paraphrase() {
-        let lines = recalled
-            .paraphrase
-            .iter()
-            .take(200)
-            .map(|line| format!("{}{}", quote::TOOL, quote::inert(line)));
-        sheet.lead(
-            Section::Objective,
-            "_The user's first words are not at hand. This is a model's summary of them, unverified._\n\n",
-        );
-        lines.for_each(|line| sheet.add(Item::new(Section::Objective, Rank::Urgent, line)));
+pub(super) fn write_paraphrase(sheet: &mut Sheet, recalled: &Recalled) {
+    if !recalled.paraphrase.is_empty() {
+        sheet.fix(Section::Objective, "_The user's first words are not at hand. This is a model's summary of them, unverified._\n\n");
     }
+    for line in recalled.paraphrase.iter().take(200) {
+        let line = format!("{}{}", quote::TOOL, quote::inert(line));
+        sheet.add(Item::new(Section::Objective, Rank::Urgent, line));
+    }
+}
+
+pub(super) fn write_notes(sheet: &mut Sheet, recalled: &Recalled) {
     for (at, (section, note)) in recalled.notes.iter().enumerate() {
         let rank = if at < 4 || *section == Section::Lessons {
             Rank::Important

@@ -2,7 +2,7 @@
 
 use pi_refactor_protocol::LeftInPlace;
 
-use super::quote::{code, listed};
+use super::quote::{code, listed, whole_code};
 
 pub(super) const HEADING: &str = "## Recovery";
 
@@ -37,7 +37,7 @@ pub(crate) fn recovery_section(recovery: Recovery) -> String {
     if let Some(patch) = patch {
         lines.push(format!(
             "- The abandoned patch is {}. It is unverified: consult it if you need to, but do not restore it.",
-            code(patch)
+            whole_code(patch)
         ));
     }
     if !left_in_place.is_empty() {

@@ -7,6 +7,7 @@ use pi_refactor_protocol::{Host, Moment, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 
 use super::attempt_id::AttemptId;
+use super::drift::Lookout;
 use super::host_name::HostName;
 use super::note::Handover;
 use super::task::Task;
@@ -39,6 +40,8 @@ pub(crate) struct Attempt {
     pub(crate) turns_elsewhere: u32,
     /// What its own last restart handed over, once that backup is gone.
     pub(crate) pruned_restart: Option<Handover>,
+    #[serde(default)]
+    pub(crate) lookout: Lookout,
 }
 
 impl Document for Attempt {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use pi_refactor_protocol::{OsText, Start, Started};
 
 use super::attempt::Attempt;
+use super::drift::Lookout;
 use super::host_name::HostName;
 use super::inheritance::Inheritance;
 use super::packet_files::write_packet;
@@ -97,6 +98,7 @@ pub(super) fn begin(
         last_mark: inheritance.last_mark,
         turns_elsewhere: inheritance.turns_elsewhere,
         pruned_restart: None,
+        lookout: Lookout::default(),
     };
     attempt.learn(request);
     attempt.save(worktree)?;

@@ -17,8 +17,11 @@ use crate::worktree::{Look, Snapshot, Worktree};
 /// The timeline shows a prompt's start. The transcript has the rest.
 const LONGEST_WORDS: usize = 1000;
 
-/// Gives the attempt, and the checkpoint's number.
-pub(crate) fn checkpoint(worktree: &mut Worktree, request: &Checkpoint) -> Result<(Attempt, u32)> {
+/// Gives the attempt, the checkpoint's number, and a notice of drift.
+pub(crate) fn checkpoint(
+    worktree: &mut Worktree,
+    request: &Checkpoint,
+) -> Result<(Attempt, u32, Option<String>)> {
     let identity = Start {
         cwd: request.cwd.clone(),
         session: request.session.clone(),
@@ -49,7 +52,7 @@ pub(crate) fn checkpoint(worktree: &mut Worktree, request: &Checkpoint) -> Resul
         && !has_learned
         && let Some(number) = number_already_given(&attempt, last.as_ref(), id)
     {
-        return Ok((attempt, number));
+        return Ok((attempt, number, None));
     }
     let highest = last.map_or(attempt.turns_elsewhere, |mark| mark.highest);
     let mut pen = Pen {
@@ -60,9 +63,16 @@ pub(crate) fn checkpoint(worktree: &mut Worktree, request: &Checkpoint) -> Resul
         highest,
     };
     let number = pen.mark(request, &previous)?;
+    let mut drift = None;
+    if request.moment == Moment::TurnEnd && worktree.settings.drift_notices {
+        let transcript = attempt.transcript.as_ref();
+        drift = attempt
+            .lookout
+            .notice(worktree, &attempt.id, request.host, transcript);
+    }
     attempt.active = Timestamp::now();
     attempt.save(worktree)?;
-    Ok((attempt, number))
+    Ok((attempt, number, drift))
 }
 
 fn snapshot_after(

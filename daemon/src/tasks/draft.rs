@@ -48,8 +48,9 @@ impl Draft {
             }
             (None, None) => Facts::default(),
         };
+        let history = conversation.history(worktree.as_ref(), &request.words, facts)?;
         Ok(Self {
-            history: conversation.history(worktree.as_ref(), &request.words, facts)?,
+            history: history.showing_accepted(settings.packet_accepted),
             budget: request.budget.unwrap_or(settings.packet_budget),
             warnings: conversation.warnings,
         })
@@ -90,9 +91,30 @@ pub(crate) fn evidence(
         let kept = restart.and_then(|restart| restart.handover()?.task.history);
         conversation.inherited = kept.or(conversation.inherited);
     }
+    if let Some(worktree) = worktree
+        && let Some(evidence) = as_given_out(worktree, &conversation, &request.id)?
+    {
+        return Ok(evidence);
+    }
     refuse_empty(&conversation, "")?;
     let history = conversation.history(worktree, "", Facts::default())?;
     history.evidence(&request.id)
+}
+
+/// What the id meant in the packet of this conversation's restart. Reading the transcript again, or with another
+/// release, may number it differently.
+fn as_given_out(
+    worktree: &Worktree,
+    conversation: &Conversation,
+    id: &str,
+) -> Result<Option<Evidence>> {
+    let mut restarts = Recorded::standing_restarts(worktree)?.into_iter();
+    let restart = restarts.find(|restart| conversation.was_restarted_by(restart));
+    let Some(stored) = restart.and_then(|restart| restart.handover()?.task.history) else {
+        return Ok(None);
+    };
+    let history: History = worktree.store.read_json(stored)?;
+    Ok(history.evidence(id).ok())
 }
 
 fn refuse_empty(conversation: &Conversation, words: &str) -> Result<()> {

@@ -7,6 +7,7 @@
 //! | Writing them | `begin`, `checkpoint`; `expire` takes old ones away |
 //! | Reading them | `recorded` and `catalog` for backups; `conversation` finds the attempt that a request means |
 //! | What a session is told | `waiting` is the packet left for a new one; `briefing`, the moves that an old one missed |
+//! | What its user is told | `drift`, at a turn's end |
 //! | Backups that move nothing | `recover` lists, compares and deletes them |
 //! | Where a move goes | `restart`, `rewind` and `restore` each give a `route`, and `journey` shows or follows it |
 
@@ -21,6 +22,7 @@ mod conversation;
 mod destination;
 mod detour;
 mod draft;
+mod drift;
 pub(crate) mod expire;
 mod facts;
 mod footprint;

@@ -48,6 +48,7 @@ pub(super) fn restart(
         .as_ref()
         .and_then(|trace| trace.session.clone());
     let history = conversation.history(Some(worktree), &request.words, facts.clone())?;
+    let history = history.showing_accepted(worktree.settings.packet_accepted);
     route.note.first_words = history.first_words();
     route.questions = questions;
     if let Some(session) = &conversation.id {

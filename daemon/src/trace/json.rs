@@ -86,6 +86,8 @@ impl Fields for Value {
 pub(super) struct Content {
     pub(super) text: String,
     pub(super) images: Vec<Image>,
+    /// Files that the record only names.
+    pub(super) attached: Vec<String>,
 }
 
 impl Content {
@@ -106,6 +108,7 @@ impl Content {
                 self.add_text(block.pull_text("text").unwrap_or_default())
             }
             "image" | "input_image" | "file" => self.images.extend(image(block)),
+            "local_image" | "localImage" => self.attached.extend(block.pull_text("path")),
             _ => {}
         }
     }
@@ -124,7 +127,7 @@ impl From<String> for Content {
     fn from(text: String) -> Self {
         Self {
             text,
-            images: Vec::new(),
+            ..Self::default()
         }
     }
 }

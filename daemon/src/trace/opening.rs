@@ -9,6 +9,14 @@ pub(crate) const TITLE: &str = "# Refactor packet";
 /// How the npm package `pi-refactor` introduces its packets.
 const NPM_KICKOFF: &str = "Retry this task from a clean worktree at commit ";
 
+/// Whether an adapter or `--launch` sent this prompt.
+pub(super) fn is_our_prompt(text: &str) -> bool {
+    let openings = ["[pi-refactor]", "Carry out the refactor packet."];
+    openings
+        .iter()
+        .any(|opening| text.trim_start().starts_with(opening))
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Opening {
     /// From the title on.
@@ -31,6 +39,7 @@ impl Opening {
             return None;
         }
         let prompt = unquoted(prompt.trim_start_matches('\u{feff}').trim()).replace("\r\n", "\n");
+        let prompt = without_file_tags(&prompt).unwrap_or(prompt);
         let title = prompt.match_indices(TITLE).map(|(at, _)| at).find(|&at| {
             let (before, after) = (&prompt[..at], &prompt[at + TITLE.len()..]);
             let is_whole = at == 0
@@ -61,4 +70,11 @@ fn unquoted(prompt: &str) -> String {
         Some(inner) => inner.replace("\\\"", "\""),
         None => prompt.into(),
     }
+}
+
+/// `pi @FILE` stores the file between tags. Words given with it follow them.
+fn without_file_tags(prompt: &str) -> Option<String> {
+    let (_, rest) = prompt.strip_prefix("<file name=")?.split_once('\n')?;
+    let (packet, words) = rest.rsplit_once("</file>")?;
+    Some(format!("{}\n{}", words.trim(), packet.trim()))
 }

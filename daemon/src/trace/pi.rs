@@ -1,12 +1,49 @@
 //! pi's session files, formats 1 to 3: a header, then entries that form a tree.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use pi_refactor_protocol::{Code, Error, Host, Outcome};
 use serde_json::{Value, json};
 
+use super::assembly::assemble;
+use super::dialect::{Dialect, Found, Input, Lines, Selector};
 use super::json::{Content, Fields};
-use super::recorder::{Recorder, Standing, USER_SHELL};
+use super::lines::Records;
+use super::places;
+use super::recorder::{Recorder, Standing};
+use super::records::{Call, Kind, Offer, OfferKind, Trace, USER_SHELL};
 use super::tree::Tree;
-use super::{Call, Kind, Origin, Trace};
+use crate::caller::Environment;
+
+pub(super) const DIALECT: Dialect = Dialect {
+    host: Host::Pi,
+    lines: Some(Lines { recognises, read }),
+    find,
+};
+
+fn read(first: Value, mut records: Records, input: Input) -> Result<Trace, Error> {
+    let mut reader = Reader::default();
+    reader.record(first);
+    records.each(|record| reader.record(record))?;
+    reader.out.warnings.extend(records.damage());
+    reader.finish(input.selector.leaf)
+}
+
+fn find(selector: Selector, environment: &Environment) -> Option<Found> {
+    let mut files = Vec::new();
+    if let Some(home) = places::folder(environment, "PI_CODING_AGENT_DIR", Some(".pi/agent")) {
+        files = places::project_files(&home.join("sessions"), selector);
+    }
+    if let Some(folder) = places::folder(environment, "PI_CODING_AGENT_SESSION_DIR", None) {
+        files.extend(places::files_under(&folder, 1));
+    }
+    let identify = |path: &Path| {
+        let mut header = Records::first_with(path, "cwd")?;
+        Some((header.pull_text("id")?, header.pull_text("cwd")?))
+    };
+    places::newest_file(Host::Pi, files, selector, identify)
+}
 
 /// Reads the header and entries of a session that has no file.
 pub(crate) fn read_pi_entries(entries: &[Value], leaf: Option<&str>) -> Result<Trace, Error> {
@@ -17,19 +54,21 @@ pub(crate) fn read_pi_entries(entries: &[Value], leaf: Option<&str>) -> Result<T
     reader.finish(leaf)
 }
 
-pub(super) fn recognises(record: &Value) -> bool {
+fn recognises(record: &Value) -> bool {
     record["type"] == "session"
         || (record["type"] == "message" && record["message"]["role"].is_string())
 }
 
 #[derive(Default)]
-pub(super) struct Reader {
-    pub(super) out: Recorder,
+struct Reader {
+    out: Recorder,
     tree: Tree,
+    /// The calls of the last message, if the token limit cut it off.
+    cut_calls: HashSet<String>,
 }
 
 impl Reader {
-    pub(super) fn record(&mut self, mut entry: Value) {
+    fn record(&mut self, mut entry: Value) {
         if entry["type"] == "session" {
             (self.out.session, self.out.folder) = (entry.pull_text("id"), entry.pull_text("cwd"));
             return;
@@ -70,13 +109,13 @@ impl Reader {
         match message.text("role") {
             "user" => {
                 let mut content = Content::of(content);
-                content.text = as_typed(&content.text).unwrap_or(content.text);
-                self.out.user(content, Origin::Prompt);
+                let mut body = None;
+                if let Some((typed, text)) = as_typed(&content.text) {
+                    (body, content.text) = (Offer::new(OfferKind::Command, text), typed);
+                }
+                self.out.user_after(content, body);
             }
-            "assistant" => self.assistant(
-                content,
-                matches!(message.text("stopReason"), "error" | "aborted"),
-            ),
+            "assistant" => self.assistant(content, message.text("stopReason")),
             "toolResult" => self.result(message, Content::of(content)),
             "bashExecution" => self.user_command(message),
             "custom" | "hookMessage" => self.out.injected(&Content::of(content).text),
@@ -86,23 +125,25 @@ impl Reader {
     }
 
     /// The calls of a message that was cut off look whole, but never ran.
-    fn assistant(&mut self, content: Value, cut_off: bool) {
-        for block in content
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|block| !cut_off && block["type"] == "toolCall")
-        {
+    fn assistant(&mut self, content: Value, stop_reason: &str) {
+        self.cut_calls.clear();
+        for block in content.as_array().into_iter().flatten() {
+            if block["type"] != "toolCall" || matches!(stop_reason, "error" | "aborted") {
+                continue;
+            }
             self.out
                 .call(block.text("id"), block.text("name"), &block["arguments"]);
+            if stop_reason == "length" {
+                self.cut_calls.insert(block.text("id").into());
+            }
         }
         self.out.prose(Content::of(content).text);
     }
 
     fn result(&mut self, mut message: Value, content: Content) {
         let mut nested = message.pull("nestedCalls");
+        let details = message.pull("details");
         let (id, failed) = (message.text("toolCallId"), message.is("isError"));
-        let details = &message["details"];
         self.out
             .answer(id, details.get("answers").unwrap_or(&details["answer"]));
         if failed && never_ran(&content.text) {
@@ -110,7 +151,16 @@ impl Reader {
         }
         if let Some(call) = self.out.find(id) {
             close(call, content, failed);
+            // pi ends the output of every command that ran and failed with its exit code.
+            let was_blocked = call.name == "bash"
+                && !call.output.contains("exit")
+                && call.output.lines().count() <= 5;
+            let has_no_result = call.outcome == Outcome::Failed && call.exit_code.is_none();
+            if has_no_result && (was_blocked || self.cut_calls.contains(id)) {
+                return self.out.withdraw(id);
+            }
         }
+        self.sub_agents(id, details);
         // Code mode's inner calls have no entries of their own, and its result hides their failures.
         for mut inner in nested.pull_list("calls") {
             let error = inner.pull_text("error").unwrap_or_default();
@@ -123,6 +173,20 @@ impl Reader {
                     (call.outcome, call.exit_code) = (Outcome::Interrupted, None);
                 }
             }
+        }
+    }
+
+    /// Extensions that run sub-agents keep each one's messages in the result.
+    fn sub_agents(&mut self, id: &str, mut details: Value) {
+        let mut child = Self::default();
+        child.out.time = self.out.time;
+        for mut run in details.pull_list("results") {
+            run.pull_list("messages")
+                .into_iter()
+                .for_each(|message| child.message(message));
+        }
+        if !child.out.events.is_empty() {
+            self.out.adopt(id, child.out);
         }
     }
 
@@ -143,7 +207,7 @@ impl Reader {
         }
     }
 
-    pub(super) fn finish(self, leaf: Option<&str>) -> Result<Trace, Error> {
+    fn finish(self, leaf: Option<&str>) -> Result<Trace, Error> {
         let unknown_leaf = |id| {
             let message = format!("The session has no entry {id:?}.");
             Code::UnknownLeaf.failed(
@@ -156,7 +220,7 @@ impl Reader {
             .transpose()?;
         let live = self.tree.path_to(leaf.or(self.tree.last()));
         // Moving in pi's tree leaves the files alone, so what ran on other branches still describes the worktree.
-        Ok(self.out.finish(Host::Pi, |node| {
+        Ok(assemble(self.out, Host::Pi, |node| {
             if live[node] {
                 Standing::Live
             } else {
@@ -167,22 +231,21 @@ impl Reader {
 }
 
 /// pi stores `/skill:NAME words` with the skill's body in place of its name.
-fn as_typed(text: &str) -> Option<String> {
+fn as_typed(text: &str) -> Option<(String, &str)> {
     let (name, rest) = text
         .strip_prefix("<skill name=\"")?
         .split_once("\" location=\"")?;
-    let (_, words) = rest.split_once("\n</skill>")?;
-    Some(
-        format!("/skill:{name} {}", words.trim_start())
-            .trim_end()
-            .into(),
-    )
+    let (inside, words) = rest.split_once("\n</skill>")?;
+    let body = inside.split_once('\n').map_or("", |(_, body)| body);
+    let typed = format!("/skill:{name} {}", words.trim_start());
+    Some((typed.trim_end().into(), body))
 }
 
 fn never_ran(error: &str) -> bool {
     error.starts_with("Skipped due to queued user message")
         || error.starts_with("Validation failed for tool ")
         || error == "Tool execution was blocked"
+        || (error.starts_with("Tool call ") && error.contains(" was not executed"))
         || error
             .strip_prefix("Tool ")
             .and_then(|rest| rest.strip_suffix(" not found"))

@@ -1,15 +1,15 @@
-//! Collects what a reader finds, in order, and turns it into a trace. The rules that all hosts share are here.
+//! Collects what a reader finds, in order.
 
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::Host;
 use serde_json::Value;
 
 use super::json::Content;
-use super::shell::{self, Step};
+use super::opening::TITLE;
+use super::questions::{self, Question};
+use super::records::{Call, Message, Offer, OfferKind, Origin};
 use super::tools::{self, Purpose};
-use super::{Call, Kind, Message, Opening, Origin, TITLE, Trace, secrets};
 
 /// What became of the turn that a record belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,13 +20,17 @@ pub(super) enum Standing {
     Rewound,
 }
 
-enum Event {
-    Said(Message),
+pub(super) enum Event {
+    Said(Box<Message>),
     /// A packet that a hook or a plugin put in.
     Injected(String),
     Prose(String),
-    Question(String),
+    Questions(Vec<Question>),
+    /// A plan that waits for the user's approval.
+    Plan(String),
     Call(Box<Call>),
+    /// The calls of a sub-agent, which may go on beside later events.
+    Delegated(Vec<Call>),
     UnseenWork,
     Nothing,
 }
@@ -37,28 +41,61 @@ pub(super) struct Recorder {
     pub(super) base_commit: Option<String>,
     /// The folder that the session began in.
     pub(super) folder: Option<String>,
-    /// The reader's own number for the record at hand. `finish` asks for its standing.
+    /// The reader's own number for the record at hand. At the end, the reader is asked for its standing.
     pub(super) node: usize,
     pub(super) time: Option<Timestamp>,
     pub(super) warnings: Vec<String>,
-    events: Vec<(usize, Event)>,
+    pub(super) events: Vec<(usize, Event)>,
+    pub(super) unknown: Vec<String>,
     by_call_id: HashMap<String, usize>,
-    unknown: Vec<String>,
+    last_said: Option<usize>,
 }
 
 impl Recorder {
-    pub(super) fn user(&mut self, content: Content, origin: Origin) {
+    pub(super) fn user(&mut self, content: Content) {
+        self.user_after(content, None);
+    }
+
+    /// A message, with what the agent or a command had set before the user.
+    pub(super) fn user_after(&mut self, content: Content, offer: Option<Offer>) {
         self.said(Message {
             text: content.text,
             images: content.images,
-            origin,
+            attached: content.attached,
+            offer,
             ..Message::default()
         });
     }
 
     fn said(&mut self, message: Message) {
-        if !message.text.trim().is_empty() || !message.images.is_empty() {
-            self.push(Event::Said(message));
+        if !message.is_empty() {
+            self.last_said = Some(self.events.len());
+            let time = self.time;
+            self.push(Event::Said(Box::new(Message { time, ..message })));
+        }
+    }
+
+    pub(super) fn last_message(&mut self) -> Option<&mut Message> {
+        match &mut self.events[self.last_said?].1 {
+            Event::Said(message) => Some(message),
+            _ => None,
+        }
+    }
+
+    /// Takes back a message that turned out to be for the host.
+    pub(super) fn withdraw_message(&mut self) {
+        if let Some(at) = self.last_said.take() {
+            self.events[at].1 = Event::Nothing;
+        }
+    }
+
+    /// The text that the last message's command stands for.
+    pub(super) fn command_body(&mut self, body: &str) {
+        if let Some(message) = self.last_message() {
+            message.offer = message
+                .offer
+                .take()
+                .or(Offer::new(OfferKind::Command, body));
         }
     }
 
@@ -87,7 +124,9 @@ impl Recorder {
                 time: self.time,
                 ..tools::call(name, kind, arguments)
             })),
-            Purpose::Question => Event::Question(tools::question_text(arguments)),
+            Purpose::Question => Event::Questions(questions::questions(arguments)),
+            Purpose::Plan => Event::Plan(tools::plan_text(arguments)),
+            Purpose::Delegation if tools::only_explores(arguments) => Event::Delegated(Vec::new()),
             Purpose::Delegation => Event::UnseenWork,
             Purpose::Prose => Event::Nothing,
         });
@@ -98,33 +137,96 @@ impl Recorder {
         self.by_call_id.contains_key(id)
     }
 
+    fn event(&mut self, id: &str) -> Option<&mut Event> {
+        Some(&mut self.events[*self.by_call_id.get(id)?].1)
+    }
+
     pub(super) fn find(&mut self, id: &str) -> Option<&mut Call> {
-        match &mut self.events[*self.by_call_id.get(id)?].1 {
+        match self.event(id)? {
             Event::Call(call) => Some(call),
             _ => None,
         }
     }
 
-    /// Takes back a call that never ran, or that other records describe better.
-    pub(super) fn withdraw(&mut self, id: &str) {
-        if let Some(&at) = self.by_call_id.get(id) {
-            self.events[at].1 = Event::Nothing;
+    pub(super) fn is_delegation(&mut self, id: &str) -> bool {
+        matches!(
+            self.event(id),
+            Some(Event::UnseenWork | Event::Delegated(_))
+        )
+    }
+
+    /// The work that call `id` handed to a sub-agent is in sight after all: in `child`, or in later records.
+    pub(super) fn adopt(&mut self, id: &str, mut child: Self) {
+        if !self.is_delegation(id) {
+            return;
+        }
+        // A sub-agent's transcript can begin with a copy of its parent's.
+        for (call_id, &at) in &child.by_call_id {
+            if !call_id.is_empty() && self.knows(call_id) {
+                child.events[at].1 = Event::Nothing;
+            }
+        }
+        let mut calls = Vec::new();
+        for (_, event) in child.events {
+            match event {
+                Event::Call(call) if !call.is_the_users() => calls.push(*call),
+                Event::Delegated(inner) => calls.extend(inner),
+                _ => {}
+            }
+        }
+        if let Some(folder) = child
+            .folder
+            .filter(|folder| self.folder.as_ref() != Some(folder))
+        {
+            calls.iter_mut().for_each(|call| call.anchor(&folder));
+        }
+        if let Some(event) = self.event(id) {
+            *event = Event::Delegated(calls);
         }
     }
 
-    /// Records the user's answer, if `id` is a question.
+    /// Takes back a call that never ran, or that other records describe better.
+    pub(super) fn withdraw(&mut self, id: &str) {
+        if let Some(event) = self.event(id) {
+            *event = Event::Nothing;
+        }
+    }
+
+    /// Records the user's answers, if `id` is a question.
     pub(super) fn answer(&mut self, id: &str, answers: &Value) {
-        if let Some((_, Event::Question(question))) =
-            self.by_call_id.get(id).map(|&at| &self.events[at])
-        {
-            let (text, answers) = (tools::answer_text(answers), Some(question.clone()));
+        let Some(Event::Questions(asked)) = self.event(id) else {
+            return;
+        };
+        for (question, text) in questions::pair(asked, answers) {
             self.said(Message {
                 text,
-                answers,
+                answers: Some(question),
                 origin: Origin::Answer,
                 ..Message::default()
             });
         }
+    }
+
+    /// Records the user's approval, if `id` is a plan. `text` is the plan as approved, where the host gives that.
+    pub(super) fn approve(&mut self, id: &str, text: Option<&str>) {
+        if let Some(Event::Plan(proposed)) = self.event(id) {
+            let offer = Offer::new(OfferKind::Plan, text.unwrap_or(proposed));
+            self.said(Message {
+                offer,
+                origin: Origin::Approval,
+                ..Message::default()
+            });
+        }
+    }
+
+    /// A prompt that the host wrote around an approved plan.
+    pub(super) fn approval(&mut self, words: String, plan: &str) {
+        self.said(Message {
+            text: words,
+            offer: Offer::new(OfferKind::Plan, plan),
+            origin: Origin::Approval,
+            ..Message::default()
+        });
     }
 
     /// Takes back a call that the user rejected, and keeps the reason given.
@@ -150,164 +252,5 @@ impl Recorder {
 
     fn push(&mut self, event: Event) {
         self.events.push((self.node, event));
-    }
-
-    pub(super) fn finish(mut self, host: Host, standing: impl Fn(usize) -> Standing) -> Trace {
-        if !self.unknown.is_empty() {
-            self.warnings.push(format!(
-                "Skipped transcript records of an unknown kind: {}.",
-                self.unknown.join(", ")
-            ));
-        }
-        let is_commit =
-            |id: &String| id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let mut trace = Trace {
-            host,
-            session: self.session.filter(|id| !id.is_empty()),
-            base_commit: self.base_commit.filter(is_commit),
-            folder: self.folder.clone(),
-            opening: None,
-            users: Vec::new(),
-            tools: Vec::new(),
-            warnings: self.warnings,
-        };
-        let (mut last_prose, mut unseen_work) = (None, false);
-        for (node, event) in self.events {
-            match (event, standing(node)) {
-                (Event::Said(mut message), Standing::Live) => {
-                    let prose = last_prose.take();
-                    message.answers = message.answers.or(prose).map(secrets::scrub);
-                    add_message(&mut trace, message);
-                }
-                (Event::Injected(text), Standing::Live) => drop(take_opening(&mut trace, &text)),
-                (Event::Prose(text), Standing::Live) => last_prose = Some(text),
-                (Event::Call(call), Standing::Rewound) => unseen_work |= call.changes_files(),
-                (Event::Call(mut call), _) => {
-                    call.after_unseen_work = std::mem::take(&mut unseen_work);
-                    call.number = trace.tools.len() as u32 + 1;
-                    trace.tools.push(tidy(*call, self.folder.as_deref()));
-                }
-                (Event::UnseenWork, _) => unseen_work = true,
-                _ => {}
-            }
-        }
-        drop_invocations(&mut trace);
-        trace
-    }
-}
-
-fn add_message(trace: &mut Trace, mut message: Message) {
-    if let Some(before) = take_opening(trace, &message.text) {
-        message.text = before;
-    }
-    if !message.text.is_empty() || !message.images.is_empty() {
-        trace.users.push(Message {
-            after_call: trace.tools.len() as u32,
-            ..message
-        });
-    }
-}
-
-/// A packet pasted after work began is the user's own text. Returns the words before an opening packet.
-fn take_opening(trace: &mut Trace, text: &str) -> Option<String> {
-    if trace.opening.is_some() || trace.tools.iter().any(|call| call.name != USER_SHELL) {
-        return None;
-    }
-    let (before, opening) = Opening::find(text)?;
-    trace.opening = Some(opening);
-    Some(before)
-}
-
-/// The name under which a command that the user ran with `!` is recorded.
-pub(super) const USER_SHELL: &str = "user_shell";
-
-/// Drops calls for a restart, and numbers the rest. A `/refactor` that set the agent to work is someone else's command.
-fn drop_invocations(trace: &mut Trace) {
-    let ends: Vec<usize> = trace
-        .users
-        .iter()
-        .skip(1)
-        .map(|next| next.after_call as usize)
-        .collect();
-    let mut ends = ends.into_iter();
-    trace.users.retain(|message| {
-        let turn =
-            &trace.tools[message.after_call as usize..ends.next().unwrap_or(trace.tools.len())];
-        let is_invocation = matches!(
-            message.text.split_whitespace().next(),
-            Some("/refactor" | "$refactor" | "/skill:refactor" | "/pi-refactor:refactor")
-        );
-        let calls_us =
-            |call: &Call| call.kind == Kind::Command && call.input.contains("pi-refactor");
-        !(is_invocation
-            && (turn.iter().all(|call| call.name == USER_SHELL) || turn.iter().any(calls_us)))
-    });
-    for (message, number) in trace.users.iter_mut().zip(1..) {
-        message.number = number;
-    }
-}
-
-fn tidy(mut call: Call, folder: Option<&str>) -> Call {
-    call.input = secrets::mask(call.input);
-    call.output = secrets::scrub(call.output);
-    if call.kind == Kind::Command {
-        follow_shell(&mut call);
-    }
-    let relative = |path: String| secrets::mask(relative_to(folder.unwrap_or_default(), &path));
-    call.paths = call
-        .paths
-        .into_iter()
-        .map(relative)
-        .filter(|path| !path.is_empty())
-        .collect();
-    call.folder = call
-        .folder
-        .map(relative)
-        .filter(|folder| !matches!(folder.as_str(), "" | "."));
-    call
-}
-
-/// Notes where a command went with `cd` before it did anything, and which files it printed.
-fn follow_shell(call: &mut Call) {
-    let within = |folder: &Option<String>, path: &str| match folder {
-        Some(folder) if !path.starts_with(['/', '~', '$']) => {
-            format!("{}/{path}", folder.trim_end_matches('/'))
-        }
-        _ => path.to_owned(),
-    };
-    let steps = shell::steps(&call.input);
-    for step in steps
-        .iter()
-        .take_while(|step| step.program() == "cd")
-        .take(8)
-    {
-        call.folder = Some(within(&call.folder, shell::unquote(step.subcommand())));
-    }
-    call.paths = steps
-        .iter()
-        .flat_map(Step::files_shown)
-        .take(64)
-        .map(|path| within(&call.folder, path))
-        .collect();
-}
-
-/// Also shortens a path beside the folder, where agents put further worktrees.
-fn relative_to(folder: &str, path: &str) -> String {
-    let under = |folder: &str| {
-        let rest = path.strip_prefix(folder).filter(|_| !folder.is_empty())?;
-        (rest.is_empty() || rest.starts_with(['/', '\\']))
-            .then(|| rest.trim_start_matches(['/', '\\']))
-    };
-    let is_nearby = |rest: &&str| !rest.starts_with('.') && !shell::is_scratch(path);
-    match (
-        under(folder),
-        folder
-            .rsplit_once('/')
-            .and_then(|(parent, _)| under(parent))
-            .filter(is_nearby),
-    ) {
-        (Some(rest), _) => rest.into(),
-        (None, Some(rest)) => format!("../{rest}"),
-        (None, None) => path.strip_prefix("./").unwrap_or(path).into(),
     }
 }

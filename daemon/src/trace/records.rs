@@ -1,10 +1,43 @@
 //! What a trace holds. Tasks store these types, so a field may be added, with a default, but never renamed.
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Image, Outcome};
+use pi_refactor_protocol::{Host, Image, Outcome};
 use serde::{Deserialize, Serialize};
 
-use super::shell;
+use super::opening::Opening;
+use super::{paths, shell};
+
+/// The name under which a command that the user ran with `!` is recorded.
+pub(super) const USER_SHELL: &str = "user_shell";
+
+/// One session. Its ids count from 1; a task renumbers them.
+#[derive(Clone, Debug)]
+pub(crate) struct Trace {
+    pub(crate) host: Host,
+    pub(crate) session: Option<String>,
+    /// The commit that the session began on, where the transcript records it. Always hexadecimal.
+    pub(crate) base_commit: Option<String>,
+    /// The folder that the session began in.
+    pub(crate) folder: Option<String>,
+    /// The packet that opened the session.
+    pub(crate) opening: Option<Opening>,
+    pub(crate) users: Vec<Message>,
+    pub(crate) tools: Vec<Call>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Trace {
+    /// Gives its paths from another folder.
+    pub(crate) fn move_to(&mut self, folder: &str) {
+        for call in &mut self.tools {
+            if let Some(own) = &self.folder {
+                call.anchor(own);
+            }
+            call.map_paths(|path| paths::relative_to(folder, path));
+        }
+        self.folder = Some(folder.into());
+    }
+}
 
 /// Something that the user said.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,11 +49,56 @@ pub(crate) struct Message {
     pub(crate) origin: Origin,
     /// The number of the last call before it, or 0.
     pub(crate) after_call: u32,
-    /// What the assistant had just said or asked. It never enters a packet.
+    /// What the assistant had just said or asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) answers: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
+    /// Files that came with it, which the transcript only names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) attached: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) offer: Option<Offer>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) time: Option<Timestamp>,
+}
+
+impl Message {
+    pub(super) fn is_empty(&self) -> bool {
+        let has_files = !self.images.is_empty() || !self.attached.is_empty();
+        self.text.trim().is_empty()
+            && !has_files
+            && (self.offer.is_none() || self.origin != Origin::Approval)
+    }
+}
+
+/// Text that the user did not type, but may have taken up with a message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Offer {
+    pub(crate) kind: OfferKind,
+    pub(crate) text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum OfferKind {
+    Plan,
+    Question,
+    /// The body of the user's own command or skill.
+    Command,
+    #[serde(other)]
+    Proposal,
+}
+
+impl Offer {
+    /// `None` for no text.
+    pub(crate) fn new(kind: OfferKind, text: &str) -> Option<Self> {
+        let text = text.trim();
+        (!text.is_empty()).then(|| Self {
+            kind,
+            text: text.into(),
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +106,8 @@ pub(crate) struct Message {
 pub(crate) enum Origin {
     /// An answer to a question tool.
     Answer,
+    /// The approval of a plan, which may have no words.
+    Approval,
     /// The reason given for rejecting a call.
     Rejection,
     /// The words given to `/refactor`.
@@ -64,6 +144,9 @@ pub(crate) struct Call {
     /// Since the call before, a sub-agent or a rewound turn may have changed files.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(crate) after_unseen_work: bool,
+    /// The host kept only the start of its output.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_cut: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
 }
@@ -95,6 +178,7 @@ impl Default for Call {
             paths: Vec::new(),
             folder: None,
             after_unseen_work: false,
+            is_cut: false,
             images: Vec::new(),
         }
     }
@@ -103,18 +187,36 @@ impl Default for Call {
 impl Call {
     /// A command that the user ran with `!`.
     pub(crate) fn is_the_users(&self) -> bool {
-        self.name == super::recorder::USER_SHELL
+        self.name == USER_SHELL
     }
 
-    pub(crate) fn changes_files(&self) -> bool {
+    pub(super) fn changes_files(&self) -> bool {
+        let matters = |path: &str| !paths::looks_like_scratch(path);
         match self.kind {
             Kind::Edit => {
-                self.outcome != Outcome::Failed
-                    && !self.paths.iter().all(|path| shell::is_scratch(path))
+                self.outcome != Outcome::Failed && self.paths.iter().any(|path| matters(path))
             }
-            Kind::Command => shell::changes_files(&self.input, &shell::steps(&self.input)),
+            Kind::Command => {
+                let written = shell::written(&self.input, &shell::steps(&self.input));
+                written.iter().any(|it| matters(&it.path))
+            }
             _ => false,
         }
+    }
+
+    /// Rewrites its paths and its folder. Those that become empty are dropped.
+    pub(crate) fn map_paths(&mut self, change: impl Fn(&str) -> String) {
+        let changed = |path: &str| Some(change(path)).filter(|it| !matches!(it.as_str(), "" | "."));
+        self.paths = self.paths.iter().filter_map(|path| changed(path)).collect();
+        self.folder = self.folder.as_deref().and_then(changed);
+    }
+
+    /// Makes its paths absolute, as they were relative to `folder`.
+    pub(crate) fn anchor(&mut self, folder: &str) {
+        if self.kind == Kind::Command {
+            self.folder.get_or_insert_default();
+        }
+        self.map_paths(|path| paths::join(folder, path));
     }
 
     pub(super) fn exited(&mut self, code: i32) {

@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::patterns::regex;
+
 const MASK: &str = "[masked]";
 
 /// Keys and tokens whose issuers give them a prefix: the prefixes, as plain text, and what follows.
@@ -72,12 +74,8 @@ fn prefixed() -> String {
         .join("|")
 }
 
-fn regex(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("the pattern is valid")
-}
-
 /// Removes terminal escapes, which could split a secret, and then masks.
-pub(super) fn scrub(text: String) -> String {
+pub(crate) fn scrub(text: String) -> String {
     static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
         regex(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])?")
     });

@@ -2,42 +2,50 @@
 
 use serde_json::Value;
 
-use super::{Call, Kind};
+use super::json::Fields;
+use super::records::{Call, Kind};
 
 pub(super) enum Purpose {
     Evidence(Kind),
     /// Asks the user something.
     Question,
+    /// Asks the user to approve a plan.
+    Plan,
     /// Hands work to a sub-agent, whose prompt and report are a model's prose.
     Delegation,
-    /// Plans, todo lists, skills and the host's own bookkeeping.
+    /// Todo lists, skills and the host's own bookkeeping.
     Prose,
 }
 
 pub(super) fn purpose(name: &str) -> Purpose {
-    let plain = name
-        .rsplit("__")
-        .next()
-        .unwrap_or(name)
-        .to_ascii_lowercase()
-        .replace(['_', '-', '.'], "");
+    let own_name = name.rsplit("__").next().unwrap_or(name);
+    let plain = own_name.to_ascii_lowercase().replace(['_', '-', '.'], "");
+    let is_a_servers = own_name != name;
     match plain.as_str() {
+        // A server's tool of such a name has nothing to do with files or agents.
+        "create" | "insert" | "view" | "sql" | "sendmessage" if is_a_servers => {
+            Purpose::Evidence(Kind::Other)
+        }
         "bash" | "shell" | "shellcommand" | "execcommand" | "localshell" | "containerexec"
         | "powershell" | "usershell" => Purpose::Evidence(Kind::Command),
-        "read" | "readfile" | "notebookread" | "viewimage" => Purpose::Evidence(Kind::Read),
+        "read" | "readfile" | "notebookread" | "viewimage" | "view" => {
+            Purpose::Evidence(Kind::Read)
+        }
         "edit" | "multiedit" | "write" | "notebookedit" | "applypatch" | "patch" | "editfile"
-        | "writefile" => Purpose::Evidence(Kind::Edit),
+        | "writefile" | "create" | "strreplace" | "insert" => Purpose::Evidence(Kind::Edit),
         "askuserquestion" | "askuser" | "question" | "questionnaire" | "requestuserinput" => {
             Purpose::Question
         }
+        "exitplanmode" | "planexit" => Purpose::Plan,
         "task" | "agent" | "subagent" | "spawnagent" | "resumeagent" | "followuptask"
         | "sendinput" | "sendmessage" | "workflow" => Purpose::Delegation,
         "todo" | "todowrite" | "todoread" | "taskcreate" | "taskupdate" | "tasklist"
-        | "taskget" | "updateplan" | "enterplanmode" | "exitplanmode" | "planenter"
-        | "planexit" | "skill" | "slashcommand" | "toolsearch" | "wait" | "waitagent"
-        | "closeagent" | "listagents" | "agentoutputtool" | "teamcreate" | "teamdelete"
-        | "think" | "sequentialthinking" | "creategoal" | "updategoal" | "getgoal"
-        | "schedulewakeup" | "sendusermessage" | "structuredoutput" | "invalid" => Purpose::Prose,
+        | "taskget" | "updateplan" | "enterplanmode" | "planenter" | "reportintent"
+        | "updatetodo" | "taskcomplete" | "readagent" | "storememory" | "sql" | "skill"
+        | "slashcommand" | "toolsearch" | "wait" | "waitagent" | "closeagent" | "listagents"
+        | "agentoutputtool" | "teamcreate" | "teamdelete" | "think" | "sequentialthinking"
+        | "creategoal" | "updategoal" | "getgoal" | "schedulewakeup" | "sendusermessage"
+        | "structuredoutput" | "invalid" => Purpose::Prose,
         _ => Purpose::Evidence(Kind::Other),
     }
 }
@@ -141,52 +149,18 @@ fn write_fields(out: &mut String, name: &str, value: &Value) {
     }
 }
 
-/// A question tool's questions and options, for `evidence` to show beside the answer.
-pub(super) fn question_text(arguments: &Value) -> String {
-    let questions = arguments["questions"]
-        .as_array()
-        .map_or(std::slice::from_ref(arguments), Vec::as_slice);
-    let mut lines = Vec::new();
-    for question in questions {
-        lines.extend(
-            question["question"]
-                .as_str()
-                .or(question["prompt"].as_str())
-                .map(String::from),
-        );
-        for option in question["options"].as_array().into_iter().flatten() {
-            let label = option["label"]
-                .as_str()
-                .or(option.as_str())
-                .unwrap_or_default();
-            lines.push(match option["description"].as_str() {
-                Some(description) => format!("- {label}: {description}"),
-                None => format!("- {label}"),
-            });
-        }
-    }
-    lines.join("\n")
+/// The plan that a call asks the user to approve.
+pub(super) fn plan_text(arguments: &Value) -> String {
+    arguments["plan"]
+        .as_str()
+        .unwrap_or(arguments.text("summary"))
+        .into()
 }
 
-/// The answers in a question tool's record, one question a line. Hosts nest them in lists and maps.
-pub(super) fn answer_text(answers: &Value) -> String {
-    let join = |items: &mut dyn Iterator<Item = &Value>| {
-        items
-            .map(answer_text)
-            .filter(|text| !text.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    match answers {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => join(&mut items.iter()),
-        Value::Object(fields) => match ["answers", "answer", "label"]
-            .iter()
-            .find_map(|key| fields.get(*key))
-        {
-            Some(answer) => answer_text(answer),
-            None => join(&mut fields.values()),
-        },
-        _ => String::new(),
-    }
+/// Whether a call starts one of the hosts' sub-agents that may not edit.
+pub(super) fn only_explores(arguments: &Value) -> bool {
+    let agent = arguments["subagent_type"]
+        .as_str()
+        .unwrap_or(arguments.text("agent_type"));
+    matches!(agent, "Explore" | "Plan" | "explore" | "explorer")
 }

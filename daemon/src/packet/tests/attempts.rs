@@ -132,7 +132,10 @@ fn a_restart_from_a_checkpoint_tells_kept_changes_from_abandoned_ones() {
         &packet,
         "`cargo test` failed (exit 101) with the abandoned changes [T4]",
     );
-    assert_has(&packet, "Start from checkpoint 2");
+    assert_has(
+        &packet,
+        "Start from where this task began: the work before it stays",
+    );
 }
 
 /// Backups hold this form. If this snapshot has to change by more than a new field, old backups stop loading.

@@ -82,10 +82,11 @@ fn a_small_budget_keeps_the_open_failure_and_says_what_is_left_out() {
 fn old_lessons_do_not_crowd_out_the_present() {
     let mut session = asked("Go.").edit("a");
     for case in 0..200 {
-        let fails = format!("test case_{case} ... FAILED");
+        let fails = format!("test case_{case} ... FAILED\nassertion failed");
         session = session
             .run("cargo test", &fails, 101)
             .edit("a")
+            .edit("b")
             .run("cargo test", &fails, 101)
             .edit("a")
             .pass();
@@ -93,18 +94,22 @@ fn old_lessons_do_not_crowd_out_the_present() {
     let packet = session.fail().task().render(6000);
     assert_has(&packet, "assertion failed: year == 2024");
     assert_has(section(&packet, "Verification"), "`cargo test` failed");
-    assert_eq!(section(&packet, "Lessons").matches("survived").count(), 5);
+    assert_eq!(section(&packet, "Lessons").matches("survived").count(), 3);
 }
 
 #[test]
-fn a_reply_is_marked_and_what_it_answered_stays_behind_its_id() {
+fn a_reply_is_marked_and_what_it_answered_can_be_kept_behind_its_id() {
     let task = asked("Fix it.")
         .prose("A: cache. B: index.")
         .say("yes, option B")
         .prose("Done.")
         .say("Add a test.")
         .task();
-    let packet = task.render(DEFAULT_BUDGET);
+    assert_has(
+        &task.render(DEFAULT_BUDGET),
+        "~ A: cache. B: index.\n> yes, option B\n",
+    );
+    let packet = task.clone().showing_accepted(false).render(DEFAULT_BUDGET);
     assert_has(&packet, "[U2] (reply)\n> yes, option B\n\n[U3]\n");
     assert_lacks(&packet, "cache");
     let Evidence::User(reply) = task.evidence("[u2]").unwrap() else {

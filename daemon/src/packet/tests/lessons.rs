@@ -34,6 +34,10 @@ fn each_order_of_edits_and_outcomes_proves_its_own_lesson() {
         ),
         (
             go().fail().run("sed -i s/a/b/ a", "", 0).fail(),
+            "The same failure [T1] [T3] survived an edit to `a` [T2].",
+        ),
+        (
+            go().fail().run("cargo fmt", "", 0).fail(),
             "The same failure [T1] [T3] survived an edit from the shell [T2].",
         ),
         (

@@ -1,9 +1,7 @@
 use jiff::Timestamp;
 use pi_refactor_protocol::Outcome::{self, Failed, Ok, Unknown};
 
-use super::super::scope::Scope;
 use super::{FAILS, PASSES, asked, assert_has, assert_lacks, section};
-use crate::trace::shell::steps;
 use crate::trace::tests::fixture;
 
 #[test]
@@ -112,35 +110,6 @@ fn a_check_passes_only_on_its_own_exit_code_or_words() {
         ("pytest --version", "", 0, None),
     ] {
         assert_eq!(verdict(command, output, code), wanted, "{command}");
-    }
-}
-
-#[test]
-fn a_check_includes_another_only_if_it_runs_all_of_it() {
-    let includes =
-        |wide, narrow| Scope::of(&steps(wide)[0]).includes(&Scope::of(&steps(narrow)[0]));
-    for (wide, narrow) in [
-        ("cargo test", "cargo test -p parser dates -- --nocapture"),
-        ("pytest", "uv run pytest -x tests/a.py -k dates"),
-        ("go test ./...", "go test ./db -run TestA -v"),
-        ("go test ./db/...", "go test ./db/"),
-        (
-            "go test -tags e2e -run TestA ./db",
-            "go test -tags=e2e -run TestA_b ./db",
-        ),
-    ] {
-        assert!(includes(wide, narrow) && !includes(narrow, wide), "{wide}");
-    }
-    for (one, other) in [
-        ("cargo build", "cargo test"),
-        ("cargo test", "cargo test --all-features"),
-        ("make", "make test"),
-        ("go test", "go test ./db"),
-        ("go test ./...", "SLOW=1 go test ./db"),
-        ("go test -run TestA", "go test -run 'TestA|TestB'"),
-        ("npm run test", "npm run test:e2e"),
-    ] {
-        assert!(!includes(one, other), "{one}");
     }
 }
 

@@ -3,9 +3,9 @@ use proptest::sample::{Index, select};
 use serde_json::Value;
 
 use super::super::layout::Section;
-use super::super::quote::regex;
 use super::super::{DEFAULT_BUDGET, packet_of};
 use super::{FAILS, PASSES, Session, asked};
+use crate::trace::patterns::regex;
 use crate::trace::tests::{fixture, seeded};
 
 /// Text that tries to pass for a part of the packet, or to break a line.

@@ -6,11 +6,15 @@ use pi_refactor_protocol::Outcome;
 use serde_json::{Value, json};
 
 use crate::trace::json::{Content, Fields, tagged};
-use crate::trace::recorder::{Recorder, USER_SHELL};
-use crate::trace::{Call, Kind};
+use crate::trace::recorder::Recorder;
+use crate::trace::records::{Call, Kind, USER_SHELL};
 
 #[derive(Default)]
 pub(super) struct Calls {
+    /// Each call that started a sub-agent, with that agent's thread.
+    pub(super) sub_agents: Vec<(String, String)>,
+    /// The last goal that the agent set for itself.
+    pub(super) agents_goal: String,
     /// Commands that outlived their call: the call's id by the process's.
     running: HashMap<String, String>,
     /// `write_stdin` calls: the id of the command's call by theirs.
@@ -34,6 +38,9 @@ impl Calls {
             item.text("call_id"),
             item["name"].as_str().unwrap_or("local_shell"),
         );
+        if name == "create_goal" {
+            self.agents_goal = arguments.text("objective").into();
+        }
         if name == "write_stdin" {
             let process = arguments["session_id"].to_string();
             self.polls.insert(
@@ -69,11 +76,17 @@ impl Calls {
                 &serde_json::from_str(&content.text).unwrap_or_default(),
             );
         }
-        let first_line = content.text.lines().next().unwrap_or_default();
-        if first_line.len() < 300
-            && (first_line.contains("rejected by user")
-                || first_line.starts_with("unsupported call"))
+        if content.text.starts_with("{\"agent_id\"")
+            && let Ok(mut started) = serde_json::from_str::<Value>(&content.text)
         {
+            self.sub_agents.extend(
+                started
+                    .pull_text("agent_id")
+                    .map(|thread| (id.clone(), thread)),
+            );
+        }
+        let first_line = content.text.lines().next().unwrap_or_default();
+        if never_ran(first_line) {
             return out.withdraw(&id);
         }
         if let Some((_, script)) = self.script.as_ref().filter(|(script, _)| *script == id)
@@ -196,13 +209,28 @@ impl Calls {
     }
 }
 
+fn never_ran(first_line: &str) -> bool {
+    const OPENINGS: [&str; 6] = [
+        "unsupported call",
+        "failed to parse function arguments",
+        "exec_command failed",
+        "approval policy is",
+        "Command blocked by",
+        "patch rejected",
+    ];
+    (first_line.len() < 300 && first_line.contains("rejected by user"))
+        || OPENINGS
+            .iter()
+            .any(|opening| first_line.starts_with(opening))
+}
+
 fn event_id(event: &Value) -> String {
     event["call_id"].as_str().unwrap_or(event.text("id")).into()
 }
 
 /// Adds a result as the model saw it. Returns the process's id if the command is still running.
 fn add_result(call: &mut Call, content: Content) -> Option<String> {
-    let Content { text, images } = content;
+    let Content { text, images, .. } = content;
     call.images.extend(images);
     if text.starts_with("{\"output\":")
         && let Ok(mut old) = serde_json::from_str::<Value>(&text)

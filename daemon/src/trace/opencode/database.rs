@@ -1,19 +1,30 @@
 //! OpenCode's SQLite database, opened read-only. It also holds credentials, so only three tables are queried.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Code, Error};
+use pi_refactor_protocol::{Code, Error, Host};
 use rusqlite::{Connection, OpenFlags};
 use serde_json::{Value, json};
 
-use super::Reader;
 use super::export::parse;
-use crate::trace::discover::is_within;
-use crate::trace::input::not_a_transcript;
-use crate::trace::{Selector, Trace};
+use super::reader::Reader;
+use crate::caller::Environment;
+use crate::trace::dialect::{Found, Selector};
+use crate::trace::errors::not_a_transcript;
+use crate::trace::places::{self, is_within};
+use crate::trace::records::Trace;
 
-pub(in crate::trace) fn read_database(path: &Path, selector: Selector) -> Result<Trace, Error> {
+/// How many of the newest messages a reading since a mark takes at most.
+const MOST_NEW: i64 = 500;
+
+/// With a mark, only the messages since. Also returns the mark for the next time.
+pub(in crate::trace) fn read_database(
+    path: &Path,
+    selector: Selector,
+    mark: Option<u64>,
+) -> Result<(Trace, u64), Error> {
     let name = path.display().to_string();
     let failed = |error: rusqlite::Error| not_a_transcript(&name, &error.to_string());
     let mut connection = open(path).map_err(failed)?;
@@ -28,15 +39,52 @@ pub(in crate::trace) fn read_database(path: &Path, selector: Selector) -> Result
             Code::TranscriptMissing.failed(format!("{name} has no session {wanted}."), hint)
         );
     };
-    read_session(&database, &session).map_err(failed)
+    let (mut reader, mark) = read_session(&database, &session, mark).map_err(failed)?;
+    read_sub_agents(&database, &mut reader, &mut HashSet::from([session]));
+    Ok((reader.finish(), mark))
 }
 
-/// The selected session's id, and when it last changed.
-pub(in crate::trace) fn newest_session(
-    path: &Path,
-    selector: Selector,
-) -> Option<(String, Timestamp)> {
-    choose(&open(path).ok()?, selector).ok()?
+/// `seen` keeps sessions that name each other from being read for ever.
+fn read_sub_agents(database: &Connection, parent: &mut Reader, seen: &mut HashSet<String>) {
+    for (call, session) in std::mem::take(&mut parent.sub_agents) {
+        if !seen.insert(session.clone()) {
+            continue;
+        }
+        // The user may have deleted the session.
+        if let Ok((mut child, _)) = read_session(database, &session, None) {
+            read_sub_agents(database, &mut child, seen);
+            parent.out.adopt(&call, child.out);
+        }
+    }
+}
+
+pub(super) fn find(selector: Selector, environment: &Environment) -> Option<Found> {
+    let in_database = |path: PathBuf| {
+        let (session, changed) = choose(&open(&path).ok()?, selector).ok()??;
+        Some(Found {
+            path,
+            host: Host::OpenCode,
+            session,
+            changed,
+        })
+    };
+    let found = databases(environment).into_iter().filter_map(in_database);
+    found.max_by_key(|found| found.changed)
+}
+
+/// Each release channel has a database of its own.
+fn databases(environment: &Environment) -> Vec<PathBuf> {
+    let data = places::folder(environment, "XDG_DATA_HOME", Some(".local/share"));
+    match (environment.get("OPENCODE_DB").map(Path::new), data) {
+        (Some(path), _) if path.is_absolute() => vec![path.to_owned()],
+        (_, None) => Vec::new(),
+        (Some(name), Some(data)) => vec![data.join("opencode").join(name)],
+        (None, Some(data)) => {
+            let mut files = places::files_under(&data.join("opencode"), 0);
+            files.retain(|path| places::has_extension(path, "db"));
+            files
+        }
+    }
 }
 
 fn open(path: &Path) -> rusqlite::Result<Connection> {
@@ -71,7 +119,12 @@ fn choose(
     Ok(None)
 }
 
-fn read_session(database: &Connection, session: &str) -> rusqlite::Result<Trace> {
+/// A mark is the time at which the last message that was read was created.
+fn read_session(
+    database: &Connection,
+    session: &str,
+    mark: Option<u64>,
+) -> rusqlite::Result<(Reader, u64)> {
     let mut reader = Reader::default();
     let (folder, revert): (String, Option<String>) = database.query_row(
         "SELECT directory, revert FROM session WHERE id = ?1",
@@ -82,8 +135,12 @@ fn read_session(database: &Connection, session: &str) -> rusqlite::Result<Trace>
         json!({ "id": session, "directory": folder, "revert": revert.as_deref().and_then(parse) }),
     );
 
-    let mut messages = database
-        .prepare("SELECT id, data FROM message WHERE session_id = ?1 ORDER BY time_created, id")?;
+    let mut messages = database.prepare(
+        "SELECT id, data, time_created FROM (
+             SELECT * FROM message WHERE session_id = ?1 AND time_created > ?2 ORDER BY time_created DESC LIMIT ?3
+         ) ORDER BY time_created, id",
+    )?;
+    let (mut newest, most) = mark.map_or((-1, -1), |mark| (mark.cast_signed(), MOST_NEW));
     let mut parts = database.prepare("SELECT data FROM part WHERE message_id = ?1 ORDER BY id")?;
     let mut damaged = 0;
     let mut object = |json: String| {
@@ -92,8 +149,11 @@ fn read_session(database: &Connection, session: &str) -> rusqlite::Result<Trace>
             None
         })
     };
-    for message in messages.query_map([session], |row| <(String, String)>::try_from(row))? {
-        let (id, data) = message?;
+    for message in messages.query_map((session, newest, most), |row| {
+        <(String, String, i64)>::try_from(row)
+    })? {
+        let (id, data, created) = message?;
+        newest = created;
         let Some(mut info) = object(data) else {
             continue;
         };
@@ -109,5 +169,5 @@ fn read_session(database: &Connection, session: &str) -> rusqlite::Result<Trace>
             "Skipped {damaged} of the session's rows, which are not valid JSON."
         ));
     }
-    Ok(reader.finish())
+    Ok((reader, newest.max(0).cast_unsigned()))
 }

@@ -9,10 +9,11 @@ use regex::bytes::Regex;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::Reader;
-use crate::trace::Trace;
-use crate::trace::input::{not_a_transcript, unreadable, without_lone_surrogates};
+use super::reader::Reader;
+use crate::trace::errors::{not_a_transcript, unreadable};
 use crate::trace::json::Fields;
+use crate::trace::lines::without_lone_surrogates;
+use crate::trace::records::Trace;
 
 const CHUNK: usize = 256 << 10;
 

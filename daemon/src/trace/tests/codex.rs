@@ -155,6 +155,7 @@ fn a_rewound_session_finds_its_start_compressed_in_the_archive_or_says_that_it_i
         packed,
     )
     .unwrap();
+    std::fs::copy(files[1].path(), day.join(files[1].file_name())).unwrap();
     let (joined, whole) = (at(&live), at(&last.path()));
     assert_eq!(
         (joined.users.len(), &joined.tools, &joined.warnings),

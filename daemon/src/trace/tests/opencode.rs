@@ -21,9 +21,15 @@ fn the_database_of_a_running_host_reads_as_its_export() {
         let before = std::fs::read(&path).unwrap();
         let (stored, exported) = (at(&path), recorded(&format!("opencode/{case}/export.json")));
         assert_eq!(
-            (stored.session, stored.users, stored.tools),
-            (exported.session, exported.users, exported.tools)
+            (&stored.session, words(&stored)),
+            (&exported.session, words(&exported))
         );
+        // Only the database holds a sub-agent's calls.
+        let (delegated, own): (Vec<_>, Vec<_>) = calls(&stored)
+            .into_iter()
+            .partition(|call| call.starts_with("ls ->"));
+        assert_eq!(own, calls(&exported));
+        assert_eq!(delegated.len(), usize::from(case == "tui-undo"));
         assert_eq!(std::fs::read(&path).unwrap(), before);
 
         let selector = Selector {

@@ -1,4 +1,14 @@
-use super::super::shell::{changes_files, steps};
+use super::super::shell::steps;
+use super::super::{Call, Kind};
+
+fn changes_files(command: &str) -> bool {
+    Call {
+        kind: Kind::Command,
+        input: command.into(),
+        ..Call::default()
+    }
+    .changes_files()
+}
 
 #[test]
 fn programs_are_found_past_quotes_wrappers_and_here_documents() {
@@ -53,8 +63,8 @@ fn edits_from_the_shell_are_told_from_looking() {
     ];
     edits
         .into_iter()
-        .for_each(|command| assert!(changes_files(command, &steps(command)), "{command}"));
+        .for_each(|command| assert!(changes_files(command), "{command}"));
     looks
         .into_iter()
-        .for_each(|command| assert!(!changes_files(command, &steps(command)), "{command}"));
+        .for_each(|command| assert!(!changes_files(command), "{command}"));
 }

@@ -1,5 +1,6 @@
 //! What one check covers, so that a wider run that passed can settle a narrower one that failed.
 
+use crate::trace::patterns::is_among;
 use crate::trace::shell::{self, Step};
 
 /// Options that pick a part of what would run anyway, or do not change it. Any other may bring in more.
@@ -8,6 +9,9 @@ const NARROWING: &str = "-run -k -t -x -s -p -c -o -timeout -count -failfast -sh
 /// Programs whose operands name further work, not a part of it.
 const TAKE_TARGETS: &str =
     "make gmake just task rake ninja mvn mvnw gradle gradlew sbt bazel tox nox turbo nx";
+/// Programs that run what a project has defined under a name.
+const RUN_TASKS: &str =
+    "make gmake just task rake mise npm pnpm yarn bun turbo nx tox nox pre-commit";
 /// Ends a word that stands for all that begin like it, as in Go's `./...`.
 const WILDCARD: &str = "...";
 
@@ -35,11 +39,11 @@ impl<'a> Scope<'a> {
                 });
             }
         }
-        let before_program = &step.words[..step.words.len() - step.invocation().len()];
-        let variables = before_program
+        let variables = step
+            .prefix()
             .iter()
             .copied()
-            .filter(|word| word.contains('='))
+            .filter(|word| shell::is_assignment(word))
             .collect();
         Self {
             program: step.program(),
@@ -48,15 +52,59 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Whether it picks tests by the start of their names, and this is one of them.
+    pub(super) fn selects(&self, test: &str) -> bool {
+        let mut starts = self
+            .words
+            .iter()
+            .filter_map(|word| word.strip_suffix(WILDCARD));
+        starts.any(|start| !start.is_empty() && test.starts_with(start))
+    }
+
+    /// Whether this may run what `other` runs, as `make ci` may. `is_build` says that `other` failed before any test.
+    pub(super) fn may_include(&self, other: &Self, is_build: bool) -> bool {
+        let names = |list: &str| {
+            let mut parts = self
+                .words
+                .iter()
+                .flat_map(|word| word.split([':', '-', '_']));
+            parts.any(|part| is_among(part, list))
+        };
+        if !is_among(self.program, RUN_TASKS) && !self.program.ends_with(".sh") {
+            let compiles = |scope: &Self| {
+                scope
+                    .words
+                    .first()
+                    .is_some_and(|it| is_among(it, "build test check vet"))
+            };
+            return is_build
+                && matches!(self.program, "go" | "cargo")
+                && self.program == other.program
+                && compiles(self)
+                && compiles(other);
+        }
+        let is_another_task = is_among(other.program, RUN_TASKS)
+            && !other.words.iter().any(|word| word.contains(['/', '.']));
+        let is_lint =
+            other.program.contains("lint") || other.words.iter().any(|word| word.contains("lint"));
+        let own_kind = match () {
+            _ if is_another_task => "",
+            _ if is_lint => "lint",
+            _ if is_build => "build test tests typecheck lint",
+            _ => "test tests",
+        };
+        names("ci all check verify validate") || names(own_kind) || self.program.ends_with(".sh")
+    }
+
     /// Whether this runs all that `other` runs. In doubt, it does not.
     pub(super) fn includes(&self, other: &Self) -> bool {
         if self.program != other.program {
             return false;
         }
         let narrows = |word: &String| match word.starts_with('-') {
-            true => NARROWING.split(' ').any(|known| known == word),
+            true => is_among(word, NARROWING),
             false if self.program == "go" => !word.starts_with('.'),
-            false => !TAKE_TARGETS.split(' ').any(|known| known == self.program),
+            false => !is_among(self.program, TAKE_TARGETS),
         };
         let is_no_narrower =
             |own: &String| own == "./..." || other.words.iter().any(|word| spans(own, word));

@@ -1,10 +1,12 @@
 //! The one table of test runners, compilers and linters: how each is called, and how its output shows the result.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, RegexSet};
 
-use super::quote::regex;
+use crate::trace::patterns::{any_of, is_among, regex};
+use crate::trace::shell::Step;
 
 /// Each pattern matches within one line. Any runner's output may appear under any command, since scripts wrap them.
 struct Runner {
@@ -34,17 +36,18 @@ const RUNNERS: &[Runner] = &[
         ],
     },
     Runner {
-        command: r"go (test|build|vet)|gotestsum|golangci-lint|staticcheck",
+        command: r"go (test|build|vet)|gotestsum|golangci-lint run|staticcheck",
         failing_test: &[r"--- FAIL: (\S+)"],
         failure: &[
             r"^(?:vet: )?\S+\.go:[0-9]+:[0-9]+: ",
             r"^panic: ",
+            r"^[1-9][0-9]* issues?:$",
             r"^FAIL(?:$|[\t :])",
         ],
         success: &[r"^ok[ \t]", r"^PASS(?:$|[ :])", r"^0 issues\."],
     },
     Runner {
-        command: r"pytest|py\.test|tox|nox|mypy|pyright|ruff check|flake8|pylint|python[0-9.]* (-m (pytest|unittest|mypy|ruff check|compileall|py_compile)|manage\.py test)",
+        command: r"pytest|py\.test|tox|nox|mypy|pyright|ruff check|(ruff format|black|isort) (\S+ )*--check|flake8|pylint|python[0-9.]* (-[A-Za-z] )*?(-m (pytest|unittest|mypy|ruff check|compileall|py_compile)|manage\.py test)",
         failing_test: &[
             r"^(?:FAILED|ERROR) (\S+\.py(?:::\S+)?)",
             r"^(\S+\.py::\S+) (?:FAILED|ERROR)",
@@ -89,7 +92,7 @@ const RUNNERS: &[Runner] = &[
         ],
     },
     Runner {
-        command: r"((pnpm|yarn|bun) )?(tsc|tsgo|vue-tsc|eslint|oxlint|(biome|ultracite|deno) (check|lint|ci)|(next|vite) build)",
+        command: r"((pnpm|yarn|bun) )?(tsc|tsgo|vue-tsc|eslint|oxlint|(biome|ultracite|deno) (check|lint|ci)|(next|vite) build|(prettier|oxfmt) (\S+ )*--check)",
         failing_test: &[],
         failure: &[
             r"error TS[0-9]+: ",
@@ -149,23 +152,39 @@ const RUNNERS: &[Runner] = &[
     },
     // Task runners and scripts count as checks when their names say so.
     Runner {
-        command: r"(g?make( -\S+)*$)|(g?make|just|task|mise|rake|npm|pnpm|yarn|bun|turbo|nx|deno task|composer)( \S+){0,3}? (\S+[:_-])?(tests?|check|lint|build|type-?check|compile|verify|validate|ci|all)([:_-]\S+)?|((ba|z)?sh |node |python[0-9.]* |ruby |tsx |bun )?(\S*[/_.-])?(tests?|check|build|lint|verify|ci)([/_.-]\S*)?|pre-commit run",
+        command: r"(g?make( -\S+)*$)|(g?make|just|task|mise|rake|npm|pnpm|yarn|bun|turbo|nx|deno task|composer)( \S+){0,3}? (\S+[:_-])?(tests?|check|lint|build|type-?check|compile|verify|validate|ci|all)([:_-]\S+)?|((ba|z)?sh |node |python[0-9.]* |ruby |tsx |bun )?(\S*[/_.-])?(tests?|check|build|lint|verify|ci)([/_.-]\S*)?|pre-commit run|terraform validate",
         failing_test: &[],
         failure: &[
             r"^npm (?:ERR!|error) ",
             r"ELIFECYCLE",
+            r"^ERROR task failed",
+            r"^error: script .* exited with code",
             r"^(?:[A-Z][A-Za-z]*)?Error(?: \[\S+\])?: ",
         ],
         success: &[],
     },
 ];
 
+/// What task runners put before each line of a task's output: `[lint] `, `web:test: `, `packages/ui test: `.
+const TASK_PREFIX: &str =
+    r"(?:\[[a-z/][a-z0-9:/_-]*\] |[@a-z][a-z0-9/_-]*(?::|/[a-z0-9_-]+ )[a-z][a-z:-]*: )?";
+
+/// A class such as `\S` would cover all of Unicode and slow the search, so it is spelt out.
+fn spelt_out(pattern: &str) -> String {
+    pattern.replace(r"\S", r"[^ \t\r\n]")
+}
+
 fn union(patterns: impl Iterator<Item = &'static &'static str>) -> Regex {
-    // A class such as `\S` would cover all of Unicode and slow the search, so it is spelt out.
-    let patterns: Vec<String> = patterns
-        .map(|pattern| pattern.replace(r"\S", r"[^ \t\r\n]"))
-        .collect();
-    regex(&format!("(?mR){}", patterns.join("|")))
+    let (mut at_start, mut anywhere) = (Vec::new(), Vec::new());
+    for pattern in patterns {
+        match pattern.strip_prefix('^') {
+            Some(rest) => at_start.push(rest),
+            None => anywhere.push(*pattern),
+        }
+    }
+    let at_start = format!("(?mR)^{TASK_PREFIX}(?:{})", at_start.join("|"));
+    anywhere.insert(0, &at_start);
+    regex(&spelt_out(&anywhere.join("|")))
 }
 
 static FAILING_TEST: LazyLock<Regex> =
@@ -188,14 +207,39 @@ pub(super) fn is_check(invocation: &str) -> bool {
             commands.join("|").replace(r"\S", "[^ ]")
         ))
     });
-    COMMAND.is_match(invocation)
-        && !invocation
-            .split(' ')
-            .any(|word| matches!(word, "--version" | "--help" | "install"))
+    static NO_CHECK: LazyLock<Regex> = LazyLock::new(|| {
+        any_of(&[
+            r" (?:--version|--help|-h|--list|-list|--listTests|--collect-only|--init|--watch|--showConfig)(?: |$)",
+            r"^(?:npm|pnpm|yarn|bun|mise|composer) (?:ci|i|install|view|info|why|ls|list|tasks|config|audit|outdated)(?: |$)",
+            r"^(?:g?make|ninja|mvnw?|gradlew?) (?:-n|install|clean|help|tasks|dependencies)$",
+            r"^[^ ]+ (?:version|help|list)$|^go (?:run|doc)",
+        ])
+    });
+    COMMAND.is_match(invocation) && !NO_CHECK.is_match(invocation)
+}
+
+/// Whether a check prints nothing when all is well.
+pub(super) fn passes_in_silence(step: &Step) -> bool {
+    let is_gos = step.program() == "go" && matches!(step.subcommand(), "build" | "vet");
+    is_gos
+        || step.has(&["--check"])
+        || is_among(
+            step.program(),
+            "tsc tsgo eslint gcc g++ cc clang javac shellcheck staticcheck",
+        )
 }
 
 pub(super) fn shows_failure(output: &str) -> bool {
-    FAILURE.is_match(output)
+    // Tests that pass log errors too.
+    static LOGGED: LazyLock<Regex> = LazyLock::new(|| regex(r"Error(?: \[[^ ]+\])?: $"));
+    let mut has_logged_error = false;
+    for found in FAILURE.find_iter(output) {
+        if !LOGGED.is_match(found.as_str()) {
+            return true;
+        }
+        has_logged_error = true;
+    }
+    has_logged_error && !shows_success(output)
 }
 
 pub(super) fn shows_failing_test(output: &str) -> bool {
@@ -206,11 +250,82 @@ pub(super) fn shows_success(output: &str) -> bool {
     SUCCESS.is_match(output)
 }
 
-/// In order of appearance, with repeats.
-pub(super) fn failing_tests(output: &str) -> impl Iterator<Item = &str> {
-    FAILING_TEST
+/// How many different verdicts of success the output holds.
+pub(super) fn kinds_of_success(output: &str) -> usize {
+    static KINDS: LazyLock<RegexSet> = LazyLock::new(|| {
+        let patterns = RUNNERS.iter().flat_map(|it| it.success);
+        let patterns = patterns.map(|pattern| {
+            spelt_out(&format!(
+                "(?m){}",
+                pattern.replacen('^', &format!("^{TASK_PREFIX}"), 1)
+            ))
+        });
+        RegexSet::new(patterns).expect("the patterns are valid")
+    });
+    let verdicts: Vec<&str> = SUCCESS
+        .find_iter(output)
+        .map(|found| found.as_str())
+        .collect();
+    KINDS.matches(&verdicts.join("\n")).iter().count()
+}
+
+/// Whether a runner says that it ran no test, and none says that it ran any.
+pub(super) fn shows_no_tests(output: &str) -> bool {
+    static NONE: LazyLock<Regex> = LazyLock::new(|| {
+        any_of(&[
+            r"no tests to run|no test files|no tests ran|collected 0 items|running 0 tests|Ran 0 tests|No tests? (?:files )?(?:were )?found",
+            r" 0 pass(?:ed|ing)?(?-u:\b)|(?:#|ℹ) pass 0|Tests:? +[0-9]+ skipped(?:, [0-9]+ total| \()",
+        ])
+    });
+    static SOME: LazyLock<Regex> = LazyLock::new(|| {
+        any_of(&[
+            r"(?mR)(?:^|\] )ok[ \t]+[^ \t]+[ \t]+(?:\(cached\)|[0-9.]+s)(?:[ \t]+coverage[^\[\n]*)?$",
+            r"[1-9][0-9]* (?:pass|issues)|(?:#|ℹ) pass [1-9]|--- PASS|Ran [1-9]",
+        ])
+    });
+    // `go test ./... | tail` may show only packages that have no tests.
+    let is_explicit = |found: regex::Match| {
+        found.as_str() != "no test files" || output.trim().lines().count() == 1
+    };
+    NONE.find_iter(output).any(is_explicit) && !SOME.is_match(output)
+}
+
+/// In order, without repeats, the cases of a test that is named itself, or the short forms of a name also given in full.
+pub(super) fn failing_tests(output: &str) -> Vec<&str> {
+    let mut seen = HashSet::new();
+    let found = FAILING_TEST
         .captures_iter(output)
-        .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()))
+        .filter_map(|found| found.iter().skip(1).flatten().next());
+    let mut names: Vec<&str> = found
+        .map(|name| name.as_str())
+        .filter(|name| seen.insert(*name))
+        .collect();
+    let mut short_forms = HashSet::new();
+    for name in &names {
+        let tails = name
+            .match_indices(['.', '›'])
+            .map(|(at, mark)| name[at + mark.len()..].trim_start());
+        short_forms.extend(tails);
+    }
+    let is_a_case = |name: &str| {
+        name.split_once('/')
+            .is_some_and(|(test, _)| seen.contains(test))
+    };
+    names.retain(|name| !short_forms.contains(name) && !is_a_case(name));
+    names
+}
+
+/// Whether the line names a failing test, and does not go on to say why.
+pub(super) fn only_names_a_test(line: &str) -> bool {
+    FAILING_TEST
+        .find(line)
+        .is_some_and(|found| !line[found.end()..].starts_with(" - "))
+}
+
+/// Whether the line points at a line of source, as a compiler's errors do.
+pub(super) fn names_a_line(line: &str) -> bool {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| regex(r"\.[a-z]+[:(][0-9]+"));
+    PLACE.is_match(line)
 }
 
 /// The numbers of the lines that show a failure, from 0.
@@ -223,37 +338,4 @@ pub(super) fn failure_lines(output: &str) -> impl Iterator<Item = usize> {
             *counted = found.start();
             Some(*line)
         })
-}
-
-pub(super) fn shows_missing_folder(output: &str) -> bool {
-    static NO_FOLDER: LazyLock<Regex> =
-        LazyLock::new(|| regex(r"\bcd:.*(?:[Nn]o such file or directory|can't cd to)"));
-    output.lines().take(2).any(|line| NO_FOLDER.is_match(line))
-}
-
-/// git begins its errors as compilers do.
-pub(super) fn shows_git_error(output: &str) -> bool {
-    static GIT_ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        regex(
-            r"(?m)^(?:CONFLICT \(|error: (?:could not apply|failed to push|pathspec|Your local changes)|fatal: )",
-        )
-    });
-    GIT_ERROR.is_match(output)
-}
-
-/// The program that the shell could not find.
-pub(super) fn missing_program(output: &str) -> Option<&str> {
-    static MISSING: LazyLock<Regex> = LazyLock::new(|| {
-        regex(
-            r"(?mR)command not found: ([^ \r\n]+)$|([^ :\r\n]+): command not found$|sh: [0-9]+: ([^ :\r\n]+): not found$",
-        )
-    });
-    output
-        .contains("not found")
-        .then(|| MISSING.captures(output))??
-        .iter()
-        .skip(1)
-        .flatten()
-        .next()
-        .map(|name| name.as_str())
 }

@@ -1,0 +1,74 @@
+//! One attempt, as backups store it: a field may be added, with a default, but never renamed.
+
+use serde::{Deserialize, Serialize};
+
+use super::layout::Section;
+use crate::analysis::{self, facts::Facts};
+use crate::trace::{Call, Message, paths};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Attempt {
+    /// Counts from 1.
+    pub(super) number: u32,
+    pub(super) users: Vec<Message>,
+    pub(super) calls: Vec<Call>,
+    pub(super) facts: Facts,
+    /// What the calls' relative paths start from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) folder: Option<String>,
+    /// Set if this stands for attempts that are known only from their packet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) recalled: Option<Recalled>,
+}
+
+/// What a packet said, beside the user's words.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Recalled {
+    pub(super) notes: Vec<(Section, String)>,
+    /// The npm package's account of what the user asked for. Its packets hold nothing better.
+    pub(super) paraphrase: Vec<String>,
+    /// The message that was its objective, if others came before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) objective: Option<u32>,
+    /// What it said stood under a message, by that message's number.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) deeds: Vec<(u32, String)>,
+}
+
+impl Attempt {
+    pub(super) fn view(&self) -> analysis::Attempt<'_> {
+        analysis::Attempt {
+            number: self.number,
+            users: &self.users,
+            calls: &self.calls,
+            facts: &self.facts,
+            folder: self.folder.as_deref(),
+            objective: self.recalled.as_ref().and_then(|it| it.objective),
+        }
+    }
+
+    /// Gives paths from the worktree's root, if the session began in a subfolder or moved into this worktree.
+    pub(super) fn start_paths_at_root(&mut self) {
+        let (Some(folder), Some(root)) = (&self.folder, &self.facts.root) else {
+            return;
+        };
+        let is_inside = |path: &str| paths::under(root, &paths::join(folder, path)).is_some();
+        // Otherwise the two are likely one folder, which a link gives two names.
+        let is_related = is_inside("")
+            || self
+                .calls
+                .iter()
+                .flat_map(|call| call.paths.iter().chain(&call.folder))
+                .any(|path| is_inside(path));
+        if folder == root || !is_related {
+            return;
+        }
+        for call in &mut self.calls {
+            call.anchor(folder);
+            call.map_paths(|path| paths::relative_to(root, path));
+        }
+        self.folder = Some(root.clone());
+    }
+}

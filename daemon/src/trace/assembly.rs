@@ -1,0 +1,169 @@
+//! Turns what a reader recorded into a trace. The rules that all hosts share are here.
+
+use jiff::Timestamp;
+use pi_refactor_protocol::Host;
+
+use super::opening::{self, Opening};
+use super::recorder::{Event, Recorder, Standing};
+use super::records::{Call, Kind, Message, Trace};
+use super::shell::{self, Step};
+use super::{paths, secrets};
+
+pub(super) fn assemble(
+    recorded: Recorder,
+    host: Host,
+    standing: impl Fn(usize) -> Standing,
+) -> Trace {
+    let mut warnings = recorded.warnings;
+    if !recorded.unknown.is_empty() {
+        let kinds = recorded.unknown.join(", ");
+        warnings.push(format!(
+            "Skipped transcript records of an unknown kind: {kinds}."
+        ));
+    }
+    let is_commit = |id: &String| id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let mut assembly = Assembly {
+        trace: Trace {
+            host,
+            session: recorded.session.filter(|id| !id.is_empty()),
+            base_commit: recorded.base_commit.filter(is_commit),
+            folder: recorded.folder,
+            opening: None,
+            users: Vec::new(),
+            tools: Vec::new(),
+            warnings,
+        },
+        last_prose: None,
+        unseen_work: false,
+        delegated: Vec::new(),
+    };
+    for (node, event) in recorded.events {
+        assembly.take(event, standing(node));
+    }
+    assembly.catch_up(None);
+    drop_invocations(&mut assembly.trace);
+    assembly.trace
+}
+
+struct Assembly {
+    trace: Trace,
+    last_prose: Option<String>,
+    unseen_work: bool,
+    /// Sub-agents' calls whose time has not come, the latest first.
+    delegated: Vec<Call>,
+}
+
+impl Assembly {
+    fn take(&mut self, event: Event, standing: Standing) {
+        match (event, standing) {
+            (Event::Said(message), Standing::Live) => {
+                self.catch_up(message.time);
+                self.add_message(*message);
+            }
+            (Event::Injected(text), Standing::Live) => drop(self.take_opening(&text)),
+            (Event::Prose(text), Standing::Live) => self.last_prose = Some(text),
+            (Event::Call(call), Standing::Rewound) => self.unseen_work |= call.changes_files(),
+            (Event::Call(call), _) => {
+                self.catch_up(call.time);
+                self.add_call(*call);
+            }
+            (Event::Delegated(calls), Standing::Rewound) => {
+                self.unseen_work |= calls.iter().any(Call::changes_files);
+            }
+            (Event::Delegated(calls), _) => {
+                self.delegated.reverse();
+                self.delegated.extend(calls);
+                self.delegated.sort_by_key(|call| call.time);
+                self.delegated.reverse();
+            }
+            (Event::UnseenWork, _) => self.unseen_work = true,
+            _ => {}
+        }
+    }
+
+    /// Adds the sub-agents' calls up to that time, or all of them.
+    fn catch_up(&mut self, now: Option<Timestamp>) {
+        while let Some(call) = self
+            .delegated
+            .pop_if(|call| now.is_none() || call.time <= now)
+        {
+            self.add_call(call);
+        }
+    }
+
+    fn add_call(&mut self, mut call: Call) {
+        call.after_unseen_work = std::mem::take(&mut self.unseen_work);
+        call.number = self.trace.tools.len() as u32 + 1;
+        tidy(&mut call, self.trace.folder.as_deref().unwrap_or_default());
+        self.trace.tools.push(call);
+    }
+
+    fn add_message(&mut self, mut message: Message) {
+        let prose = self.last_prose.take();
+        message.answers = message.answers.or(prose).map(secrets::scrub);
+        if let Some(offer) = &mut message.offer {
+            offer.text = secrets::scrub(std::mem::take(&mut offer.text));
+        }
+        if let Some(before) = self.take_opening(&message.text) {
+            message.text = before;
+        }
+        if !message.is_empty() && !opening::is_our_prompt(&message.text) {
+            message.after_call = self.trace.tools.len() as u32;
+            self.trace.users.push(message);
+        }
+    }
+
+    /// A packet pasted after work began is the user's own text. Returns the words before an opening packet.
+    fn take_opening(&mut self, text: &str) -> Option<String> {
+        if self.trace.opening.is_some() || !self.trace.tools.iter().all(Call::is_the_users) {
+            return None;
+        }
+        let (before, opening) = Opening::find(text)?;
+        self.trace.opening = Some(opening);
+        Some(before)
+    }
+}
+
+/// Drops calls for a restart, and numbers the rest. A `/refactor` that set the agent to work is someone else's command.
+fn drop_invocations(trace: &mut Trace) {
+    const OURS: [&str; 4] = [
+        "/refactor",
+        "$refactor",
+        "/skill:refactor",
+        "/pi-refactor:refactor",
+    ];
+    let calls_us = |call: &Call| call.kind == Kind::Command && call.input.contains("pi-refactor");
+    let mut messages = std::mem::take(&mut trace.users).into_iter().peekable();
+    while let Some(mut message) = messages.next() {
+        let end = messages
+            .peek()
+            .map_or(trace.tools.len(), |next| next.after_call as usize);
+        let turn = &trace.tools[message.after_call as usize..end];
+        let first_word = message.text.split_whitespace().next().unwrap_or_default();
+        let is_ours = OURS.contains(&first_word)
+            && (turn.iter().all(Call::is_the_users) || turn.iter().any(calls_us));
+        if !is_ours {
+            message.number = trace.users.len() as u32 + 1;
+            trace.users.push(message);
+        }
+    }
+}
+
+fn tidy(call: &mut Call, folder: &str) {
+    call.input = secrets::mask(std::mem::take(&mut call.input));
+    call.output = secrets::scrub(std::mem::take(&mut call.output));
+    if call.kind == Kind::Command {
+        follow_shell(call);
+    }
+    call.map_paths(|path| secrets::mask(paths::relative_to(folder, path)));
+}
+
+/// Notes where a command went with `cd` before it did anything, and which files it printed.
+fn follow_shell(call: &mut Call) {
+    let began_in = call.folder.as_deref().unwrap_or_default();
+    let folder = paths::join(began_in, &shell::starting_folder(&call.input));
+    let steps = shell::steps(&call.input);
+    let shown = steps.iter().flat_map(Step::files_shown).take(64);
+    call.paths = shown.map(|path| paths::join(&folder, &path)).collect();
+    call.folder = Some(folder);
+}

@@ -1,0 +1,16 @@
+//! Regular expressions that are part of the source.
+
+use regex::Regex;
+
+pub(crate) fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
+
+pub(crate) fn any_of(patterns: &[&str]) -> Regex {
+    regex(&patterns.join("|"))
+}
+
+/// Whether `word` is in a list that is written with spaces between.
+pub(crate) fn is_among(word: &str, list: &str) -> bool {
+    list.split_ascii_whitespace().any(|known| known == word)
+}
