@@ -2,11 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { hasTmux, Terminal } from "../support/terminal.mjs";
-import { until } from "../support/until.mjs";
 import { agentRequests, claude, codex, opencode, setUp } from "./hosts.mjs";
 import { allText, endedTurns, enter } from "./task.mjs";
 
-const WORDS = ["one", "two", "three"];
+const WORDS = ["one", "two", "three", "four"];
 
 async function resumeAsTold(terminal, pattern) {
   await terminal.sees(pattern);
@@ -38,12 +37,7 @@ const PROGRAMS = [
       await terminal.sees(/back to before turn 2 too[^]*Write two/);
       terminal.press("C-u");
     },
-    async ownRewind(terminal) {
-      // The first takes back our reply, which is a message too.
-      await enter(terminal, "/undo");
-      await terminal.sees("1 message reverted");
-      terminal.press("C-x", "u");
-    },
+    ownRewind: (terminal) => terminal.press("C-x", "u"),
   },
   {
     host: codex,
@@ -60,7 +54,7 @@ const PROGRAMS = [
       terminal.press("Escape");
       await terminal.sees(/edit/i);
       terminal.press("Enter");
-      await terminal.sees(/^(?![^]*Wrote three)[^]*Write three/);
+      await terminal.sees(/^(?![^]*Wrote four)[^]*Write four/);
       // Its hooks hear of it only at the next prompt.
       model.script("Again.");
       terminal.press("Enter");
@@ -75,12 +69,13 @@ for (const { host, name, ready, landInCut, landInOld, ownRewind } of PROGRAMS) {
     const terminal = new Terminal(sandbox, [host.name], { rows: 200, columns: 80 });
     const look = () => process.env.LOOK && console.log(terminal.screen.replace(/(\n[ ┃]*){3,}/g, "\n\n"), "=========");
     await terminal.sees(ready);
-    for (const [index, word] of WORDS.entries()) {
+    const write = async (word) => {
       model.script({ tools: [host.shell(`echo ${word} > app.txt; git commit -qam ${word}`)] }, `Wrote ${word}.`);
       await enter(terminal, `Write ${word}.`);
       await terminal.sees(`Wrote ${word}.`);
-      await endedTurns(sandbox, index + 1);
-    }
+      await endedTurns(sandbox, WORDS.indexOf(word) + 1);
+    };
+    for (const word of WORDS.slice(0, 3)) await write(word);
 
     await enter(terminal, `${name} timeline`);
     await terminal.sees(/1 +Write one[^]*2 +Write two[^]*rewind N/);
@@ -88,10 +83,8 @@ for (const { host, name, ready, landInCut, landInOld, ownRewind } of PROGRAMS) {
       await enter(terminal, `${name} ${command}`);
       await terminal.sees(shown);
     }
-    look();
     await enter(terminal, `${name} rewind 2`);
     await landInCut(terminal);
-    look();
     assert.equal(sandbox.read("app.txt"), "one\n");
     assert.equal(agentRequests(model).length, 6);
 
@@ -101,21 +94,21 @@ for (const { host, name, ready, landInCut, landInOld, ownRewind } of PROGRAMS) {
     const sent = allText(agentRequests(model).at(-1).body);
     assert.match(sent, /Write one[^]*Wrote one[^]*Carry on/);
     assert.doesNotMatch(sent, /Write two|Wrote t|\[pi-refactor\]|Checkpoints +3/);
-    await until("the turn's end", () => sandbox.refactor("timeline").turns.at(3)?.ended);
+    await endedTurns(sandbox, 4);
     const { packet } = sandbox.refactor("refactor", "--dry-run");
     assert.deepEqual(packet.match(/^> .*\S/gm), ["> Write one.", "> Carry on."]);
 
     await enter(terminal, `${name} list`);
     await terminal.sees("goes to the newest");
-    look();
     await enter(terminal, `${name} undo`);
     await landInOld?.(terminal);
     await terminal.sees(/^(?![^]*Carried on)[^]*Wrote three/);
     assert.equal(sandbox.read("app.txt"), "three\n");
-    look();
+    await write("four");
+    assert.doesNotMatch(allText(agentRequests(model).at(-1).body), /Carry on|\[pi-refactor\]/);
 
     await ownRewind(terminal, model);
-    await terminal.sees(/refactor\s[^]{0,90}rewind\s[^]{0,90}3 makes/);
+    await terminal.sees(/refactor\s[^]{0,90}rewind\s[^]{0,90}4 makes/);
     look();
   });
 }
