@@ -49,10 +49,12 @@ const PROGRAMS = [
     },
     landInOld: (terminal) => resumeAsTold(terminal, /that conversation:\s+\/resume\s+([\w-]{36})/),
     async ownRewind(terminal, model) {
+      await terminal.sees(/Write four[^]*Worked for/);
+      if (process.env.LOOK) { terminal.press("F2"); await terminal.sees("dismiss"); console.log(terminal.screen); terminal.press("Escape"); await terminal.sees("Ask Codex"); }
       terminal.press("Escape");
-      await terminal.sees(/esc again/i);
+      await terminal.sees("esc again");
       terminal.press("Escape");
-      await terminal.sees(/edit/i);
+      await terminal.sees("Browsing");
       terminal.press("Enter");
       await terminal.sees(/^(?![^]*Wrote four)[^]*Write four/);
       // Its hooks hear of it only at the next prompt.

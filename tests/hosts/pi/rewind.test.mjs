@@ -112,3 +112,29 @@ for (const args of [[], ["--no-session"]]) {
     assert.equal(box.read("app.txt"), "original\n");
   });
 }
+
+
+async function editedBetweenTurns(t) {
+  const lab = await start(t);
+  await work(lab, "Write one.", "echo one > app.txt");
+  await turns(lab);
+  lab.box.write("mine.txt", "by hand\n");
+  await work(lab, "Write two.", "echo two > app.txt");
+  return lab;
+}
+
+test("/refactor spares what the user changed between turns, and says so", async (t) => {
+  const { pi, box, model } = await editedBetweenTurns(t);
+  model.script("Ok.");
+  const [plan] = await pi.converse("/refactor --plain", /^Restart$/);
+  assert.match(plan.text, /Spared changes.*\n +mine\.txt/);
+  assert.deepEqual([box.read("app.txt"), box.read("mine.txt")], ["original\n", "by hand\n"]);
+});
+
+test("/rewind asks about what the user changed between turns, and plans again on the answer", async (t) => {
+  const { pi, box } = await editedBetweenTurns(t);
+  const [question, plan] = await pi.converse("/rewind 1 files", /^(?!.*\(default\)|Cancel)/, true);
+  assert.match(question.text, /mine\.txt/);
+  assert.doesNotMatch(plan.text, /remove +mine\.txt|warning/);
+  assert.deepEqual([box.read("app.txt"), box.read("mine.txt")], ["original\n", "by hand\n"]);
+});

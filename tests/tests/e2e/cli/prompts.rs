@@ -70,10 +70,41 @@ fn edited_between_turns() -> Lab {
 }
 
 #[test]
-fn a_rewind_can_keep_the_files_changed_between_turns() {
+fn a_restart_spares_the_files_changed_between_turns_unasked() {
     let lab = edited_between_turns();
+    let mut terminal = Terminal::run(&lab, &["refactor"]);
+    terminal.wait_for("Spared changes");
+    terminal.answer("Back up and restart?", "y");
+    assert_eq!(terminal.finish().0, Some(0));
+    assert_eq!(lab.sh("ls"), "mine.txt");
+}
+
+#[test]
+fn a_question_comes_first_and_its_answer_makes_the_plan() {
+    for (answer, left) in [("", ""), ("9\n2", "mine.txt")] {
+        let lab = edited_between_turns();
+        let mut terminal = Terminal::run(&lab, &["rewind", "1"]);
+        terminal.answer("Which?", answer);
+        terminal.answer("Back up and rewind?", "y");
+        let (status, shown) = terminal.finish();
+        assert_eq!((status, lab.sh("ls").as_str()), (Some(0), left), "{shown}");
+        assert!(!shown.contains("warning"), "{shown}");
+    }
+}
+
+#[test]
+fn with_no_one_to_ask_each_choice_is_a_command_that_works() {
+    let lab = edited_between_turns();
+    let plan = lab.run(&["rewind", "1", "--dry-run"]).stdout;
+    let lines = plan.lines().map(str::trim);
+    let commands: Vec<_> = lines.filter(|it| it.starts_with("pi-refactor ")).collect();
+    let expected = ["--yes", "--keep-between-turns"].map(|it| format!("pi-refactor rewind 1 {it}"));
+    assert_eq!(commands, expected);
+
     lab.ask(&["rewind", "1", "--yes", "--keep-between-turns"]);
     assert_eq!(lab.sh("ls"), "mine.txt");
+    let unasked = edited_between_turns().run(&["rewind", "1", "--yes"]).stdout;
+    assert!(unasked.contains("warning: Changes made outside"), "{unasked}");
 }
 
 #[test]

@@ -226,3 +226,32 @@ fn claude_codes_folder_is_followed_into_a_worktree_but_not_into_another_reposito
         assert_eq!(shown.unwrap(), project.join(worktree).as_path(), "{status}");
     }
 }
+
+#[test]
+fn a_question_changes_nothing_and_each_choice_is_a_whole_command() {
+    let lab = two_turns();
+    turn(&lab, "old", "Commit it.", "git commit -qam done");
+    turn(&lab, "old", "Fix the parser.", "echo wrong > parser");
+    let reply = typed(&lab, "--keep notes -- use --all");
+    assert!(reply.contains("Turn 4: Fix the parser."), "{reply}");
+    assert!(!reply.contains("is taken to begin"), "{reply}");
+    assert_eq!(backups(&lab), 0);
+
+    let mut commands = reply.lines().map(str::trim);
+    let later = commands.rfind(|it| it.starts_with("/refactor")).unwrap();
+    assert_eq!(later, "/refactor --from 4 --keep notes -- use --all");
+    let reply = command(&lab, "claude", later);
+    assert!(reply.contains("begins with turn 4"), "{reply}");
+    assert_eq!(lab.sh("ls; git log -1 --format=%s"), "a\ndone");
+    assert!(next_packet(&lab).contains("> use --all"));
+}
+
+#[test]
+fn keeping_the_files_still_opens_a_fresh_session() {
+    let lab = two_turns();
+    let reply = typed(&lab, "--keep-files use tabs");
+    assert!(reply.contains("no file changed") && reply.contains("/clear"), "{reply}");
+    assert_eq!(for_model(&prompt(&lab, "old", "go")), "");
+    assert!(next_packet(&lab).contains("> use tabs"));
+    assert_eq!(lab.sh("cat a"), "two");
+}
