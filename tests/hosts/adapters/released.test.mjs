@@ -9,7 +9,7 @@ import { agentRequests, claude, codex, opencode, pi, setUp } from "./hosts.mjs";
 import * as task from "./task.mjs";
 
 /** `client/hosts` as it was released. */
-const RELEASED = path.join(projectRoot, "tests/stored/adapters-0.2.0.tar.gz");
+const RELEASED = path.join(projectRoot, "tests/fixtures/adapters-0.2.0.tar.gz");
 
 /** `folders` says where in the home folder `install` put each part. */
 function downgrade(sandbox, folders) {
