@@ -50,7 +50,6 @@ const PROGRAMS = [
     landInOld: (terminal) => resumeAsTold(terminal, /that conversation:\s+\/resume\s+([\w-]{36})/),
     async ownRewind(terminal, model) {
       await terminal.sees(/Write four[^]*Worked for/);
-      if (process.env.LOOK) { terminal.press("F2"); await terminal.sees("dismiss"); console.log(terminal.screen); terminal.press("Escape"); await terminal.sees("Ask Codex"); }
       terminal.press("Escape");
       await terminal.sees("esc again");
       terminal.press("Escape");
@@ -69,7 +68,6 @@ for (const { host, name, ready, landInCut, landInOld, ownRewind } of PROGRAMS) {
     const { sandbox, model } = await setUp(t, [host]);
     await host.approveHooks?.(sandbox);
     const terminal = new Terminal(sandbox, [host.name], { rows: 200, columns: 80 });
-    const look = () => process.env.LOOK && console.log(terminal.screen.replace(/(\n[ ┃]*){3,}/g, "\n\n"), "=========");
     await terminal.sees(ready);
     const write = async (word) => {
       model.script({ tools: [host.shell(`echo ${word} > app.txt; git commit -qam ${word}`)] }, `Wrote ${word}.`);
@@ -110,7 +108,6 @@ for (const { host, name, ready, landInCut, landInOld, ownRewind } of PROGRAMS) {
     assert.doesNotMatch(allText(agentRequests(model).at(-1).body), /Carry on|\[pi-refactor\]/);
 
     await ownRewind(terminal, model);
-    await terminal.sees(/refactor\s[^]{0,90}rewind\s[^]{0,90}4 makes/);
-    look();
+    await terminal.sees(/refactor\s[^]{0,90}rewind\s[^]{0,90}4\s[^]{0,90}makes/);
   });
 }

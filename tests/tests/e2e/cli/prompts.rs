@@ -104,7 +104,10 @@ fn with_no_one_to_ask_each_choice_is_a_command_that_works() {
     lab.ask(&["rewind", "1", "--yes", "--keep-between-turns"]);
     assert_eq!(lab.sh("ls"), "mine.txt");
     let unasked = edited_between_turns().run(&["rewind", "1", "--yes"]).stdout;
-    assert!(unasked.contains("warning: Changes made outside"), "{unasked}");
+    assert!(
+        unasked.contains("warning: Changes made outside"),
+        "{unasked}"
+    );
 }
 
 #[test]

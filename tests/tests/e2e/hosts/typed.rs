@@ -75,7 +75,7 @@ fn lists_fit_a_narrow_screen_however_long_their_words() {
     let long = "漢字 and words ".repeat(40);
     turn(&lab, "old", &long, &format!("touch {}", "n".repeat(200)));
     lab.ask(&["rewind", "3", "--yes"]);
-    for text in ["timeline", "help"] {
+    for text in ["timeline", "list", "help"] {
         let reply = typed(&lab, text);
         let width = |line: &str| line.chars().count() + 2 * line.matches("漢字").count();
         assert!(reply.lines().all(|line| width(line) <= 80), "{reply}");
@@ -250,7 +250,10 @@ fn a_question_changes_nothing_and_each_choice_is_a_whole_command() {
 fn keeping_the_files_still_opens_a_fresh_session() {
     let lab = two_turns();
     let reply = typed(&lab, "--keep-files use tabs");
-    assert!(reply.contains("no file changed") && reply.contains("/clear"), "{reply}");
+    assert!(
+        reply.contains("no file changed") && reply.contains("/clear"),
+        "{reply}"
+    );
     assert_eq!(for_model(&prompt(&lab, "old", "go")), "");
     assert!(next_packet(&lab).contains("> use tabs"));
     assert_eq!(lab.sh("cat a"), "two");
