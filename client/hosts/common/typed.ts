@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { binaryMissing, binaryPath } from "./daemon.ts";
 import { RefactorError } from "./errors.ts";
-import type { Action, Host, MissedMove, Moved, Plan, Source, WaitingPacket } from "./protocol.ts";
+import type { Action, BackupInfo, Host, MissedMove, Moved, Plan, Source, WaitingPacket } from "./protocol.ts";
 import { toJson } from "./text.ts";
 
 /** A move as it was typed. Its action names no session yet. */
@@ -69,6 +69,7 @@ interface Steps {
   tell: [News, Told];
   rewound: [Place & { dropped: string[] }, { text: string | null }];
   read: [{ text: string }, Command];
+  backups: [{ backups: BackupInfo[] }, { rows: string[][] }];
   plan: [{ plan: Plan; action: Action }, WordedPlan];
   result: [{ moved: Moved; action: Action; was_asked: boolean }, { text: string }];
 }

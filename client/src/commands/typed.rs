@@ -5,7 +5,8 @@
 
 use std::io;
 
-use pi_refactor_protocol::{Action, Code, Error, Host, Moved, OsText, Plan, Source};
+use jiff::Timestamp;
+use pi_refactor_protocol::{Action, BackupInfo, Code, Error, Host, Moved, OsText, Plan, Source};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -36,6 +37,9 @@ enum Step {
     },
     Read {
         text: String,
+    },
+    Backups {
+        backups: Vec<BackupInfo>,
     },
     Plan {
         plan: Plan,
@@ -94,6 +98,10 @@ fn answer(context: &Context, host: Host, step: Step) -> Result<Value, Error> {
             dropped,
         } => json!({ "text": notices::own_rewind(&caller(cwd, source), &dropped) }),
         Step::Read { text } => json!(typed::parse(name, &text)?),
+        Step::Backups { backups } => {
+            let cells = |info| render::backup_cells(info, Timestamp::now()).map(|it| plain(&it));
+            json!({ "rows": Vec::from_iter(backups.iter().map(cells)) })
+        }
         Step::Plan { plan, action } => dialog(context, name, plan, &action)?,
         Step::Result {
             mut moved,

@@ -6,7 +6,7 @@ use super::{
 };
 use crate::output::{BOLD, GREEN, RED, YELLOW, escape, escape_lines, paint};
 
-/// The most paths in a list that only shows what something is about.
+/// The most paths in a list that is only a sample.
 const SAMPLE: usize = 8;
 
 /// What a move would do, with its warnings.
@@ -152,8 +152,11 @@ fn remaining_edits(changes: &Changes) -> Option<String> {
 /// A question and the paths that it is about, without its choices.
 pub(crate) fn question(question: &Question) -> String {
     let text = escape_lines(&question.text);
-    let paths = question.paths.iter().take(SAMPLE).map(|path| escape(path));
-    section(&text, question.paths.len(), paths).unwrap_or_else(|| paint(BOLD, text))
+    if question.paths.iter().all(|path| text.contains(path)) {
+        return paint(BOLD, text);
+    }
+    let paths = question.paths.iter().map(|path| escape(path));
+    section(&text, question.paths.len(), paths).unwrap_or_default()
 }
 
 pub(crate) fn choice(choice: &Choice) -> String {

@@ -46,6 +46,17 @@ pub(crate) fn backups(backups: &[BackupInfo], now: Timestamp) -> String {
     lines.join("\n")
 }
 
+/// One row of a host's picker, cell by cell.
+pub(crate) fn backup_cells(info: &BackupInfo, now: Timestamp) -> [String; 5] {
+    [
+        escape(&info.row),
+        origin(info, now),
+        first_words(info.task.as_deref().unwrap_or("-"), 40),
+        extent(info),
+        info.last_check.as_ref().map(check).unwrap_or_default(),
+    ]
+}
+
 /// Such as "attempt 2, 5 min ago".
 fn origin(info: &BackupInfo, now: Timestamp) -> String {
     let mut parts = Vec::from_iter(info.attempt.map(|number| format!("attempt {number}")));

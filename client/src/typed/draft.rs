@@ -45,11 +45,9 @@ pub(super) fn write(context: &Context, plan: &Plan) -> Result<Shown, Error> {
         fs::create_dir_all(&draft.folder)?;
         let set_aside = (is_edited && !is_current).then(|| set_aside(&file));
         let set_aside = set_aside.transpose()?;
-        let written = tempfile::NamedTempFile::new_in(&draft.folder)?;
-        fs::write(&written, &text)?;
-        written.persist(&file)?;
-        fs::write(draft.folder.join(ORIGINAL), packet)?;
-        fs::write(draft.folder.join(LAST_TURN), &last_turn)?;
+        draft.put(EDITABLE, &text)?;
+        draft.put(ORIGINAL, packet)?;
+        draft.put(LAST_TURN, &last_turn)?;
         Ok(set_aside)
     };
     let set_aside = store().map_err(|error| unusable(&file, error))?;
@@ -108,6 +106,14 @@ impl Draft {
         Self {
             folder: root(context).join(name),
         }
+    }
+
+    /// Whole or not at all, and for the user's eyes alone.
+    fn put(&self, name: &str, text: &str) -> io::Result<()> {
+        let written = tempfile::NamedTempFile::new_in(&self.folder)?;
+        fs::write(&written, text)?;
+        written.persist(self.folder.join(name))?;
+        Ok(())
     }
 
     fn is_of(&self, last_turn: &str) -> bool {

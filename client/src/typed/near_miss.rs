@@ -68,6 +68,10 @@ pub(crate) fn refuse_mistyped_command(words: &[&str], medium: Medium) -> Result<
     let Some((first, others)) = words.split_first() else {
         return Ok(());
     };
+    // A shell's quotes can make one word of a sentence, or of nothing.
+    if first.split_whitespace().count() != 1 {
+        return Ok(());
+    }
     let lowered = first.to_lowercase();
     let bare = lowered.trim_matches(|it: char| it.is_ascii_punctuation());
     let number = others.iter().find_map(|word| word.parse::<u64>().ok());
@@ -126,8 +130,11 @@ fn unclear(word: &str) -> String {
 }
 
 fn refusal(cause: String, meant: Option<String>) -> Error {
-    let hint = meant.map(|meant| format!("Did you mean `{meant}`?"));
-    Code::Usage.usage(cause, hint.unwrap_or_default())
+    let hint = match meant {
+        Some(meant) => format!("Did you mean `{meant}`?"),
+        None => "If it begins a requirement, put -- before it.".into(),
+    };
+    Code::Usage.usage(cause, hint)
 }
 
 /// The subcommand or option that a word stands for, or is closest to.

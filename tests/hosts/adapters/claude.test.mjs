@@ -86,3 +86,31 @@ test("on Claude Code's screen: Esc, /branch, a refusal, a dry run, a restart and
   task.assertDrifted(sandbox);
   assert.equal(agentRequests(model).length, 4);
 });
+
+test("the task follows the agent into a worktree, and a rewind behind a compaction tells the model", { skip: !hasTmux }, async (t) => {
+  const { sandbox, model } = await setUp(t, [claude], { files: { "app.txt": "original\n", ".gitignore": ".worktrees/\n" } });
+  const terminal = new Terminal(sandbox, ["claude"], { rows: 150, columns: 160 });
+  await terminal.sees("accept edits");
+  model.script({ tools: [claude.shell("git worktree add -q .worktrees/x")] }, { tools: [claude.shell("cd .worktrees/x")] });
+  model.script({ tools: [claude.shell("echo wrong > app.txt")] }, "Moved in.");
+  await task.enter(terminal, task.REQUEST);
+  await terminal.sees(/Moved in\.[^]*done/);
+  sandbox.write("app.txt", "mine\n");
+  model.script({ tools: [claude.shell("echo worse > app.txt")] }, "Went on.", "A summary.");
+  await task.enter(terminal, "Go on");
+  await terminal.sees(/Went on\.[^]*done/);
+  await task.enter(terminal, "/compact");
+  await terminal.sees("Compacted");
+
+  await task.enter(terminal, "/refactor rewind 2");
+  await terminal.sees("could not be cut");
+  assert.equal(sandbox.read(".worktrees/x/app.txt"), "wrong\n");
+  model.script("Noted.", "Starting afresh.");
+  await task.enter(terminal, "Carry on");
+  await terminal.sees(/Noted\.[^]*done/);
+  assert.match(task.allText(agentRequests(model).at(-1).body), /\[pi-refactor\] The files went back in a rewind/);
+
+  await task.enter(terminal, "/refactor");
+  await terminal.sees("Starting afresh.");
+  assert.deepEqual([sandbox.read("app.txt"), sandbox.read(".worktrees/x/app.txt")], ["mine\n", "original\n"]);
+});

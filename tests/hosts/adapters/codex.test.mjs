@@ -95,7 +95,8 @@ test("on Codex's screen: Esc, a refusal, a dry run, a restart, /clear and an und
   await task.endedTurns(sandbox, 1);
   const fresh = sandbox.refactor("status").session.id;
   task.assertInherits(sandbox, fresh, task.REQUEST);
-  assert.ok(sandbox.read(path.join(sandbox.home, ".codex/session_index.jsonl")).includes(`${task.REQUEST} (attempt 2)`));
+  const names = sandbox.read(path.join(sandbox.home, ".codex/session_index.jsonl")).trim().split("\n").map(JSON.parse);
+  assert.equal(names.findLast(({ id }) => id === fresh).thread_name, `${task.REQUEST} (attempt 2)`);
 
   await task.enter(terminal, "$refactor undo");
   await terminal.sees("To go back to that conversation");

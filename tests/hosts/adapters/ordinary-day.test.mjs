@@ -5,9 +5,7 @@ import { test } from "node:test";
 import { hasTmux, Terminal } from "../support/terminal.mjs";
 import { until } from "../support/until.mjs";
 import { agentRequests, claude, codex, opencode, pi, setUp } from "./hosts.mjs";
-import { allText, endedTurns, enter, latestPacket } from "./task.mjs";
-
-const objective = (sandbox) => /## Objective\n([^]*?)\n## /.exec(latestPacket(sandbox))[1];
+import { allText, endedTurns, enter } from "./task.mjs";
 
 async function clear(terminal) {
   await terminal.sees("Now type /clear");
@@ -36,7 +34,6 @@ for (const { host, ready, name = "/refactor", flags = "", land } of [
     const { sandbox, model } = await setUp(t, [host]);
     await host.approveHooks?.(sandbox);
     const terminal = new Terminal(sandbox, [host.name], { rows: 200, columns: 80 });
-    const look = () => process.env.LOOK && console.log(terminal.screen, "=========");
     let [answers, turns] = [0, 0];
     const answer = async (command, begin) => {
       const text = `Answer ${++answers}.`;
@@ -70,14 +67,11 @@ for (const { host, ready, name = "/refactor", flags = "", land } of [
     await restart("echo agent > app.txt");
     assert.equal(sandbox.git("status", "--short", "--branch"), "## feature\n M app.txt");
     assert.equal(sandbox.git("log", "--format=%s"), "Theirs\nGreet\nBegin");
-    // LATER assert.match(objective(sandbox), /^(?![^]*SPEC)[^]*Fix the parser/);
-    look();
 
     if (host !== pi) {
       sandbox.write("app.txt", "agent and mine\n");
       await enter(terminal, name);
       await terminal.sees(/app\.txt[^]*refactor --yes[^]*refactor --keep-between-turns[^]*Nothing was changed/);
-      look();
       await restart("touch later.txt", " --keep-between-turns");
       assert.equal(sandbox.read("app.txt"), "agent and mine\n");
     }
@@ -86,6 +80,5 @@ for (const { host, ready, name = "/refactor", flags = "", land } of [
     await turn("Carry on", "true");
     assert.match(allText(agentRequests(model).at(-1).body), /\[pi-refactor\] The files went back in a rewind/);
     assert.doesNotMatch(sandbox.refactor("packet").markdown, /files went back/);
-    look();
   });
 }

@@ -324,7 +324,7 @@ test("/refactor list shows a backup's diff and restores it, with its session", a
   await model.request(3);
   await pi.idle();
   const [picker, diff] = await pi.converse("/refactor list", /Fix the parser/, false, /Fix the parser/, true, true);
-  assert.match(picker.options[0], /^1 .* restart +main +1 commit, 2 files +Fix the parser/);
+  assert.match(picker.options[0], /^@1 +attempt 1, .* Fix the parser.* 2 files/);
   assert.match(diff.text, /^-original\n\+broken$[^]*^\+junk$/m);
   assert.deepEqual(files(box), DRIFTED);
   assert.equal((await pi.state()).sessionId, old.sessionId);

@@ -60,7 +60,26 @@ test("/rewind takes back files alone, or the conversation alone", async (t) => {
   assert.equal(box.read("app.txt"), "three\n");
   await pi.say("/rewind 1 files --yes");
   assert.equal(box.read("app.txt"), "original\n");
-  assert.deepEqual(await nextConversation(lab), ["Write one.", "Write two.", "Next."]);
+  const said = await nextConversation(lab);
+  assert.match(said.pop(), /^\[pi-refactor\] The files went back in a rewind/);
+  assert.deepEqual(said, ["Write one.", "Write two.", "Next."]);
+});
+
+test("/refactor timeline, rewind, an edited packet and --keep-files, as in the other hosts", async (t) => {
+  const lab = await threeTurns(t);
+  const { pi, box, model } = lab;
+  assert.match(await pi.hear("/refactor timeline"), /1 +Write one[^]*3 +Write three/);
+  await pi.say("/refactor rewind 2 --yes");
+  assert.deepEqual(await nextConversation(lab), ["Write one.", "Next."]);
+
+  const [, file] = /You may edit (.*)/.exec(await pi.hear("/refactor packet"));
+  box.write(file, `${box.read(file)}\nMind the lexer.\n`);
+  model.script("Afresh.");
+  await pi.say("/refactor --keep-files --yes");
+  const { messages } = await model.request(8);
+  assert.match(messages[0].text, /^# Refactor packet[^]*Mind the lexer/);
+  assert.deepEqual([messages.length, box.read("app.txt")], [1, "one\n"]);
+  assert.equal((await pi.state()).sessionName, "Write one. (attempt 2)");
 });
 
 test("each turn shows its own last check, and --from restarts from a turn", async (t) => {

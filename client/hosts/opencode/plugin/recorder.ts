@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Daemon } from "../../common/daemon.ts";
 import { describeError, hasCode } from "../../common/errors.ts";
+import type { Briefing } from "../../common/protocol.ts";
 import { printable } from "../../common/text.ts";
 import { typed, wordNews } from "../../common/typed.ts";
 import type { Session } from "./api.ts";
@@ -51,7 +52,8 @@ export class Recorder {
     let forModel: string | null = null;
     this.#enqueue(async () => {
       if (!(await this.start(session))) return;
-      const briefing = await this.#daemon.call("brief", { cwd: this.#cwd, session });
+      // The checkpoint matters more, and reports what is wrong.
+      const briefing = await this.#daemon.call("brief", { cwd: this.#cwd, session }).catch((): Briefing => ({}));
       const told = await wordNews("opencode", briefing);
       forModel = told.for_model;
       const taken = await this.#daemon.call("checkpoint", { ...this.#identify(session), moment: "prompt", words, marker });

@@ -6,20 +6,13 @@ import {
   type ExtensionContext,
   truncateHead,
 } from "@earendil-works/pi-coding-agent";
-import type { BackupInfo } from "../../common/protocol.ts";
-import { count, firstWords, printable } from "../../common/text.ts";
+import { printable } from "../../common/text.ts";
+import { typed } from "../../common/typed.ts";
 import { ask, pick, tell } from "../ui.ts";
 import type { Done, Job } from "./job.ts";
 import { followedMove, noteFollowed } from "./lineage.ts";
 
 const DIFF_LIMITS = { maxLines: 5000, maxBytes: 500_000 };
-const TIME = new Intl.DateTimeFormat("en-US", {
-  month: "short",
-  day: "numeric",
-  hour: "2-digit",
-  minute: "2-digit",
-  hourCycle: "h23",
-});
 
 export async function undo(pi: ExtensionAPI, ctx: ExtensionCommandContext, job: Job, yes: boolean): Promise<void> {
   const { latest_backup: target } = await job.call("Reading the backups…", "status", { cwd: ctx.cwd });
@@ -32,7 +25,8 @@ export async function browseBackups(pi: ExtensionAPI, ctx: ExtensionCommandConte
   if (warnings.length > 0) tell(ctx, warnings.join("\n"), "warning");
   if (backups.length === 0) return tell(ctx, "This worktree has no backups yet.");
 
-  const cells = (backup: BackupInfo, index: number): string[] => [`${index + 1}`, ...describeBackup(backup)];
+  const { rows } = await typed("pi", "backups", { backups });
+  const cells = (_backup: unknown, index: number): string[] => rows[index] ?? [];
   for (;;) {
     const backup = await pick(ctx, "Backups, newest first. Enter shows the diff.", backups, cells, job.signal);
     if (!backup) return;
@@ -49,16 +43,6 @@ export async function browseBackups(pi: ExtensionAPI, ctx: ExtensionCommandConte
       return followFiles(pi, ctx, done, backup.id);
     }
   }
-}
-
-function describeBackup({ time, cause, branch, commits, files, task }: BackupInfo): string[] {
-  return [
-    TIME.format(new Date(time)),
-    cause === "npm_package" ? "restart (npm)" : cause,
-    firstWords(branch ?? "-", 20),
-    [...(commits > 0 ? [count(commits, "commit")] : []), count(files, "file")].join(", "),
-    firstWords(task ?? "", 80),
-  ];
 }
 
 async function readDiff(ctx: ExtensionContext, job: Job, id: string): Promise<string> {

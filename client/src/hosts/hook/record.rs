@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use pi_refactor_protocol::{Brief, Briefing, Checkpoint, Code, Error, Host, Method, Moment, Start};
+use pi_refactor_protocol::{Brief, Checkpoint, Code, Error, Host, Method, Moment, Start};
 
 use super::answer::Answer;
 use super::command;
@@ -64,9 +64,9 @@ pub(super) fn prompt(host: Host, input: &Input) -> Result<Answer, Error> {
         session: input.session_id.clone(),
     });
     let briefing = match briefing {
-        // The released daemon may still be running.
-        Err(error) if error.is(Code::UnknownMethod) => Briefing::default(),
-        briefing => briefing?,
+        Err(error) if error.is(Code::Timeout) => return Err(error),
+        // The checkpoint matters more, and reports what is wrong.
+        briefing => briefing.unwrap_or_default(),
     };
     let taken = call(Checkpoint {
         moment: Moment::Prompt,

@@ -65,6 +65,9 @@ fn a_near_miss_restarts_nothing_in_a_host_or_a_terminal() {
     }
     assert_eq!((lab.sh("cat a").as_str(), backups(&lab)), ("two", 0));
 
+    for words in ["", "undo the caching", "base=10 is needed"] {
+        lab.ask(&["refactor", "--dry-run", words]);
+    }
     let moved = lab.ask(&["refactor", "--yes", "--", "undo"]);
     assert!(moved["packet"].as_str().unwrap().contains("> undo"));
 }
@@ -232,14 +235,14 @@ fn a_question_changes_nothing_and_each_choice_is_a_whole_command() {
     let lab = two_turns();
     turn(&lab, "old", "Commit it.", "git commit -qam done");
     turn(&lab, "old", "Fix the parser.", "echo wrong > parser");
-    let reply = typed(&lab, "--keep notes -- use --all");
+    let reply = typed(&lab, "--keep a -- use --all");
     assert!(reply.contains("Turn 4: Fix the parser."), "{reply}");
     assert!(!reply.contains("is taken to begin"), "{reply}");
     assert_eq!(backups(&lab), 0);
 
     let mut commands = reply.lines().map(str::trim);
     let later = commands.rfind(|it| it.starts_with("/refactor")).unwrap();
-    assert_eq!(later, "/refactor --from 4 --keep notes -- use --all");
+    assert_eq!(later, "/refactor --from 4 --keep a -- use --all");
     let reply = command(&lab, "claude", later);
     assert!(reply.contains("begins with turn 4"), "{reply}");
     assert_eq!(lab.sh("ls; git log -1 --format=%s"), "a\ndone");

@@ -61,13 +61,12 @@ export function register(on: On): void {
   on("session.load", async ($, event, next) => {
     const dropped = await firstDroppedRow($, event);
     const result = await next(event);
-    const answer = dropped && (await callHook($, { hook_event_name: "ModRewind", dropped_row: dropped.handle }));
-    if (answer) $.clock.after(0, () => show($, (JSON.parse(answer) as { systemMessage: string }).systemMessage));
+    if (dropped) await report($, { hook_event_name: "ModRewind", dropped_row: dropped.handle });
     return result;
   });
 
   on("turn.complete", async ($, event, next) => {
-    if (event.reason !== "answer" && event.agentId === undefined) await callHook($, { hook_event_name: "Interrupt" });
+    if (event.reason !== "answer" && event.agentId === undefined) await report($, { hook_event_name: "Interrupt" });
     return next(event);
   });
 }
@@ -86,6 +85,12 @@ async function callHook($: Engine, fields: object): Promise<string> {
   });
   if (exitCode !== 0) throw new Error(stderr.trim());
   return stdout.trim();
+}
+
+/** Tells the hook of an event, and shows the user what it says. */
+async function report($: Engine, event: object): Promise<void> {
+  const { systemMessage } = JSON.parse((await callHook($, event)) || "{}") as { systemMessage?: string };
+  if (systemMessage) $.clock.after(0, () => show($, systemMessage));
 }
 
 async function changeSession($: Engine, { text, restart, resume }: Reply): Promise<void> {
