@@ -77,6 +77,14 @@ Examples:
   pi-refactor rewind 4          As it was when turn 4 began
   pi-refactor rewind 4 --after  As it was when turn 4 ended")]
     Rewind(RewindArgs),
+    /// Retry the task in several agents at once, and keep the one that passes the check
+    #[command(after_help = "\
+Examples:
+  pi-refactor race --with claude --with codex --check 'cargo test'
+  pi-refactor race --with pi:MODEL --run './my-agent' --check 'make check' keep the API
+
+Exits with 1 if there is no winner, or if the check fails once the winner is in your worktree.")]
+    Race(RaceArgs),
     /// Show this worktree's session, backups and disk use. Rolls back a move that was killed
     Status(SessionArg),
     /// Watch a real restart and its undo, in a scratch repository
@@ -84,7 +92,7 @@ Examples:
     /// Add /refactor to the hosts named, or to those on this machine
     #[command(after_help = "Examples:\n  pi-refactor install\n  pi-refactor install codex claude")]
     Install(InstallArgs),
-    /// Take out what `install` added, and stop the daemon. Backups stay
+    /// Take out what `install` added, and stop the daemon. Backups stay, unless you add --purge
     Uninstall(UninstallArgs),
     /// Check git, the daemon and each host, and say how to fix what is wrong
     Doctor,
@@ -219,6 +227,30 @@ pub(crate) struct RefactorArgs {
 }
 
 #[derive(Args)]
+pub(crate) struct RaceArgs {
+    /// More requirements. A first word BASE=<rev> starts from that commit instead of the recorded base
+    pub(crate) words: Vec<String>,
+    #[command(flatten)]
+    pub(crate) racers: crate::race::Entries,
+    /// The shell command that decides the race. Exit status 0 is a pass
+    #[arg(long, value_name = "COMMAND")]
+    pub(crate) check: Option<String>,
+    /// The time that each racer gets, and each run of the check
+    #[arg(long, value_name = "TIME", default_value = "30m", value_parser = crate::config::parse_positive_duration)]
+    pub(crate) timeout: Duration,
+    /// How many racers run at once [default: all]
+    #[arg(long, value_name = "N")]
+    pub(crate) jobs: Option<std::num::NonZero<usize>>,
+    #[command(flatten)]
+    pub(crate) source: SourceArgs,
+    /// Start without asking, and adopt the winner
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    #[command(flatten)]
+    pub(crate) scope: ScopeArgs,
+}
+
+#[derive(Args)]
 pub(crate) struct InstallArgs {
     /// The agent programs [default: those found]
     #[arg(value_parser = host_parser())]
@@ -232,6 +264,15 @@ pub(crate) struct InstallArgs {
 pub(crate) struct UninstallArgs {
     #[command(flatten)]
     pub(crate) install: InstallArgs,
+    /// Also delete this repository's backups and checkpoints, and all else that we stored in it
+    #[arg(long)]
+    pub(crate) purge: bool,
+    /// Purge without asking
+    #[arg(long, short)]
+    pub(crate) yes: bool,
+    /// Show what a purge would delete, and change nothing
+    #[arg(long, short = 'n', requires = "purge")]
+    pub(crate) dry_run: bool,
 }
 
 #[derive(Args)]

@@ -15,6 +15,7 @@ pub(crate) struct Config {
     packet: Packet,
     notices: Notices,
     pub(crate) compactor: Compactor,
+    pub(crate) race: Race,
     checkpoints: Checkpoints,
     backups: Backups,
     daemon: Daemon,
@@ -47,6 +48,13 @@ pub(crate) struct Compactor {
     #[serde(deserialize_with = "positive_duration")]
     timeout: Option<Duration>,
     pub(crate) max_prompt_chars: Option<usize>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Race {
+    pub(crate) setup: Option<String>,
+    max_copy_size: Option<ByteSize>,
 }
 
 #[derive(Default, Deserialize)]
@@ -132,6 +140,12 @@ impl Compactor {
     }
 }
 
+impl Race {
+    pub(crate) fn max_copy_bytes(&self) -> u64 {
+        self.max_copy_size.unwrap_or(ByteSize::gib(2)).0
+    }
+}
+
 /// Reads `90s`, `12h`, `30 days` and the like. Months and years have no one length, and are refused.
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
     text.parse::<jiff::Span>()
@@ -140,15 +154,18 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
         .map_err(|_| "expected a length of time such as 90s, 30m, 12h, 30d or 2w".into())
 }
 
+pub(crate) fn parse_positive_duration(text: &str) -> Result<Duration, String> {
+    match parse_duration(text)? {
+        Duration::ZERO => Err("expected a length of time above zero".into()),
+        duration => Ok(duration),
+    }
+}
+
 fn positive_duration<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Option<Duration>, D::Error> {
-    match parse_duration(&String::deserialize(deserializer)?) {
-        Ok(Duration::ZERO) => Err(serde::de::Error::custom(
-            "expected a length of time above zero",
-        )),
-        parsed => parsed.map(Some).map_err(serde::de::Error::custom),
-    }
+    let parsed = parse_positive_duration(&String::deserialize(deserializer)?);
+    parsed.map(Some).map_err(serde::de::Error::custom)
 }
 
 #[cfg(test)]

@@ -101,6 +101,13 @@ export type Subject =
       packet: BuildPacket;
     };
 /**
+ * In order. All but the last may be left out.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "RacerStep".
+ */
+export type RacerStep = "seat" | "start" | "stop" | "retire";
+/**
  * This interface was referenced by `Methods`'s JSON-Schema
  * via the `definition` "DiffText".
  */
@@ -167,6 +174,22 @@ export interface Methods {
   "compaction/check": {
     params: CheckCompaction;
     reply: Packet;
+  };
+  "race/begin": {
+    params: BeginRace;
+    reply: RaceBegun;
+  };
+  "race/advance": {
+    params: AdvanceRacer;
+    reply: RacerState;
+  };
+  "race/adopt": {
+    params: AdoptRacer;
+    reply: Moved;
+  };
+  "race/end": {
+    params: EndRace;
+    reply: RaceEnded;
   };
   "recover/list": {
     params: ListBackups;
@@ -986,6 +1009,122 @@ export interface CompactionPrompt {
 export interface CheckCompaction {
   subject: Subject;
   reply: string;
+}
+/**
+ * Works out where a restart would go, and changes no file. The client runs the racers.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "BeginRace".
+ */
+export interface BeginRace {
+  cwd: OsText;
+  restart: Restart;
+  folder: OsText;
+  /**
+   * One name for each worktree.
+   */
+  racers: string[];
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "RaceBegun".
+ */
+export interface RaceBegun {
+  race: string;
+  worktree: OsText;
+  /**
+   * With no Recovery section, since nothing has been set aside.
+   */
+  packet: string;
+  /**
+   * Ignored paths that `.worktreeinclude` names. A racer needs copies of them.
+   */
+  included: OsText[];
+  /**
+   * The other files and folders that a new worktree lacks. With a `.worktreeinclude`, no ignored one is among them.
+   */
+  lacking: OsText[];
+  warnings: string[];
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "AdvanceRacer".
+ */
+export interface AdvanceRacer {
+  cwd: OsText;
+  race: string;
+  /**
+   * Counts from 0.
+   */
+  racer: number;
+  step: RacerStep;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "RacerState".
+ */
+export interface RacerState {
+  worktree: OsText;
+  /**
+   * What it changed, once it has stopped.
+   */
+  files: string[];
+  /**
+   * Those of them that were there before, and that are tests by their paths.
+   */
+  changed_tests: string[];
+  backup: Backup | null;
+  warnings: string[];
+}
+/**
+ * Moves the worktree to a racer's work, with all that has changed there since the race began.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "AdoptRacer".
+ */
+export interface AdoptRacer {
+  cwd: OsText;
+  race: string;
+  racer: number;
+  /**
+   * Its conversation, which becomes the task's next attempt.
+   */
+  session?: string | null;
+  host?: Host | null;
+}
+/**
+ * Retires every racer, and forgets the race.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "EndRace".
+ */
+export interface EndRace {
+  cwd: OsText;
+  race: string;
+  /**
+   * These join the task's evidence.
+   */
+  failures?: RacerFailure[];
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "RacerFailure".
+ */
+export interface RacerFailure {
+  name: string;
+  outcome: string;
+  /**
+   * The check, if it is what failed.
+   */
+  check?: string | null;
+  output: string;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "RaceEnded".
+ */
+export interface RaceEnded {
+  warnings: string[];
 }
 /**
  * This interface was referenced by `Methods`'s JSON-Schema

@@ -86,7 +86,7 @@ pub(super) fn os_texts(paths: Vec<PathBuf>) -> Vec<OsText> {
 }
 
 /// Only a first word names the base; further on, `BASE=` is part of what the user has to say.
-fn split_base(words: &[String]) -> Result<(Option<String>, String), Error> {
+pub(crate) fn split_base(words: &[String]) -> Result<(Option<String>, String), Error> {
     match words.first().and_then(|word| word.strip_prefix("BASE=")) {
         Some("") => Err(Code::Usage.usage(
             "BASE= names no commit.",
@@ -167,7 +167,7 @@ fn agree(
 }
 
 /// An answer may raise new questions, so each one that changes the command plans again.
-fn answer_questions(
+pub(crate) fn answer_questions(
     daemon: &mut Connection,
     request: &mut PlanMove,
     mut plan: Plan,

@@ -1,6 +1,7 @@
 //! A progress bar that appears once work has taken a second.
 
 use std::io::{self, IsTerminal};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -13,6 +14,8 @@ use crate::output;
 const DELAY: Duration = Duration::from_secs(1);
 const FRAME: Duration = Duration::from_millis(100);
 
+static IS_HUSHED: AtomicBool = AtomicBool::new(false);
+
 /// Holds nothing unless stderr is a terminal.
 pub(crate) struct Spinner(Option<Running>);
 
@@ -23,8 +26,14 @@ struct Running {
 }
 
 impl Spinner {
+    /// For while something else draws on the terminal.
+    pub(crate) fn hush(is_hushed: bool) {
+        IS_HUSHED.store(is_hushed, Ordering::SeqCst);
+    }
+
     pub(crate) fn start(step: &str) -> Self {
-        let spinner = Self(io::stderr().is_terminal().then(|| {
+        let is_wanted = io::stderr().is_terminal() && !IS_HUSHED.load(Ordering::SeqCst);
+        let spinner = Self(is_wanted.then(|| {
             let bar = ProgressBar::hidden();
             let (stop, stopped) = mpsc::channel();
             let shown = bar.clone();

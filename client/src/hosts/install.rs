@@ -8,10 +8,11 @@ use serde_json::json;
 
 use super::kit::{Adapter, ByHand, Outcome, Setup};
 use super::{program, programs};
-use crate::args::{InstallArgs, UninstallArgs};
-use crate::commands::daemon;
+use crate::args::{ConsentArgs, InstallArgs, UninstallArgs};
+use crate::commands::{daemon, recover};
 use crate::context::Context;
 use crate::output::{BOLD, escape, escape_lines, paint};
+use crate::render;
 
 #[derive(Serialize)]
 struct Report {
@@ -40,13 +41,34 @@ pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<ExitCode, 
 
 pub(crate) fn uninstall(context: &Context, args: UninstallArgs) -> Result<ExitCode, Error> {
     let setups = plan(&args.install, Setup::uninstall)?;
+    let consent = ConsentArgs {
+        yes: args.yes,
+        dry_run: args.dry_run,
+    };
+    // It asks, so it comes before any other change.
+    let purged = args
+        .purge
+        .then(|| recover::purge(context, &consent))
+        .transpose()?;
+    if args.dry_run {
+        let result = json!({ "hosts": [], "daemon_stopped": false, "purged": purged });
+        context.print(&result, || "This was a dry run: nothing changed.".into())?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let reports = carry_out(setups, args.install.force)?;
     let daemon_stopped = daemon::stop(context)?;
-    let result = json!({ "hosts": reports, "daemon_stopped": daemon_stopped });
+    context.warn(purged.as_ref().map_or(&[], |purged| &purged.warnings));
+    let result = json!({ "hosts": reports, "daemon_stopped": daemon_stopped, "purged": purged });
     context.print(&result, || {
         let mut lines = describe(&reports, removed);
         if reports.is_empty() {
             lines.push("No host was found.".into());
+        }
+        if let Some(purged) = &purged {
+            let backups = render::count(purged.backups.len(), "backup");
+            lines.push(format!(
+                "Purged this repository: its store, its pins and {backups}."
+            ));
         }
         if daemon_stopped {
             lines.push("The daemon has stopped.".into());

@@ -19,8 +19,8 @@ use pi_refactor_protocol::{Host, SessionInfo};
 pub(crate) use self::doctor::doctor;
 pub(crate) use self::hook::hook;
 pub(crate) use self::install::{install, uninstall};
-pub(crate) use self::kit::Program;
-pub(crate) use self::launch::Launch;
+pub(crate) use self::kit::{Account, Confinement, Job, Program};
+pub(crate) use self::launch::{Installed, Launch, start_afresh_in};
 use crate::output::escape;
 
 pub(crate) fn program(host: Host) -> &'static dyn Program {

@@ -3,6 +3,7 @@
 mod diff;
 mod moves;
 pub(crate) mod narrow;
+pub(crate) mod race;
 mod recovery;
 mod sessions;
 

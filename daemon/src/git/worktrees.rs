@@ -1,12 +1,14 @@
 //! The other worktrees of a repository.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
 
 use super::names::nul_fields;
-use super::{Git, ObjectId};
+use super::{Git, ObjectId, RepoPath};
 use crate::error::Result;
 
 impl Git {
@@ -36,5 +38,24 @@ impl Git {
             .command("rev-list")
             .args(["--walk-reflogs", "HEAD", "--"]);
         Ok(walk.run()?.lines().next_back().and_then(ObjectId::parse))
+    }
+
+    /// On a detached HEAD, so that it needs no branch. Git names the worktree after its folder.
+    pub(crate) fn add_worktree(&self, folder: &Path, commit: &ObjectId) -> Result<()> {
+        let add = self.command("worktree").without_hooks();
+        let add = add.args(["add", "--detach", "--quiet"]).arg(folder);
+        add.arg(commit.as_str()).run().map(drop)
+    }
+
+    /// The untracked files that match a file of patterns in the form of `.gitignore`.
+    pub(crate) fn untracked_matching(&self, patterns: &Path) -> Result<BTreeSet<RepoPath>> {
+        let mut option = OsString::from("--exclude-from=");
+        option.push(patterns);
+        let list = self
+            .command("ls-files")
+            .args(["-z", "--others", "--ignored"]);
+        let output = list.arg(option).run()?;
+        let paths = nul_fields(&output).map(|path| path.strip_suffix(b"/").unwrap_or(path));
+        Ok(paths.map(RepoPath::new).collect())
     }
 }

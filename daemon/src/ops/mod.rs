@@ -4,6 +4,7 @@ mod brief;
 mod checkpoint;
 mod moves;
 mod packets;
+mod race;
 mod recover;
 mod start;
 mod status;
@@ -63,6 +64,10 @@ impl Service {
             Request::LookUp(request) => reply(job.evidence(*request)),
             Request::PromptCompaction(request) => reply(job.compaction_prompt(*request)),
             Request::CheckCompaction(request) => reply(job.check_compaction(*request)),
+            Request::BeginRace(request) => reply(job.begin_race(*request)),
+            Request::AdvanceRacer(request) => reply(job.advance_racer(*request)),
+            Request::AdoptRacer(request) => reply(job.adopt_racer(*request)),
+            Request::EndRace(request) => reply(job.end_race(*request)),
             Request::ListBackups(request) => reply(job.list_backups(*request)),
             Request::ShowBackup(request) => reply(job.show_backup(*request)),
             Request::DiffBackups(request) => reply(job.diff_backups(*request)),
@@ -86,12 +91,18 @@ impl<'a> Job<'a> {
     }
 
     fn enter(self, cwd: &OsText) -> Result<Worktree<'a>> {
-        Worktree::enter(self.git(cwd)?, self.settings, &self.service.memories)
+        self.enter_at(self.git(cwd)?)
+    }
+
+    fn enter_at(self, git: Git) -> Result<Worktree<'a>> {
+        let mut worktree = Worktree::enter(git, self.settings, &self.service.memories)?;
+        crate::tasks::race::end_abandoned(&mut worktree);
+        Ok(worktree)
     }
 
     /// For requests that only read: they make no store.
     fn enter_if_used(self, git: &Git) -> Result<Option<Worktree<'a>>> {
-        let enter = || Worktree::enter(git.clone(), self.settings, &self.service.memories);
+        let enter = || self.enter_at(git.clone());
         Store::exists(&git.common_dir).then(enter).transpose()
     }
 }

@@ -40,15 +40,18 @@ pub(crate) struct Held {
 pub(crate) enum Shelf {
     Backups,
     Sessions,
+    /// An older store lacks its folder.
+    Races,
 }
 
 impl Shelf {
-    pub(super) const ALL: [Self; 2] = [Self::Backups, Self::Sessions];
+    pub(super) const ALL: [Self; 3] = [Self::Backups, Self::Sessions, Self::Races];
 
     pub(super) fn folder(self, store: &Path) -> PathBuf {
         store.join("store/refs").join(match self {
             Self::Backups => "backups",
             Self::Sessions => "sessions",
+            Self::Races => "races",
         })
     }
 }
@@ -142,6 +145,12 @@ impl Store {
         Shelf::ALL.map(|shelf| shelf.folder(&self.folder)).into()
     }
 
+    pub(crate) fn ensure_shelf(&self, shelf: Shelf) -> Result<()> {
+        let folder = shelf.folder(&self.folder);
+        system::ensure_private_folder(&folder).attempted("make", &folder)?;
+        system::sync_folder(folder.parent().expect("it is in the store"))
+    }
+
     pub(crate) fn get<T: Document>(&self, shelf: Shelf, name: &str) -> Result<Option<T>> {
         self.id_named(shelf, name)?
             .map(|id| self.load(id))
@@ -197,6 +206,9 @@ impl Store {
     /// In order.
     pub(crate) fn names(&self, shelf: Shelf) -> Result<Vec<String>> {
         let folder = shelf.folder(&self.folder);
+        if matches!(shelf, Shelf::Races) && !folder.exists() {
+            return Ok(Vec::new());
+        }
         let entries = fs::read_dir(&folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
         let names = entries
             .attempted("read", &folder)?

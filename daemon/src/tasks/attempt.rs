@@ -13,6 +13,7 @@ use super::note::Handover;
 use super::task::Task;
 use super::turn::Mark;
 use crate::error::{Code, Error, Result};
+use crate::packet::Finding;
 use crate::store::{Document, DocumentId, Held, Shelf, Store};
 use crate::worktree::{BackupId, Worktree, WorktreeId};
 
@@ -42,6 +43,9 @@ pub(crate) struct Attempt {
     pub(crate) pruned_restart: Option<Handover>,
     #[serde(default)]
     pub(crate) lookout: Lookout,
+    /// What runs of the user's check have shown, for the next packet.
+    #[serde(default)]
+    pub(crate) findings: Vec<Finding>,
 }
 
 impl Document for Attempt {

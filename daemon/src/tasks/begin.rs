@@ -99,6 +99,7 @@ pub(super) fn begin(
         turns_elsewhere: inheritance.turns_elsewhere,
         pruned_restart: None,
         lookout: Lookout::default(),
+        findings: Vec::new(),
     };
     attempt.learn(request);
     attempt.save(worktree)?;

@@ -236,6 +236,13 @@ impl Listed {
         }
     }
 
+    /// For a backup that has just been made.
+    pub(crate) fn names_of(backup: crate::worktree::Backup) -> protocol::Backup {
+        let mut listed = Self::bare(backup.id, backup.from);
+        listed.stash = backup.stash;
+        listed.names()
+    }
+
     pub(crate) fn info(&self) -> BackupInfo {
         let (backup, note) = self
             .recorded

@@ -126,11 +126,8 @@ fn follow(
             Err(error) => worktree.warnings.push(error.message),
         }
     }
-    let backup = recorded.backup;
-    let mut listed = Listed::bare(backup.id, backup.from);
-    listed.stash = backup.stash;
     Ok(Moved {
-        backup: listed.names(),
+        backup: Listed::names_of(recorded.backup),
         changes: route.changes(&plan, worktree),
         packet,
         packet_file,

@@ -38,6 +38,7 @@ mod packet_files;
 mod patch;
 mod paths;
 mod questions;
+pub(crate) mod race;
 mod recorded;
 pub(crate) mod recover;
 mod remaining;

@@ -35,6 +35,9 @@ pub(crate) struct Note {
     /// The backup that an undo or a restore went to.
     #[serde(default)]
     pub(crate) restores: Option<BackupId>,
+    /// The racer whose work the backup holds.
+    #[serde(default)]
+    pub(crate) racer: Option<String>,
 }
 
 /// What a restart leaves for the next attempt.

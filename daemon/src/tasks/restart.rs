@@ -142,6 +142,9 @@ impl Outline {
         let unrecorded_edit =
             first_edit_before_base(&destination, &footprint, conversation, request);
         let mut facts = facts_of(worktree, &plan, &route, &destination.base, &marks)?;
+        if let Some(attempt) = &conversation.attempt {
+            facts.findings = attempt.findings.clone();
+        }
         facts.keeps_files = request.keep_files;
         facts.late_base = unrecorded_edit.is_some();
 

@@ -44,6 +44,14 @@ pub(super) fn restore(
         // Its move's refs are another worktree's business.
         ref_moves.clear();
     }
+    if listed
+        .recorded
+        .as_ref()
+        .is_some_and(|it| it.note.racer.is_some())
+    {
+        // A racer has no branch but for the time of its race.
+        target.snapshot.head.branch = worktree.git.current_branch()?;
+    }
     if is_older {
         let standing = Recorded::standing_restarts(worktree)?.next();
         let handover = standing.and_then(|restart| restart.note.handover);

@@ -60,6 +60,7 @@ impl Route {
             base,
             is_partial: false,
             restores: None,
+            racer: None,
         };
         Ok(Self {
             note,

@@ -11,6 +11,7 @@ mod lifecycle;
 mod model;
 mod moves;
 mod packets;
+mod race;
 mod recover;
 mod socket;
 mod stored;

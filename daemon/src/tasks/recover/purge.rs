@@ -29,6 +29,14 @@ pub(crate) fn purge<'a>(
             "Run `pi-refactor status` in each worktree, then this again.",
         ));
     }
+    if let Some(worktree) = &worktree
+        && !worktree.store.names(Shelf::Races)?.is_empty()
+    {
+        return Err(Code::StoreBusy.refused(
+            "A race is not over, and its racers' work needs the store.",
+            "Let it end, or run `pi-refactor status` where it was begun, then this again.",
+        ));
+    }
     if dry_run {
         return Ok(purged);
     }

@@ -23,6 +23,12 @@ pub(crate) struct Survey {
     pub(in crate::worktree) folding: Folding,
 }
 
+impl Survey {
+    pub(crate) fn submodules(&self) -> impl Iterator<Item = crate::git::RepoPath> {
+        self.index.submodules().map(|(path, _)| path)
+    }
+}
+
 /// Holds what makes the next survey quicker. It can be dropped at any time.
 #[derive(Default)]
 pub(crate) struct Surveyor {

@@ -326,3 +326,37 @@ fn uninstall_stops_the_daemon_and_puts_back_the_users_own_files() {
     lab.sh(&format!("rm ~/{SKILL}.saved-2"));
     assert_eq!(files_in_home(&lab), before);
 }
+
+#[test]
+fn a_purge_shows_what_goes_and_changes_nothing_without_consent() {
+    let lab = lab_without_hosts();
+    lab.sh(
+        "git init -q; echo base > a; git add a; git commit -qm base; echo mine > a; git stash -q",
+    );
+    lab.ask(&["install", "claude"]);
+    lab.ask(&["start"]);
+    lab.sh("echo drift > a");
+    let backup = lab.ask(&["refactor", "--yes"])["backup"]["id"].take();
+    let (home, refs) = (files_in_home(&lab), lab.sh("git for-each-ref"));
+
+    let dry_run = lab.ask(&["uninstall", "--purge", "--dry-run"]);
+    assert_eq!(dry_run["purged"]["backups"][0]["id"], backup);
+    let unasked = lab.run(&["uninstall", "--purge"]);
+    assert!(
+        unasked.status == Some(3) && unasked.stderr.contains(".git/pi-refactor"),
+        "{unasked:?}"
+    );
+    assert_eq!(
+        (files_in_home(&lab), lab.sh("git for-each-ref")),
+        (home, refs)
+    );
+
+    lab.ask(&["uninstall", "--purge", "--yes"]);
+    assert!(!lab.home.join(SETTINGS).exists() && !lab.repo.join(".git/pi-refactor").exists());
+    assert_eq!(
+        lab.sh("git for-each-ref --format='%(refname)'"),
+        "refs/heads/main\nrefs/stash"
+    );
+    assert_eq!(lab.sh("git stash pop -q; cat a; git stash list"), "mine");
+    assert_eq!(lab.ask(&["daemon", "status"])["running"], false);
+}

@@ -1,0 +1,128 @@
+//! `race`: retries a task in several agents at once, and keeps the one that passes the check.
+//!
+//! The daemon makes the worktrees, the backups and the one move. Every command runs from here.
+
+mod board;
+mod copies;
+mod entrant;
+mod finish;
+mod heat;
+mod shell;
+mod standing;
+mod terms;
+mod track;
+
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use pi_refactor_protocol::Error;
+use serde::Serialize;
+
+use self::board::Board;
+use self::copies::Copies;
+pub(crate) use self::entrant::Entries;
+use self::finish::Adoption;
+use self::heat::Heat;
+pub(crate) use self::standing::{Outcome, Standing};
+use self::terms::Terms;
+use self::track::Track;
+use crate::args::RaceArgs;
+use crate::context::Context;
+use crate::interrupt::OnInterrupt;
+use crate::{consent, output, render};
+
+/// The worktree in which the check is tried before any racer starts.
+const UNTOUCHED: &str = "(before any change)";
+
+const DECIDES_NOTHING: &str =
+    "The check passes before anyone has done anything, so it decides nothing.";
+
+#[derive(Default, Serialize)]
+struct Report {
+    racers: Vec<Standing>,
+    /// The adopted racer's backup.
+    winner: Option<String>,
+    check: String,
+    /// False if it passed before any change.
+    check_decides: bool,
+    adoption: Option<Adoption>,
+    interrupted: bool,
+    warnings: Vec<String>,
+}
+
+pub(crate) fn race(context: &Context, args: RaceArgs) -> Result<ExitCode, Error> {
+    // While this is open the daemon stays, so no racer's hook starts one that would end with that racer.
+    let mut daemon = context.connect()?;
+    let terms = Terms::settle(context, &mut daemon, args)?;
+    let names = terms.entrants.iter().map(|entrant| entrant.name.clone());
+    let seats = names.chain([UNTOUCHED.into()]).collect();
+    let track = Track::open(context, terms.restart.clone(), seats, terms.timeout)?;
+
+    let outcome = run(&track, &terms);
+    let mut failures = Vec::new();
+    if let Ok(report) = &outcome
+        && report.winner.is_none()
+        && !report.interrupted
+    {
+        failures.extend(
+            report
+                .racers
+                .iter()
+                .filter_map(|it| it.failure(&report.check)),
+        );
+    }
+    let warnings = track.close(failures);
+    let mut report = outcome.inspect_err(|_| context.warn(&warnings))?;
+    report.warnings.extend(warnings);
+    finish::conclude(context, &report)
+}
+
+fn run(track: &Track, terms: &Terms) -> Result<Report, Error> {
+    let context = track.context;
+    let copies = Copies::choose(&track.race, terms.copy_limit);
+    terms.agree(context, &track.race, &copies)?;
+
+    let heat = Heat {
+        track,
+        copies: &copies,
+        setup: terms.setup.as_deref(),
+        check: &terms.check,
+    };
+    let stop = Arc::clone(&track.stop);
+    let interrupt = OnInterrupt::new(move || stop.store(true, Ordering::SeqCst));
+    let board = Board::new(context.json);
+    let passes_untouched = heat.passes_untouched(terms.entrants.len(), &board.line(UNTOUCHED))?;
+    drop(board);
+    if passes_untouched && !context.json {
+        output::warn(&format!("{DECIDES_NOTHING} The pick will be yours."));
+    }
+    let mut racers = heat.run_all(&terms.entrants, terms.jobs, &Board::new(context.json));
+    drop(interrupt);
+
+    let mut report = Report {
+        check: terms.check.clone(),
+        check_decides: !passes_untouched,
+        interrupted: track.is_stopped(),
+        ..Report::default()
+    };
+    if context.json {
+        report.warnings.clone_from(&track.race.warnings);
+    } else {
+        output::print_styled(&render::race::standings(&racers))?;
+    }
+    for racer in &mut racers {
+        report.warnings.append(&mut racer.warnings);
+    }
+    report.racers = racers;
+    let chosen = match (report.interrupted, report.check_decides) {
+        (true, _) => None,
+        (false, true) => standing::winner(&report.racers),
+        (false, false) if consent::can_ask() && !context.json => finish::pick(&report.racers),
+        (false, false) => None,
+    };
+    if let Some(racer) = chosen {
+        finish::adopt(track, racer, &mut report);
+    }
+    Ok(report)
+}

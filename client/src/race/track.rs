@@ -1,0 +1,158 @@
+//! A race under way: its folder, its record in the daemon, and the way to run a command in it.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use pi_refactor_protocol::{
+    AdvanceRacer, BeginRace, Code, EndRace, Error, RACE_INPUTS, RACE_LEASE, RaceBegun,
+    RacerFailure, RacerState, RacerStep, Restart, create_private_folder,
+};
+
+use super::shell::redirect_environment;
+use crate::context::Context;
+use crate::supervised::{self, Ending};
+
+/// How much of the end of a command's output is kept.
+const OUTPUT_BYTES: u64 = 16 << 10;
+
+pub(super) struct Track<'a> {
+    pub(super) context: &'a Context,
+    pub(super) race: RaceBegun,
+    /// Set by Ctrl-C.
+    pub(super) stop: Arc<AtomicBool>,
+    timeout: Duration,
+    folder: PathBuf,
+    _lease: File,
+}
+
+pub(super) struct Ran {
+    pub(super) ending: Ending,
+    pub(super) output: String,
+}
+
+impl Ran {
+    pub(super) fn has_passed(&self) -> bool {
+        matches!(self.ending, Ending::Exited(0))
+    }
+}
+
+impl<'a> Track<'a> {
+    pub(super) fn open(
+        context: &'a Context,
+        restart: Restart,
+        racers: Vec<String>,
+        timeout: Duration,
+    ) -> Result<Self, Error> {
+        let races = context.folders.state.join("races");
+        let (folder, lease) = make_folder(&races).map_err(|error| {
+            let message = format!("Cannot make a folder in {}: {error}.", races.display());
+            Code::Io.failed(message, "Check its permissions and its disk.")
+        })?;
+        let cwd = context.cwd()?;
+        let request = BeginRace {
+            cwd,
+            restart,
+            folder: folder.clone().into(),
+            racers,
+        };
+        let race = context
+            .call(&request)
+            .inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
+
+        Ok(Self {
+            context,
+            race,
+            stop: Arc::default(),
+            timeout,
+            folder,
+            _lease: lease,
+        })
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn advance(&self, racer: usize, step: RacerStep) -> Result<RacerState, Error> {
+        let (cwd, race) = (self.race.worktree.clone(), self.race.race.clone());
+        self.context.call(&AdvanceRacer {
+            cwd,
+            race,
+            racer,
+            step,
+        })
+    }
+
+    /// Gives warnings. If this fails or is never called, the next command does it.
+    pub(super) fn close(self, failures: Vec<RacerFailure>) -> Vec<String> {
+        let (cwd, race) = (self.race.worktree, self.race.race);
+        match self.context.call(&EndRace {
+            cwd,
+            race,
+            failures,
+        }) {
+            Ok(ended) => ended.warnings,
+            Err(error) => vec![format!("{error} The next command clears the race away.")],
+        }
+    }
+
+    /// For one racer's logs and reports.
+    pub(super) fn scratch(&self) -> io::Result<tempfile::TempDir> {
+        tempfile::tempdir_in(self.folder.join(RACE_INPUTS))
+    }
+
+    /// Runs it to its end or to the time limit. Its stdout goes to `events` if that is given, and else joins its stderr.
+    pub(super) fn run(
+        &self,
+        mut command: Command,
+        input: &str,
+        events: Option<&Path>,
+    ) -> io::Result<Ran> {
+        let first = self.race.worktree.to_path();
+        if let Some(copy) = command
+            .get_current_dir()
+            .filter(|it| *it != first)
+            .map(Path::to_owned)
+        {
+            redirect_environment(&mut command, &first, &copy);
+        }
+        let stdin = tempfile::NamedTempFile::new_in(self.folder.join(RACE_INPUTS))?;
+        fs::write(&stdin, input)?;
+        stdin.as_file().lock_shared()?;
+        let log = tempfile::tempfile_in(&self.folder)?;
+        let stdout = events.map_or_else(|| log.try_clone(), File::create)?;
+        let mut command = supervised::wrap(&command)?;
+        command
+            .stdin(stdin.as_file().try_clone()?)
+            .stdout(stdout)
+            .stderr(log.try_clone()?);
+        let deadline = Instant::now().checked_add(self.timeout);
+        let ending = supervised::run(&mut command, deadline, &self.stop)?;
+        Ok(Ran {
+            ending,
+            output: end_of(log)?,
+        })
+    }
+}
+
+fn make_folder(races: &Path) -> io::Result<(PathBuf, File)> {
+    create_private_folder(races)?;
+    let folder = tempfile::TempDir::with_prefix_in("", races.canonicalize()?)?;
+    fs::create_dir(folder.path().join(RACE_INPUTS))?;
+    let lease = File::create(folder.path().join(RACE_LEASE))?;
+    lease.lock()?;
+    Ok((folder.keep(), lease))
+}
+
+fn end_of(mut log: File) -> io::Result<String> {
+    let start = log.metadata()?.len().saturating_sub(OUTPUT_BYTES);
+    log.seek(SeekFrom::Start(start))?;
+    let mut bytes = Vec::new();
+    log.take(OUTPUT_BYTES).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,174 @@
+//! The one move that a race makes in the first worktree.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use pi_refactor_protocol::{AdoptRacer, BackupCause, Moved};
+
+use super::record::{Race, Racer};
+use crate::error::{Code, Result};
+use crate::git::RepoPath;
+use crate::store::{DocumentId, Side};
+use crate::tasks::attempt::Attempt;
+use crate::tasks::attempt_id::AttemptId;
+use crate::tasks::catalog::Listed;
+use crate::tasks::drift::Lookout;
+use crate::tasks::host_name::HostName;
+use crate::tasks::paths::standing_in;
+use crate::tasks::route::Route;
+use crate::tasks::task::Task;
+use crate::worktree::{Look, Plan, Snapshot, Span, Survey, Target, Worktree};
+
+/// The restart's target with all that has changed here since, and the racer's work on top of that.
+struct Blend {
+    base: Snapshot,
+    with_work: Snapshot,
+    changed_meanwhile: BTreeSet<RepoPath>,
+    warnings: Vec<String>,
+}
+
+pub(crate) fn adopt(worktree: &mut Worktree, request: &AdoptRacer) -> Result<Moved> {
+    let race = Race::find(worktree, &request.race, Some(request.racer))?;
+    let racer = &race.racers[request.racer];
+    let Some(work) = racer.start.zip(racer.result) else {
+        return Err(Code::Usage.usage("That racer has no result.", "Adopt one that has stopped."));
+    };
+    let mut route = Route::new(worktree, BackupCause::Restore, race.note.session.clone())?;
+    route.note.task = race.note.task.clone();
+    route.note.first_words = race.note.first_words.clone();
+
+    let mut blended = None;
+    let (plan, backup) = worktree.carry_out(|worktree| {
+        let now = worktree.survey(Look::Move)?;
+        let blend = blend(worktree, &race, work, &now)?;
+        let task = &race.handover.task;
+        let mut target = Target::new(blend.with_work.clone());
+        target.standing_in = standing_in(worktree, &request.cwd);
+        target.spared = task.spared.clone();
+        // A kept path is in the blend as it is now, unless the racer changed it.
+        let is_untouched = |kept: &RepoPath| {
+            !racer
+                .files
+                .iter()
+                .any(|file| RepoPath::new(&**file).is_within(kept))
+        };
+        target.kept = task
+            .kept
+            .iter()
+            .filter(|kept| is_untouched(kept))
+            .cloned()
+            .collect();
+        let plan = worktree.plan_from(now, target)?;
+        blended = Some(blend);
+        Ok((plan, worktree.store.save(&route.note)?))
+    })?;
+
+    // The move is made, so what fails from here on is only a warning.
+    let mut blend = blended.expect("a move that was made was planned");
+    worktree.warnings.append(&mut blend.warnings);
+    route.spared.files = blend
+        .changed_meanwhile
+        .iter()
+        .map(RepoPath::to_string)
+        .collect();
+    if let Err(error) = record_attempt(worktree, &race, racer, request, &blend.base, &plan) {
+        worktree.warnings.push(error.message);
+    }
+    Ok(Moved {
+        backup: Listed::names_of(backup),
+        changes: route.changes(&plan, worktree),
+        packet: None,
+        packet_file: None,
+    })
+}
+
+/// In a conflict, the user's side stays.
+fn blend(
+    worktree: &Worktree,
+    race: &Race,
+    (start, result): (DocumentId, DocumentId),
+    now: &Survey,
+) -> Result<Blend> {
+    let load = |id| Snapshot::load(&worktree.store, id);
+    let replay = |base, span: &Span, winner| {
+        let mut replay = worktree.replay(now, base, &[span], winner)?;
+        replay.apply(span)?;
+        replay.finish()
+    };
+    let mut present = now.snapshot.clone();
+    worktree.capture(&mut present)?;
+    let meanwhile = Span::new(load(race.origin)?, present);
+    let base = replay(load(race.target)?, &meanwhile, Side::Theirs)?;
+
+    let (mut start, mut result) = (load(start)?, load(result)?);
+    // Whichever branch the racer was on, its commits go on the user's.
+    (start.head.branch, result.head.branch) = (None, None);
+    let has_commits = start.head.commit != result.head.commit;
+    let has_same_footing = base.snapshot.head.commit == start.head.commit;
+    let mut work = Span::new(start, result);
+    work.moves_head = has_same_footing;
+    let with_work = replay(base.snapshot.clone(), &work, Side::Ours)?;
+
+    let mut warnings = Vec::new();
+    if has_commits && !has_same_footing {
+        warnings.push("HEAD moved during the race, so the winner's work is here uncommitted. Its backup has its commits.".into());
+    }
+    for path in &base.conflicts | &with_work.conflicts {
+        warnings.push(format!("{path} was changed here during the race, in lines that the winner has otherwise. Those lines stay yours."));
+    }
+    Ok(Blend {
+        base: base.snapshot,
+        with_work: with_work.snapshot,
+        changed_meanwhile: base.changed,
+        warnings,
+    })
+}
+
+/// When the winner's conversation is resumed here, it is the task's next attempt, with its work in place.
+fn record_attempt(
+    worktree: &mut Worktree,
+    race: &Race,
+    racer: &Racer,
+    request: &AdoptRacer,
+    base: &Snapshot,
+    plan: &Plan,
+) -> Result<()> {
+    let Some(session) = request.session.clone() else {
+        return Ok(());
+    };
+    let mut adopted = worktree.survey(Look::Move)?.snapshot;
+    let adopted = worktree.capture(&mut adopted)?;
+    let mut base = base.clone();
+    base.head.branch = plan.branches.to.branch.clone();
+    worktree.pin(&base.head.commit)?;
+    let now = Timestamp::now();
+    let task = Task {
+        base: base.save(&worktree.store)?,
+        head: base.head,
+        since: Some(now),
+        left_as: Some(adopted),
+        ..race.handover.task.clone()
+    };
+    let parent = race.note.session.as_ref().map(|parent| AttemptId {
+        session: parent.id.clone(),
+        worktree: worktree.id.clone(),
+    });
+    let attempt = Attempt {
+        id: session,
+        worktree: worktree.id.clone(),
+        host: request.host.map(HostName::Known),
+        transcript: racer.transcript.clone(),
+        started: now,
+        active: now,
+        task,
+        parent,
+        opened_by: None,
+        first_snapshot: adopted,
+        last_mark: None,
+        turns_elsewhere: 0,
+        pruned_restart: None,
+        lookout: Lookout::default(),
+        findings: Vec::new(),
+    };
+    attempt.save(worktree)
+}

@@ -1,0 +1,142 @@
+use pi_refactor_tests::Terminal;
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn each_racer_has_its_own_outcome_and_the_others_go_on() {
+    let lab = drifted();
+    let racers = [
+        "echo worse > a",
+        "true",
+        "echo fixed > a; echo 'No key' >&2; exit 7",
+        "echo fixed > a; touch .git-busy; sleep 1000",
+        "grep -q 'say fixed' && grep -qx base a && grep -qx mine notes && test ! -e junk && echo fixed > a",
+    ];
+    let report = race_with(
+        &lab,
+        &["--timeout", "10s", "Make a say fixed."],
+        CHECK,
+        &racers,
+    )
+    .json();
+    let outcomes = json!(["failed", "no_change", "error", "timed_out", "passed"]);
+    assert_eq!(column(&report, "outcome"), outcomes);
+    assert_eq!(column(&report, "name"), json!(racers));
+    let backups = column(&report, "backup");
+    assert_eq!(
+        (&backups[1], &backups[4]),
+        (&Value::Null, &report["winner"])
+    );
+    assert_eq!(report["racers"][2]["detail"], "It exited with 7: No key");
+    assert!(patch_of(&lab, &backups[0]).contains("-base\n+worse"));
+    assert!(patch_of(&lab, &backups[3]).contains(".git-busy"));
+    assert_eq!(
+        lab.ask(&["recover", "list", "--all"])["backups"]
+            .as_array()
+            .unwrap()
+            .len(),
+        5
+    );
+}
+
+#[test]
+fn the_winner_left_the_tests_alone_and_then_changed_the_least() {
+    let lab = drifted();
+    let racers = [
+        "echo fixed > a; rm tests/t.py",
+        "echo fixed > a; seq 50 > big",
+        "echo fixed > a; seq 5 > tests/new.py",
+    ];
+    let report = won(&lab, &racers);
+    assert_eq!(
+        column(&report, "changed_tests"),
+        json!([["tests/t.py"], [], []])
+    );
+    assert_eq!(column(&report, "lines"), json!([3, 52, 7]));
+    assert_eq!(report["winner"], report["racers"][2]["backup"]);
+}
+
+#[test]
+fn with_no_winner_nothing_changes_and_the_next_packet_has_the_failures() {
+    let lab = drifted();
+    let before = lab.state();
+    let check = "echo \"error: a says $(cat a), token ghp_$(printf %036d 7)\"; grep -q fixed a";
+    let ran = race_with(&lab, &[], check, &["echo worse > a"]);
+    assert_eq!((ran.status, &ran.json()["winner"]), (Some(1), &Value::Null));
+    assert_eq!(lab.state(), before);
+    assert_eq!(lab.ask_error(3, &["undo", "--yes"])["code"], "no_backup");
+
+    let packet = lab.run(&["refactor", "--yes"]).stdout;
+    assert!(packet.contains("error: a says worse"), "{packet}");
+    assert!(!packet.contains("ghp_000"), "{packet}");
+}
+
+#[test]
+fn a_check_that_passes_untouched_decides_nothing() {
+    let lab = drifted();
+    let before = lab.state();
+    let racers = ["echo one > a", "echo two > a"];
+    let report = race_with(&lab, &[], "true", &racers).json();
+    assert_eq!(
+        (&report["check_decides"], &report["winner"]),
+        (&json!(false), &Value::Null)
+    );
+    assert_eq!(lab.state(), before);
+
+    let mut terminal = Terminal::run(&lab, &arguments("true", &racers));
+    terminal.answer("Start the race?", "y");
+    terminal.answer("Which?", "2");
+    let (status, screen) = terminal.finish();
+    assert!(
+        status == Some(0) && screen.contains("decides nothing"),
+        "{screen}"
+    );
+    assert_eq!(lab.sh("cat a"), "two");
+}
+
+#[test]
+fn nothing_runs_before_the_user_has_seen_the_terms_and_agreed() {
+    let lab = drifted();
+    let (check, racer) = ("touch ~/checked", "touch ~/raced");
+    let ran = lab.run(&arguments(check, &[racer]));
+    assert_eq!(ran.status, Some(3));
+    for shown in [check, racer, "no sandbox", "30m"] {
+        assert!(ran.stderr.contains(shown), "{}", ran.stderr);
+    }
+    let mut terminal = Terminal::run(&lab, &arguments(check, &[racer]));
+    terminal.answer("Start the race?", "n");
+    assert_eq!(terminal.finish().0, Some(3));
+    assert_eq!(lab.sh("ls ~"), "");
+    assert_cleared_away(&lab);
+}
+
+#[test]
+fn a_race_that_makes_no_sense_is_refused() {
+    let lab = drifted();
+    for wrong in [
+        &["--check", "true"][..],
+        &["--run", "true"],
+        &["--check", "true", "--with", "cursor"],
+        &["--check", "true", "--with", "codex:"],
+        &["--check", "true", "--run", "true", "--jobs", "0"],
+        &["--check", "true", "--run", "true", "--timeout", "0s"],
+    ] {
+        assert_eq!(
+            lab.ask_error(2, &[&["race", "--yes"], wrong].concat())["code"],
+            "usage"
+        );
+    }
+}
+
+#[test]
+fn jobs_limits_how_many_run_at_once() {
+    let lab = drifted();
+    let alone = "mkdir ~/busy && sleep 0.3 && rmdir ~/busy && echo fixed > a";
+    let report = race_with(&lab, &["--jobs", "1"], CHECK, &[alone; 3]).json();
+    assert_eq!(
+        column(&report, "outcome"),
+        json!(["passed", "passed", "passed"])
+    );
+    assert_eq!(report["racers"][2]["name"], format!("{alone} (3)"));
+}
