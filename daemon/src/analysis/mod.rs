@@ -43,7 +43,7 @@ pub(crate) use verdict::{check_result, outcome};
 pub(crate) struct Findings<'a> {
     pub(crate) requests: requests::Requests<'a>,
     pub(crate) deeds: Vec<deeds::Deed<'a>>,
-    pub(crate) sources: Vec<sources::Source<'a>>,
+    pub(crate) sources: sources::Sources<'a>,
     pub(crate) files: files::Files,
     pub(crate) runs: runs::Runs<'a>,
 }

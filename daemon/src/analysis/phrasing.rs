@@ -192,6 +192,16 @@ fn asks_only(said: &str) -> bool {
     ASKING.is_match(said)
 }
 
+/// It asks for a change to the code, whatever else it asks.
+pub(super) fn asks_for_work(text: &str) -> bool {
+    static WORK: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r"(?i-u)\b(?:fix|implement|add|build|refactor|address|solve|work on|rewrite|migrate|tackle|debug)\b",
+        )
+    });
+    WORK.is_match(text)
+}
+
 /// It says to act, and not only that the agent is right.
 pub(super) fn gives_an_order(text: &str) -> bool {
     static ORDER: LazyLock<Regex> = LazyLock::new(|| {

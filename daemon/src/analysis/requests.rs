@@ -25,6 +25,8 @@ pub(crate) struct Requests<'a> {
     pub(crate) latest: usize,
     /// The number of the last call before the task, or 0.
     pub(crate) last_call_before: u32,
+    /// The place of the first of the messages that led up to the task with no work of their own.
+    pub(super) lead_up: usize,
     /// Whether the messages before the task led to changes or deeds.
     pub(crate) follows_finished_work: bool,
 }
@@ -56,6 +58,7 @@ pub(super) fn find<'a>(work: &[Work<'a>], deeds: &[Deed]) -> Requests<'a> {
         messages: work.iter().flat_map(|it| it.attempt.users).collect(),
         objective: 0,
         latest: 0,
+        lead_up: 0,
         last_call_before: 0,
         follows_finished_work: false,
     };
@@ -92,6 +95,10 @@ pub(super) fn find<'a>(work: &[Work<'a>], deeds: &[Deed]) -> Requests<'a> {
         || turns[..objective]
             .iter()
             .any(|it| it.has_edits || it.delivers);
+    let finished = turns[..objective]
+        .iter()
+        .rposition(|it| it.has_edits || it.delivers);
+    requests.lead_up = finished.map_or(0, |at| at + 1);
     requests.objective = objective;
     requests.last_call_before = after_call.max(kept_calls);
     requests
@@ -235,7 +242,12 @@ fn last_beginning(messages: &[&Message], turns: &[Turn]) -> usize {
             candidate = None;
             is_finished = false;
         }
-        if turns[at].is_settled && turns[at].delivers {
+        // A comment or a branch that was pushed does not finish a request for code.
+        let awaits_work = || {
+            !turns[beginning..=at].iter().any(|it| it.has_work)
+                && phrasing::asks_for_work(&messages[beginning].text)
+        };
+        if turns[at].is_settled && turns[at].delivers && !awaits_work() {
             (is_finished, candidate) = (true, None);
         }
     }

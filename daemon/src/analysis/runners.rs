@@ -174,6 +174,14 @@ fn spelt_out(pattern: &str) -> String {
     pattern.replace(r"\S", r"[^ \t\r\n]")
 }
 
+/// One pattern of the table, ready to compile.
+fn alone(pattern: &str) -> String {
+    match pattern.strip_prefix('^') {
+        Some(rest) => spelt_out(&format!("(?m)^{TASK_PREFIX}{rest}")),
+        None => spelt_out(pattern),
+    }
+}
+
 fn union(patterns: impl Iterator<Item = &'static &'static str>) -> Regex {
     let (mut at_start, mut anywhere) = (Vec::new(), Vec::new());
     for pattern in patterns {
@@ -254,12 +262,7 @@ pub(super) fn shows_success(output: &str) -> bool {
 pub(super) fn kinds_of_success(output: &str) -> usize {
     static KINDS: LazyLock<RegexSet> = LazyLock::new(|| {
         let patterns = RUNNERS.iter().flat_map(|it| it.success);
-        let patterns = patterns.map(|pattern| {
-            spelt_out(&format!(
-                "(?m){}",
-                pattern.replacen('^', &format!("^{TASK_PREFIX}"), 1)
-            ))
-        });
+        let patterns = patterns.map(|pattern| alone(pattern));
         RegexSet::new(patterns).expect("the patterns are valid")
     });
     let verdicts: Vec<&str> = SUCCESS
@@ -292,14 +295,21 @@ pub(super) fn shows_no_tests(output: &str) -> bool {
 
 /// In order, without repeats, the cases of a test that is named itself, or the short forms of a name also given in full.
 pub(super) fn failing_tests(output: &str) -> Vec<&str> {
+    // Finding the group is far quicker in one pattern than in their union.
+    static EACH: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+        let patterns = RUNNERS.iter().flat_map(|it| it.failing_test);
+        patterns.map(|pattern| regex(&alone(pattern))).collect()
+    });
     let mut seen = HashSet::new();
-    let found = FAILING_TEST
-        .captures_iter(output)
-        .filter_map(|found| found.iter().skip(1).flatten().next());
-    let mut names: Vec<&str> = found
-        .map(|name| name.as_str())
-        .filter(|name| seen.insert(*name))
-        .collect();
+    let mut names = Vec::new();
+    for line in FAILING_TEST.find_iter(output).map(|found| found.as_str()) {
+        let pattern = EACH.iter().find(|pattern| pattern.is_match(line));
+        let name = pattern.and_then(|pattern| pattern.captures(line)?.get(1));
+        names.extend(
+            name.map(|name| name.as_str())
+                .filter(|name| seen.insert(*name)),
+        );
+    }
     let mut short_forms = HashSet::new();
     for name in &names {
         let tails = name

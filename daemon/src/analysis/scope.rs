@@ -70,18 +70,23 @@ impl<'a> Scope<'a> {
                 .flat_map(|word| word.split([':', '-', '_']));
             parts.any(|part| is_among(part, list))
         };
+        let is_compiler = matches!(other.program, "go" | "cargo");
         if !is_among(self.program, RUN_TASKS) && !self.program.ends_with(".sh") {
-            let compiles = |scope: &Self| {
-                scope
-                    .words
-                    .first()
-                    .is_some_and(|it| is_among(it, "build test check vet"))
-            };
+            let does =
+                |scope: &Self, verbs| scope.words.first().is_some_and(|it| is_among(it, verbs));
+            // Only some of a compiler's commands build the tests.
+            let builds_as_much =
+                does(self, "test vet") || (does(self, "build check") && does(other, "build check"));
             return is_build
-                && matches!(self.program, "go" | "cargo")
+                && is_compiler
                 && self.program == other.program
-                && compiles(self)
-                && compiles(other);
+                && builds_as_much
+                && does(other, "build check test vet");
+        }
+        if is_among(self.program, "npm pnpm yarn bun")
+            && (is_compiler || other.program.contains("py"))
+        {
+            return false;
         }
         let is_another_task = is_among(other.program, RUN_TASKS)
             && !other.words.iter().any(|word| word.contains(['/', '.']));

@@ -31,13 +31,21 @@ pub(crate) struct Source<'a> {
 pub(crate) enum SourceKind {
     /// An issue, a pull request or a review.
     Thread,
+    /// Of a run in CI.
+    Log,
     Page,
     /// It may still be there to read.
     File,
 }
 
-/// Those of the task's first request in their order, then the others, newest first. Files come last.
-pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -> Vec<Source<'a>> {
+pub(crate) struct Sources<'a> {
+    /// Those of the task's first request in their order, then the others, newest first. Files come last.
+    pub(crate) main: Vec<Source<'a>>,
+    /// Those of finished work, and those that are too many.
+    pub(crate) minor: Vec<Source<'a>>,
+}
+
+pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -> Sources<'a> {
     let is_publishing = |deed: &&Deed| {
         matches!(
             deed.kind,
@@ -50,8 +58,7 @@ pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -
         .map(|deed| deed.call.number)
         .collect();
     let (mut sources, mut edited, mut last_edit) = (Vec::<Source>::new(), HashSet::new(), None);
-    let acts = work.iter().flat_map(|it| &it.acts);
-    for act in acts.filter(|act| act.call.number > requests.last_call_before) {
+    for act in work.iter().flat_map(|it| &it.acts) {
         let turn = requests.turn_of(act.call.number);
         if let Some(change) = act.change.as_ref().filter(|change| !change.is_gits) {
             edited.extend(&change.paths);
@@ -71,29 +78,39 @@ pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -
         let is_an_aside =
             is_just_published || (last_edit == Some(turn) && !names(asked, &source.name));
         let is_wanted = match source.kind {
-            SourceKind::File => !edited.contains(&source.name),
+            SourceKind::File => turn >= requests.lead_up && !edited.contains(&source.name),
             _ => !is_an_aside || asks_for_remarks(&source.name),
         };
         if !is_wanted || excerpt(&source).is_empty() {
             continue;
         }
         match sources.iter_mut().find(|known| known.name == source.name) {
-            Some(known) if source.kind == SourceKind::Thread => *known = source,
+            Some(known) if source.kind != SourceKind::File => *known = source,
             Some(_) => {}
             None => sources.push(source),
         }
     }
-    let (mut files, remote): (Vec<_>, Vec<_>) = sources
-        .into_iter()
-        .partition(|it| it.kind == SourceKind::File);
-    let (mut first, mut later): (Vec<_>, Vec<_>) = remote
-        .into_iter()
-        .partition(|it| requests.turn_of(it.call.number) <= requests.objective);
+    ranked(sources, requests)
+}
+
+fn ranked<'a>(sources: Vec<Source<'a>>, requests: &Requests) -> Sources<'a> {
+    let [mut first, mut later, mut files, mut minor] = <[Vec<Source>; 4]>::default();
+    for source in sources {
+        match requests.turn_of(source.call.number) {
+            _ if source.kind == SourceKind::File => files.push(source),
+            turn if turn < requests.lead_up => minor.push(source),
+            turn if turn <= requests.objective => first.push(source),
+            _ => later.push(source),
+        }
+    }
     later.sort_by_key(|source| Reverse(source.call.number));
-    first.truncate(MOST - later.len().min(MOST / 2));
-    later.truncate(MOST - first.len());
+    let room = MOST - later.len().min(MOST / 2);
+    minor.extend(first.drain(room.min(first.len())..));
+    minor.extend(later.drain((MOST - first.len()).min(later.len())..));
+    minor.sort_by_key(|source| Reverse(source.call.number));
     files.truncate(MOST_FILES);
-    first.into_iter().chain(later).chain(files).collect()
+    let main = first.into_iter().chain(later).chain(files).collect();
+    Sources { main, minor }
 }
 
 /// `asked` is the message that the call came after.
@@ -109,10 +126,10 @@ fn source<'a>(act: &Act<'a>, asked: &str) -> Option<Source<'a>> {
         .flat_map(|it| &it.steps)
         .find(|step| reads_a_task(step, asked))
     {
-        let kind = if matches!(step.program(), "curl" | "wget") {
-            SourceKind::Page
-        } else {
-            SourceKind::Thread
+        let kind = match (step.program(), step.subcommand()) {
+            ("curl" | "wget", _) => SourceKind::Page,
+            (_, "run") => SourceKind::Log,
+            _ => SourceKind::Thread,
         };
         return found(kind, without_prose(step.invocation()));
     }
@@ -174,6 +191,7 @@ fn reads_a_task(step: &Step, asked: &str) -> bool {
             "gh" | "glab" | "tea" | "jira" | "linear",
             ["issue" | "pr" | "mr", "view" | "show", ..],
         ) => !step.has(&["--json"]) || mentions(&["body", "comments", "reviews", "Reviews"]),
+        ("gh", ["run", "view", ..]) => step.has(&["--log-failed"]),
         ("bd" | "br", ["show", ..]) => true,
         ("curl" | "wget", _) => step.operands().any(|word| is_named_page(word, asked)),
         _ => false,
@@ -224,6 +242,7 @@ pub(crate) fn excerpt(source: &Source) -> Vec<String> {
     let output = source.call.output.as_str();
     let text = match source.kind {
         SourceKind::File => output.into(),
+        SourceKind::Log => failure_in_log(output).into(),
         _ if output.trim_start().starts_with(['{', '[']) && output.contains("\":") => {
             written_fields(source.call).into()
         }
@@ -246,6 +265,11 @@ pub(crate) fn excerpt(source: &Source) -> Vec<String> {
         }
     }
     lines
+}
+
+fn failure_in_log(log: &str) -> String {
+    static STAMP: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^[^\t\n]*\t[^\t\n]*\t[^ \n]*Z "));
+    super::excerpt::excerpt(&STAMP.replace_all(log, ""), 12).join("\n")
 }
 
 /// What people wrote in an answer in JSON, which may be cut short. One with no such text only reports a state.

@@ -1,4 +1,9 @@
+use std::path::Path;
+
+use super::drift::Watch;
 use super::scope::Scope;
+use crate::packet::drift_notice;
+use crate::packet::tests::{FAILS, Session, asked};
 use crate::trace::shell::steps;
 
 #[test]
@@ -27,5 +32,112 @@ fn a_check_includes_another_only_if_it_runs_all_of_it() {
         ("npm run test", "npm run test:e2e"),
     ] {
         assert!(!includes(one, other), "{one}");
+    }
+}
+
+#[test]
+fn edits_have_absolute_paths_where_the_words_tell() {
+    let session = asked("Go.")
+        .edit("a")
+        .run("cd ../other && sed -i -e s/a/b/ b c; cd ui; echo >d", "", 0)
+        .run("grep -rn format src >/dev/null", "", 0)
+        .run("cargo fmt; rm $FILE", "", 0);
+    let edits = super::edits(&session.trace(), Path::new("/work/app"));
+    let found: Vec<_> = edits
+        .iter()
+        .map(|it| (it.path.as_deref().and_then(Path::to_str), it.is_certain))
+        .collect();
+    let wanted = [
+        (Some("/work/app/a"), true),
+        (Some("/work/other/b"), false),
+        (Some("/work/other/c"), false),
+        (Some("/work/other/ui/d"), false),
+        (None, false),
+        (None, false),
+    ];
+    assert_eq!(found, wanted);
+}
+
+/// Each notice with its turn. The watch is stored between turns, as it is in use.
+fn notices(turns: &[Session]) -> Vec<String> {
+    let (mut stored, mut notices) = ("{}".to_owned(), Vec::new());
+    for (turn, number) in turns.iter().zip(1..) {
+        let mut watch: Watch = serde_json::from_str(&stored).unwrap();
+        notices.extend(
+            watch
+                .turn(turn.trace())
+                .map(|drift| format!("{number}: {}", drift_notice(&drift))),
+        );
+        stored = serde_json::to_string(&watch).unwrap();
+    }
+    notices
+}
+
+#[test]
+fn drift_is_told_once_and_again_only_after_a_pass() {
+    let tries = || vec![asked("Go.").edit("a").fail(); 6];
+    assert_eq!(
+        notices(&tries()),
+        ["4: parses_dates has kept failing through 3 edits in 4 turns."]
+    );
+    assert_eq!(
+        notices(&[tries(), vec![asked("Go.").pass()], tries()].concat())[1..],
+        ["10: `cargo test` passed, but has been failing for 3 turns, now at parses_dates."]
+    );
+    let builds = |error| {
+        asked("Go.")
+            .edit("a")
+            .edit("b")
+            .edit("c")
+            .run("make", error, 2)
+    };
+    assert_eq!(
+        notices(&[
+            builds("a.c:1:1: error: no x"),
+            builds("a.c:9:1: error: no x")
+        ]),
+        ["2: `make` has failed the same way through 3 edits in 2 turns."]
+    );
+    assert_eq!(
+        notices(&[
+            builds("a.c:1:1: error: no x"),
+            builds("a.c:1:1: error: no y")
+        ]),
+        [""; 0]
+    );
+}
+
+#[test]
+fn healthy_work_gets_no_notice() {
+    let go = || asked("Go.").edit("a");
+    for turns in [
+        vec![go().fail().edit("a").pass(); 5],
+        vec![
+            go().fail()
+                .edit("a")
+                .fail()
+                .edit("a")
+                .fail()
+                .edit("a")
+                .fail(),
+            go(),
+        ],
+        vec![
+            go().run("cargo test dates", FAILS, 101)
+                .edit("a")
+                .run("make ci", "", 0);
+            5
+        ],
+        vec![
+            go().run(
+                "cargo test --peel",
+                "error: unexpected argument '--peel' found",
+                1
+            );
+            5
+        ],
+        vec![go().pass(), go().fail(), go(), go(), go()],
+    ] {
+        assert_eq!(notices(&turns), [""; 0]);
     }
 }

@@ -17,6 +17,9 @@ pub(super) struct Attempt {
     /// What the calls' relative paths start from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) folder: Option<String>,
+    /// Its session began outside the worktree that it worked in.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) has_moved: bool,
     /// Set if this stands for attempts that are known only from their packet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) recalled: Option<Recalled>,
@@ -55,16 +58,15 @@ impl Attempt {
             return;
         };
         let is_inside = |path: &str| paths::under(root, &paths::join(folder, path)).is_some();
-        // Otherwise the two are likely one folder, which a link gives two names.
-        let is_related = is_inside("")
-            || self
-                .calls
-                .iter()
-                .flat_map(|call| call.paths.iter().chain(&call.folder))
-                .any(|path| is_inside(path));
-        if folder == root || !is_related {
+        let mut used = self
+            .calls
+            .iter()
+            .flat_map(|call| call.paths.iter().chain(&call.folder));
+        // With no path in common, the two are likely one folder to which a link gives two names.
+        if folder == root || !(is_inside("") || used.any(|path| is_inside(path))) {
             return;
         }
+        self.has_moved = !is_inside("");
         for call in &mut self.calls {
             call.anchor(folder);
             call.map_paths(|path| paths::relative_to(root, path));

@@ -26,8 +26,17 @@ pub(super) fn write(
     facts: &[&Facts],
 ) {
     let is_one_attempt = facts.len() == 1;
-    for (at, source) in findings.sources.iter().enumerate() {
+    for (at, source) in findings.sources.main.iter().enumerate() {
         write_source(sheet, source, at);
+    }
+    if !findings.sources.minor.is_empty() {
+        let cited =
+            |source: &Source| format!("{} {}", code(&source.name), cite(source.call.number));
+        let line = format!(
+            "- Also read: {}.",
+            listed(findings.sources.minor.iter().map(cited), 8)
+        );
+        sheet.add(Item::new(Section::Evidence, Rank::Useful, line));
     }
     let named = write_failures(sheet, failures, is_one_attempt);
     for finding in facts.iter().rev().flat_map(|it| &it.findings) {

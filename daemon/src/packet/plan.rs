@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::layout::{Item, Rank, Section, Sheet};
-use super::quote::{cite, cite_all, code, count, inert, listed};
+use super::quote::{cite, cite_all, code, count, inert, listed, whole_code};
 use super::wording::{cite_run, whole_name};
 use crate::analysis::Findings;
 use crate::analysis::checks::{Check, Duty};
@@ -12,6 +12,14 @@ use crate::analysis::facts::Facts;
 
 /// Of paths in one line.
 const MOST_PATHS: usize = 8;
+
+pub(super) fn write_worktree(sheet: &mut Sheet, worktree: &str) {
+    let line = format!(
+        "- The work is in the worktree {}. Go there first: paths here start from it.\n",
+        whole_code(worktree)
+    );
+    sheet.fix(Section::RetryPlan, &line);
+}
 
 /// These lines are never left out: without them, the packet would call gone what is not. `facts` is by attempt.
 pub(super) fn write_start(sheet: &mut Sheet, facts: &[&Facts], findings: &Findings) {

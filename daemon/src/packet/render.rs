@@ -32,6 +32,10 @@ impl History {
         let mut messages = Messages::new(&findings, recalled, !self.hides_accepted);
         recalled.inspect(|it| recall::write_paraphrase(&mut sheet, it));
         messages.write_task(&mut sheet);
+        let moved = self.attempts.last().filter(|last| last.has_moved);
+        if let Some(worktree) = moved.and_then(|last| last.folder.as_deref()) {
+            plan::write_worktree(&mut sheet, worktree);
+        }
         plan::write_start(&mut sheet, &facts, &findings);
         first.into_iter().for_each(|item| sheet.add(item));
         messages.write_earlier(&mut sheet);

@@ -1,12 +1,15 @@
 //! The folders in which hosts keep their sessions. Only the requester's environment says where those are.
 
 use std::cmp::Reverse;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use pi_refactor_protocol::Host;
 
 use super::dialect::{Found, Selector};
+use super::lines::decode;
 use crate::caller::Environment;
 
 /// The largest file beside a transcript that is read.
@@ -82,7 +85,13 @@ pub(super) fn read_side_file(home: &Path, path: &Path) -> Option<String> {
     if !path.starts_with(home) || !metadata.is_file() || metadata.len() > SIDE_FILE_LIMIT {
         return None;
     }
-    Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
+    let mut text = Vec::new();
+    decode(File::open(path).ok()?)
+        .ok()?
+        .take(SIDE_FILE_LIMIT)
+        .read_to_end(&mut text)
+        .ok()?;
+    Some(String::from_utf8_lossy(&text).into_owned())
 }
 
 /// The selected session among `files`. `identify` gives a transcript's session and folder, unless it is a sub-agent's.

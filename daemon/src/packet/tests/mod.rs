@@ -2,25 +2,28 @@
 
 mod attempts;
 mod compactor;
+mod demands;
+mod facts;
 mod layout;
 mod lessons;
 mod outcomes;
 mod properties;
+mod scope;
 
 use serde_json::{Value, json};
 
 use super::{DEFAULT_BUDGET, Facts, History};
 use crate::trace::{Trace, read_pi_entries};
 
-const FAILS: &str =
+pub(crate) const FAILS: &str =
     "test parses_dates ... FAILED\nassertion failed: year == 2024\ntest result: FAILED.";
 const PASSES: &str = "test result: ok. 2 passed";
 
 /// Entry `n` is written in the `n`th second of 1970.
 #[derive(Clone, Debug, Default)]
-struct Session(Vec<Value>);
+pub(crate) struct Session(Vec<Value>);
 
-fn asked(request: &str) -> Session {
+pub(crate) fn asked(request: &str) -> Session {
     Session::default().say(request)
 }
 
@@ -46,7 +49,7 @@ impl Session {
             .add(json!({ "role": "toolResult", "toolCallId": "c", "content": output, "isError": failed }))
     }
 
-    fn run(self, command: &str, output: &str, code: i32) -> Self {
+    pub(crate) fn run(self, command: &str, output: &str, code: i32) -> Self {
         let ending = if code == 0 {
             String::new()
         } else {
@@ -60,15 +63,15 @@ impl Session {
         )
     }
 
-    fn fail(self) -> Self {
+    pub(crate) fn fail(self) -> Self {
         self.run("cargo test", FAILS, 101)
     }
 
-    fn pass(self) -> Self {
+    pub(crate) fn pass(self) -> Self {
         self.run("cargo test", PASSES, 0)
     }
 
-    fn edit(self, path: &str) -> Self {
+    pub(crate) fn edit(self, path: &str) -> Self {
         self.tool(
             "edit",
             json!({ "path": path, "oldText": "a", "newText": "b" }),
@@ -81,7 +84,7 @@ impl Session {
         self.tool("read", json!({ "path": path }), "text", false)
     }
 
-    fn trace(&self) -> Trace {
+    pub(crate) fn trace(&self) -> Trace {
         read_pi_entries(&self.0, None).unwrap()
     }
 

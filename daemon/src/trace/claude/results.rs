@@ -135,7 +135,10 @@ impl Results<'_> {
                 Some(error) => error.into(),
                 None => without_reminders(text),
             };
-        call.is_cut = call.output.trim_end().ends_with(" truncated] ...");
+        // Of a long failure, the host keeps the two ends of only its start.
+        let has_gap = || call.output.contains(" characters truncated] ...");
+        call.is_cut = call.output.trim_end().ends_with(" truncated] ...")
+            || (call.outcome == Outcome::Failed && has_gap());
     }
 
     /// Takes the host's note that something in the background has ended.

@@ -92,6 +92,15 @@ fn outline(command: &str) -> Rc<Outline> {
     })
 }
 
+/// Bare words and pipes hold no other syntax. Many commands are no more than that, and need no tree.
+fn is_plain_pipeline(script: &str) -> bool {
+    let is_bare = |byte: u8| byte.is_ascii_alphanumeric() || b"_-./:=@,+".contains(&byte);
+    let is_word = |word: &str| !word.is_empty() && word.bytes().all(is_bare);
+    script
+        .split(" | ")
+        .all(|command| command.split(' ').all(is_word))
+}
+
 struct Walk<'a> {
     command: &'a str,
     parser: &'a mut Parser,
@@ -152,6 +161,9 @@ impl<'a> Walk<'a> {
     }
 
     fn script(&mut self, range: Range<usize>) {
+        if is_plain_pipeline(self.text(&range)) {
+            return self.plain_pipeline(range);
+        }
         // The grammar's scanner hands characters to C's `isdigit`, which crashes on large ones. None of them is syntax.
         let harmless = |&byte: &u8| match byte {
             b'\r' => b' ',
@@ -166,6 +178,20 @@ impl<'a> Walk<'a> {
             self.place.offset = range.start;
             self.node(tree.root_node());
         }
+    }
+
+    fn plain_pipeline(&mut self, range: Range<usize>) {
+        let (mut words, mut start) = (Vec::new(), range.start);
+        for word in self.text(&range).split(' ') {
+            if word == "|" {
+                self.push(std::mem::take(&mut words));
+                self.link(Link::Pipe);
+            } else {
+                words.push(start..start + word.len());
+            }
+            start += word.len() + 1;
+        }
+        self.push(words);
     }
 
     fn node(&mut self, node: Node) {

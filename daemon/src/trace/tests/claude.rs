@@ -221,3 +221,96 @@ fn plans_reports_and_reminders_are_out() {
     ]);
     assert_eq!(calls(&trace), ["url: u -> Ok: page"]);
 }
+
+#[test]
+fn no_typed_message_is_lost_to_a_stale_notification_or_a_second_compaction() {
+    let queue = |operation, content: &str| json!({ "type": "queue-operation", "operation": operation, "content": content });
+    let stale = queue("enqueue", "<task-notification>b1</task-notification>");
+    let queued = session(vec![
+        user("Go."),
+        stale,
+        queue("enqueue", "/etc/hosts is wrong"),
+        queue("remove", ""),
+    ]);
+    assert_eq!(words(&queued), ["Go.", "/etc/hosts is wrong"]);
+
+    let compaction =
+        || json!({ "type": "system", "subtype": "compact_boundary", "parentUuid": null });
+    let compacted = session(vec![
+        user("One."),
+        compaction(),
+        user("Two."),
+        compaction(),
+        with("parentUuid", "0", user("Three.")),
+    ]);
+    assert_eq!(words(&compacted), ["One.", "Two.", "Three."]);
+}
+
+#[test]
+fn a_users_command_keeps_its_body_and_housekeeping_is_out() {
+    let command = |name| user(format!("<command-name>/{name}</command-name>"));
+    let trace = session(vec![
+        command("copy"),
+        command("new-setting"),
+        user("<local-command-stdout>Set.</local-command-stdout>"),
+        user("Operation stopped by hook: no."),
+        user("[pi-refactor] The files went back."),
+        command("ship"),
+        with("isMeta", true, user("Tag, then push.")),
+    ]);
+    assert_eq!(words(&trace), ["/ship"]);
+    assert_eq!(
+        trace.users[0].offer.as_ref().unwrap().text,
+        "Tag, then push."
+    );
+}
+
+#[test]
+fn progress_rows_give_a_sub_agents_calls_once() {
+    let progress =
+        |row| json!({ "type": "progress", "parentToolUseID": "a", "data": { "message": row } });
+    let trace = session(vec![
+        call("a", "Task", json!({ "prompt": "PROSE" })),
+        progress(bash("b", "make")),
+        progress(bash("b", "make")),
+        progress(result("b", "Exit code 2", true)),
+    ]);
+    assert_eq!(calls(&trace), ["make -> Failed 2: Exit code 2"]);
+    assert!(!trace.tools[0].after_unseen_work);
+}
+
+#[test]
+fn a_long_output_is_read_from_the_transcripts_own_folder_only() {
+    let (home, elsewhere) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let [inside, outside] = [&home, &elsewhere].map(|it| it.path().join("s/tool-results/out.txt"));
+    let preview = format!(
+        "<persisted-output>\nFull output saved to: {}\nok  \tapp\t0.1s",
+        outside.display()
+    );
+    let mut rows = [
+        bash("a", "go test ./... | cat"),
+        result("a", &preview, false),
+    ];
+    for (row, id) in rows.iter_mut().zip(["1", "2"]) {
+        (row["uuid"], row["parentUuid"]) = (id.into(), Value::Null);
+    }
+    let transcript = home.path().join("s.jsonl");
+    std::fs::write(&transcript, lines(&rows)).unwrap();
+    let save = |path: &std::path::Path| {
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, "--- FAIL: TestEnd").unwrap();
+    };
+    let call = || super::at(&transcript).tools.remove(0);
+
+    save(&outside);
+    assert!(call().is_cut);
+    assert_eq!(
+        crate::analysis::check_result(&call()).unwrap().outcome,
+        pi_refactor_protocol::Outcome::Unknown
+    );
+    save(&inside);
+    assert_eq!(
+        (call().is_cut, &call().output[..]),
+        (false, "--- FAIL: TestEnd")
+    );
+}

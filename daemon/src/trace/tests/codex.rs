@@ -174,3 +174,20 @@ fn rollouts_that_name_each_other_end() {
     }
     assert_eq!(words(&at(&path(&ids[0]))), ["b", "a"]);
 }
+
+#[test]
+fn a_local_image_is_kept_or_at_least_named() {
+    let with_image = || {
+        event(
+            json!({ "type": "user_message", "message": "Like this.", "local_images": ["/a.png"] }),
+        )
+    };
+    let mut echo = seen("Like this.");
+    echo["content"] = json!([{ "type": "input_image", "image_url": "data:image/png;base64,AA==" }]);
+    let trace = session(&[typed("Go."), item(echo), with_image(), with_image()]);
+    assert_eq!(
+        (trace.users[1].images.len(), trace.users[1].attached.len()),
+        (1, 0)
+    );
+    assert_eq!(trace.users[2].attached, ["/a.png"]);
+}

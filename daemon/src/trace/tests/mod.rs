@@ -2,12 +2,14 @@
 
 mod claude;
 mod codex;
+mod copilot;
 mod discovery;
 mod input;
 mod opencode;
 mod pi;
 mod recorded;
 mod secrets;
+mod shapes;
 mod shell;
 
 use std::path::{Path, PathBuf};

@@ -191,3 +191,22 @@ fn our_own_command_is_no_requirement_but_a_namesake_is() {
     assert_eq!(words(&ran("pi-refactor refactor --yes")), [""; 0]);
     assert_eq!(words(&ran("ls src")), ["/refactor the parser"]);
 }
+
+#[test]
+fn a_call_that_was_blocked_or_cut_off_by_the_token_limit_did_not_fail() {
+    let mut cut = call("write", json!({ "path": "a" }));
+    cut["stopReason"] = "length".into();
+    for started in [call("bash", json!({ "command": "make" })), cut] {
+        assert_eq!(session(&[started, result("Refused.", true)]).tools, []);
+    }
+}
+
+#[test]
+fn what_a_launch_puts_around_the_packet_is_not_the_users() {
+    let trace = session(&[
+        user("<file name=\"/p.md\">\n# Refactor packet\n\n## Objective\n</file>\n"),
+        user("Carry out the refactor packet. If it is not above, read /p.md"),
+    ]);
+    assert_eq!(words(&trace), [""; 0]);
+    assert!(trace.opening.unwrap().text.ends_with("## Objective"));
+}

@@ -5,6 +5,7 @@ mod keep_files;
 mod model;
 mod other_sessions;
 mod outside;
+mod packets;
 mod session;
 mod worktrees;
 

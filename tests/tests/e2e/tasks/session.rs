@@ -46,6 +46,12 @@ impl<'a> Session<'a> {
         session
     }
 
+    /// After the daemon has stopped.
+    pub(super) fn reconnect(&mut self) {
+        self.wire = Wire::connect(self.lab);
+        self.wire.hello(self.lab);
+    }
+
     fn transcript(&self) -> PathBuf {
         self.lab.top.join(format!("{}.jsonl", self.id))
     }

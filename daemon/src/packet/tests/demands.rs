@@ -1,0 +1,180 @@
+//! The retry is told only what is so, and asked only what can be run.
+
+use super::{FAILS, PASSES, Session, asked, assert_has, assert_lacks, section};
+
+fn edited() -> Session {
+    asked("Go.").edit("a")
+}
+
+#[test]
+fn a_run_that_misfired_neither_failed_nor_passed() {
+    for (command, output, code) in [
+        ("golangci-lint run --peel", "Error: unknown flag: --peel", 3),
+        ("npm run lint", "npm error Missing script: \"lint\"", 1),
+        (
+            "make tset",
+            "make: *** No rule to make target 'tset'.  Stop.",
+            2,
+        ),
+        (
+            "pytest tests/gone.py | tail",
+            "ERROR: file or directory not found: tests/gone.py",
+            0,
+        ),
+        (
+            "python3 -m pytest",
+            "/usr/bin/python3: No module named pytest",
+            1,
+        ),
+        ("go test ./...", "open /cache/a: operation not permitted", 1),
+        (
+            "go test ./...",
+            "--- FAIL: TestA\npanic: listen tcp: bind: operation not permitted",
+            1,
+        ),
+        ("go test ./...", "ok  \tapp\t0.1s", 137),
+        ("go test -run Gone", "ok  \tapp\t0.1s [no tests to run]", 0),
+        (
+            "cargo test gone",
+            "running 0 tests\ntest result: ok. 0 passed",
+            0,
+        ),
+        ("sed -n 1p gone && make", "sed: can't read gone", 2),
+        ("golangci-lint version", "v2", 0),
+        ("npm ci", "npm error code EUSAGE", 1),
+        ("/tmp/app-test nonsense", "Error: no", 1),
+    ] {
+        let packet = edited().run(command, output, code).packet();
+        assert!(
+            !packet.contains("Make these pass") && !packet.contains("Keep these passing"),
+            "{packet}"
+        );
+        assert_lacks(section(&packet, "Verification"), "failed");
+    }
+    let about_the_code = edited().run("go vet", "a.go:3:1: unknown flag in a struct tag", 1);
+    assert_has(&about_the_code.packet(), "Make these pass");
+}
+
+#[test]
+fn a_command_to_run_is_whole_and_keeps_what_it_needs() {
+    let long = format!("cargo test {}", "a_long_name ".repeat(30));
+    for (command, wanted) in [
+        (
+            "uv run --extra dev pytest -m 'not slow' 2>&1 | tail",
+            "uv run --extra dev pytest -m 'not slow'",
+        ),
+        (
+            "export TZ=UTC; echo 'PROSE'; CI=1 npm test",
+            "export TZ=UTC; CI=1 npm test",
+        ),
+        (
+            "A=1; B=2; source env.sh && make test N=$B",
+            "B=2; source env.sh && make test N=$B",
+        ),
+        (
+            "bash -c \"cd ui && npm test\" | tail",
+            "bash -c \"cd ui && npm test\"",
+        ),
+        (
+            "for d in a b\ndo\n  go test ./$d\ndone",
+            "for d in a b; do go test ./$d; done",
+        ),
+        (
+            "(cd ui && npm test) && cargo test",
+            "(cd ui && npm test) && cargo test",
+        ),
+        (
+            "docker compose exec -T app pytest",
+            "docker compose exec -T app pytest",
+        ),
+        (&long, long.trim()),
+    ] {
+        assert_has(
+            &edited().run(command, FAILS, 1).packet(),
+            &format!("Make these pass: `{wanted}` [T2]."),
+        );
+    }
+}
+
+#[test]
+fn every_check_behind_a_pipe_has_to_speak_for_itself() {
+    let verification = |output| {
+        let packet = edited()
+            .run(
+                "go test ./... | tail -1; golangci-lint run | tail",
+                output,
+                0,
+            )
+            .packet();
+        section(&packet, "Verification").to_owned()
+    };
+    assert_has(&verification("ok  \tapp\t0.1s\n0 issues."), " passed ");
+    assert_has(
+        &verification("ok  \tapp\t0.1s\nlevel=warning"),
+        " showed no verdict ",
+    );
+    assert_has(
+        &verification("ok  \tapp\t0.1s\n[lint] 2 issues:"),
+        " failed ",
+    );
+}
+
+#[test]
+fn a_slip_that_was_mended_is_left_out() {
+    let slipped = || {
+        edited()
+            .run("go vet ./...", "vet: a.go:3:2: undefined: pear", 1)
+            .edit("a")
+    };
+    for mended in [
+        slipped().run("go vet ./...", "", 0),
+        slipped().run("make ci", "", 0),
+        slipped().run("go test ./...", "", 0),
+    ] {
+        let packet = mended.packet();
+        assert!(
+            !packet.contains("pear") && !packet.contains("Make these pass"),
+            "{packet}"
+        );
+    }
+    assert_has(
+        &slipped().run("npm run lint:css", "", 0).packet(),
+        "Make these pass: `go vet ./...`",
+    );
+}
+
+#[test]
+fn a_lesson_says_no_more_than_the_runs_prove() {
+    let lessons = |session: Session| section(&session.packet(), "Lessons").to_owned();
+    let otherwise = FAILS.replace("year == 2024", "month == 2");
+    assert_has(
+        &lessons(edited().fail().edit("a").run("cargo test", &otherwise, 101)),
+        "It kept failing [T2] [T4]",
+    );
+    assert_has(
+        &lessons(edited().fail().run("TZ=UTC cargo test", PASSES, 0)),
+        "then `TZ=UTC cargo test` passed [T3] on the same files",
+    );
+    let lost_path = edited().run("grep a b", "", 0).run(
+        "PATH=; grep a b",
+        "bash: grep: command not found",
+        127,
+    );
+    for session in [
+        edited().fail().run("./setup", "", 0).pass(),
+        edited().fail().say("I fixed it myself.").pass(),
+        edited().fail().run("grep -rn format src", "", 0).fail(),
+        lost_path,
+    ] {
+        assert_eq!(lessons(session), "_Nothing recorded._");
+    }
+}
+
+#[test]
+fn a_worktree_in_a_temporary_folder_is_no_scratch() {
+    let test = |session: Session| session.run("cd /tmp/copy && cargo test", FAILS, 101);
+    assert_has(
+        &test(test(asked("Go.")).edit("/tmp/copy/a")).packet(),
+        "survived an edit",
+    );
+}
