@@ -36,6 +36,9 @@ pub(crate) struct Attempt {
     /// The worktree as the session began. After a restart, that may be more than the base.
     pub(crate) first_snapshot: DocumentId,
     pub(crate) last_mark: Option<DocumentId>,
+    /// When a turn began or ended and no checkpoint could be taken, as during a merge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) missed: Vec<Timestamp>,
     /// The highest number that its session had given when it came to this worktree.
     #[serde(default)]
     pub(crate) turns_elsewhere: u32,

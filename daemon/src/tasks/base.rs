@@ -10,7 +10,7 @@ use super::ownership::{Event, Point, Witness};
 use super::task::Task;
 use super::turn::Mark;
 use crate::error::Result;
-use crate::git::{ObjectId, RepoPath};
+use crate::git::{ObjectId, RefName, RepoPath};
 use crate::store::{DocumentId, Side, Store};
 use crate::worktree::{Replay, Snapshot, Survey};
 
@@ -51,6 +51,8 @@ pub(super) struct Outside {
     pub(super) in_doubt: BTreeSet<RepoPath>,
     /// The task's changes that someone else committed.
     pub(super) absorbed: BTreeSet<RepoPath>,
+    /// Other branches than the base's, with commits of the task's on them.
+    pub(super) branches_left: BTreeSet<RefName>,
 }
 
 impl Outside {
@@ -143,10 +145,15 @@ impl Base {
             first_commit: base.snapshot.head.commit.clone(),
             last_commit: base.snapshot.head.commit.clone(),
             was_committed_outside: false,
+            were_commits_left: false,
         };
         for event in &past.events {
             match event {
-                Event::Outside(span) => seeker.was_committed_outside |= replay.apply(span)?,
+                Event::Outside(span) => {
+                    let effect = replay.apply(span)?;
+                    seeker.was_committed_outside |= effect.commits_rests_work;
+                    seeker.were_commits_left |= effect.leaves_rests_commits;
+                }
                 Event::Prompt(mark) if start == Start::Found => {
                     seeker.consider(mark, &mut replay, &mut base, witness)?
                 }
@@ -161,6 +168,7 @@ impl Base {
         outside.in_doubt = &past.in_doubt & &replayed.changed;
         outside.files = replayed.changed;
         outside.absorbed = replayed.absorbed;
+        outside.branches_left = replayed.branches_left;
         base.snapshot = replayed.snapshot;
         Ok(base)
     }
@@ -209,6 +217,8 @@ struct Seeker {
     last_commit: ObjectId,
     /// Someone else has committed work of the task's since the prompt before.
     was_committed_outside: bool,
+    /// HEAD has since been moved on from the agent's commits.
+    were_commits_left: bool,
 }
 
 impl Seeker {
@@ -220,12 +230,15 @@ impl Seeker {
         witness: Witness,
     ) -> Result<()> {
         let has_same_commit = prompt.commit.as_ref() == Some(&self.last_commit);
-        if !prompt.is_the_users_prompt() || (has_same_commit && !self.was_committed_outside) {
+        if !prompt.is_the_users_prompt()
+            || (has_same_commit && !self.was_committed_outside && !self.were_commits_left)
+        {
             return Ok(());
         }
         let actual = Snapshot::load(&witness.worktree.store, prompt.snapshot)?;
         let commit = actual.head.commit.clone();
-        let was_committed_by_agent = commit != self.last_commit && commit != *replay.commit();
+        let was_committed_by_agent =
+            self.were_commits_left || (commit != self.last_commit && commit != *replay.commit());
         let is_all_committed = !replay.has_uncommitted_rest(&actual);
 
         if self.was_committed_outside && is_all_committed && commit == *replay.commit() {
@@ -237,6 +250,7 @@ impl Seeker {
         }
         self.last_commit = commit;
         self.was_committed_outside = false;
+        self.were_commits_left = false;
         Ok(())
     }
 }

@@ -97,6 +97,7 @@ pub(super) fn begin(
         first_snapshot: inheritance.first_snapshot,
         last_mark: inheritance.last_mark,
         turns_elsewhere: inheritance.turns_elsewhere,
+        missed: Vec::new(),
         pruned_restart: None,
         lookout: Lookout::default(),
         findings: Vec::new(),

@@ -46,7 +46,14 @@ pub(crate) fn checkpoint(
     } else {
         Look::Checkpoint
     };
-    let (snapshot, id) = snapshot_after(worktree, &previous, look)?;
+    let (snapshot, id) = match snapshot_after(worktree, &previous, look) {
+        Err(error) if request.moment != Moment::Manual => {
+            attempt.missed.push(Timestamp::now());
+            attempt.save(worktree)?;
+            return Err(error);
+        }
+        taken => taken?,
+    };
 
     if request.moment == Moment::Manual
         && !has_learned
@@ -119,9 +126,12 @@ impl Pen<'_> {
         };
         let mut mark = match (request.moment, turn) {
             (Moment::Prompt, Some(open)) if open.moment == Moment::Prompt => {
-                // An interrupted turn has no end, so nothing tells the agent's changes from the user's.
+                // An interrupted turn has no end, so it runs to this prompt.
                 let end = self.end_of(open)?;
-                self.add(end)?;
+                self.add(Mark {
+                    is_assumed: true,
+                    ..end
+                })?;
                 self.numbered(Moment::Prompt, BTreeSet::new())
             }
             (Moment::Prompt, ended) => {
@@ -191,6 +201,7 @@ impl Pen<'_> {
             number: self.highest + 1,
             highest: self.highest,
             moment,
+            is_assumed: false,
             time: Timestamp::now(),
             snapshot: self.id,
             commit: Some(self.snapshot.head.commit.clone()),

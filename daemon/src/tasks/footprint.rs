@@ -2,21 +2,33 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
+use regex::Regex;
 
 use crate::analysis;
 use crate::git::RepoPath;
-use crate::trace::{Kind, Trace};
+use crate::trace::{Call, Kind, Trace};
 
-/// A transcript tells when a call began, and not when it ended. One is taken to run for no longer than this.
+/// A call whose end the transcript does not tell is taken to run for no longer than this.
 const LONGEST_CALL: SignedDuration = SignedDuration::from_mins(10);
+/// A host's hooks may format a file just after the call that wrote it.
+const AFTERMATH: SignedDuration = SignedDuration::from_secs(1);
+
+static MOVES_HEAD: LazyLock<Regex> = LazyLock::new(|| {
+    let verbs = "commit|merge|rebase|pull|reset|switch|checkout|cherry-pick|revert|am";
+    Regex::new(&format!(
+        r"\b(?:git|gh)\s(?:[^;&|\n]*?\s)??(?:{verbs})(?:\s|$|;)"
+    ))
+    .expect("it is a pattern")
+});
 
 #[derive(Default)]
 pub(super) struct Footprint {
     pub(super) edits: Vec<Edit>,
-    /// When each call began, and whether it may have changed files that it does not name. `None` with no transcript.
-    calls: Option<Vec<(Timestamp, bool)>>,
+    /// `None` with no transcript, or one that tells no times.
+    runs: Option<Vec<Run>>,
 }
 
 pub(super) struct Edit {
@@ -32,24 +44,48 @@ pub(super) enum Place {
     Unknown,
 }
 
+/// One of the agent's calls.
+struct Run {
+    began: Timestamp,
+    ended: Option<Timestamp>,
+    /// It may have changed files that it does not name.
+    is_open_ended: bool,
+    head_moves: usize,
+}
+
 /// What one side did in some stretch of time.
-#[derive(Default)]
 pub(super) struct Activity {
     pub(super) edited: BTreeSet<RepoPath>,
     pub(super) may_have_done_more: bool,
+    /// How many of its git commands may have moved HEAD, if that is known.
+    pub(super) head_moves: Option<usize>,
 }
 
 impl Activity {
+    pub(super) const NONE: Self = Self {
+        edited: BTreeSet::new(),
+        may_have_done_more: false,
+        head_moves: Some(0),
+    };
+
     /// That of someone who leaves no transcript.
-    pub(super) fn unknown() -> Self {
-        Self {
-            edited: BTreeSet::new(),
-            may_have_done_more: true,
-        }
-    }
+    pub(super) const UNKNOWN: Self = Self {
+        edited: BTreeSet::new(),
+        may_have_done_more: true,
+        head_moves: None,
+    };
 
     pub(super) fn is_idle(&self) -> bool {
         self.edited.is_empty() && !self.may_have_done_more
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.edited.extend(other.edited);
+        self.may_have_done_more |= other.may_have_done_more;
+        self.head_moves = self
+            .head_moves
+            .zip(other.head_moves)
+            .map(|(one, other)| one + other);
     }
 
     /// Whether the path's change may be this side's, given what the other side is seen to have done.
@@ -78,22 +114,20 @@ impl Footprint {
             });
         }
         let agents = trace.tools.iter().filter(|call| !call.is_the_users());
-        let calls = agents
-            .filter_map(|call| Some((call.time?, !matches!(call.kind, Kind::Read | Kind::Edit))));
         Self {
             edits,
-            calls: Some(calls.collect()),
+            runs: agents.map(Run::of).collect(),
         }
     }
 
     pub(super) fn is_known(&self) -> bool {
-        self.calls.is_some()
+        self.runs.is_some()
     }
 
     /// The calls that began between the two times.
     pub(super) fn between(&self, from: Timestamp, to: Timestamp) -> Activity {
         let is_within = |time: Timestamp| from <= time && time < to;
-        let mut activity = Activity::default();
+        let mut activity = Activity::NONE;
         for edit in self
             .edits
             .iter()
@@ -103,31 +137,61 @@ impl Footprint {
                 activity.edited.insert(path.clone());
             }
         }
-        let mut calls = self.calls.iter().flatten();
-        activity.may_have_done_more =
-            calls.any(|(time, is_open_ended)| *is_open_ended && is_within(*time));
+        let runs = || {
+            self.runs
+                .iter()
+                .flatten()
+                .filter(|run| is_within(run.began))
+        };
+        activity.may_have_done_more = runs().any(|run| run.is_open_ended);
+        activity.head_moves = Some(runs().map(|run| run.head_moves).sum());
         activity
     }
 
     /// The same for a part of the turn that began at `prompt`, with the call that may have been running at `from`.
     pub(super) fn during(&self, prompt: Timestamp, from: Timestamp, to: Timestamp) -> Activity {
-        let Some(calls) = &self.calls else {
-            return Activity::unknown();
+        let Some(runs) = &self.runs else {
+            return Activity::UNKNOWN;
         };
-        let may_be_running = |time: &Timestamp| {
-            (prompt..from).contains(time) && from.duration_since(*time) < LONGEST_CALL
-        };
-        let running = calls
+        let last = runs
             .iter()
-            .map(|(time, _)| *time)
-            .filter(may_be_running)
-            .max();
-        self.between(running.unwrap_or(from), to)
+            .filter(|run| (prompt..from).contains(&run.began))
+            .max_by_key(|run| run.began);
+        let running = last.filter(|run| from < run.over_by());
+        self.between(running.map_or(from, |run| run.began), to)
+    }
+
+    /// Whether the agent is known to have had no call running then.
+    pub(super) fn was_idle_at(&self, time: Timestamp) -> bool {
+        let covers = |run: &Run| run.began - AFTERMATH <= time && time <= run.over_by() + AFTERMATH;
+        self.runs
+            .as_ref()
+            .is_some_and(|runs| !runs.iter().any(covers))
     }
 
     pub(super) fn first_edit(&self, counts: impl Fn(&Place) -> bool) -> Option<Timestamp> {
         let counted = self.edits.iter().filter(|edit| counts(&edit.place));
         counted.filter_map(|edit| edit.time).min()
+    }
+}
+
+impl Run {
+    fn of(call: &Call) -> Option<Self> {
+        let is_command = call.kind == Kind::Command;
+        Some(Self {
+            began: call.time?,
+            ended: None,
+            is_open_ended: !matches!(call.kind, Kind::Read | Kind::Edit),
+            head_moves: if is_command {
+                MOVES_HEAD.find_iter(&call.input).count()
+            } else {
+                0
+            },
+        })
+    }
+
+    fn over_by(&self) -> Timestamp {
+        self.ended.unwrap_or(self.began + LONGEST_CALL)
     }
 }
 

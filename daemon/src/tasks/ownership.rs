@@ -2,9 +2,9 @@
 //!
 //! | Span | Whose |
 //! |---|---|
-//! | A turn, or a move of this task's | The task's |
+//! | A turn or a move of this task's, in any of its attempts | The task's |
 //! | Between turns, or another task's move | Outside, but for what the transcript shows the agent doing then |
-//! | A part of a turn in which another session was at work | Split by what the transcripts show. The rest is in doubt |
+//! | A turn that overlaps another session's, or lacks a checkpoint at one end | Split by the evidence. The rest is in doubt |
 
 use std::collections::BTreeSet;
 
@@ -15,6 +15,7 @@ use super::attempt::Attempt;
 use super::footprint::{Activity, Footprint};
 use super::recorded::Recorded;
 use super::rivals::Rivals;
+use super::split::{Period, Shared};
 use super::task::Task;
 use super::turn::Mark;
 use crate::error::Result;
@@ -79,7 +80,13 @@ impl<'a> Witness<'a> {
     /// From `start` to `now`. `is_in_turn` says whether `start` lies in a turn.
     pub(super) fn read(self, start: Point, mut is_in_turn: bool, now: Point) -> Result<Past<'a>> {
         let moves = self.moves_since(start.time)?;
-        let rivals = Rivals::since(self.worktree, self.attempt, self.marks, start.time)?;
+        let rivals = Rivals::since(
+            self.worktree,
+            self.attempt,
+            self.task,
+            self.marks,
+            start.time,
+        )?;
         let mut reader = Reader {
             witness: self,
             rivals,
@@ -87,13 +94,14 @@ impl<'a> Witness<'a> {
         };
         let mut from = start;
         for mark in self.marks.iter().filter(|mark| mark.time > start.time) {
-            // An end with no prompt reaches back to the last checkpoint.
-            reader.read_stretch(
-                from,
-                mark.into(),
-                is_in_turn || mark.moment == Moment::TurnEnd,
-                &moves,
-            )?;
+            let period = match mark.moment {
+                Moment::TurnEnd if mark.is_assumed => Period::OpenTurn,
+                // An end with no prompt reaches back to the last checkpoint.
+                Moment::TurnEnd => Period::Turn,
+                _ if is_in_turn => Period::Turn,
+                _ => Period::BetweenTurns,
+            };
+            reader.read_stretch(from, mark.into(), period, &moves)?;
             if mark.is_of_a_turn() {
                 is_in_turn = mark.moment == Moment::Prompt;
             }
@@ -102,7 +110,12 @@ impl<'a> Witness<'a> {
             }
             from = mark.into();
         }
-        reader.read_stretch(from, now, is_in_turn, &moves)?;
+        let last = if is_in_turn {
+            Period::OpenTurn
+        } else {
+            Period::BetweenTurns
+        };
+        reader.read_stretch(from, now, last, &moves)?;
         Ok(reader.past)
     }
 
@@ -140,11 +153,23 @@ impl Reader<'_> {
         &mut self,
         from: Point,
         to: Point,
-        is_turn: bool,
+        mut period: Period,
         moves: &[Recorded],
     ) -> Result<()> {
+        let times = from.time..to.time;
+        let was_missed = self
+            .witness
+            .attempt
+            .missed
+            .iter()
+            .any(|time| times.contains(time));
         // A turn that ended in another worktree is not running in this one.
-        let is_turn = is_turn && !self.rivals.were_we_away(from.time, to.time);
+        if was_missed
+            || (period != Period::BetweenTurns && self.rivals.were_we_away(from.time, to.time))
+        {
+            period = Period::Unwatched;
+        }
+
         let mut cuts = Vec::new();
         for moved in moves {
             let point = Point {
@@ -156,98 +181,103 @@ impl Reader<'_> {
                 moved: Some(moved),
             });
         }
-        if is_turn {
-            cuts.extend(self.rivals.marks().map(|mark| Cut {
-                point: mark.into(),
-                moved: None,
-            }));
+        let at_mark = |mark: &Mark| Cut {
+            point: mark.into(),
+            moved: None,
+        };
+        match period {
+            Period::Turn | Period::OpenTurn => cuts.extend(self.rivals.marks().map(at_mark)),
+            Period::Unwatched | Period::BetweenTurns => {
+                cuts.extend(self.rivals.kins_marks().map(at_mark))
+            }
         }
-        cuts.retain(|cut| from.time <= cut.point.time && cut.point.time < to.time);
+        cuts.retain(|cut| times.contains(&cut.point.time));
         cuts.sort_by_key(|cut| cut.point.time);
         cuts.push(Cut {
             point: to,
             moved: None,
         });
 
-        let prompt = is_turn.then_some(from.time);
         let mut last = Cut {
             point: from,
             moved: None,
         };
         for cut in cuts {
-            self.read_span(last, cut.point, prompt)?;
+            let ends_in_own_move = cut.moved.is_some_and(|moved| self.witness.made(moved));
+            let is_kins_turn = self
+                .rivals
+                .is_kins_turn_after(last.point.time, ends_in_own_move);
+            self.read_span(
+                last,
+                cut.point,
+                if is_kins_turn { Period::Turn } else { period },
+                from.time,
+            )?;
             last = cut;
         }
         Ok(())
     }
 
-    /// `prompt` is when the turn that it is part of began.
-    fn read_span(&mut self, from: Cut, to: Point, prompt: Option<Timestamp>) -> Result<()> {
+    /// `stretch_began` is the time of the attempt's last checkpoint before it.
+    fn read_span(
+        &mut self,
+        from: Cut,
+        to: Point,
+        period: Period,
+        stretch_began: Timestamp,
+    ) -> Result<()> {
         if from.moved.is_none() && from.point.snapshot == to.snapshot {
             return Ok(());
         }
-        let (footprint, times) = (self.witness.footprint, (from.point.time, to.time));
-        let theirs = match prompt {
-            Some(_) => self.rivals.activity(times.0, times.1),
-            None => Activity::unknown(),
+        let Witness {
+            worktree,
+            footprint,
+            ..
+        } = self.witness;
+        let times = from.point.time..to.time;
+        let theirs = match period {
+            Period::Turn | Period::OpenTurn => self.rivals.activity(times.start, times.end),
+            Period::Unwatched | Period::BetweenTurns => Activity::UNKNOWN,
         };
-        let follows_others_move = from.moved.is_some_and(|moved| !self.witness.made(moved));
-        if theirs.is_idle() && !follows_others_move {
+        let is_ours_alone = period == Period::Turn && theirs.is_idle();
+        let others_move = from.moved.filter(|moved| !self.witness.made(moved));
+        if is_ours_alone && others_move.is_none() {
             return Ok(());
         }
 
-        let store = &self.witness.worktree.store;
-        let mut start = Snapshot::load(store, from.point.snapshot)?;
-        let end = Snapshot::load(store, to.snapshot)?;
+        let mut start = Snapshot::load(&worktree.store, from.point.snapshot)?;
+        let end = Snapshot::load(&worktree.store, to.snapshot)?;
         if let Some(moved) = from.moved {
             let before = start;
-            start = after_move(before.clone(), &moved.backup, &end, store)?;
-            if follows_others_move {
+            start = after_move(before.clone(), &moved.backup, &end, &worktree.store)?;
+            if others_move.is_some() {
                 start.staged = end.staged.clone();
                 self.add(Span::new(before, start.clone()));
             }
         }
-        if theirs.is_idle() {
+        if is_ours_alone {
             return Ok(());
         }
-        let ours = match prompt {
-            Some(prompt) => footprint.during(prompt, times.0, times.1),
-            None => footprint.between(times.0, times.1),
+        let ours = match period {
+            Period::BetweenTurns => footprint.between(times.start, times.end),
+            _ => footprint.during(stretch_began, times.start, times.end),
         };
-        if ours.is_idle() {
+        if ours.is_idle() && matches!(period, Period::BetweenTurns | Period::Unwatched) {
             self.add(Span::new(start, end));
             return Ok(());
         }
-        self.split(start, end, &ours, &theirs)
-    }
-
-    fn split(
-        &mut self,
-        start: Snapshot,
-        end: Snapshot,
-        ours: &Activity,
-        theirs: &Activity,
-    ) -> Result<()> {
-        let worktree = self.witness.worktree;
-        let committed = worktree
-            .git
-            .tree_changes(&start.head.commit, &end.head.commit)?;
-        let is_ours_alone = |path: &RepoPath| !theirs.may_explain(path, ours);
-        let are_commits_ours = !committed.is_empty() && committed.keys().all(is_ours_alone);
-
-        let mut except = ours.edited.clone();
-        except.retain(is_ours_alone);
-        for path in worktree.changed_files(&start, &end)? {
-            if is_ours_alone(&path) {
-                except.insert(path);
-            } else if ours.may_explain(&path, theirs) {
-                self.past.in_doubt.insert(path);
-            }
+        let shared = Shared {
+            worktree,
+            footprint,
+            period,
+            times,
+            ours,
+            theirs,
+        };
+        if let Some((span, in_doubt)) = shared.split(start, end)? {
+            self.past.in_doubt.extend(in_doubt);
+            self.add(span);
         }
-        let mut span = Span::new(start, end);
-        span.except = except;
-        span.moves_head = theirs.may_have_done_more && !are_commits_ours;
-        self.add(span);
         Ok(())
     }
 

@@ -55,9 +55,7 @@ pub(super) fn owner_in_doubt(paths: &BTreeSet<RepoPath>) -> Question {
     let names = some_of(paths);
     Question {
         kind: QuestionKind::OwnerInDoubt,
-        text: format!(
-            "The agent and someone else were at work at the same time, and either may have changed {names}."
-        ),
+        text: format!("It is not known whether the agent or someone else changed {names}."),
         paths: texts(paths),
         choices: vec![
             default("Leave those changes"),

@@ -9,6 +9,7 @@ use pi_refactor_protocol::Moment;
 use super::attempt::Attempt;
 use super::conversation::Conversation;
 use super::footprint::{Activity, Footprint};
+use super::task::Task;
 use super::turn::Mark;
 use crate::error::Result;
 use crate::worktree::Worktree;
@@ -27,6 +28,8 @@ pub(super) struct Rivals<'a> {
 
 struct Rival {
     session: String,
+    /// It is an earlier or a later attempt at our own task. A fork is not: it may be about something else.
+    is_kin: bool,
     /// Its prompts and their ends, oldest first.
     marks: Vec<Mark>,
     /// Read only if one of its turns overlaps one of ours.
@@ -37,6 +40,7 @@ impl<'a> Rivals<'a> {
     pub(super) fn since(
         worktree: &'a Worktree<'a>,
         ours: &Attempt,
+        task: &Task,
         our_marks: &[Mark],
         time: Timestamp,
     ) -> Result<Self> {
@@ -63,8 +67,15 @@ impl<'a> Rivals<'a> {
                 }
             }
             marks.reverse();
+            let is_kin = task.id.is_some()
+                && other.task.id == task.id
+                && other.task.attempt != ours.task.attempt;
+            if is_kin {
+                marks.retain(|mark| mark.time >= time);
+            }
             sessions.push(Rival {
                 session: other.id,
+                is_kin,
                 marks,
                 footprint: OnceCell::new(),
             });
@@ -95,16 +106,29 @@ impl<'a> Rivals<'a> {
         self.sessions.iter().flat_map(|rival| &rival.marks)
     }
 
-    /// What they all did in a stretch of time that none of their marks divides.
+    pub(super) fn kins_marks(&self) -> impl Iterator<Item = &Mark> {
+        self.sessions
+            .iter()
+            .filter(|rival| rival.is_kin)
+            .flat_map(|kin| &kin.marks)
+    }
+
+    /// Whether another attempt's turn was running just after that time. One that never ended counts only up to a move.
+    pub(super) fn is_kins_turn_after(&self, time: Timestamp, is_before_move: bool) -> bool {
+        let mut kin = self.sessions.iter().filter(|rival| rival.is_kin);
+        kin.any(|kin| {
+            kin.turn_at(time)
+                .is_some_and(|(_, has_ended)| has_ended || is_before_move)
+        })
+    }
+
+    /// What the other tasks' sessions did in a stretch of time that none of their marks divides.
     pub(super) fn activity(&self, from: Timestamp, to: Timestamp) -> Activity {
-        let mut all = Activity::default();
-        for rival in &self.sessions {
-            let last = rival.marks.iter().rposition(|mark| mark.time <= from);
-            let Some(prompt) = last.filter(|last| rival.marks[*last].moment == Moment::Prompt)
-            else {
+        let mut all = Activity::NONE;
+        for rival in self.sessions.iter().filter(|rival| !rival.is_kin) {
+            let Some((began, has_ended)) = rival.turn_at(from) else {
                 continue;
             };
-            let (began, has_ended) = (rival.marks[prompt].time, prompt + 1 < rival.marks.len());
             let footprint = rival
                 .footprint
                 .get_or_init(|| self.footprint_of(&rival.session));
@@ -114,9 +138,7 @@ impl<'a> Rivals<'a> {
             {
                 continue;
             }
-            let activity = footprint.during(began, from, to);
-            all.edited.extend(activity.edited);
-            all.may_have_done_more |= activity.may_have_done_more;
+            all.add(footprint.during(began, from, to));
         }
         all
     }
@@ -124,5 +146,17 @@ impl<'a> Rivals<'a> {
     fn footprint_of(&self, session: &str) -> Footprint {
         let trace = Conversation::trace_of(self.worktree, session);
         Footprint::of(trace.as_ref(), &self.worktree.git.root)
+    }
+}
+
+impl Rival {
+    /// When the turn that was running then began, and whether it has ended since.
+    fn turn_at(&self, time: Timestamp) -> Option<(Timestamp, bool)> {
+        let last = self.marks.iter().rposition(|mark| mark.time <= time)?;
+        let prompt = Some(&self.marks[last]).filter(|mark| mark.moment == Moment::Prompt)?;
+        Some((
+            prompt.time,
+            self.marks.get(last + 1).is_some_and(|end| !end.is_assumed),
+        ))
     }
 }

@@ -26,6 +26,9 @@ pub(crate) struct Mark {
     /// The highest number so far.
     pub(crate) highest: u32,
     pub(crate) moment: Moment,
+    /// A turn's end that was never reported, and is put at the next prompt.
+    #[serde(default)]
+    pub(crate) is_assumed: bool,
     pub(crate) time: Timestamp,
     pub(crate) snapshot: DocumentId,
     /// The snapshot's commit, to spare reading it.

@@ -20,7 +20,7 @@ use self::workbench::{Merged, Workbench, is_submodule};
 use super::snapshot::Snapshot;
 use super::snapshot::Survey;
 use crate::error::Result;
-use crate::git::{Git, Head, ObjectId, RepoPath};
+use crate::git::{Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::{Side, Store};
 
 pub(crate) struct Replay<'a> {
@@ -44,6 +44,8 @@ struct Left {
     ours: Version,
     /// It holds only on top of this.
     committed: Version,
+    /// The span left the file clean, as `git stash` does.
+    was_put_away: bool,
 }
 
 pub(crate) struct Replayed {
@@ -53,6 +55,16 @@ pub(crate) struct Replayed {
     pub(crate) conflicts: BTreeSet<RepoPath>,
     /// Where a span's commits took in changes of the rest's, which therefore stay.
     pub(crate) absorbed: BTreeSet<RepoPath>,
+    /// The branches that the spans switched away from while commits of the rest's were on them.
+    pub(crate) branches_left: BTreeSet<RefName>,
+}
+
+/// What a span did with the rest's work.
+pub(crate) struct Effect {
+    /// It committed some that was not committed.
+    pub(crate) commits_rests_work: bool,
+    /// It built on the rest's commits, or left them behind on another branch.
+    pub(crate) leaves_rests_commits: bool,
 }
 
 /// How a span moves the state's commit.
@@ -115,8 +127,7 @@ impl<'a> Replay<'a> {
         &self.state.rest.head.commit
     }
 
-    /// True if the span's commits took in changes of the rest's.
-    pub(crate) fn apply(&mut self, span: &Span) -> Result<bool> {
+    pub(crate) fn apply(&mut self, span: &Span) -> Result<Effect> {
         self.git.caller.check_cancelled()?;
         let landing = self.landing(span);
         let commits = &self.state.commits;
@@ -124,7 +135,11 @@ impl<'a> Replay<'a> {
         paths.extend(commits.changed(&span.from.head.commit, &span.to.head.commit));
         paths.extend(commits.changed(&landing.old, &landing.new));
 
-        let (mut created, mut has_absorbed) = (Vec::new(), false);
+        let mut effect = Effect {
+            leaves_rests_commits: landing.is_followed && span.from.head.commit != landing.old,
+            commits_rests_work: false,
+        };
+        let mut created = self.follow_renames(&mut paths, span, &landing);
         for path in paths {
             let ours = self.state.on_disk(&path);
             let Some(merged) = self.file_after(&path, &ours, span, &landing)? else {
@@ -134,7 +149,8 @@ impl<'a> Replay<'a> {
             if landing.is_followed
                 && self.is_absorbed(&path, &ours, &merged.version, span, &landing)?
             {
-                has_absorbed = true;
+                effect.commits_rests_work |=
+                    span.from.files.contains_key(&path) || path.is_within_any(&span.except);
                 self.absorbed.insert(path.clone());
             }
             if merged.version.is_present() && !ours.is_present() {
@@ -143,15 +159,42 @@ impl<'a> Replay<'a> {
             self.set(path, ours, merged, span);
         }
 
-        self.state.rest.head.commit = landing.new;
-        if span.moves_head && span.from.head.branch != span.to.head.branch {
-            self.state.rest.head.branch = span.to.head.branch.clone();
+        if span.moves_head && span.from.head != span.to.head {
+            self.state.rest.head = Head {
+                commit: landing.new,
+                branch: span.to.head.branch.clone(),
+            };
         }
         self.state.follow_the_rest(span);
         for path in created {
             self.make_room_for(path);
         }
-        Ok(has_absorbed)
+        Ok(effect)
+    }
+
+    /// Moves each file that the span only renamed, without the rest's changes to it. Takes both its names out of
+    /// `paths`, and gives the new ones.
+    fn follow_renames(
+        &mut self,
+        paths: &mut BTreeSet<RepoPath>,
+        span: &Span,
+        landing: &Landing,
+    ) -> Vec<RepoPath> {
+        let mut created = Vec::new();
+        for (old, new) in renames(paths, span, &self.state, landing) {
+            let ours = self.state.on_disk(&old);
+            for (path, version) in [(&old, Version::ABSENT), (&new, ours)] {
+                if span.is_staged_anew(path) {
+                    self.state.index.insert(path.clone(), version.clone());
+                }
+                let replaced = self.state.on_disk(path);
+                self.set(path.clone(), replaced, Merged::cleanly(&version), span);
+                paths.remove(path);
+            }
+            created.push(new);
+        }
+        created.retain(|path| self.state.on_disk(path).is_present());
+        created
     }
 
     fn landing(&mut self, span: &Span) -> Landing {
@@ -199,18 +242,17 @@ impl<'a> Replay<'a> {
             return Ok(is_restaged.then(|| Merged::cleanly(ours)));
         }
 
-        if landing.is_followed {
-            let is_clean = after.is_like(&new_commit) && old_commit != new_commit;
-            let is_untouched_by_rest = ours.is_like(&before)
-                && commits.version(&span.from.head.commit, path) == old_commit;
-            if is_clean || is_untouched_by_rest {
-                return Ok(Some(Merged::cleanly(&after)));
-            }
+        if landing.is_followed && after.is_like(&new_commit) && old_commit != new_commit {
+            return Ok(Some(Merged::cleanly(&after)));
         }
-        let mut left = self.files_left.get(path).into_iter().flatten();
-        if let Some(left) = left.rfind(|it| it.actual.is_like(&after) && it.committed == new_commit)
+        let has_same_commit = commits.version(&span.from.head.commit, path) == old_commit;
+        if let Some(merged) =
+            self.without_returning_changes(path, ours, [&before, &after], &new_commit)?
         {
-            return Ok(Some(Merged::cleanly(&left.ours)));
+            return Ok(Some(merged));
+        }
+        if landing.is_followed && ours.is_like(&before) && has_same_commit {
+            return Ok(Some(Merged::cleanly(&after)));
         }
         let edit = [&before, &after];
         if old_commit == new_commit || self.is_uncommitting(landing)? {
@@ -231,6 +273,40 @@ impl<'a> Replay<'a> {
         } else {
             commit_first
         }))
+    }
+
+    /// If the span brings back changes of the rest's that an earlier one put away, the file without them.
+    fn without_returning_changes(
+        &mut self,
+        path: &RepoPath,
+        ours: &Version,
+        [before, after]: [&Version; 2],
+        committed: &Version,
+    ) -> Result<Option<Merged>> {
+        let earlier = self.files_left.get(path).map_or(&[][..], Vec::as_slice);
+        if let Some(left) = earlier
+            .iter()
+            .rfind(|it| it.actual.is_like(after) && it.committed == *committed)
+        {
+            return Ok(Some(Merged::cleanly(&left.ours)));
+        }
+        // They may come back along with an edit, or on top of a pull.
+        let were_put_away = ours.is_like(before) && before.is_like(&self.state.committed(path));
+        let Some(left) = earlier
+            .last()
+            .filter(|it| were_put_away && it.was_put_away && after.is_present())
+        else {
+            return Ok(None);
+        };
+        let again = self
+            .workbench
+            .merge(path, after, [&left.ours, &left.actual], Side::Ours)?;
+        if again.has_conflict || !self.workbench.are_alike(path, &again.version, after)? {
+            return Ok(None);
+        }
+        self.workbench
+            .merge(path, &left.ours, [&left.actual, after], self.winner)
+            .map(Some)
     }
 
     fn merge_in_turn(
@@ -331,6 +407,8 @@ impl<'a> Replay<'a> {
                 actual,
                 ours: ours.clone(),
                 committed: self.state.committed(&path),
+                was_put_away: !span.to.files.contains_key(&path)
+                    && self.state.commits.on_disk(&span.to, &path) == self.state.committed(&path),
             };
             self.files_left.entry(path.clone()).or_default().push(left);
         }
@@ -390,8 +468,26 @@ impl<'a> Replay<'a> {
     }
 
     pub(crate) fn finish(mut self) -> Result<Replayed> {
+        let left = self
+            .heads_left
+            .into_iter()
+            .filter_map(|(head, _)| head.branch);
+        let branches_left = left
+            .filter(|branch| self.state.rest.head.branch.as_ref() != Some(branch))
+            .collect();
         let mut changed = BTreeSet::new();
         for (path, at_first) in self.at_first {
+            // Uncommitted work that a span put away is not the rest's for having been brought back by it.
+            let was_put_away = self
+                .state
+                .on_disk(&path)
+                .is_like(&self.state.committed(&path));
+            if was_put_away
+                && matches!(&at_first, Version::Raw(content) if content.is_present())
+                && self.state.commits.now(&path) == at_first
+            {
+                self.state.disk.insert(path.clone(), at_first.clone());
+            }
             let at_last = self.state.on_disk(&path);
             let is_known = at_last != Version::Uncaptured;
             if is_known
@@ -406,6 +502,51 @@ impl<'a> Replay<'a> {
             changed,
             conflicts: self.conflicts,
             absorbed: self.absorbed,
+            branches_left,
         })
     }
+}
+
+/// The old and the new name of each file with changes of the rest's that the span renamed, and did not commit.
+fn renames(
+    paths: &BTreeSet<RepoPath>,
+    span: &Span,
+    state: &State,
+    landing: &Landing,
+) -> Vec<(RepoPath, RepoPath)> {
+    let commits = &state.commits;
+    let (mut gone, mut new) = (Vec::new(), Vec::new());
+    for path in paths {
+        let is_committed_anew =
+            commits.entry(&landing.old, path) != commits.entry(&landing.new, path);
+        if is_committed_anew || path.is_within_any(&span.except) {
+            continue;
+        }
+        let (before, after) = (
+            commits.on_disk(&span.from, path),
+            commits.on_disk(&span.to, path),
+        );
+        let ours = state.on_disk(path);
+        if before.is_present()
+            && after == Version::ABSENT
+            && !ours.is_like(&before)
+            && ours != Version::Uncaptured
+        {
+            gone.push((path, before));
+        } else if before == Version::ABSENT && ours == Version::ABSENT && after.is_present() {
+            new.push((path, after));
+        }
+    }
+    let mut pairs = Vec::new();
+    for (old, content) in gone {
+        // Empty files are all alike.
+        let is_empty = matches!(&content, Version::Raw(raw) if raw.size() == 0);
+        if let Some(place) = new
+            .iter()
+            .position(|(_, it)| !is_empty && it.is_like(&content))
+        {
+            pairs.push((old.clone(), new.swap_remove(place).0.clone()));
+        }
+    }
+    pairs
 }

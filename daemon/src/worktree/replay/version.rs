@@ -135,6 +135,11 @@ impl<'a> Commits<'a> {
         }
     }
 
+    /// What is on disk at present.
+    pub(super) fn now(&self, path: &RepoPath) -> Version {
+        self.on_disk(&self.now.snapshot, path)
+    }
+
     fn place_of(&self, commit: &ObjectId) -> usize {
         let place = self.order.iter().position(|known| known == commit);
         place.expect("a replay names its commits before it begins")

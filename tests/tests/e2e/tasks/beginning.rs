@@ -147,3 +147,18 @@ fn a_session_is_named_by_a_unique_prefix_and_an_unknown_one_is_an_error() {
         "no_session"
     );
 }
+
+#[test]
+fn a_rebase_does_not_make_the_agents_commit_a_finished_task() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Fix a.", "echo x >>a; git commit -qam wip");
+    lab.sh("git commit -q --amend -m reworded");
+    session.turn("Still wrong.", "echo y >>a");
+    let plan = session.plan(&[]);
+    assert_eq!(kinds(&plan), ["first_turn"]);
+    assert_eq!(
+        (&plan["commit_count"], &plan["remaining_edits"][0]["path"]),
+        (&json!(0), &json!("a"))
+    );
+}

@@ -7,6 +7,7 @@ mod other_sessions;
 mod outside;
 mod packets;
 mod session;
+mod unwatched;
 mod worktrees;
 
 use pi_refactor_tests::Lab;

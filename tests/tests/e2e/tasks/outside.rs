@@ -121,8 +121,19 @@ fn nor_does_a_switch_away_and_back() {
     session.turn("Fix a.", "echo x >>a; git commit -qam wip");
     lab.sh("git switch -q other");
     session.turn("What is in b?", "cat b");
+    let away = session.plan(&[]);
+    assert_eq!(kinds(&away), ["first_turn"]);
+    assert!(
+        away["warnings"]
+            .to_string()
+            .contains("commits on main stay there")
+    );
     lab.sh("git switch -q main");
-    session.restarts_to(&format!("{STATUS}; git log --format=%s"), "## main\nbase");
+    session.restart(&[]);
+    assert_eq!(
+        lab.sh(&format!("{STATUS}; git log --format=%s")),
+        "## main\nbase"
+    );
 }
 
 #[test]
@@ -299,4 +310,67 @@ fn the_abandoned_patch_is_a_file_that_the_packet_names() {
         lab.sh(&format!("grep '^[-+]' {file}")),
         "--- a/a\n+++ b/a\n+agent"
     );
+}
+
+#[test]
+fn a_commit_on_the_agents_branch_stays_on_that_branch() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Fix a on a branch.", "git switch -qc feature; echo x >>a");
+    lab.sh("echo mine >>b; git commit -qm mine b");
+    session.restarts_to(
+        &format!("{STATUS}; git log --format=%s main"),
+        "## feature\nbase",
+    );
+}
+
+#[test]
+fn a_stash_that_comes_back_with_an_edit_or_on_a_pull_is_still_the_agents() {
+    for between in [
+        "git stash pop -q; sed -i s/^20$/theirs/ poem".into(),
+        format!("{PULL}; git stash pop -q"),
+    ] {
+        let lab = project(UPSTREAM);
+        let mut session = Session::start(&lab, "s");
+        session.turn("Fix it.", "sed -i s/^3$/agent/ poem; echo junk >junk");
+        lab.sh("git stash -qu");
+        session.turn("Does it fail without?", "cat a");
+        lab.sh(&between);
+        session.restarts_to("test ! -e junk; grep '[a-z]' poem", "theirs");
+    }
+}
+
+#[test]
+fn earlier_work_that_the_user_stashed_and_the_agent_popped_stays() {
+    let lab = project("echo mine >>c");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Look.", "cat a");
+    lab.sh("git stash -q");
+    session.turn("Pop it and go on.", "git stash pop -q; echo x >>a");
+    session.restarts_to(STATUS, "## main\n M c");
+}
+
+#[test]
+fn a_file_that_the_user_renames_loses_the_agents_changes_under_its_new_name() {
+    let look = format!("{STATUS}; grep -c agent verse || true");
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Fix it.", "sed -i s/^3$/agent/ poem; echo junk >junk");
+    lab.sh("git mv poem verse; mv junk helper");
+    session.restarts_to(&look, "## main\nR  poem -> verse\n0");
+}
+
+#[test]
+fn a_retry_that_was_undone_does_not_come_back() {
+    let lab = project("");
+    let mut first = Session::start(&lab, "first");
+    let began = lab.state();
+    first.turn("Fix a.", "echo x >>a");
+    let mut second = Session::after(&lab, "second", &first.restart(&[]));
+    second.turn("Go.", "echo y >>b; git commit -qam retry");
+    second.prompt("Interrupted.");
+    second.shell("echo y >retry");
+    lab.ask(&["undo", "--yes"]);
+    first.restart(&[]);
+    assert_eq!(lab.state(), began);
 }

@@ -115,6 +115,13 @@ impl<'a> Session<'a> {
         self.write("user", json!(words));
     }
 
+    /// One during which no checkpoint can be taken.
+    pub(super) fn prompt_unrecorded(&mut self, words: &str) {
+        let params = json!({ "cwd": self.cwd, "session": self.id, "moment": "prompt" });
+        assert!(!self.wire.call("checkpoint", params)["error"].is_null());
+        self.write("user", json!(words));
+    }
+
     pub(super) fn stop(&mut self) {
         self.call("checkpoint", json!({ "moment": "turn_end" }));
     }
