@@ -77,6 +77,15 @@ Examples:
   pi-refactor rewind 4          As it was when turn 4 began
   pi-refactor rewind 4 --after  As it was when turn 4 ended")]
     Rewind(RewindArgs),
+    /// Find the turn that broke a command, by running it at earlier turns. Ends where it began
+    #[command(after_help = "\
+The command's exit status decides: 0 passes, 125 skips that turn, and any other fails.
+
+Examples:
+  pi-refactor bisect -- cargo test parses_dates
+  pi-refactor bisect --keep tests/dates.rs -- cargo test  With a test that was written later
+  pi-refactor bisect                                      Offers the check that failed last")]
+    Bisect(BisectArgs),
     /// Retry the task in several agents at once, and keep the one that passes the check
     #[command(after_help = "\
 Examples:
@@ -313,6 +322,18 @@ pub(crate) struct RewindArgs {
     pub(crate) consent: ConsentArgs,
     #[command(flatten)]
     pub(crate) keep: KeepArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct BisectArgs {
+    #[command(flatten)]
+    pub(crate) session: SessionArg,
+    /// Hold this file or folder as it is now, at every turn. May be repeated
+    #[arg(long, value_name = "PATH")]
+    pub(crate) keep: Vec<PathBuf>,
+    /// The program and its arguments
+    #[arg(last = true)]
+    pub(crate) command: Vec<std::ffi::OsString>,
 }
 
 #[derive(Args)]

@@ -54,6 +54,7 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Command::Checkpoint(args) => sessions::checkpoint(context, args),
         Command::Timeline(args) => sessions::timeline(context, args),
         Command::Rewind(args) => moves::rewind(context, args),
+        Command::Bisect(args) => commands::bisect::run(context, args),
         Command::Race(args) => return race::race(context, args),
         Command::Status(args) => sessions::status(context, args),
         Command::Demo => demo::run(context),

@@ -4,6 +4,7 @@
 //! `..Default::default()` and ignore what you do not know in a reply.
 
 mod address;
+mod bisect;
 mod briefing;
 mod checkpoints;
 mod code;
@@ -21,6 +22,7 @@ mod sessions;
 mod text;
 
 pub use address::*;
+pub use bisect::*;
 pub use briefing::*;
 pub use checkpoints::*;
 pub use code::*;

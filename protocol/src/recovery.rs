@@ -36,6 +36,9 @@ pub struct BackupInfo {
     #[schemars(with = "String")]
     pub time: Timestamp,
     pub cause: BackupCause,
+    /// The move was a step of a bisect.
+    #[serde(default)]
+    pub bisect: bool,
     /// The linked worktree's name. Null for the main worktree.
     pub worktree: Option<String>,
     pub host: Option<Host>,

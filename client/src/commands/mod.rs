@@ -1,5 +1,6 @@
 //! What each command asks of the daemon, and which part of the answer it shows.
 
+pub(crate) mod bisect;
 pub(crate) mod daemon;
 pub(crate) mod moves;
 pub(crate) mod packets;

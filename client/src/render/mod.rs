@@ -71,7 +71,11 @@ pub(crate) fn first_words(text: &str, width: usize) -> String {
 }
 
 /// A heading over the first of `total` items. Nothing if there are none.
-fn section(heading: &str, total: usize, items: impl Iterator<Item = String>) -> Option<String> {
+pub(crate) fn section(
+    heading: &str,
+    total: usize,
+    items: impl Iterator<Item = String>,
+) -> Option<String> {
     let mut lines: Vec<_> = items.take(LIST_LIMIT).collect();
     if total > lines.len() {
         lines.push(paint(DIM, format_args!("and {} more", total - lines.len())));
@@ -131,7 +135,7 @@ fn facts<const N: usize>(facts: [(&str, Option<String>); N]) -> String {
     )
 }
 
-fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> String {
+pub(crate) fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 

@@ -60,7 +60,9 @@ pub(crate) fn backup_cells(info: &BackupInfo, now: Timestamp) -> [String; 5] {
 /// Such as "attempt 2, 5 min ago".
 fn origin(info: &BackupInfo, now: Timestamp) -> String {
     let mut parts = Vec::from_iter(info.attempt.map(|number| format!("attempt {number}")));
-    if info.cause != BackupCause::Restart {
+    if info.bisect {
+        parts.push("during a bisect".into());
+    } else if info.cause != BackupCause::Restart {
         parts.push(format!("before {}", cause(info.cause)));
     }
     let worktree = info.worktree.as_deref();
@@ -95,7 +97,17 @@ pub(crate) fn backup(detail: &BackupDetail, now: Timestamp) -> String {
                 age(info.time, now)
             )),
         ),
-        ("Before", Some(cause(info.cause).into())),
+        (
+            "Before",
+            Some(
+                if info.bisect {
+                    "a step of a bisect"
+                } else {
+                    cause(info.cause)
+                }
+                .into(),
+            ),
+        ),
         (
             "Task",
             info.task.as_deref().map(|task| first_words(task, 100)),

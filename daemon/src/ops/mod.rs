@@ -1,5 +1,6 @@
 //! One thin handler per request: it enters the worktree, and asks `tasks`. No rule lives here.
 
+mod bisect;
 mod brief;
 mod checkpoint;
 mod moves;
@@ -18,7 +19,7 @@ use crate::caller::Caller;
 use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
-use crate::tasks::{Plans, expire};
+use crate::tasks::{self, Plans, expire};
 use crate::worktree::{Memories, Worktree};
 use crate::{Settings, system};
 
@@ -64,6 +65,10 @@ impl Service {
             Request::LookUp(request) => reply(job.evidence(*request)),
             Request::PromptCompaction(request) => reply(job.compaction_prompt(*request)),
             Request::CheckCompaction(request) => reply(job.check_compaction(*request)),
+            Request::ListStages(request) => reply(job.list_stages(*request)),
+            Request::VisitStage(request) => reply(job.visit_stage(*request)),
+            Request::LeaveStage(request) => reply(job.leave_stage(*request)),
+            Request::NoteCulprit(request) => reply(job.note_culprit(*request)),
             Request::BeginRace(request) => reply(job.begin_race(*request)),
             Request::AdvanceRacer(request) => reply(job.advance_racer(*request)),
             Request::AdoptRacer(request) => reply(job.adopt_racer(*request)),
@@ -95,9 +100,15 @@ impl<'a> Job<'a> {
     }
 
     fn enter_at(self, git: Git) -> Result<Worktree<'a>> {
-        let mut worktree = Worktree::enter(git, self.settings, &self.service.memories)?;
-        crate::tasks::race::end_abandoned(&mut worktree);
+        let mut worktree = self.enter_quietly(git)?;
+        tasks::race::end_abandoned(&mut worktree);
+        tasks::bisect::warn_if_away(&mut worktree);
         Ok(worktree)
+    }
+
+    /// For a request that is itself the way back from a bisect.
+    fn enter_quietly(self, git: Git) -> Result<Worktree<'a>> {
+        Worktree::enter(git, self.settings, &self.service.memories)
     }
 
     /// For requests that only read: they make no store.

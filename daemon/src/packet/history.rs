@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use pi_refactor_protocol::{
-    CheckResult, Code, Error, Evidence, ToolEvidence, ToolSummary, UserEvidence, UserMessage,
+    CheckResult, Code, Error, Evidence, Outcome, ToolEvidence, ToolSummary, UserEvidence,
+    UserMessage,
 };
 use serde::{Deserialize, Serialize};
 
@@ -128,6 +129,12 @@ impl History {
             .rev()
             .filter(|call| call.time.is_some_and(is_in_span));
         calls.into_iter().find_map(analysis::check_result)
+    }
+
+    /// The last check that failed, of those whose command is known whole.
+    pub(crate) fn last_failed_check(&self) -> Option<CheckResult> {
+        let mut checks = self.calls().rev().filter_map(analysis::check_result);
+        checks.find(|check| check.outcome == Outcome::Failed && !check.command.contains('…'))
     }
 
     /// Keeps the lines that the user added to a packet, as a user message.

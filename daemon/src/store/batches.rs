@@ -31,6 +31,9 @@ const GROWTH_PARTS: u64 = 4;
 /// How many of the files that an earlier round left loose are compared again.
 const RETRIED: usize = 2;
 
+/// To add to a pack is to hash all that it holds again, so one with this many versions gets no more.
+const VERSIONS_AT_MOST: usize = 64;
+
 /// The objects of one pack to be.
 pub(super) struct Batch {
     pub(super) ids: Vec<Oid>,
@@ -153,6 +156,7 @@ fn by_size(mut objects: Vec<(u64, Oid)>) -> Vec<Batch> {
 /// Groups large objects that may be versions of one file.
 fn families(mut large: Vec<Versions>, last_packed: SystemTime) -> Vec<Batch> {
     large.retain(|versions| versions.raw_bytes <= NEVER_PACKED_OVER);
+    large.retain(|versions| versions.ids.len() < VERSIONS_AT_MOST);
     large.sort_by_key(|versions| versions.raw_bytes);
     let are_alike = |smaller: &Versions, larger: &Versions| {
         larger.raw_bytes - smaller.raw_bytes <= smaller.raw_bytes / GROWTH_PARTS

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use pi_refactor_protocol::{self as protocol, BackupCause, BackupInfo};
 
+use super::note::Note;
 use super::recorded::Recorded;
 use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
@@ -68,9 +69,13 @@ impl Catalog {
         self.backups.iter().filter(|it| it.owner != Owner::Another)
     }
 
+    pub(crate) fn last_move(&self) -> Option<&Listed> {
+        self.own().find(|listed| !listed.has_note(Note::is_aside))
+    }
+
     /// What an undo goes to.
     pub(crate) fn newest(&self) -> Result<&Listed> {
-        surely_own(self.own().next())
+        surely_own(self.last_move())
     }
 
     /// By an id, a unique prefix of one, a row, or `latest`, which stays the same while files are taken back from it.
@@ -218,9 +223,13 @@ impl Listed {
         }
     }
 
-    /// False for the backup that a restore of single paths makes.
+    /// False for the backups that a restore of single paths or a bisect leaves.
     pub(crate) fn is_an_attempt(&self) -> bool {
-        self.recorded.as_ref().is_none_or(|it| !it.note.is_partial)
+        !self.has_note(|note| note.is_partial || note.is_aside())
+    }
+
+    fn has_note(&self, fits: impl Fn(&Note) -> bool) -> bool {
+        self.recorded.as_ref().is_some_and(|it| fits(&it.note))
     }
 
     fn row(&self) -> String {
@@ -255,6 +264,7 @@ impl Listed {
             row: self.row(),
             time: self.id.time(),
             cause: note.map_or(BackupCause::NpmPackage, |note| note.cause),
+            bisect: self.has_note(|note| note.errand.is_some()),
             worktree: backup.and_then(|backup| Some(backup.worktree.as_ref()?.name.clone())),
             host: session.and_then(|session| session.host),
             session: session.map(|session| session.id.clone()),

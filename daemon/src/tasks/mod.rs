@@ -15,6 +15,7 @@ mod attempt;
 mod attempt_id;
 mod base;
 mod begin;
+pub(crate) mod bisect;
 mod briefing;
 mod catalog;
 mod checkpoint;

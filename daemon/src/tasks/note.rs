@@ -38,6 +38,20 @@ pub(crate) struct Note {
     /// The racer whose work the backup holds.
     #[serde(default)]
     pub(crate) racer: Option<String>,
+    #[serde(default)]
+    pub(crate) errand: Option<Errand>,
+}
+
+/// A move that a bisect made.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Errand {
+    /// To that snapshot, which the note does not hold, or to the present one. Until it is over, it is like any move.
+    Visit { stage: Option<DocumentId> },
+    /// The worktree is back, so this is no part of its history.
+    Over,
+    /// The user's own way back after a kill. It is no part of the history either, but can be undone in turn.
+    Undone,
 }
 
 /// What a restart leaves for the next attempt.
@@ -85,6 +99,15 @@ impl Document for Note {
 }
 
 impl Note {
+    pub(crate) fn is_history(&self) -> bool {
+        !matches!(self.errand, Some(Errand::Over | Errand::Undone))
+    }
+
+    /// Its backup can be restored, but nothing else takes note of it.
+    pub(crate) fn is_aside(&self) -> bool {
+        matches!(self.errand, Some(Errand::Over))
+    }
+
     pub(crate) fn base(&self) -> Option<DocumentId> {
         let handed_over = self.handover.as_ref().map(|handover| handover.task.base);
         handed_over.or(self.base)

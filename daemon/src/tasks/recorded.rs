@@ -31,12 +31,13 @@ impl Recorded {
         }
     }
 
-    /// The repository's, newest first. One that cannot be read is passed over.
+    /// The repository's, newest first. One that cannot be read is passed over, as are those of a finished bisect.
     pub(crate) fn everywhere<'a>(
         worktree: &'a Worktree,
     ) -> Result<impl Iterator<Item = Self> + 'a> {
         let names = worktree.store.names(Shelf::Backups)?.into_iter().rev();
-        Ok(names.filter_map(|name| Self::named(worktree, &name).ok().flatten()))
+        let all = names.filter_map(|name| Self::named(worktree, &name).ok().flatten());
+        Ok(all.filter(|recorded| recorded.note.is_history()))
     }
 
     /// This worktree's, newest first.

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use pi_refactor_protocol::{BackupCause, Commit, OsText, Restore};
 
 use super::attempt::Attempt;
+use super::bisect;
 use super::catalog::{Catalog, Listed};
 use super::paths::{repo_path, standing_in};
 use super::questions;
@@ -30,8 +31,7 @@ pub(super) fn restore(
     };
     let is_own = catalog.own().any(|own| own.id == listed.id);
     let is_older = catalog
-        .own()
-        .next()
+        .last_move()
         .is_some_and(|newest| newest.id != listed.id);
 
     let mut target = listed.target(worktree)?;
@@ -74,6 +74,7 @@ pub(super) fn restore(
     route.note.is_partial = !paths.is_empty();
     route.session = None;
     if paths.is_empty() {
+        bisect::note_way_back(worktree, &listed.id, &mut route.note)?;
         route.session = note.and_then(|note| note.session.clone());
         route.note.restart_after = note
             .filter(|_| is_own)

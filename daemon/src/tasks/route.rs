@@ -60,6 +60,7 @@ impl Route {
             base,
             is_partial: false,
             restores: None,
+            errand: None,
             racer: None,
         };
         Ok(Self {

@@ -24,7 +24,7 @@ pub(crate) fn status(
         session: None,
         checkpoints: 0,
         backups: catalog.own().count(),
-        latest_backup: catalog.own().next().map(Listed::names),
+        latest_backup: catalog.last_move().map(Listed::names),
         waiting_packet: None,
         store_bytes: 0,
         watching: false,

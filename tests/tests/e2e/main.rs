@@ -1,5 +1,6 @@
 //! End to end: the real binary, socket and git. One test program, to keep linking short.
 
+mod bisect;
 mod cli;
 mod config;
 mod docs;

@@ -16,7 +16,10 @@ use crate::tasks::expire::{self, Expiry};
 use crate::tasks::recorded::Recorded;
 use crate::worktree::{Worktree, has_unsettled_move};
 
-/// With nothing to delete, it still frees what an earlier prune could not. `enter` is for a repository with no store.
+const ALWAYS_TIDIED_OVER: u64 = 4 << 20;
+
+/// With nothing to delete, it still tidies a large store, or one that an earlier prune could not.
+/// `enter` is for a repository with no store.
 pub(crate) fn prune<'a>(
     backups: Backups<'a>,
     request: &PruneBackups,
@@ -45,14 +48,16 @@ pub(crate) fn prune<'a>(
         let expiry = Expiry::of_all(&worktree.store, &git)?;
         (pruned.checkpoints, pruned.sessions) = (expiry.checkpoints(), expiry.sessions());
     }
-    let has_space_to_free = |it: &Worktree| request.checkpoints || it.store.owes_collection();
+    let size_before = Store::size_in(&git.common_dir);
+    let has_space_to_free = |it: &Worktree| {
+        request.checkpoints || it.store.owes_collection() || size_before > ALWAYS_TIDIED_OVER
+    };
     let has_work = !doomed.is_empty() || worktree.as_ref().is_some_and(has_space_to_free);
     if request.dry_run || !has_work {
         return Ok(pruned);
     }
 
     let worktree = worktree.map_or_else(enter, Ok)?;
-    let size_before = Store::size_in(&git.common_dir);
     Store::release_reserve(&git.common_dir);
     worktree.store.owe_collection()?;
     leave_handovers_to_attempts(&worktree, &doomed)?;

@@ -1,0 +1,119 @@
+//! The command that a bisect judges by.
+
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::sync::atomic::AtomicBool;
+
+use pi_refactor_protocol::{Code, Error, Stages};
+
+use super::search::Verdict;
+use crate::consent;
+use crate::output::{self, DIM, escape, escape_lines, paint};
+use crate::supervised::{self, Ending};
+
+/// As in `git bisect run`.
+const SKIP: i32 = 125;
+
+pub(super) struct Check {
+    command: Command,
+    /// As it would be typed.
+    pub(super) text: String,
+}
+
+impl Check {
+    pub(super) fn given(program: &OsString, arguments: &[OsString]) -> Result<Self, Error> {
+        if which::which(program).is_err() {
+            return Err(Code::Usage.usage(
+                format!("There is no program {program:?} to run."),
+                "Give a program and its arguments. For a shell's syntax, use `sh -c '…'`.",
+            ));
+        }
+        let words: Vec<_> = [program]
+            .into_iter()
+            .chain(arguments)
+            .map(|word| word.to_string_lossy())
+            .collect();
+        let text =
+            shlex::try_join(words.iter().map(|word| &**word)).expect("an argument has no NUL");
+        let mut command = Command::new(program);
+        command.args(arguments);
+        Ok(Self { command, text })
+    }
+
+    /// A model wrote it, so it runs only once the user has seen it and agreed.
+    pub(super) fn offered(stages: &Stages) -> Result<Self, Error> {
+        let hint = "Name the command after `--`, as in `pi-refactor bisect -- cargo test`.";
+        let Some(failed) = &stages.last_failed else {
+            return Err(Code::Usage.usage(
+                "No command was given, and no check failed in this session.",
+                hint,
+            ));
+        };
+        let (id, text) = (&failed.id, failed.command.clone());
+        if !consent::can_ask() {
+            let message =
+                format!("No command was given. The check that failed last ({id}) is: {text}");
+            return Err(Code::ConsentNeeded.refused(message, hint));
+        }
+        output::note(&format!(
+            "The check that failed last ({}):\n  {}",
+            escape(id),
+            escape(&text)
+        ));
+        consent::require("Run it at earlier turns?")?;
+        let mut command = Command::new(which::which("bash").unwrap_or("sh".into()));
+        command
+            .args(["-c", &text])
+            .current_dir(stages.worktree.to_path());
+        Ok(Self { command, text })
+    }
+
+    pub(super) fn run(&self, stop: &AtomicBool) -> Result<Verdict, Error> {
+        let ending = self.run_showing_output(stop).map_err(|error| {
+            Code::Io.failed(
+                format!("Cannot run the command: {error}."),
+                "Check that it runs by itself.",
+            )
+        })?;
+        match ending {
+            Ending::Exited(0) => Ok(Verdict::Passed),
+            Ending::Exited(SKIP) => Ok(Verdict::Skipped),
+            Ending::Exited(_) => Ok(Verdict::Failed),
+            Ending::Stopped | Ending::TimedOut => Err(cancelled()),
+        }
+    }
+
+    /// On stderr, as stdout is for the result.
+    fn run_showing_output(&self, stop: &AtomicBool) -> io::Result<Ending> {
+        let (reader, writer) = io::pipe()?;
+        let mut command = supervised::wrap(&self.command)?;
+        command
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
+        let (done, shown) = std::sync::mpsc::channel::<()>();
+        std::thread::spawn(move || {
+            for line in BufReader::new(reader)
+                .split(b'\n')
+                .map_while(io::Result::ok)
+            {
+                let line = escape_lines(output::plain(&String::from_utf8_lossy(&line)).trim_end());
+                output::note(&paint(DIM, format!("  {line}")));
+            }
+            drop(done);
+        });
+        let ending = supervised::run(&mut command, None, stop);
+        drop(command);
+        // A process that could not be ended may hold the pipe open for ever.
+        let _ = shown.recv_timeout(std::time::Duration::from_secs(5));
+        ending
+    }
+}
+
+pub(super) fn cancelled() -> Error {
+    Code::Cancelled.failed(
+        "The bisect was cancelled. The worktree is where it began.",
+        "Run the command again when you are ready.",
+    )
+}

@@ -1,0 +1,182 @@
+//! `bisect`: runs a command at earlier turns, to find the one that broke it.
+
+mod check;
+mod report;
+mod search;
+
+use std::fs::{File, TryLockError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use pi_refactor_protocol::{
+    Code, Error, LeaveStage, ListStages, NoteCulprit, OsText, Stage, StageKind, Stages, VisitStage,
+};
+
+use self::check::Check;
+use self::report::Report;
+use self::search::{Conclusion, Verdict, search};
+use super::moves::os_texts;
+use crate::args::BisectArgs;
+use crate::connection::Connection;
+use crate::context::Context;
+use crate::interrupt::OnInterrupt;
+use crate::output::{self, BOLD, GREEN, RED, YELLOW, paint};
+
+pub(crate) fn run(context: &Context, args: BisectArgs) -> Result<(), Error> {
+    let names_session = args.session.session.is_some();
+    let (cwd, mut daemon) = (context.cwd()?, context.connect()?);
+    let request = ListStages {
+        cwd: cwd.clone(),
+        session: args.session.or_calling_host().session,
+    };
+    let mut stages = daemon.call(&request)?;
+    let check = match args.command.split_first() {
+        Some((program, arguments)) => Check::given(program, arguments)?,
+        None => {
+            let offered = Check::offered(&stages)?;
+            // The user may have taken their time.
+            stages = daemon.call(&request)?;
+            offered
+        }
+    };
+    let _running = hold_lock(&stages)?;
+    let mut bisect = Bisect {
+        daemon,
+        cwd,
+        keep: os_texts(args.keep),
+        check,
+        stop: Arc::default(),
+        report: Report::default(),
+    };
+    bisect.hear(std::mem::take(&mut stages.warnings));
+    let conclusion = bisect.conclude(&stages);
+    if conclusion.is_err() || !context.json {
+        bisect
+            .report
+            .warnings
+            .iter()
+            .for_each(|it| output::warn(it));
+    }
+    let (conclusion, report) = (conclusion?, bisect.report);
+    context.print(&report, || report.text(conclusion, &stages, names_session))
+}
+
+struct Bisect {
+    daemon: Connection,
+    cwd: OsText,
+    keep: Vec<OsText>,
+    check: Check,
+    stop: Arc<AtomicBool>,
+    report: Report,
+}
+
+impl Bisect {
+    fn conclude(&mut self, stages: &Stages) -> Result<Conclusion, Error> {
+        let stop = Arc::clone(&self.stop);
+        let _interrupt = OnInterrupt::new(move || {
+            output::note("\nStopping, and putting the worktree back.");
+            stop.store(true, Ordering::SeqCst);
+        });
+        let kinds: Vec<_> = stages.stages.iter().map(|stage| stage.kind).collect();
+        let conclusion = search(&kinds, |stage| {
+            self.judge(&stages.stages[stage], &stages.session)
+        })?;
+        self.report.conclude(conclusion, stages);
+        if let Conclusion::Broke { first_bad, .. } = conclusion
+            && kinds[first_bad] == StageKind::Turn
+            && self.report.exact
+            && let Err(error) = self.note_culprit(&stages.stages[first_bad], &stages.session)
+        {
+            self.hear(vec![format!(
+                "The next packet will not have this finding. {error}"
+            )]);
+        }
+        Ok(conclusion)
+    }
+
+    /// Whatever happens to the command, the worktree comes back.
+    fn judge(&mut self, stage: &Stage, session: &str) -> Result<Verdict, Error> {
+        if self.stop.load(Ordering::SeqCst) {
+            return Err(check::cancelled());
+        }
+        let visited = self.daemon.call(&VisitStage {
+            cwd: self.cwd.clone(),
+            place: stage.place.clone(),
+            keep: self.keep.clone(),
+        })?;
+        self.hear(visited.warnings);
+        self.report.runs += 1;
+        let (run, label) = (self.report.runs, report::label(stage, session));
+        output::note(&paint(BOLD, format!("Run {run}. {label}:")));
+        let verdict = self.check.run(&self.stop);
+
+        let left = self.daemon.call(&LeaveStage {
+            cwd: self.cwd.clone(),
+        });
+        let left = left.map_err(still_away)?;
+        self.hear(left.warnings);
+        self.report.backups.extend(left.backup);
+        output::note(&match verdict.clone()? {
+            Verdict::Passed => paint(GREEN, "passed\n"),
+            Verdict::Failed => paint(RED, "failed\n"),
+            Verdict::Skipped => paint(YELLOW, "skipped\n"),
+        });
+        verdict
+    }
+
+    /// For the session under way, and for an earlier one that has the turn: either may be restarted next.
+    fn note_culprit(&mut self, culprit: &Stage, session: &str) -> Result<(), Error> {
+        let mut sessions = vec![session, &culprit.session];
+        sessions.dedup();
+        for session in sessions {
+            self.daemon.call(&NoteCulprit {
+                cwd: self.cwd.clone(),
+                session: session.into(),
+                command: self.check.text.clone(),
+                turn: culprit.through.min(culprit.number.unwrap_or_default()),
+                words: culprit.words.clone(),
+                files: culprit.files.clone(),
+            })?;
+        }
+        Ok(())
+    }
+
+    fn hear(&mut self, warnings: Vec<String>) {
+        for warning in warnings {
+            if !self.report.warnings.contains(&warning) {
+                self.report.warnings.push(warning);
+            }
+        }
+    }
+}
+
+fn still_away(error: Error) -> Error {
+    if error.is(Code::NoVisit) {
+        return error;
+    }
+    Error {
+        kind: pi_refactor_protocol::ErrorKind::Failed,
+        message: format!("The bisect could not put the worktree back. {error}"),
+        hint: format!(
+            "{} Then `pi-refactor undo` goes back to where it began.",
+            error.hint
+        ),
+        ..error
+    }
+}
+
+fn hold_lock(stages: &Stages) -> Result<File, Error> {
+    let path = stages.lock.to_path();
+    let failed = |error| {
+        let message = format!("Cannot lock {}: {error}.", path.display());
+        Code::Io.failed(message, "Check that folder's permissions and its disk.")
+    };
+    let file = File::create(&path).map_err(failed)?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::Error(error)) => Err(failed(error)),
+        Err(TryLockError::WouldBlock) => {
+            Err(Code::BisectInProgress.refused("A bisect is running here already.", "Let it end."))
+        }
+    }
+}

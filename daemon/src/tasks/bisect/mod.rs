@@ -1,0 +1,35 @@
+//! Finding the turn that broke a command. The client halves the `stages`, and runs the command during a `visit` to each.
+
+mod away;
+mod stages;
+mod visit;
+
+use pi_refactor_protocol::{NoteCulprit, Stepped};
+
+pub(crate) use self::away::{note_way_back, warn_if_away};
+pub(crate) use self::stages::stages;
+pub(crate) use self::visit::{leave, visit};
+use super::attempt::Attempt;
+use crate::error::Result;
+use crate::packet::Finding;
+use crate::worktree::Worktree;
+
+/// It takes the place of an earlier finding about the same command.
+pub(crate) fn note_culprit(worktree: &mut Worktree, request: NoteCulprit) -> Result<Stepped> {
+    let session = Some(&*request.session);
+    let mut attempt =
+        Attempt::chosen(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
+    let is_outdated = |finding: &Finding| matches!(finding, Finding::Bisect { command, .. } if *command == request.command);
+    attempt.findings.retain(|finding| !is_outdated(finding));
+    attempt.findings.push(Finding::Bisect {
+        command: request.command,
+        first_bad: request.turn,
+        words: request.words,
+        files: request.files,
+    });
+    attempt.save(worktree)?;
+    Ok(Stepped {
+        backup: None,
+        warnings: worktree.take_warnings(),
+    })
+}

@@ -1,0 +1,176 @@
+//! A move to a stage, and its undo.
+//!
+//! Every visit starts from the user's own state and returns to it, so a bisect ends as exactly as an undo does.
+
+use pi_refactor_protocol::{BackupCause, OsText, Place, Stepped, VisitStage};
+
+use super::away;
+use crate::error::{Code, Result};
+use crate::git::RepoPath;
+use crate::store::DocumentId;
+use crate::tasks::attempt::Attempt;
+use crate::tasks::keep::plan_keeping;
+use crate::tasks::note::{Errand, Note};
+use crate::tasks::paths::standing_in;
+use crate::tasks::recorded::Recorded;
+use crate::tasks::route::Route;
+use crate::tasks::turn::{self, Edge};
+use crate::worktree::{Backup, Look, Origin, Snapshot, Target, Worktree};
+
+pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Stepped> {
+    away::refuse_if_busy(worktree)?;
+    let session = request.place.as_ref().map(|place| &*place.session);
+    let attempt = Attempt::chosen(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
+    let stage = request
+        .place
+        .as_ref()
+        .map(|place| snapshot_at(worktree, &attempt, place));
+    let stage = stage.transpose()?;
+    let mut note = Route::new(worktree, BackupCause::Rewind, Some(attempt.info()))?.note;
+    note.task = attempt.task.id.clone();
+    note.errand = Some(Errand::Visit { stage });
+
+    away::raise_flag(worktree)?;
+    worktree.carry_out(|worktree| {
+        let now = worktree.survey(Look::Move)?;
+        let mut snapshot = now.snapshot.clone();
+        match stage {
+            Some(stage) => {
+                snapshot = Snapshot::load(&worktree.store, stage)?;
+                // So no branch moves, and none has to be put back after a kill.
+                snapshot.head.branch = None;
+            }
+            None => drop(worktree.capture(&mut snapshot)?),
+        }
+        let mut target = Target::new(snapshot);
+        target.spared = attempt.task.spared.clone();
+        let plan = plan_keeping(worktree, now, target, &request.cwd, &request.keep)?;
+        Ok((plan, worktree.store.save(&note)?))
+    })?;
+    Ok(Stepped {
+        backup: None,
+        warnings: worktree.take_warnings(),
+    })
+}
+
+fn snapshot_at(worktree: &Worktree, attempt: &Attempt, place: &Place) -> Result<DocumentId> {
+    if place.number == 0 {
+        return Ok(attempt.first_snapshot);
+    }
+    let marks = attempt.marks_in_order(&worktree.store)?;
+    let edge = if place.after { Edge::End } else { Edge::Start };
+    Ok(marks[turn::position(&marks, place.number, edge)?].snapshot)
+}
+
+pub(crate) fn leave(worktree: &mut Worktree, cwd: &OsText) -> Result<Stepped> {
+    let Some(visit) = away::unfinished_visit(worktree)? else {
+        return Err(Code::NoVisit.failed(
+            "Another command moved the worktree during the bisect, so the bisect leaves it as it is.",
+            "`pi-refactor recover list` has each state, and that before the bisect too.",
+        ));
+    };
+    let home = worktree.backups().snapshot_of(&visit.backup)?;
+    let (_, found) = worktree.carry_out(|worktree| {
+        let mut target = Target::new(home.clone());
+        let ref_moves = visit.backup.ref_moves.clone();
+        target.origin = Origin::Backup { ref_moves };
+        target.standing_in = standing_in(worktree, cwd);
+        let note = Note {
+            errand: Some(Errand::Over),
+            restores: Some(visit.backup.id.clone()),
+            ..visit.note.clone()
+        };
+        Ok((worktree.plan(target)?, worktree.store.save(&note)?))
+    })?;
+
+    // The worktree is back, so what fails from here on is only a warning.
+    let is_news = drop_idle_backups(worktree, &visit, &home, &found).unwrap_or_else(|error| {
+        worktree.warnings.push(error.message);
+        true
+    });
+    if let Err(error) = away::unfinished_visit(worktree) {
+        worktree.warnings.push(error.message);
+    }
+    Ok(Stepped {
+        backup: is_news.then(|| found.id.to_string()),
+        warnings: worktree.take_warnings(),
+    })
+}
+
+/// Deletes whichever of a visit's two backups holds nothing that is not elsewhere. False if `found` was one.
+fn drop_idle_backups(
+    worktree: &mut Worktree,
+    visit: &Recorded,
+    home: &Snapshot,
+    found: &Backup,
+) -> Result<bool> {
+    let departure = &visit.backup;
+    if !is_home(worktree, departure, home, found)? {
+        worktree.warnings.push(format!(
+            "Not all is as it was before this step of the bisect. Backup {} has that state.",
+            departure.id
+        ));
+        return Ok(true);
+    }
+    let is_news = has_changed_during(worktree, visit, home, found)?;
+    // This one first: while it exists, only the other shows that its visit is over.
+    let mut idle = vec![departure];
+    idle.extend((!is_news).then_some(found));
+    for backup in idle {
+        let named = (&backup.id, backup.stash.as_ref());
+        worktree.backups().delete(&[named], &worktree.git)?;
+    }
+    Ok(is_news)
+}
+
+/// Whether the worktree holds again all that `departure` does.
+fn is_home(
+    worktree: &mut Worktree,
+    departure: &Backup,
+    home: &Snapshot,
+    found: &Backup,
+) -> Result<bool> {
+    let now = worktree.survey(Look::Move)?.snapshot;
+    let is_back =
+        |(path, content): (&RepoPath, _)| match now.files.get(path).or(found.files.get(path)) {
+            Some(present) => present == content,
+            // Git calls it clean, and neither move touched it.
+            None => {
+                !departure.files.contains_key(path) && path.root_among(&now.uncaptured).is_none()
+            }
+        };
+    Ok(departure.still_open.is_empty()
+        && now.head == home.head
+        && home.files.iter().all(is_back)
+        && now.files.keys().all(|path| home.files.contains_key(path)))
+}
+
+fn has_changed_during(
+    worktree: &Worktree,
+    visit: &Recorded,
+    home: &Snapshot,
+    found: &Backup,
+) -> Result<bool> {
+    let departure = &visit.backup;
+    let left = worktree.backups().snapshot_of(found)?;
+    let stage = match visit.note.errand {
+        Some(Errand::Visit { stage: Some(id) }) => &Snapshot::load(&worktree.store, id)?,
+        _ => home,
+    };
+    let is_as_written = |path| {
+        departure
+            .files
+            .get(path)
+            .is_some_and(|it| left.files.get(path) == Some(it))
+    };
+    let is_staging_known = |(path, staged)| {
+        [stage, home]
+            .iter()
+            .any(|it| it.staged.get(path) == Some(staged))
+    };
+    let is_unchanged = found.from == departure.to
+        && found.still_open.is_empty()
+        && found.files.keys().all(is_as_written)
+        && left.staged.iter().all(is_staging_known);
+    Ok(!is_unchanged)
+}
