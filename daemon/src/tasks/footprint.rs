@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
+use pi_refactor_protocol::Outcome;
 use regex::Regex;
 
 use crate::analysis;
@@ -180,7 +181,7 @@ impl Run {
         let is_command = call.kind == Kind::Command;
         Some(Self {
             began: call.time?,
-            ended: None,
+            ended: call.ended.filter(|_| call.outcome != Outcome::Unknown),
             is_open_ended: !matches!(call.kind, Kind::Read | Kind::Edit),
             head_moves: if is_command {
                 MOVES_HEAD.find_iter(&call.input).count()

@@ -188,7 +188,7 @@ impl Reader {
         {
             self.out.answer(&id, &answer.into());
         }
-        let Some(call) = self.out.find(&id) else {
+        let Some(call) = self.out.answered(&id) else {
             return;
         };
         if call.kind == Kind::Command && !data.is("success") && call.output.is_empty() {
@@ -203,7 +203,7 @@ impl Reader {
         let call = self
             .shells
             .get(notice.text("shellId"))
-            .and_then(|id| self.out.find(id));
+            .and_then(|id| self.out.answered(id));
         if let Some((call, code)) = call.zip(notice.code("exitCode")) {
             call.exited(code);
         }

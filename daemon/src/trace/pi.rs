@@ -149,7 +149,7 @@ impl Reader {
         if failed && never_ran(&content.text) {
             return self.out.withdraw(id);
         }
-        if let Some(call) = self.out.find(id) {
+        if let Some(call) = self.out.answered(id) {
             close(call, content, failed);
             // pi ends the output of every command that ran and failed with its exit code.
             let was_blocked = call.name == "bash"

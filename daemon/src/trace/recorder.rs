@@ -148,6 +148,14 @@ impl Recorder {
         }
     }
 
+    /// The call to which the record at hand gives a result.
+    pub(super) fn answered(&mut self, id: &str) -> Option<&mut Call> {
+        let time = self.time;
+        let call = self.find(id)?;
+        call.ended = time;
+        Some(call)
+    }
+
     pub(super) fn is_delegation(&mut self, id: &str) -> bool {
         matches!(
             self.event(id),

@@ -135,6 +135,9 @@ pub(crate) struct Call {
     pub(crate) exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) time: Option<Timestamp>,
+    /// When its latest result came.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ended: Option<Timestamp>,
     /// The files that it read or edited. Those under the session's folder are relative to it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) paths: Vec<String>,
@@ -175,6 +178,7 @@ impl Default for Call {
             outcome: Outcome::Unknown,
             exit_code: None,
             time: None,
+            ended: None,
             paths: Vec::new(),
             folder: None,
             after_unseen_work: false,

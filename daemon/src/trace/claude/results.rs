@@ -58,7 +58,7 @@ impl Results<'_> {
             &row["toolUseResult"],
         );
         if let Some(command) = self.polls.remove(id) {
-            if let Some(call) = command.and_then(|id| out.find(&id)) {
+            if let Some(call) = command.and_then(|id| out.answered(&id)) {
                 add_background_output(call, &content.text, details);
             }
             return;
@@ -76,7 +76,7 @@ impl Results<'_> {
                 return out.withdraw(id);
             }
         }
-        let Some(call) = out.find(id) else {
+        let Some(call) = out.answered(id) else {
             if !failed {
                 self.conversation(out, id, &content.text, details);
             }
@@ -146,7 +146,7 @@ impl Results<'_> {
         let shell = ["task-id", "shell-id"]
             .iter()
             .find_map(|name| tagged(note, name));
-        let Some(call) = shell.and_then(|shell| out.find(self.background.get(shell)?)) else {
+        let Some(call) = shell.and_then(|shell| out.answered(self.background.get(shell)?)) else {
             return;
         };
         let code = tagged(note, "summary")

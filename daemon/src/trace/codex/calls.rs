@@ -96,7 +96,7 @@ impl Calls {
         {
             *call = script.clone();
         }
-        if let Some(call) = out.find(&id)
+        if let Some(call) = out.answered(&id)
             && let Some(process) = add_result(call, content)
         {
             self.running.insert(process, id);
@@ -126,7 +126,7 @@ impl Calls {
         }
         if event["status"] == "declined" {
             out.withdraw(&id);
-        } else if let Some(call) = out.find(&id) {
+        } else if let Some(call) = out.answered(&id) {
             let streams = || [event.text("stdout"), event.text("stderr")].concat();
             let streams = if event.text("aggregated_output").is_empty() {
                 Some(streams())
@@ -170,7 +170,7 @@ impl Calls {
         }
         if event["status"] == "declined" {
             out.withdraw(&id);
-        } else if let Some(call) = out.find(&id) {
+        } else if let Some(call) = out.answered(&id) {
             call.output = [event.text("stdout"), event.text("stderr")].concat();
             call.outcome = if event.is("success") || event["status"] == "completed" {
                 Outcome::Ok

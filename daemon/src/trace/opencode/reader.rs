@@ -195,6 +195,7 @@ impl Reader {
             output
         };
         call.images = images;
+        call.ended = state["time"].time("end");
         call.is_cut = metadata.is("truncated") && !call.output.starts_with("...");
         if call.kind == Kind::Read && call.output.lines().nth(1) == Some("<type>directory</type>") {
             call.paths.clear();
