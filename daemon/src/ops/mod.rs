@@ -102,7 +102,7 @@ impl<'a> Job<'a> {
     fn enter_at(self, git: Git) -> Result<Worktree<'a>> {
         let mut worktree = self.enter_quietly(git)?;
         tasks::race::end_abandoned(&mut worktree);
-        tasks::bisect::warn_if_away(&mut worktree);
+        tasks::warn_if_away(&mut worktree);
         Ok(worktree)
     }
 

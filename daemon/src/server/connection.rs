@@ -15,20 +15,14 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::Shared;
-use super::activity::{Busy, Phase, Reading};
+use super::activity::{Phase, Reading};
 use super::framing::{Frame, Frames};
-use super::request::{self, Running};
+use super::request::{self, Outgoing, Running};
 use crate::caller::Environment;
 
 /// The limit until a client has said hello: room for any environment.
 const MAX_GREETING_BYTES: usize = 16 << 20;
 const MAX_RUNNING_REQUESTS: usize = 256;
-
-/// A line for the client. A reply keeps the daemon busy until it has been written.
-pub(super) struct Outgoing {
-    pub(super) line: Vec<u8>,
-    pub(super) _busy: Option<Busy>,
-}
 
 struct Connection {
     shared: Arc<Shared>,

@@ -13,8 +13,7 @@ use tokio::sync::mpsc::{Sender, WeakSender};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::Shared;
-use super::activity::Phase;
-use super::connection::Outgoing;
+use super::activity::{Busy, Phase};
 use crate::caller::{Caller, Environment};
 
 /// The least time between two reports of one step.
@@ -25,6 +24,12 @@ pub(super) struct Job {
     pub(super) method: String,
     pub(super) params: Box<RawValue>,
     pub(super) environment: Arc<Environment>,
+}
+
+/// A line for the client. A reply keeps the daemon busy until it has been written.
+pub(super) struct Outgoing {
+    pub(super) line: Vec<u8>,
+    pub(super) _busy: Option<Busy>,
 }
 
 pub(super) struct Running {

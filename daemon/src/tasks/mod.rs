@@ -1,69 +1,35 @@
 //! What is recorded of tasks, and the rules that say where a move goes. It joins the half that knows files and git
 //! to the half that knows text, and changes a worktree only through a move.
 //!
-//! | Part | Files |
+//! Each row uses only those below it.
+//!
+//! | Part | Its job |
 //! |---|---|
-//! | The records | a `task` has `attempt`s, and an attempt has `turn`s. A backup's `note` says why a move was made |
-//! | Writing them | `begin`, `checkpoint`; `expire` takes old ones away |
-//! | Reading them | `recorded` and `catalog` for backups; `conversation` finds the attempt that a request means |
-//! | What a session is told | `waiting` is the packet left for a new one; `briefing`, the moves that an old one missed |
-//! | What its user is told | `drift`, at a turn's end |
-//! | Backups that move nothing | `recover` lists, compares and deletes them |
-//! | Where a move goes | `restart`, `rewind` and `restore` each give a `route`, and `journey` shows or follows it |
+//! | `bisect/`, `race/` | The moves by which the client runs the user's check |
+//! | `recover/`, `expire/` | Show and delete backups, and take old checkpoints away |
+//! | `routes/` | Where a restart, a rewind or a restore goes, and what to ask first |
+//! | `owners/` | Whose each change is |
+//! | `sessions/` | Records a session, finds it again, and tells it what it missed |
+//! | `records/` | Tasks, attempts, turns and the notes of backups |
 
-mod attempt;
-mod attempt_id;
-mod base;
-mod begin;
 pub(crate) mod bisect;
-mod briefing;
-mod catalog;
-mod checkpoint;
-mod conversation;
-mod destination;
-mod detour;
-mod doubts;
-mod draft;
-mod drift;
 pub(crate) mod expire;
-mod facts;
-mod footprint;
-mod host_name;
-mod inheritance;
-mod journey;
-mod keep;
-mod last_check;
-mod next_attempt;
-mod note;
-mod ownership;
-mod packet_files;
-mod patch;
+mod owners;
 mod paths;
-mod questions;
 pub(crate) mod race;
-mod recorded;
+mod records;
 pub(crate) mod recover;
-mod remaining;
-mod restart;
-mod restore;
-mod rewind;
-mod rivals;
-mod route;
-mod shown;
-mod split;
-mod status;
-mod task;
-mod timeline;
-mod turn;
-mod waiting;
+mod routes;
+mod sessions;
 
-pub(crate) use attempt::Attempt;
-pub(crate) use begin::start;
-pub(crate) use briefing::briefing;
-pub(crate) use checkpoint::checkpoint;
-pub(crate) use detour::Detour;
-pub(crate) use draft::{Draft, evidence};
-pub(crate) use journey::{apply, carry_out, plan};
-pub(crate) use shown::Plans;
-pub(crate) use status::status;
-pub(crate) use timeline::timeline;
+pub(crate) use records::attempt::Attempt;
+pub(crate) use routes::detour::Detour;
+pub(crate) use routes::draft::{Draft, evidence};
+pub(crate) use routes::journey::{apply, carry_out, plan};
+pub(crate) use routes::shown::Plans;
+pub(crate) use sessions::away::warn_if_away;
+pub(crate) use sessions::begin::start;
+pub(crate) use sessions::briefing::briefing;
+pub(crate) use sessions::checkpoint::checkpoint;
+pub(crate) use sessions::status::status;
+pub(crate) use sessions::timeline::timeline;

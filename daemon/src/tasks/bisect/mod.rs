@@ -1,17 +1,15 @@
 //! Finding the turn that broke a command. The client halves the `stages`, and runs the command during a `visit` to each.
 
-mod away;
 mod stages;
 mod visit;
 
 use pi_refactor_protocol::{NoteCulprit, Stepped};
 
-pub(crate) use self::away::{note_way_back, warn_if_away};
 pub(crate) use self::stages::stages;
 pub(crate) use self::visit::{leave, visit};
-use super::attempt::Attempt;
 use crate::error::Result;
 use crate::packet::Finding;
+use crate::tasks::records::attempt::Attempt;
 use crate::worktree::Worktree;
 
 /// It takes the place of an earlier finding about the same command.

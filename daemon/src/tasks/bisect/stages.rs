@@ -2,14 +2,14 @@
 
 use pi_refactor_protocol::{CheckResult, ListStages, Moment, Place, Stage, StageKind, Stages};
 
-use super::away;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::{Facts, History};
 use crate::store::DocumentId;
-use crate::tasks::attempt::Attempt;
-use crate::tasks::conversation::Conversation;
-use crate::tasks::turn::{Mark, Turn};
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::turn::{Mark, Turn};
+use crate::tasks::sessions::away;
+use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::{Look, Snapshot, Worktree};
 
 pub(crate) fn stages(worktree: &mut Worktree, request: &ListStages) -> Result<Stages> {

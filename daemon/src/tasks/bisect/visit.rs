@@ -4,17 +4,17 @@
 
 use pi_refactor_protocol::{BackupCause, OsText, Place, Stepped, VisitStage};
 
-use super::away;
 use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::store::DocumentId;
-use crate::tasks::attempt::Attempt;
-use crate::tasks::keep::plan_keeping;
-use crate::tasks::note::{Errand, Note};
 use crate::tasks::paths::standing_in;
-use crate::tasks::recorded::Recorded;
-use crate::tasks::route::Route;
-use crate::tasks::turn::{self, Edge};
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::note::{Errand, Note};
+use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::turn::{self, Edge};
+use crate::tasks::routes::keep::plan_keeping;
+use crate::tasks::routes::route::Route;
+use crate::tasks::sessions::away;
 use crate::worktree::{Backup, Look, Origin, Snapshot, Target, Worktree};
 
 pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Stepped> {

@@ -11,11 +11,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
 pub(super) use self::sessions::Expiry;
-use super::attempt::Attempt;
 use crate::Settings;
 use crate::error::{Code, Result};
 use crate::git::Git;
 use crate::store::{Collector, Store};
+use crate::tasks::records::attempt::Attempt;
 use crate::worktree::Worktree;
 
 const INTERVAL: Duration = Duration::from_secs(3600);

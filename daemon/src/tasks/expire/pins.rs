@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use crate::error::Result;
 use crate::git::{Git, ObjectId, RefName};
 use crate::store::{Collector, DocumentId, Shelf, Store};
-use crate::tasks::attempt::Attempt;
-use crate::tasks::note::Note;
-use crate::tasks::turn::Mark;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::note::Note;
+use crate::tasks::records::turn::Mark;
 use crate::worktree::{Backup, PINS, Snapshot};
 
 pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {

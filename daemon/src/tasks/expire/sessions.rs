@@ -11,8 +11,8 @@ use crate::Settings;
 use crate::error::Result;
 use crate::git::Git;
 use crate::store::{Collector, Document, DocumentId, Held, Reached, Shelf, Store};
-use crate::tasks::attempt::Attempt;
-use crate::tasks::turn::Mark;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::turn::Mark;
 
 /// Several sessions may be at work in one worktree. So the size cap spares its most recent few, and any that is in a
 /// turn, until they have been quiet this long.

@@ -9,14 +9,14 @@ use super::record::{Race, Racer};
 use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::store::{DocumentId, Side};
-use crate::tasks::attempt::Attempt;
-use crate::tasks::attempt_id::AttemptId;
-use crate::tasks::catalog::Listed;
-use crate::tasks::drift::Lookout;
-use crate::tasks::host_name::HostName;
 use crate::tasks::paths::standing_in;
-use crate::tasks::route::Route;
-use crate::tasks::task::Task;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::attempt_id::AttemptId;
+use crate::tasks::records::catalog::Listed;
+use crate::tasks::records::drift::Lookout;
+use crate::tasks::records::host_name::HostName;
+use crate::tasks::records::task::Task;
+use crate::tasks::routes::route::Route;
 use crate::worktree::{Look, Plan, Snapshot, Span, Survey, Target, Worktree};
 
 /// The restart's target with all that has changed here since, and the racer's work on top of that.
@@ -165,6 +165,7 @@ fn record_attempt(
         opened_by: None,
         first_snapshot: adopted,
         last_mark: None,
+        missed: Vec::new(),
         turns_elsewhere: 0,
         pruned_restart: None,
         lookout: Lookout::default(),

@@ -10,7 +10,7 @@ use super::record::{Race, Racer};
 use crate::error::{Code, Result};
 use crate::git::{RefName, RepoPath};
 use crate::store::Shelf;
-use crate::tasks::restart::restart;
+use crate::tasks::routes::restart::restart;
 use crate::worktree::{Snapshot, Survey, Uncaptured, Worktree};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";

@@ -8,7 +8,7 @@ use super::record::Race;
 use crate::error::{Attempted, Code, Result, if_present};
 use crate::git::{Git, RepoPath};
 use crate::store::DocumentId;
-use crate::tasks::note::Note;
+use crate::tasks::records::note::Note;
 use crate::worktree::{Backup, Look, Memories, Snapshot, Target, Worktree};
 
 impl Race {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Code, Result};
 use crate::git::RefName;
 use crate::store::{Document, DocumentId, Held, Shelf};
-use crate::tasks::note::{Handover, Note};
+use crate::tasks::records::note::{Handover, Note};
 use crate::worktree::{Worktree, WorktreeId};
 
 #[derive(Serialize, Deserialize)]

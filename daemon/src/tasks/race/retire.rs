@@ -11,9 +11,9 @@ use crate::error::{Attempted, Result, if_present};
 use crate::git::{Head, RefMove};
 use crate::store::{DocumentId, Shelf};
 use crate::system::{self, fail_point};
-use crate::tasks::attempt::Attempt;
-use crate::tasks::catalog::Listed;
-use crate::tasks::recorded::Recorded;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::catalog::Listed;
+use crate::tasks::records::recorded::Recorded;
 use crate::worktree::{Snapshot, Uncaptured, Worktree};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -6,8 +6,8 @@ use pi_refactor_protocol::BackupInfo;
 
 use crate::error::{Code, Result};
 use crate::git::{Git, Head, Listing, ObjectId, RepoPath};
-use crate::tasks::catalog::Listed;
-use crate::tasks::recorded::Recorded;
+use crate::tasks::records::catalog::Listed;
+use crate::tasks::records::recorded::Recorded;
 use crate::worktree::{Snapshot, Worktree};
 
 pub(super) struct Contents<'a> {

@@ -13,11 +13,11 @@ use pi_refactor_protocol::{
 use self::contents::Contents;
 pub(crate) use self::prune::prune;
 pub(crate) use self::purge::purge;
-use super::catalog::{Catalog, Listed};
-use super::packet_files::packet_files;
-use super::paths::path_in;
 use crate::error::{Attempted, Result, if_present};
 use crate::git::{Git, RefMove, RepoPath};
+use crate::tasks::paths::path_in;
+use crate::tasks::records::catalog::{Catalog, Listed};
+use crate::tasks::sessions::packet_files::packet_files;
 use crate::worktree::Worktree;
 
 /// A repository's backups. One that only the npm package has used has no store, and gets none.

@@ -10,10 +10,10 @@ use crate::Settings;
 use crate::error::{Code, Result};
 use crate::git::Git;
 use crate::store::Store;
-use crate::tasks::attempt::Attempt;
-use crate::tasks::catalog::Listed;
 use crate::tasks::expire::{self, Expiry};
-use crate::tasks::recorded::Recorded;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::catalog::Listed;
+use crate::tasks::records::recorded::Recorded;
 use crate::worktree::{Worktree, has_unsettled_move};
 
 const ALWAYS_TIDIED_OVER: u64 = 4 << 20;

@@ -4,6 +4,8 @@
 //! For a span from X to Y, each file becomes the three-way merge of the state so far and Y, over X. If HEAD moved,
 //! the state's HEAD becomes Y's, with all that its commit holds.
 
+mod files;
+mod renames;
 mod span;
 mod state;
 mod version;
@@ -14,7 +16,7 @@ use std::path::PathBuf;
 
 pub(crate) use span::{Span, after_move};
 
-use self::state::{State, is_intended};
+use self::state::State;
 use self::version::{Commits, Version};
 use self::workbench::{Merged, Workbench, is_submodule};
 use super::snapshot::Snapshot;
@@ -172,31 +174,6 @@ impl<'a> Replay<'a> {
         Ok(effect)
     }
 
-    /// Moves each file that the span only renamed, without the rest's changes to it. Takes both its names out of
-    /// `paths`, and gives the new ones.
-    fn follow_renames(
-        &mut self,
-        paths: &mut BTreeSet<RepoPath>,
-        span: &Span,
-        landing: &Landing,
-    ) -> Vec<RepoPath> {
-        let mut created = Vec::new();
-        for (old, new) in renames(paths, span, &self.state, landing) {
-            let ours = self.state.on_disk(&old);
-            for (path, version) in [(&old, Version::ABSENT), (&new, ours)] {
-                if span.is_staged_anew(path) {
-                    self.state.index.insert(path.clone(), version.clone());
-                }
-                let replaced = self.state.on_disk(path);
-                self.set(path.clone(), replaced, Merged::cleanly(&version), span);
-                paths.remove(path);
-            }
-            created.push(new);
-        }
-        created.retain(|path| self.state.on_disk(path).is_present());
-        created
-    }
-
     fn landing(&mut self, span: &Span) -> Landing {
         let (from, to) = (&span.from.head, &span.to.head);
         let old = self.commit().clone();
@@ -217,187 +194,6 @@ impl<'a> Replay<'a> {
             old,
             new,
         }
-    }
-
-    /// `None` if the span has no bearing on the path.
-    fn file_after(
-        &mut self,
-        path: &RepoPath,
-        ours: &Version,
-        span: &Span,
-        landing: &Landing,
-    ) -> Result<Option<Merged>> {
-        let commits = &self.state.commits;
-        let after = commits.on_disk(&span.to, path);
-        let is_excepted = path.is_within_any(&span.except);
-        let before = if is_excepted {
-            after.clone()
-        } else {
-            commits.on_disk(&span.from, path)
-        };
-        let old_commit = commits.version(&landing.old, path);
-        let new_commit = commits.version(&landing.new, path);
-        if old_commit == new_commit && before.is_like(&after) {
-            let is_restaged = !is_excepted && span.is_staged_anew(path);
-            return Ok(is_restaged.then(|| Merged::cleanly(ours)));
-        }
-
-        if landing.is_followed && after.is_like(&new_commit) && old_commit != new_commit {
-            return Ok(Some(Merged::cleanly(&after)));
-        }
-        let has_same_commit = commits.version(&span.from.head.commit, path) == old_commit;
-        if let Some(merged) =
-            self.without_returning_changes(path, ours, [&before, &after], &new_commit)?
-        {
-            return Ok(Some(merged));
-        }
-        if landing.is_followed && ours.is_like(&before) && has_same_commit {
-            return Ok(Some(Merged::cleanly(&after)));
-        }
-        let edit = [&before, &after];
-        if old_commit == new_commit || self.is_uncommitting(landing)? {
-            return self
-                .workbench
-                .merge(path, ours, edit, self.winner)
-                .map(Some);
-        }
-        // The edit may rest on the commit, or the commit on the edit.
-        let commit = [&old_commit, &new_commit];
-        let edit_first = self.merge_in_turn(path, ours, [edit, commit])?;
-        if !edit_first.has_conflict {
-            return Ok(Some(edit_first));
-        }
-        let commit_first = self.merge_in_turn(path, ours, [commit, edit])?;
-        Ok(Some(if commit_first.has_conflict {
-            edit_first
-        } else {
-            commit_first
-        }))
-    }
-
-    /// If the span brings back changes of the rest's that an earlier one put away, the file without them.
-    fn without_returning_changes(
-        &mut self,
-        path: &RepoPath,
-        ours: &Version,
-        [before, after]: [&Version; 2],
-        committed: &Version,
-    ) -> Result<Option<Merged>> {
-        let earlier = self.files_left.get(path).map_or(&[][..], Vec::as_slice);
-        if let Some(left) = earlier
-            .iter()
-            .rfind(|it| it.actual.is_like(after) && it.committed == *committed)
-        {
-            return Ok(Some(Merged::cleanly(&left.ours)));
-        }
-        // They may come back along with an edit, or on top of a pull.
-        let were_put_away = ours.is_like(before) && before.is_like(&self.state.committed(path));
-        let Some(left) = earlier
-            .last()
-            .filter(|it| were_put_away && it.was_put_away && after.is_present())
-        else {
-            return Ok(None);
-        };
-        let again = self
-            .workbench
-            .merge(path, after, [&left.ours, &left.actual], Side::Ours)?;
-        if again.has_conflict || !self.workbench.are_alike(path, &again.version, after)? {
-            return Ok(None);
-        }
-        self.workbench
-            .merge(path, &left.ours, [&left.actual, after], self.winner)
-            .map(Some)
-    }
-
-    fn merge_in_turn(
-        &mut self,
-        path: &RepoPath,
-        ours: &Version,
-        [first, second]: [[&Version; 2]; 2],
-    ) -> Result<Merged> {
-        let first = self.workbench.merge(path, ours, first, self.winner)?;
-        let mut second = self
-            .workbench
-            .merge(path, &first.version, second, self.winner)?;
-        second.has_conflict |= first.has_conflict;
-        Ok(second)
-    }
-
-    /// After `git reset HEAD~`, the commit's changes are still on disk, and must stay there.
-    fn is_uncommitting(&self, landing: &Landing) -> Result<bool> {
-        Ok(self.git.merge_base(&landing.old, &landing.new)?.as_ref() == Some(&landing.new))
-    }
-
-    /// What the span staged is staged, less the rest's changes.
-    fn restage(
-        &mut self,
-        path: &RepoPath,
-        ours: &Version,
-        span: &Span,
-        landing: &Landing,
-    ) -> Result<()> {
-        let commits = &self.state.commits;
-        let is_committed_anew =
-            commits.entry(&landing.old, path) != commits.entry(&landing.new, path);
-        if !is_committed_anew && !span.is_staged_anew(path) {
-            return Ok(());
-        }
-        let before = commits.on_disk(&span.from, path);
-        let staged = commits.in_index(&span.to, path);
-        self.state.unstage(path);
-        if !span.to.staged.contains_key(path) {
-            return Ok(());
-        }
-        let version = if is_intended(&span.to, path) {
-            self.state.intended.insert(path.clone());
-            staged
-        } else if ours.is_like(&before) || (staged == Version::ABSENT && before.is_present()) {
-            staged
-        } else {
-            self.workbench
-                .merge(path, ours, [&before, &staged], self.winner)?
-                .version
-        };
-        self.state.index.insert(path.clone(), version);
-        Ok(())
-    }
-
-    /// Whether the new commit brought changes of the rest's into `merged`.
-    fn is_absorbed(
-        &mut self,
-        path: &RepoPath,
-        ours: &Version,
-        merged: &Version,
-        span: &Span,
-        landing: &Landing,
-    ) -> Result<bool> {
-        let commits = &self.state.commits;
-        let (before, after) = (
-            commits.on_disk(&span.from, path),
-            commits.on_disk(&span.to, path),
-        );
-        let committed = commits.version(&landing.new, path);
-        if merged.is_like(ours) || committed == commits.version(&landing.old, path) {
-            return Ok(false);
-        }
-        if path.is_within_any(&span.except) {
-            return Ok(true);
-        }
-        if ours.is_like(&before) {
-            return Ok(false);
-        }
-        if span.from.files.contains_key(path) && after.is_like(&committed) {
-            return Ok(true);
-        }
-        // A pull or a switch changes the commit's file too, but no further than it changes the one on disk.
-        let by_edit_alone = self
-            .workbench
-            .merge(path, ours, [&before, &after], Side::Ours)?
-            .version;
-        if by_edit_alone.is_like(merged) {
-            return Ok(false);
-        }
-        Ok(!self.workbench.are_alike(path, &by_edit_alone, merged)?)
     }
 
     fn set(&mut self, path: RepoPath, ours: Version, merged: Merged, span: &Span) {
@@ -505,48 +301,4 @@ impl<'a> Replay<'a> {
             branches_left,
         })
     }
-}
-
-/// The old and the new name of each file with changes of the rest's that the span renamed, and did not commit.
-fn renames(
-    paths: &BTreeSet<RepoPath>,
-    span: &Span,
-    state: &State,
-    landing: &Landing,
-) -> Vec<(RepoPath, RepoPath)> {
-    let commits = &state.commits;
-    let (mut gone, mut new) = (Vec::new(), Vec::new());
-    for path in paths {
-        let is_committed_anew =
-            commits.entry(&landing.old, path) != commits.entry(&landing.new, path);
-        if is_committed_anew || path.is_within_any(&span.except) {
-            continue;
-        }
-        let (before, after) = (
-            commits.on_disk(&span.from, path),
-            commits.on_disk(&span.to, path),
-        );
-        let ours = state.on_disk(path);
-        if before.is_present()
-            && after == Version::ABSENT
-            && !ours.is_like(&before)
-            && ours != Version::Uncaptured
-        {
-            gone.push((path, before));
-        } else if before == Version::ABSENT && ours == Version::ABSENT && after.is_present() {
-            new.push((path, after));
-        }
-    }
-    let mut pairs = Vec::new();
-    for (old, content) in gone {
-        // Empty files are all alike.
-        let is_empty = matches!(&content, Version::Raw(raw) if raw.size() == 0);
-        if let Some(place) = new
-            .iter()
-            .position(|(_, it)| !is_empty && it.is_like(&content))
-        {
-            pairs.push((old.clone(), new.swap_remove(place).0.clone()));
-        }
-    }
-    pairs
 }

@@ -1,0 +1,14 @@
+//! What is stored of tasks, and how it is read back.
+//!
+//! A `task` has `attempt`s, and an attempt has `turn`s. A backup's `note` says why a move was made: `recorded` reads
+//! the moves of a worktree, and `catalog` the backups of a repository.
+
+pub(super) mod attempt;
+pub(super) mod attempt_id;
+pub(super) mod catalog;
+pub(super) mod drift;
+pub(super) mod host_name;
+pub(super) mod note;
+pub(super) mod recorded;
+pub(super) mod task;
+pub(super) mod turn;

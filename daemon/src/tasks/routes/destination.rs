@@ -1,0 +1,193 @@
+//! Where a restart goes: to the task's base, unless an option names another place.
+
+use jiff::Timestamp;
+use pi_refactor_protocol::Restart;
+
+use crate::error::{Code, Result};
+use crate::git::{self, Git, Head, ObjectId};
+use crate::store::Side;
+use crate::tasks::owners::base::{Base, Start};
+use crate::tasks::owners::footprint::Footprint;
+use crate::tasks::owners::ownership::Witness;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::task::Task;
+use crate::tasks::records::turn::{self, Edge, Mark};
+use crate::tasks::sessions::conversation::Conversation;
+use crate::worktree::{Snapshot, Survey, Worktree};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Aim {
+    /// The task goes, and outside changes stay.
+    TaskAlone,
+    /// To the worktree as the task began.
+    Everything,
+    /// To a commit, with nothing uncommitted.
+    Commit,
+}
+
+pub(super) struct Destination {
+    pub(super) aim: Aim,
+    /// As recorded, or made up for a conversation that has none.
+    pub(super) task: Task,
+    /// Its snapshot is where the restart goes. The rest is what the replay found, whatever the aim.
+    pub(super) base: Base,
+}
+
+impl Destination {
+    pub(super) fn find(
+        worktree: &Worktree,
+        conversation: &Conversation,
+        marks: &[Mark],
+        footprint: &Footprint,
+        now: &Survey,
+        request: &Restart,
+    ) -> Result<Self> {
+        let named = match (&request.base, request.from) {
+            (Some(_), Some(_)) => {
+                return Err(Code::Usage.usage(
+                    "BASE= and --from each say where to go.",
+                    "Give only one of them.",
+                ));
+            }
+            (Some(revision), None) => Some(resolve_base(&worktree.git, revision)?),
+            (None, _) => None,
+        };
+        let aim = match request.all {
+            _ if named.is_some() || request.clean => Aim::Commit,
+            true => Aim::Everything,
+            false => Aim::TaskAlone,
+        };
+        let task = match &conversation.task {
+            Some(task) => task.clone(),
+            None if request.from.is_some() => {
+                return Err(Attempt::missing(conversation.id.as_deref()));
+            }
+            None => unrecorded_task(worktree, conversation, named.as_ref(), now, request)?,
+        };
+
+        let mut base = match &conversation.attempt {
+            Some(attempt) => {
+                let witness = Witness {
+                    worktree,
+                    attempt,
+                    task: &task,
+                    marks,
+                    footprint,
+                };
+                replay(witness, aim, now, request)?
+            }
+            None if request.from.is_some_and(|number| number > 0) => {
+                return Err(Attempt::missing(conversation.id.as_deref()));
+            }
+            None => Base::of_task(&task, &worktree.store)?,
+        };
+        if request.all {
+            let branch = base.snapshot.head.branch.clone();
+            base.snapshot = Snapshot::load(&worktree.store, base.origin)?;
+            if base.snapshot.head.commit == task.head.commit && branch == task.head.branch {
+                base.snapshot.head.branch = branch;
+            }
+        }
+        if aim == Aim::Commit {
+            let Snapshot {
+                mut head,
+                uncaptured,
+                ..
+            } = base.snapshot;
+            head.commit = named.unwrap_or(head.commit);
+            base.snapshot = Snapshot {
+                uncaptured,
+                ..Snapshot::of_commit(head)
+            };
+        }
+        Ok(Self { aim, task, base })
+    }
+}
+
+fn replay(witness: Witness, aim: Aim, now: &Survey, request: &Restart) -> Result<Base> {
+    let start = match request.from {
+        Some(0) => Start::First,
+        Some(number) => Start::At(turn::position(witness.marks, number, Edge::Start)?),
+        None if request.base.is_some() => Start::First,
+        None => Start::Found,
+    };
+    let winner = if request.keep_between_turns {
+        Side::Theirs
+    } else {
+        Side::Ours
+    };
+    match Base::find(witness, start, winner, now) {
+        // These need no replay, so they are the way out when one fails.
+        Err(_) if aim == Aim::Everything || request.base.is_some() => {
+            Ok(Base::at(witness, start)?.0)
+        }
+        found => found,
+    }
+}
+
+/// Its base is a commit: the one named, or the one that the transcript records.
+fn unrecorded_task(
+    worktree: &Worktree,
+    conversation: &Conversation,
+    named: Option<&ObjectId>,
+    now: &Survey,
+    request: &Restart,
+) -> Result<Task> {
+    let present = &now.snapshot.head;
+    let commit = match named {
+        Some(named) => named.clone(),
+        None => match transcripts_own_base(&worktree.git, conversation) {
+            Err(error) if error.is(Code::NoBase) && request.keep_files => {
+                let base = worktree.capture(&mut now.snapshot.clone())?;
+                return Ok(Task::new(base, present.clone(), Timestamp::now()));
+            }
+            commit => commit?,
+        },
+    };
+    let head = Head {
+        commit,
+        branch: present.branch.clone(),
+    };
+    let base = Snapshot::of_commit(head.clone()).save(&worktree.store)?;
+    Ok(Task {
+        taken: None,
+        ..Task::new(base, head, Timestamp::now())
+    })
+}
+
+fn resolve_base(git: &Git, revision: &str) -> Result<ObjectId> {
+    git.resolve_commit(revision)?.ok_or_else(|| {
+        let message = format!("BASE={revision} names no commit in this repository.");
+        Code::UnknownBase.refused(message, "Find the commit with `git log` or `git reflog`.")
+    })
+}
+
+fn transcripts_own_base(git: &Git, conversation: &Conversation) -> Result<ObjectId> {
+    let trace = conversation.trace.as_ref();
+    if let Some(own) = trace.and_then(|trace| trace.base_commit.as_deref())
+        && let Some(commit) = git.resolve_commit(own)?
+    {
+        return Ok(commit);
+    }
+    let first_edit = Footprint::of(trace, &git.root).first_edit(|_| true);
+    let guess = head_at(git, first_edit)?;
+    let session = match &conversation.id {
+        Some(id) => format!("the session {id:?}"),
+        None => "this worktree".into(),
+    };
+    Err(Code::NoBase.refused(
+        format!("No base is recorded for {session}, so it is not known where the task began."),
+        format!(
+            "Name that commit: `git reflog` suggests BASE={}. `pi-refactor install` records bases from now on.",
+            &guess.as_str()[..12]
+        ),
+    ))
+}
+
+/// The reflog's best guess.
+pub(super) fn head_at(git: &Git, time: Option<Timestamp>) -> Result<ObjectId> {
+    match git.earlier_head(time)? {
+        Some(commit) => Ok(commit),
+        None => Ok(git.head()?.ok_or_else(git::no_commit)?.commit),
+    }
+}

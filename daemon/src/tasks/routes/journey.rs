@@ -1,0 +1,170 @@
+//! Finds the route for what the user asked, and shows it or follows it.
+
+use jiff::Timestamp;
+use pi_refactor_protocol::{self as protocol, Action, Apply, Moved, OsText, PlanMove};
+
+use super::last_check::last_check;
+use super::next_attempt::NextAttempt;
+use super::restart::restart;
+use super::restore::restore;
+use super::rewind::rewind;
+use super::route::Route;
+use super::shown::{Plans, Shown};
+use crate::error::Result;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::catalog::Listed;
+use crate::tasks::records::recorded::Recorded;
+use crate::tasks::sessions::packet_files::{write_packet, write_patch};
+use crate::worktree::{Plan, Worktree};
+
+pub(crate) fn plan(
+    worktree: &mut Worktree,
+    mut request: PlanMove,
+    plans: &Plans,
+) -> Result<protocol::Plan> {
+    let (plan, route) = find_route(worktree, &request.cwd, &request.action)?;
+    // Whichever session is the most recent by then, the plan is this one's.
+    if let (Action::Rewind(rewind), Some(session)) = (&mut request.action, &route.session) {
+        rewind.session = Some(session.id.clone());
+    }
+    let shown = Shown::new(request, &plan, &route);
+    let reply = protocol::Plan {
+        id: shown.id.clone(),
+        changes: route.changes(&plan, worktree),
+        packet: shown.packet.clone(),
+    };
+    plans.remember(shown);
+    Ok(reply)
+}
+
+pub(crate) fn apply(worktree: &mut Worktree, shown: &Shown, request: &Apply) -> Result<Moved> {
+    // Applies of one plan share a worktree, so they come one at a time.
+    if let Some(first) = shown.result().clone() {
+        return Ok(first);
+    }
+    let mut action = shown.request.action.clone();
+    if let (Action::Restart(restart), Some(source)) = (&mut action, &request.source) {
+        restart.source = source.clone();
+    }
+    let moved = follow(
+        worktree,
+        &shown.request.cwd,
+        &action,
+        Some(Agreed { shown, request }),
+    )?;
+    *shown.result() = Some(moved.clone());
+    Ok(moved)
+}
+
+/// Plans and moves in one step.
+pub(crate) fn carry_out(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<Moved> {
+    follow(worktree, cwd, action, None)
+}
+
+#[derive(Clone, Copy)]
+struct Agreed<'a> {
+    shown: &'a Shown,
+    request: &'a Apply,
+}
+
+fn find_route(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<(Plan, Route)> {
+    worktree.git.refuse_during_operation()?;
+    let (plan, route) = match action {
+        Action::Restart(request) => restart(worktree, cwd, request),
+        Action::Undo => restore(worktree, cwd, None),
+        Action::Restore(request) => restore(worktree, cwd, Some(request)),
+        Action::Rewind(request) => rewind(worktree, cwd, request),
+    }?;
+    worktree.warnings.extend(plan.caveats.clone());
+    Ok((plan, route))
+}
+
+fn follow(
+    worktree: &mut Worktree,
+    cwd: &OsText,
+    action: &Action,
+    agreed: Option<Agreed>,
+) -> Result<Moved> {
+    let mut decided = None;
+    let (plan, backup) = worktree.carry_out(|worktree| {
+        let (plan, mut route) = find_route(worktree, cwd, action)?;
+        if let Some(agreed) = agreed {
+            agreed.shown.refuse_if_outdated(&plan, &route)?;
+        }
+        route.note.last_check = last_check(worktree, cwd, &route);
+        let mut packet = None;
+        if let Some(mut next) = route.next_attempt.take() {
+            let settled = settle_packet(&mut next, agreed, worktree);
+            route.note.handover = Some(next.hand_over(&settled, &worktree.store)?);
+            packet = Some(settled);
+        }
+        route.note.restores = route.backup.clone();
+        let note = worktree.store.save(&route.note)?;
+        decided = Some((route, packet));
+        Ok((plan, note))
+    })?;
+
+    // The move is made, so what fails from here on is only a warning.
+    let (route, packet) = decided.expect("a move that was made was decided");
+    if let Err(error) = resume_attempt(&route, worktree) {
+        worktree.warnings.push(error.message);
+    }
+    let recorded = Recorded {
+        backup,
+        note: route.note.clone(),
+    };
+    if packet.is_some()
+        && let Err(error) = write_patch(worktree, &recorded.backup)
+    {
+        worktree.warnings.push(error.message);
+    }
+    let packet = packet.map(|packet| recorded.with_recovery(&packet, worktree));
+    let mut packet_file = None;
+    if let Some(packet) = &packet {
+        match write_packet(worktree, &recorded.backup.id, packet) {
+            Ok(file) => packet_file = Some(file),
+            Err(error) => worktree.warnings.push(error.message),
+        }
+    }
+    Ok(Moved {
+        backup: Listed::names_of(recorded.backup),
+        changes: route.changes(&plan, worktree),
+        packet,
+        packet_file,
+    })
+}
+
+/// The user's edit wins over a compactor's reply, and that over the plain packet.
+fn settle_packet(
+    next: &mut NextAttempt,
+    agreed: Option<Agreed>,
+    worktree: &mut Worktree,
+) -> String {
+    let Some(Agreed { shown, request }) = agreed else {
+        return next.history.render(next.budget);
+    };
+    let compacted = request.compaction.as_deref().map(|reply| {
+        let (packet, warnings) = next.history.check(reply, next.budget);
+        worktree.warnings.extend(warnings);
+        packet
+    });
+    let Some(edited) = &request.packet else {
+        return compacted.unwrap_or_else(|| next.history.render(next.budget));
+    };
+    let unedited = compacted.or_else(|| shown.packet.clone());
+    next.history
+        .note_edits(&unedited.unwrap_or_default(), edited);
+    edited.clone()
+}
+
+/// The attempt whose work has come back is the most recent again, so the next backup is filed under it.
+fn resume_attempt(route: &Route, worktree: &Worktree) -> Result<()> {
+    let (Some(session), Some(_)) = (&route.session, &route.backup) else {
+        return Ok(());
+    };
+    let Some(mut attempt) = Attempt::named(worktree, &session.id)? else {
+        return Ok(());
+    };
+    attempt.active = Timestamp::now();
+    attempt.save(worktree)
+}

@@ -1,0 +1,224 @@
+//! What a plan asks first. Each question's default is what the plan does.
+
+use std::collections::BTreeSet;
+
+use pi_refactor_protocol::{Choice, Commit, Question, QuestionKind};
+
+use crate::git::{ObjectId, RepoPath};
+use crate::tasks::records::turn::Mark;
+
+const NAMES_SHOWN: usize = 5;
+const TURNS_OFFERED: usize = 5;
+
+/// `first` is the default's turn, and `later` the others.
+pub(super) fn first_turn(first: &Mark, later: &[Mark]) -> Question {
+    let choice = |mark: &Mark, is_default| Choice {
+        label: format!("Turn {}: {}", mark.number, mark.first_words()),
+        arguments: vec!["--from".into(), mark.number.to_string()],
+        is_default,
+    };
+    let latest = &later[later.len().saturating_sub(TURNS_OFFERED)..];
+    let mut choices = vec![choice(first, true)];
+    choices.extend(latest.iter().map(|mark| choice(mark, false)));
+    let last = later.last().map_or(first.number, |mark| mark.number);
+    Question {
+        kind: QuestionKind::FirstTurn,
+        text: "Work was committed before a later prompt, so it may be a finished task. Where does this task begin?".into(),
+        paths: Vec::new(),
+        choices,
+        warning: format!(
+            "The task is taken to begin at turn {}, though work was committed before turn {last}. --from {last} keeps that work.",
+            first.number
+        ),
+    }
+}
+
+pub(super) fn conflict(paths: &BTreeSet<RepoPath>) -> Question {
+    let names = some_of(paths);
+    Question {
+        kind: QuestionKind::Conflict,
+        text: format!(
+            "Changes made outside the task rest on the agent's, and the two cannot be parted in {names}."
+        ),
+        paths: texts(paths),
+        choices: vec![
+            default("Take back both there; the backup keeps them"),
+            other("Keep both there", &["--keep-between-turns"]),
+        ],
+        warning: format!(
+            "In {names}, outside changes that rest on the agent's are taken back too. The backup has them."
+        ),
+    }
+}
+
+pub(super) fn owner_in_doubt(paths: &BTreeSet<RepoPath>) -> Question {
+    let names = some_of(paths);
+    Question {
+        kind: QuestionKind::OwnerInDoubt,
+        text: format!("It is not known whether the agent or someone else changed {names}."),
+        paths: texts(paths),
+        choices: vec![
+            default("Leave those changes"),
+            other(
+                "Take back everything since the task began, whoever did it",
+                &["--all"],
+            ),
+        ],
+        warning: format!(
+            "Changes to {names} stay, though they may be this task's. --all takes back everything."
+        ),
+    }
+}
+
+pub(super) fn no_turn_yet(paths: &BTreeSet<RepoPath>) -> Question {
+    let names = some_of(paths);
+    Question {
+        kind: QuestionKind::OwnerInDoubt,
+        text: format!(
+            "The agent has done nothing in this session, so the changes to {names} are probably not its own."
+        ),
+        paths: texts(paths),
+        choices: vec![
+            default("Take them back; the backup keeps them"),
+            other("Change no file", &["--keep-files"]),
+        ],
+        warning: format!(
+            "Changes to {names} are taken back, though the agent had done nothing in this session."
+        ),
+    }
+}
+
+pub(super) fn expired(oldest: u32, next_start: Option<u32>) -> Question {
+    let cause = format!("The checkpoints before number {oldest} have expired");
+    let mut choices = vec![default(
+        "Take back all that changed before it too, whoever did it",
+    )];
+    if let Some(number) = next_start {
+        choices.push(other(
+            &format!("Begin the task at {number}"),
+            &["--from", &number.to_string()],
+        ));
+    }
+    Question {
+        kind: QuestionKind::OwnerInDoubt,
+        text: format!("{cause}, so it is not known whose the earlier changes are."),
+        paths: Vec::new(),
+        choices,
+        warning: format!("{cause}, so all earlier changes count as the task's."),
+    }
+}
+
+/// `earlier` is where HEAD was at the first edit.
+pub(super) fn late_base(earlier: &ObjectId) -> Question {
+    let base = format!("BASE={}", &earlier.as_str()[..12]);
+    Question {
+        kind: QuestionKind::LateBase,
+        text: "The base was recorded after the agent's first edits, so a restart cannot take those back.".into(),
+        paths: Vec::new(),
+        choices: vec![
+            default("Leave those edits"),
+            other("Go to the commit that they were made on, without any uncommitted work", &[&base]),
+        ],
+        warning: format!("The base was recorded after the session's first edit, so that edit stays. {base} goes further back."),
+    }
+}
+
+pub(super) fn nothing_to_do() -> Question {
+    Question {
+        kind: QuestionKind::NothingToDo,
+        text:
+            "There is nothing to take back, and nothing was said that a new session could work on."
+                .into(),
+        paths: Vec::new(),
+        choices: vec![default("Restart all the same")],
+        warning: "There was nothing to take back, and nothing was said.".into(),
+    }
+}
+
+pub(super) fn all_committed(paths: &BTreeSet<RepoPath>) -> Question {
+    let cause = format!(
+        "The agent's changes to {} are in commits that are not the task's",
+        some_of(paths)
+    );
+    Question {
+        kind: QuestionKind::NothingToDo,
+        text: format!("{cause}, so there is nothing to take back."),
+        paths: texts(paths),
+        choices: vec![
+            default("Open a fresh session on the files as they are"),
+            other("Take those commits back too", &["--all"]),
+        ],
+        warning: format!("{cause}, so nothing is taken back. --all takes those commits back too."),
+    }
+}
+
+pub(super) fn later_commits(commits: &[Commit]) -> Question {
+    let subjects = some_of(
+        commits
+            .iter()
+            .map(|commit| format!("\"{}\"", commit.subject)),
+    );
+    Question {
+        kind: QuestionKind::LaterCommits,
+        text: format!("Commits made since that backup would leave the branch: {subjects}."),
+        paths: Vec::new(),
+        choices: vec![default("Go ahead; a new backup keeps them")],
+        warning: format!(
+            "Commits made since that backup leave the branch, and a new backup has them: {subjects}."
+        ),
+    }
+}
+
+pub(super) fn outside_changes(paths: &BTreeSet<RepoPath>, commits: &[Commit]) -> Question {
+    let commits = commits
+        .iter()
+        .map(|commit| format!("the commit \"{}\"", commit.subject));
+    let names = some_of(commits.chain(texts(paths)));
+    Question {
+        kind: QuestionKind::OutsideChanges,
+        text: format!(
+            "This would also take back changes that were made outside the task: {names}."
+        ),
+        paths: texts(paths),
+        choices: vec![
+            default("Take them back; the backup keeps them"),
+            other("Keep them", &["--keep-between-turns"]),
+        ],
+        warning: format!(
+            "Changes made outside the task are taken back too, and the backup has them: {names}."
+        ),
+    }
+}
+
+fn default(label: &str) -> Choice {
+    Choice {
+        is_default: true,
+        ..other(label, &[])
+    }
+}
+
+fn other(label: &str, arguments: &[&str]) -> Choice {
+    Choice {
+        label: label.into(),
+        arguments: arguments.iter().map(|&word| word.into()).collect(),
+        is_default: false,
+    }
+}
+
+fn texts(paths: &BTreeSet<RepoPath>) -> Vec<String> {
+    paths.iter().map(RepoPath::to_string).collect()
+}
+
+/// The first few, and how many more there are.
+fn some_of(items: impl IntoIterator<Item: ToString>) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items
+        .by_ref()
+        .take(NAMES_SHOWN)
+        .map(|item| item.to_string())
+        .collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

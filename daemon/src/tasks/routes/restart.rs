@@ -1,0 +1,295 @@
+//! A restart: the move that takes the task back, what to ask first, and what to tell the next attempt.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use pi_refactor_protocol::{BackupCause, FirstTurn, OsText, Question, Restart, SessionInfo};
+
+use super::destination::{Aim, Destination, head_at};
+use super::doubts::{
+    ask_of_idle_session, ask_of_owners, ask_of_start, first_edit_before_base, is_idle,
+};
+use super::facts::facts_of;
+use super::keep::plan_keeping;
+use super::next_attempt::NextAttempt;
+use super::questions;
+use super::remaining::remaining_edits;
+use super::route::Route;
+use crate::error::Result;
+use crate::git::RepoPath;
+use crate::packet::Facts;
+use crate::tasks::owners::footprint::Footprint;
+use crate::tasks::paths::standing_in;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::task::Task;
+use crate::tasks::records::turn::Mark;
+use crate::tasks::sessions::conversation::Conversation;
+use crate::worktree::{Look, Origin, Plan, Target, Worktree};
+
+pub(crate) fn restart(
+    worktree: &mut Worktree,
+    cwd: &OsText,
+    request: &Restart,
+) -> Result<(Plan, Route)> {
+    let mut conversation = Conversation::in_worktree(worktree, cwd, &request.source)?;
+    let Outline {
+        mut plan,
+        mut route,
+        destination,
+        facts,
+        questions,
+    } = Outline::of(worktree, cwd, &conversation, request)?;
+    conversation.refuse_unknown_session(&request.source)?;
+    conversation.warn_of_no_transcript();
+    worktree.warnings.append(&mut conversation.warnings);
+
+    let traced_session = conversation
+        .trace
+        .as_ref()
+        .and_then(|trace| trace.session.clone());
+    let history = conversation.history(Some(worktree), &request.words, facts.clone())?;
+    let history = history.showing_accepted(worktree.settings.packet_accepted);
+    route.note.first_words = history.first_words();
+    route.questions = questions;
+    if let Some(session) = &conversation.id {
+        let elsewhere = Attempt::elsewhere(worktree, session)?;
+        route.note.also_in = elsewhere.iter().map(Attempt::identity).collect();
+    }
+    if is_idle(&plan) && history.users().is_empty() {
+        route.questions.push(questions::nothing_to_do());
+    }
+
+    let mut task = handed_on(worktree, &destination, &plan, request)?;
+    if request.keep_files {
+        plan = standstill(worktree, cwd, &mut task)?;
+        route.keeps_files = true;
+    }
+    route.next_attempt = Some(NextAttempt {
+        history,
+        facts,
+        budget: request.budget.unwrap_or(worktree.settings.packet_budget),
+        words: conversation.words_with(&request.words),
+        task,
+        names_base: destination.aim == Aim::Commit,
+        for_host: request.leave_packet_for,
+        is_launched: request.launches,
+        transcript: conversation.transcript.map(OsText::from),
+        traced_session,
+        inherited: conversation.inherited,
+    });
+    Ok((plan, route))
+}
+
+/// What a restart would tell the next attempt.
+pub(crate) fn facts_if_restarted(
+    worktree: &mut Worktree,
+    cwd: &OsText,
+    conversation: &Conversation,
+    from: Option<u32>,
+) -> Result<Facts> {
+    let request = Restart {
+        from,
+        ..Restart::default()
+    };
+    Ok(Outline::of(worktree, cwd, conversation, &request)?.facts)
+}
+
+/// All of a restart that does not need the packet.
+struct Outline {
+    plan: Plan,
+    route: Route,
+    destination: Destination,
+    facts: Facts,
+    questions: Vec<Question>,
+}
+
+impl Outline {
+    fn of(
+        worktree: &mut Worktree,
+        cwd: &OsText,
+        conversation: &Conversation,
+        request: &Restart,
+    ) -> Result<Self> {
+        let marks = match &conversation.attempt {
+            Some(attempt) => attempt.marks_in_order(&worktree.store)?,
+            None => Vec::new(),
+        };
+        let footprint = Footprint::of(conversation.trace.as_ref(), &worktree.git.root);
+        let now = worktree.survey(Look::Move)?;
+        let destination =
+            Destination::find(worktree, conversation, &marks, &footprint, &now, request)?;
+        let plan = plan_keeping(
+            worktree,
+            now,
+            target_of(&destination, request),
+            cwd,
+            &request.keep,
+        )?;
+
+        let mut route = Route::new(
+            worktree,
+            BackupCause::Restart,
+            session_of(conversation, &destination.task),
+        )?;
+        route.note.task = destination.task.id.clone();
+        tell_what_stays(&mut route, worktree, &destination, &plan, &footprint)?;
+        for branch in &destination.base.outside.branches_left {
+            let branch = branch.short();
+            worktree.warnings.push(format!(
+                "The agent's commits on {branch} stay there, as you have switched away."
+            ));
+        }
+        if let Some(attempt) = &conversation.attempt
+            && (destination.aim != Aim::TaskAlone || !marks.iter().any(Mark::is_of_a_turn))
+        {
+            warn_of_other_sessions(worktree, attempt)?;
+        }
+
+        let unrecorded_edit =
+            first_edit_before_base(&destination, &footprint, conversation, request);
+        let mut facts = facts_of(worktree, &plan, &route, &destination.base, &marks)?;
+        if let Some(attempt) = &conversation.attempt {
+            facts.findings = attempt.findings.clone();
+        }
+        facts.keeps_files = request.keep_files;
+        facts.late_base = unrecorded_edit.is_some();
+
+        let mut questions = ask_of_start(&destination, &marks);
+        if let Some(time) = unrecorded_edit {
+            questions.push(questions::late_base(&head_at(&worktree.git, Some(time))?));
+        }
+        if destination.aim == Aim::TaskAlone && !request.keep_files {
+            questions.extend(ask_of_owners(&destination, &plan, request));
+            questions.extend(ask_of_idle_session(conversation, &marks, &plan));
+        }
+        Ok(Self {
+            plan,
+            route,
+            destination,
+            facts,
+            questions,
+        })
+    }
+}
+
+fn target_of(Destination { aim, task, base }: &Destination, request: &Restart) -> Target {
+    let mut target = Target::new(base.snapshot.clone());
+    target.origin = Origin::Snapshot { taken: base.taken };
+    target.kept = task.kept.clone();
+    target.spared = task.spared.clone();
+    if request.keep_between_turns {
+        // No replay can bring these in, so they stay whole.
+        target.kept.extend(match aim {
+            Aim::TaskAlone => &task.conflicts & &base.outside.conflicts,
+            Aim::Everything | Aim::Commit => base.outside.paths(),
+        });
+    }
+    target
+}
+
+fn session_of(conversation: &Conversation, task: &Task) -> Option<SessionInfo> {
+    let started = conversation.attempt.as_ref().map(|attempt| attempt.started);
+    Some(SessionInfo {
+        id: conversation.id.clone()?,
+        host: conversation.host,
+        transcript: conversation
+            .transcript
+            .as_ref()
+            .map(|path| path.display().to_string()),
+        attempt: task.attempt,
+        started: started.unwrap_or_else(Timestamp::now),
+        base: (&task.head).into(),
+    })
+}
+
+fn tell_what_stays(
+    route: &mut Route,
+    worktree: &Worktree,
+    destination: &Destination,
+    plan: &Plan,
+    footprint: &Footprint,
+) -> Result<()> {
+    let base = &destination.base;
+    route.first_turn = base.first_turn.as_ref().map(|mark| FirstTurn {
+        number: mark.number,
+        words: mark.first_words(),
+    });
+    let mut committed = BTreeSet::new();
+    if destination.aim == Aim::TaskAlone {
+        route.spare(base, worktree)?;
+        route.between_turns = base.outside.conflicts.clone();
+        committed = base.outside.absorbed.clone();
+    } else {
+        route.between_turns = base.outside.paths();
+    }
+    let since = base.first_turn.as_ref().map(|mark| mark.time);
+    route.remaining_edits = remaining_edits(plan, footprint, &committed, since, &worktree.git.root);
+    Ok(())
+}
+
+/// For a restart that cannot spare their changes.
+fn warn_of_other_sessions(worktree: &mut Worktree, attempt: &Attempt) -> Result<()> {
+    let mut set_aside = Vec::new();
+    for Recorded { backup, note } in
+        Recorded::all(worktree)?.take_while(|it| it.backup.id.time() >= attempt.started)
+    {
+        let session = note.session.filter(|_| note.cause != BackupCause::Rewind);
+        set_aside.extend(session.map(|session| (session.id, backup.id.time())));
+    }
+    for other in Attempt::all(worktree)? {
+        let is_set_aside = set_aside
+            .iter()
+            .any(|(id, time)| *id == other.id && *time >= other.active);
+        if other.id != attempt.id && other.active > attempt.started && !is_set_aside {
+            let id = other.id;
+            worktree.warnings.push(format!("Another session, {id}, was active in this worktree. Its changes are taken back too."));
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// The task as this restart leaves it, but for its history.
+fn handed_on(
+    worktree: &Worktree,
+    Destination { aim, task, base }: &Destination,
+    plan: &Plan,
+    request: &Restart,
+) -> Result<Task> {
+    let is_replayed = *aim == Aim::TaskAlone;
+    let saved = base.snapshot.save(&worktree.store)?;
+    let mut next = Task {
+        id: task.id.clone(),
+        base: saved,
+        head: plan.branches.to.clone(),
+        taken: base.taken.filter(|_| *aim != Aim::Commit),
+        since: Some(Timestamp::now()),
+        origin: Some(base.origin).filter(|origin| is_replayed && *origin != saved),
+        left_as: None,
+        conflicts: BTreeSet::new(),
+        attempt: task.attempt + 1,
+        history: None,
+        kept: plan.target.kept.clone(),
+        spared: plan.spared(),
+    };
+    if request.keep_files {
+        next.head = base.snapshot.head.clone();
+        if is_replayed && !request.keep_between_turns {
+            next.conflicts = base.outside.conflicts.clone();
+        }
+    }
+    Ok(next)
+}
+
+/// A move to where the worktree is. Its backup holds the note, so a restart that keeps the files is undone like any other.
+fn standstill(worktree: &mut Worktree, cwd: &OsText, task: &mut Task) -> Result<Plan> {
+    let now = worktree.survey(Look::Move)?;
+    let mut snapshot = now.snapshot.clone();
+    task.left_as = Some(worktree.capture(&mut snapshot)?);
+    let mut target = Target::new(snapshot);
+    target.standing_in = standing_in(worktree, cwd);
+    // Whatever is written from here on stays as it is, too.
+    target.kept.insert(RepoPath::ROOT);
+    worktree.plan_from(now, target)
+}

@@ -1,0 +1,103 @@
+//! The move to a backup: an undo or a restore.
+
+use std::collections::HashSet;
+
+use pi_refactor_protocol::{BackupCause, Commit, OsText, Restore};
+
+use super::questions;
+use super::route::Route;
+use crate::error::Result;
+use crate::tasks::paths::{repo_path, standing_in};
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::catalog::{Catalog, Listed};
+use crate::tasks::records::recorded::Recorded;
+use crate::tasks::sessions::away;
+use crate::worktree::{Origin, Plan, Scope, Worktree};
+
+/// With no `request`, an undo.
+pub(super) fn restore(
+    worktree: &mut Worktree,
+    cwd: &OsText,
+    request: Option<&Restore>,
+) -> Result<(Plan, Route)> {
+    let catalog = Catalog::read(&worktree.git, Some(worktree))?;
+    let (listed, paths, cause) = match request {
+        Some(request) => (
+            catalog.find(&request.id)?,
+            &request.paths[..],
+            BackupCause::Restore,
+        ),
+        None => (catalog.newest()?, &[][..], BackupCause::Undo),
+    };
+    let is_own = catalog.own().any(|own| own.id == listed.id);
+    let is_older = catalog
+        .last_move()
+        .is_some_and(|newest| newest.id != listed.id);
+
+    let mut target = listed.target(worktree)?;
+    target.standing_in = standing_in(worktree, cwd);
+    if !paths.is_empty() {
+        let named = paths.iter().map(|path| repo_path(worktree, cwd, path));
+        target.scope = Scope::Only(named.collect::<Result<_>>()?);
+    }
+    if !is_own && let Origin::Backup { ref_moves } = &mut target.origin {
+        // Its move's refs are another worktree's business.
+        ref_moves.clear();
+    }
+    if listed
+        .recorded
+        .as_ref()
+        .is_some_and(|it| it.note.racer.is_some())
+    {
+        // A racer has no branch but for the time of its race.
+        target.snapshot.head.branch = worktree.git.current_branch()?;
+    }
+    if is_older {
+        let standing = Recorded::standing_restarts(worktree)?.next();
+        let handover = standing.and_then(|restart| restart.note.handover);
+        target.spared = handover.map(|it| it.task.spared).unwrap_or_default();
+    }
+
+    let present = Attempt::chosen(worktree, None)?.map(|attempt| attempt.info());
+    let mut route = Route::new(worktree, cause, present)?;
+    let note = listed.recorded.as_ref().map(|recorded| &recorded.note);
+    route.backup = Some(listed.id.clone());
+    route.note.first_words = route
+        .note
+        .first_words
+        .or(note.and_then(|note| note.first_words.clone()));
+    route.note.task = note.and_then(|note| note.task.clone());
+    route.note.also_in = note
+        .filter(|_| is_own)
+        .map(|note| note.also_in.clone())
+        .unwrap_or_default();
+    route.note.is_partial = !paths.is_empty();
+    route.session = None;
+    if paths.is_empty() {
+        away::note_way_back(worktree, &listed.id, &mut route.note)?;
+        route.session = note.and_then(|note| note.session.clone());
+        route.note.restart_after = note
+            .filter(|_| is_own)
+            .and_then(|note| note.restart_before.clone());
+    }
+    let plan = worktree.plan(target)?;
+    let later = commits_made_since(listed, &plan, worktree)?;
+    if !later.is_empty() {
+        route.questions.push(questions::later_commits(&later));
+    }
+    worktree.warnings.extend(catalog.warnings);
+    Ok((plan, route))
+}
+
+/// Of those that leave the branch, the ones that the backup's own move did not put there.
+fn commits_made_since(listed: &Listed, plan: &Plan, worktree: &Worktree) -> Result<Vec<Commit>> {
+    let mut dropped = plan.branches.dropped.clone();
+    if let Some(recorded) = listed.recorded.as_ref().filter(|_| !dropped.is_empty()) {
+        let put_there = worktree
+            .git
+            .commits_between(&plan.branches.to.commit, &recorded.backup.to.commit)?;
+        let put_there: HashSet<_> = put_there.into_iter().map(|commit| commit.id).collect();
+        dropped.retain(|commit| !put_there.contains(&commit.id));
+    }
+    Ok(dropped)
+}

@@ -1,0 +1,156 @@
+//! A plan, with all that is needed to show it and to note it in the backup.
+
+use std::collections::BTreeSet;
+
+use pi_refactor_protocol::{
+    BackupCause, Changes, FileChange, FirstTurn, LeftInPlace, Question, SessionInfo, Spared,
+};
+
+use super::next_attempt::NextAttempt;
+use crate::error::Result;
+use crate::git::RepoPath;
+use crate::store::DocumentId;
+use crate::tasks::owners::base::Base;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::note::Note;
+use crate::tasks::records::recorded::Recorded;
+use crate::worktree::{BackupId, Plan, Worktree};
+
+const COMMITS_SHOWN: usize = 50;
+
+pub(crate) struct Route {
+    pub(crate) note: Note,
+    /// The session to show.
+    pub(crate) session: Option<SessionInfo>,
+    /// The backup that it goes to.
+    pub(crate) backup: Option<BackupId>,
+    /// The outside changes among those that the plan takes back.
+    pub(crate) between_turns: BTreeSet<RepoPath>,
+    pub(crate) questions: Vec<Question>,
+    pub(crate) first_turn: Option<FirstTurn>,
+    pub(crate) spared: Spared,
+    pub(crate) remaining_edits: Vec<LeftInPlace>,
+    pub(crate) keeps_files: bool,
+    pub(crate) next_attempt: Option<NextAttempt>,
+}
+
+impl Route {
+    /// `session` is the one whose work is in the worktree.
+    pub(crate) fn new(
+        worktree: &Worktree,
+        cause: BackupCause,
+        session: Option<SessionInfo>,
+    ) -> Result<Self> {
+        let standing = Recorded::standing_restarts(worktree)?.next();
+        let standing_id = standing.as_ref().map(|restart| restart.backup.id.clone());
+        let base = match cause {
+            BackupCause::Restart => None,
+            _ => present_base(worktree, session.as_ref(), standing.as_ref()),
+        };
+        let note = Note {
+            cause,
+            session: session.clone(),
+            task: None,
+            also_in: Vec::new(),
+            first_words: standing.and_then(|restart| restart.note.first_words),
+            last_check: None,
+            restart_before: standing_id.clone(),
+            restart_after: standing_id,
+            handover: None,
+            base,
+            is_partial: false,
+            restores: None,
+            errand: None,
+            racer: None,
+        };
+        Ok(Self {
+            note,
+            session,
+            backup: None,
+            between_turns: BTreeSet::new(),
+            questions: Vec::new(),
+            first_turn: None,
+            spared: Spared::default(),
+            remaining_edits: Vec::new(),
+            keeps_files: false,
+            next_attempt: None,
+        })
+    }
+
+    /// Notes the outside changes that the base holds.
+    pub(crate) fn spare(&mut self, base: &Base, worktree: &Worktree) -> Result<()> {
+        let mut commits = match &base.outside.commits_after {
+            Some(earlier) => worktree
+                .git
+                .commits_between(earlier, &base.snapshot.head.commit)?,
+            None => Vec::new(),
+        };
+        let commit_count = commits.len();
+        commits.truncate(COMMITS_SHOWN);
+        let files = base.outside.files.iter().map(RepoPath::to_string).collect();
+        self.spared = Spared {
+            files,
+            commits,
+            commit_count,
+        };
+        Ok(())
+    }
+
+    pub(crate) fn changes(&self, plan: &Plan, worktree: &mut Worktree) -> Changes {
+        let branches = &plan.branches;
+        let file = |(path, change): (&RepoPath, _)| FileChange {
+            path: path.to_string(),
+            change,
+            between_turns: self.between_turns.contains(path),
+        };
+        let mut warnings = worktree.take_warnings();
+        warnings.extend(branches.warnings.iter().cloned());
+        warnings.extend(
+            self.questions
+                .iter()
+                .map(|question| question.warning.clone()),
+        );
+        Changes {
+            worktree: worktree.git.root.display().to_string(),
+            from: (&branches.from).into(),
+            to: (&branches.to).into(),
+            base: branches.to.commit.to_string(),
+            new_branch: branches.new_branch.clone(),
+            commits: branches
+                .dropped
+                .iter()
+                .take(COMMITS_SHOWN)
+                .cloned()
+                .collect(),
+            commit_count: branches.dropped.len(),
+            files: plan.files().map(file).collect(),
+            index_changes: plan.index_changes(),
+            left_in_place: plan.left_in_place(),
+            session: self.session.clone(),
+            questions: self.questions.clone(),
+            first_turn: self.first_turn.clone(),
+            spared: self.spared.clone(),
+            remaining_edits: self.remaining_edits.clone(),
+            keeps_files: self.keeps_files,
+            warnings,
+        }
+    }
+}
+
+/// The base of the work under way: that of the session or of the last restart, whichever began later.
+fn present_base(
+    worktree: &Worktree,
+    session: Option<&SessionInfo>,
+    restart: Option<&Recorded>,
+) -> Option<DocumentId> {
+    let attempt = session.and_then(|session| Attempt::named(worktree, &session.id).ok().flatten());
+    let is_later = |restart: &&Recorded| {
+        attempt
+            .as_ref()
+            .is_none_or(|it| it.started < restart.backup.id.time())
+    };
+    let restarts = restart
+        .filter(is_later)
+        .and_then(|restart| restart.note.base());
+    restarts.or(attempt.map(|attempt| attempt.task.base))
+}

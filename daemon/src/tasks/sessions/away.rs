@@ -1,0 +1,137 @@
+//! Whether a bisect has the worktree away from where the user left it.
+//!
+//! The backups say so: the newest is then that of a visit, and an undo is the way back. A flag file spares every other
+//! request that look.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use pi_refactor_protocol::Moment;
+
+use crate::error::{Attempted, Code, Result};
+use crate::store::{self, Shelf};
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::note::{Errand, Note};
+use crate::tasks::records::recorded::Recorded;
+use crate::worktree::{BackupId, Worktree};
+
+/// A host reports no end for a turn that was interrupted, so one that has been silent this long counts as over.
+const SILENCE: SignedDuration = SignedDuration::from_hours(1);
+
+pub(crate) fn lock_file(worktree: &Worktree) -> PathBuf {
+    flag(worktree).with_extension("lock")
+}
+
+fn flag(worktree: &Worktree) -> PathBuf {
+    worktree.git.git_dir.join(store::FOLDER).join("bisect")
+}
+
+pub(crate) fn raise_flag(worktree: &Worktree) -> Result<()> {
+    fs::write(flag(worktree), "").attempted("write", flag(worktree))
+}
+
+/// The backup of the visit under way.
+pub(crate) fn unfinished_visit(worktree: &Worktree) -> Result<Option<Recorded>> {
+    if !flag(worktree).exists() {
+        return Ok(None);
+    }
+    let newest = Recorded::all(worktree)?.next();
+    if let Some(visit) = newest.filter(|it| matches!(it.note.errand, Some(Errand::Visit { .. }))) {
+        if !has_returned(worktree, &visit)? {
+            return Ok(Some(visit));
+        }
+        set_aside(worktree, visit)?;
+    }
+    let _ = fs::remove_file(flag(worktree));
+    Ok(None)
+}
+
+fn has_returned(worktree: &Worktree, visit: &Recorded) -> Result<bool> {
+    let names = worktree.store.names(Shelf::Backups)?;
+    let later = names
+        .iter()
+        .filter(|name| **name > visit.backup.id.to_string());
+    let mut later = later.filter_map(|name| Recorded::with_id(worktree, name).ok()?);
+    Ok(later.any(|it| it.note.restores.as_ref() == Some(&visit.backup.id)))
+}
+
+fn set_aside(worktree: &Worktree, visit: Recorded) -> Result<()> {
+    let Recorded {
+        mut backup,
+        mut note,
+    } = visit;
+    note.errand = Some(Errand::Over);
+    backup.note = worktree.store.save(&note)?;
+    worktree
+        .store
+        .put(Shelf::Backups, &backup.id.to_string(), &backup)
+}
+
+fn is_running(worktree: &Worktree) -> bool {
+    File::open(lock_file(worktree)).is_ok_and(|lock| lock.try_lock_shared().is_err())
+}
+
+pub(crate) fn warn_if_away(worktree: &mut Worktree) {
+    if let Ok(Some(_)) = unfinished_visit(worktree) {
+        let (situation, way_back) = situation(worktree);
+        worktree.warnings.push(format!("{situation} {way_back}"));
+    }
+}
+
+/// For a move to that backup. If it ends a visit, it needs no warning of one.
+pub(crate) fn note_way_back(worktree: &mut Worktree, to: &BackupId, note: &mut Note) -> Result<()> {
+    if unfinished_visit(worktree)?.is_some_and(|visit| visit.backup.id == *to) {
+        note.errand = Some(Errand::Undone);
+        let (situation, _) = situation(worktree);
+        worktree.warnings.retain(|it| !it.starts_with(situation));
+    }
+    Ok(())
+}
+
+fn situation(worktree: &Worktree) -> (&'static str, &'static str) {
+    if is_running(worktree) {
+        return (
+            "A bisect is running here, and will set aside whatever changes meanwhile.",
+            "Let it end, or press Ctrl-C in its terminal.",
+        );
+    }
+    (
+        "A bisect was interrupted here, so the files may be those of an earlier turn.",
+        "`pi-refactor undo` goes back to where it began.",
+    )
+}
+
+/// A bisect would move the files under another bisect, or under an agent.
+pub(crate) fn refuse_if_busy(worktree: &Worktree) -> Result<()> {
+    if unfinished_visit(worktree)?.is_some() {
+        let (situation, way_back) = situation(worktree);
+        return Err(Code::BisectInProgress.refused(situation, way_back));
+    }
+    for attempt in Attempt::all(worktree)? {
+        if is_in_a_turn(worktree, &attempt)? {
+            let session = &attempt.id;
+            return Err(Code::TurnRunning.refused(
+                format!("A turn of the session {session:?} is running in this worktree."),
+                format!("Let it end. If it was interrupted, say so with `pi-refactor checkpoint --session {session}`."),
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn is_in_a_turn(worktree: &Worktree, attempt: &Attempt) -> Result<bool> {
+    let newest = attempt.marks(&worktree.store).next().transpose()?;
+    let Some(prompt) = newest.filter(|mark| mark.moment == Moment::Prompt) else {
+        return Ok(false);
+    };
+    let written = || {
+        let transcript = attempt.transcript.as_ref()?.to_path();
+        Timestamp::try_from(transcript.metadata().ok()?.modified().ok()?).ok()
+    };
+    let last_sign = written().map_or(prompt.time, |written| written.max(prompt.time));
+    let later = Recorded::all(worktree)?.take_while(|it| it.backup.id.time() > prompt.time);
+    let mut restarts = later.filter(|it| it.handover().is_some());
+    let was_restarted = restarts.any(|it| it.note.session.is_some_and(|it| it.id == attempt.id));
+    Ok(!was_restarted && Timestamp::now().duration_since(last_sign) < SILENCE)
+}

@@ -1,0 +1,106 @@
+//! What a conversation does not know as its next prompt is sent.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use pi_refactor_protocol::{BackupCause, Briefing, MissedMove, Moment};
+
+use super::waiting::Waiting;
+use crate::error::Result;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::recorded::Recorded;
+use crate::worktree::Worktree;
+
+const FILES_NAMED: usize = 20;
+const TITLE_CHARACTERS: usize = 50;
+
+pub(crate) fn briefing(worktree: &Worktree, session: &str) -> Result<Briefing> {
+    let Some(attempt) = Attempt::named(worktree, session)? else {
+        return Ok(Briefing::default());
+    };
+    let last_prompt = last_prompt(worktree, &attempt)?;
+    let since = last_prompt.map_or(attempt.started, |time| time.max(attempt.started));
+    let mut moves = standing_moves(worktree, since)?;
+    // Another session's restart spares this one's work, and a conversation that has not begun knows of no files.
+    moves.retain(|moved| {
+        let concerns_all = moved.note.cause != BackupCause::Restart && last_prompt.is_some();
+        concerns_all || is_of(moved, session)
+    });
+    let mut briefing = Briefing {
+        missed_move: missed_move(&moves),
+        ..Briefing::default()
+    };
+    if !moves.is_empty() {
+        let waiting = Waiting::find(worktree)?.filter(|it| is_of(&it.restart, session));
+        briefing.waiting_packet = waiting.map(|waiting| waiting.info(worktree));
+    }
+    if last_prompt.is_none() {
+        briefing.title = title(worktree, &attempt)?;
+    }
+    Ok(briefing)
+}
+
+fn is_of(moved: &Recorded, session: &str) -> bool {
+    let owner = moved.note.session.as_ref();
+    owner.is_some_and(|owner| owner.id == session)
+}
+
+fn last_prompt(worktree: &Worktree, attempt: &Attempt) -> Result<Option<Timestamp>> {
+    for mark in attempt.marks(&worktree.store) {
+        let mark = mark?;
+        if mark.moment == Moment::Prompt {
+            return Ok(Some(mark.time));
+        }
+    }
+    Ok(None)
+}
+
+/// The moves since then, newest first. Going back to one's backup cancels it, and all that came after it.
+fn standing_moves(worktree: &Worktree, since: Timestamp) -> Result<Vec<Recorded>> {
+    let mut standing = Vec::new();
+    let mut cancelled_from = None;
+    for moved in Recorded::all(worktree)?.take_while(|it| it.backup.id.time() > since) {
+        if cancelled_from.is_some_and(|time| moved.backup.id.time() >= time) {
+            continue;
+        }
+        let restored = moved.note.restores.as_ref().map(|backup| backup.time());
+        match restored.filter(|time| *time > since && !moved.note.is_partial) {
+            Some(time) => cancelled_from = Some(time),
+            None => standing.push(moved),
+        }
+    }
+    Ok(standing)
+}
+
+fn missed_move(moves: &[Recorded]) -> Option<MissedMove> {
+    let (newest, oldest) = moves.first().zip(moves.last())?;
+    let files: BTreeSet<_> = moves.iter().flat_map(|it| it.backup.files.keys()).collect();
+    if files.is_empty() && oldest.backup.from == newest.backup.to {
+        return None;
+    }
+    let named = files.iter().take(FILES_NAMED);
+    Some(MissedMove {
+        backup: newest.backup.id.to_string(),
+        cause: newest.note.cause,
+        to: (&newest.backup.to).into(),
+        files: named.map(ToString::to_string).collect(),
+        file_count: files.len(),
+    })
+}
+
+fn title(worktree: &Worktree, attempt: &Attempt) -> Result<Option<String>> {
+    let Some(backup) = &attempt.opened_by else {
+        return Ok(None);
+    };
+    let restart = Recorded::named(worktree, &backup.to_string())?;
+    let Some(task) = restart.and_then(|restart| restart.note.first_words) else {
+        return Ok(None);
+    };
+    let is_a_gap = |character: char| character.is_whitespace() || character.is_control();
+    let words: Vec<_> = task.split(is_a_gap).filter(|it| !it.is_empty()).collect();
+    let line = words.join(" ");
+    let start: String = line.chars().take(TITLE_CHARACTERS).collect();
+    let more = if start.len() < line.len() { "…" } else { "" };
+    let number = attempt.task.attempt;
+    Ok(Some(format!("{start}{more} (attempt {number})")))
+}

@@ -1,0 +1,20 @@
+//! A session's life between moves.
+//!
+//! | Part | Files |
+//! |---|---|
+//! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn |
+//! | Finding it | `conversation` works out which one a request means |
+//! | Showing it | `timeline`, `status`, and whether a bisect has the worktree `away` |
+//! | What it is told | the packet that is `waiting`, in `packet_files` with its `patch`; a `briefing` on the moves that it missed |
+
+pub(super) mod away;
+pub(super) mod begin;
+pub(super) mod briefing;
+pub(super) mod checkpoint;
+pub(super) mod conversation;
+mod inheritance;
+pub(super) mod packet_files;
+mod patch;
+pub(super) mod status;
+pub(super) mod timeline;
+mod waiting;

@@ -1,0 +1,45 @@
+//! Describes a worktree.
+
+use pi_refactor_protocol::WorktreeStatus;
+
+use super::waiting::Waiting;
+use crate::error::Result;
+use crate::git::Git;
+use crate::store::Store;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::catalog::{Catalog, Listed};
+use crate::tasks::records::turn::Turn;
+use crate::worktree::Worktree;
+
+/// With no `worktree`, nothing is recorded.
+pub(crate) fn status(
+    git: &Git,
+    worktree: Option<&mut Worktree>,
+    session: Option<&str>,
+) -> Result<WorktreeStatus> {
+    let catalog = Catalog::read(git, worktree.as_deref())?;
+    let mut status = WorktreeStatus {
+        worktree: git.root.display().to_string(),
+        head: git.head()?.as_ref().map(Into::into),
+        session: None,
+        checkpoints: 0,
+        backups: catalog.own().count(),
+        latest_backup: catalog.last_move().map(Listed::names),
+        waiting_packet: None,
+        store_bytes: 0,
+        watching: false,
+        warnings: catalog.warnings.clone(),
+    };
+    let Some(worktree) = worktree else {
+        return Ok(status);
+    };
+    if let Some(attempt) = Attempt::meant(worktree, session)? {
+        status.checkpoints = Turn::all(&attempt.marks_in_order(&worktree.store)?).len();
+        status.session = Some(attempt.info());
+    }
+    status.waiting_packet = Waiting::find(worktree)?.map(|waiting| waiting.info(worktree));
+    status.store_bytes = Store::size_in(&git.common_dir);
+    status.watching = worktree.is_watched();
+    status.warnings.extend(worktree.take_warnings());
+    Ok(status)
+}
