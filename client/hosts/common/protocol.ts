@@ -101,6 +101,11 @@ export type Subject =
       packet: BuildPacket;
     };
 /**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "StageKind".
+ */
+export type StageKind = "turn" | "start" | "checkpoint" | "between_turns";
+/**
  * In order. All but the last may be left out.
  *
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -174,6 +179,22 @@ export interface Methods {
   "compaction/check": {
     params: CheckCompaction;
     reply: Packet;
+  };
+  "bisect/stages": {
+    params: ListStages;
+    reply: Stages;
+  };
+  "bisect/visit": {
+    params: VisitStage;
+    reply: Stepped;
+  };
+  "bisect/return": {
+    params: LeaveStage;
+    reply: Stepped;
+  };
+  "bisect/note": {
+    params: NoteCulprit;
+    reply: Stepped;
   };
   "race/begin": {
     params: BeginRace;
@@ -1011,6 +1032,120 @@ export interface CheckCompaction {
   reply: string;
 }
 /**
+ * Lists the states that a bisect can try. It changes nothing, and is refused while a turn is running.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "ListStages".
+ */
+export interface ListStages {
+  cwd: OsText;
+  session?: string | null;
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Stages".
+ */
+export interface Stages {
+  session: string;
+  /**
+   * Oldest first, each unlike the one before. The last is the worktree as it is.
+   */
+  stages: Stage[];
+  /**
+   * The check that failed last in the session's transcript. It is run from `worktree`.
+   */
+  last_failed: CheckResult | null;
+  worktree: OsText;
+  lock: OsText;
+  warnings: string[];
+}
+/**
+ * A state of the worktree, and the change that led to it.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Stage".
+ */
+export interface Stage {
+  kind: StageKind;
+  session: string;
+  /**
+   * The turn or checkpoint that it ends or comes before, as `timeline` numbers them. Null after the last.
+   */
+  number: number | null;
+  /**
+   * The last turn or checkpoint that it includes. 0 for none.
+   */
+  through: number;
+  /**
+   * Where it is kept. Null for the worktree as it is.
+   */
+  place: Place | null;
+  words: string | null;
+  files: string[];
+}
+/**
+ * A checkpoint, as `rewind` names it. 0 is the worktree as the session began.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Place".
+ */
+export interface Place {
+  session: string;
+  number: number;
+  after: boolean;
+}
+/**
+ * Moves the worktree to a stage, on a detached HEAD. `bisect/return` must follow.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "VisitStage".
+ */
+export interface VisitStage {
+  cwd: OsText;
+  /**
+   * With none, it only makes the backup to return to.
+   */
+  place?: Place | null;
+  /**
+   * Paths that stay as they are. A relative one starts at `cwd`.
+   */
+  keep?: OsText[];
+}
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "Stepped".
+ */
+export interface Stepped {
+  /**
+   * After a return: the backup of what changed during the visit, if anything did.
+   */
+  backup: string | null;
+  warnings: string[];
+}
+/**
+ * Takes the worktree back to where the visit began.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "LeaveStage".
+ */
+export interface LeaveStage {
+  cwd: OsText;
+}
+/**
+ * Keeps what a bisect found, for the session's next packet.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "NoteCulprit".
+ */
+export interface NoteCulprit {
+  cwd: OsText;
+  session: string;
+  command: string;
+  turn: number;
+  words?: string | null;
+  files?: string[];
+}
+/**
  * Works out where a restart would go, and changes no file. The client runs the racers.
  *
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -1168,6 +1303,10 @@ export interface BackupInfo {
   row: string;
   time: string;
   cause: BackupCause;
+  /**
+   * The move was a step of a bisect.
+   */
+  bisect: boolean;
   /**
    * The linked worktree's name. Null for the main worktree.
    */
