@@ -23,7 +23,7 @@ use clap::Parser;
 use pi_refactor_protocol::Error;
 
 use crate::args::{Cli, Command};
-use crate::commands::{daemon, moves, packets, recover, reference, sessions};
+use crate::commands::{daemon, doctor, install, moves, packets, recover, reference, sessions};
 use crate::context::Context;
 
 fn main() -> ExitCode {
@@ -58,9 +58,9 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Command::Race(args) => return race::race(context, args),
         Command::Status(args) => sessions::status(context, args),
         Command::Demo => demo::run(context),
-        Command::Install(args) => return hosts::install(context, args),
-        Command::Uninstall(args) => return hosts::uninstall(context, args),
-        Command::Doctor => return hosts::doctor(context),
+        Command::Install(args) => return install::install(context, args),
+        Command::Uninstall(args) => return install::uninstall(context, args),
+        Command::Doctor => return doctor::doctor(context),
         Command::Hook { .. } | Command::Supervise { .. } => unreachable!("it was answered above"),
         Command::Typed { host } => commands::typed::run(context, host),
         Command::Completions { shell } => reference::completions(context, shell),

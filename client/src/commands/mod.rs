@@ -2,6 +2,8 @@
 
 pub(crate) mod bisect;
 pub(crate) mod daemon;
+pub(crate) mod doctor;
+pub(crate) mod install;
 pub(crate) mod moves;
 pub(crate) mod packets;
 pub(crate) mod recover;

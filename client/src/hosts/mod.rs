@@ -1,4 +1,4 @@
-//! The agent programs: installing our adapters in them, answering their hooks, and opening one on a packet.
+//! The agent programs: our adapters for them, the answers to their hooks, and opening one on a packet.
 //!
 //! All that is particular to a host is in its own folder, behind [`Program`]. Those folders are built from `kit/`,
 //! and the commands reach them only through [`program`].
@@ -6,9 +6,7 @@
 mod claude;
 mod codex;
 mod copilot;
-mod doctor;
 mod hook;
-mod install;
 mod kit;
 mod launch;
 mod opencode;
@@ -16,10 +14,10 @@ mod pi;
 
 use pi_refactor_protocol::{Host, SessionInfo};
 
-pub(crate) use self::doctor::doctor;
 pub(crate) use self::hook::hook;
-pub(crate) use self::install::{install, uninstall};
-pub(crate) use self::kit::{Account, Confinement, Job, Program};
+pub(crate) use self::kit::{
+    Account, Adapter, ByHand, Check, Confinement, Job, Outcome, Program, Setup, Version,
+};
 pub(crate) use self::launch::{Installed, Launch, start_afresh_in};
 use crate::output::escape;
 

@@ -12,11 +12,11 @@ mod settings;
 mod setup;
 mod unattended;
 
-pub(super) use self::adapter::Adapter;
-pub(super) use self::check::{Check, Version};
+pub(crate) use self::adapter::Adapter;
+pub(crate) use self::check::{Check, Version};
 pub(crate) use self::program::Program;
 pub(super) use self::program::prompt_for_hook;
 pub(super) use self::rows::rows;
 pub(super) use self::settings::Settings;
-pub(super) use self::setup::{ByHand, Outcome, Setup, list};
+pub(crate) use self::setup::{ByHand, Outcome, Setup};
 pub(crate) use self::unattended::{Account, Confinement, Job};

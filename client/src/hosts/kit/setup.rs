@@ -195,10 +195,15 @@ impl Setup {
         self.writes.is_empty() && self.removals.is_empty()
     }
 
+    pub(crate) fn foreign_names(&self) -> String {
+        let names: Vec<_> = self.foreign.iter().map(|path| name(path)).collect();
+        names.join(", ")
+    }
+
     /// Refuses what `carry_out` must not do.
     pub(crate) fn check(&self, force: bool) -> Result<(), Error> {
         if !force && !self.foreign.is_empty() {
-            let files = list(&self.foreign);
+            let files = self.foreign_names();
             return Err(Code::FileNotOurs.refused(
                 format!("pi-refactor did not write {files}, or it was edited since."),
                 "With --force it is renamed and kept, and ours takes its place. Nothing was changed.",
@@ -289,9 +294,4 @@ fn displaced_by(path: &Path, ours: &str) -> Option<PathBuf> {
 
 fn name(path: &Path) -> String {
     path.display().to_string()
-}
-
-pub(crate) fn list(paths: &[PathBuf]) -> String {
-    let names: Vec<_> = paths.iter().map(|path| name(path)).collect();
-    names.join(", ")
 }

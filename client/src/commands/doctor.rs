@@ -6,9 +6,8 @@ use std::process::ExitCode;
 use pi_refactor_protocol::Error;
 use serde_json::json;
 
-use super::kit::{Check, Program, Setup, Version, list};
-use super::programs;
 use crate::context::Context;
+use crate::hosts::{Check, Program, Setup, Version, programs};
 
 const OLDEST_GIT: [u32; 2] = [2, 39];
 
@@ -76,7 +75,7 @@ fn host(program: &dyn Program, cwd: &Path) -> Result<Vec<Check>, Error> {
 fn installation(setup: &Setup) -> Check {
     let name = setup.adapter.host.name();
     if !setup.foreign.is_empty() {
-        let files = list(&setup.foreign);
+        let files = setup.foreign_names();
         let message = format!("In the way, and not as pi-refactor wrote it: {files}");
         let fix = format!("Run `pi-refactor install {name} --force`, which keeps a copy.");
         return Check::problem(name, message, fix);

@@ -6,11 +6,10 @@ use pi_refactor_protocol::{Code, Error, Host};
 use serde::Serialize;
 use serde_json::json;
 
-use super::kit::{Adapter, ByHand, Outcome, Setup};
-use super::{program, programs};
+use super::{daemon, recover};
 use crate::args::{ConsentArgs, InstallArgs, UninstallArgs};
-use crate::commands::{daemon, recover};
 use crate::context::Context;
+use crate::hosts::{Adapter, ByHand, Outcome, Setup, program, programs};
 use crate::output::{BOLD, escape, escape_lines, paint};
 use crate::render;
 
