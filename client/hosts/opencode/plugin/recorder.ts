@@ -2,7 +2,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Daemon } from "../../common/daemon.ts";
 import { describeError, hasCode } from "../../common/errors.ts";
-import type { Briefing } from "../../common/protocol.ts";
 import { printable } from "../../common/text.ts";
 import { typed, wordNews } from "../../common/typed.ts";
 import type { Session } from "./api.ts";
@@ -53,13 +52,13 @@ export class Recorder {
     this.#enqueue(async () => {
       if (!(await this.start(session))) return;
       // The checkpoint matters more, and reports what is wrong.
-      const briefing = await this.#daemon.call("brief", { cwd: this.#cwd, session }).catch((): Briefing => ({}));
-      const told = await wordNews("opencode", briefing);
+      const briefing = await this.#daemon.call("brief", { cwd: this.#cwd, session }).catch(() => undefined);
+      const told = await wordNews("opencode", briefing ?? {});
       forModel = told.for_model;
       const taken = await this.#daemon.call("checkpoint", { ...this.#identify(session), moment: "prompt", words, marker });
       this.#inTurn.add(session);
       this.#warn(...told.for_user, ...taken.warnings);
-      if (briefing.title) await this.#host.setTitle(session, briefing.title);
+      if (briefing?.title) await this.#host.setTitle(session, briefing.title);
     });
     await this.settled();
     return forModel;
