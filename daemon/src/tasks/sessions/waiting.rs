@@ -1,7 +1,7 @@
 //! The packet that a restart leaves in a worktree, where no adapter can open the next session itself.
 
 use jiff::{SignedDuration, Timestamp};
-use pi_refactor_protocol::{Host, Start, WaitingPacket};
+use pi_refactor_protocol::{Host, Moment, Start, WaitingPacket};
 
 use super::packet_files::packet_file;
 use crate::error::Result;
@@ -15,6 +15,9 @@ const PACKET_WAITS: SignedDuration = SignedDuration::from_hours(24);
 
 /// How long a launched host may take to open its session. It may first ask about trust or hooks.
 const LAUNCH_TAKES: SignedDuration = SignedDuration::from_mins(5);
+
+/// The old conversation hears of the packet at its first prompt. Whoever sends a second has chosen to stay there.
+const PROMPTS_THAT_DECLINE: usize = 2;
 
 pub(super) struct Waiting {
     pub(super) restart: Recorded,
@@ -41,6 +44,9 @@ impl Waiting {
         if attempts.iter().any(|it| it.opened_by.as_ref() == Some(id)) {
             return Ok(None);
         }
+        if was_declined(worktree, &restart)? {
+            return Ok(None);
+        }
         Ok(Some(Self {
             host,
             is_launching: handover.is_launched && age < LAUNCH_TAKES,
@@ -61,4 +67,22 @@ impl Waiting {
             packet_file: file.display().to_string(),
         }
     }
+}
+
+fn was_declined(worktree: &Worktree, restart: &Recorded) -> Result<bool> {
+    let Some(session) = &restart.note.session else {
+        return Ok(false);
+    };
+    let Some(old) = Attempt::named(worktree, &session.id)? else {
+        return Ok(false);
+    };
+    let mut prompts = 0;
+    for mark in old.marks(&worktree.store) {
+        let mark = mark?;
+        if mark.time <= restart.backup.id.time() {
+            break;
+        }
+        prompts += usize::from(mark.moment == Moment::Prompt);
+    }
+    Ok(prompts >= PROMPTS_THAT_DECLINE)
 }

@@ -137,6 +137,16 @@ fn a_packet_waits_for_a_clear_and_every_other_session_hears_of_it() {
 }
 
 #[test]
+fn a_packet_stops_waiting_once_the_user_has_stayed_in_the_old_conversation() {
+    let lab = two_turns();
+    typed(&lab, "");
+    turn(&lab, "old", "Never mind, go on here.", "echo three > a");
+    assert!(lab.ask(&["status"])["waiting_packet"].is_object());
+    turn(&lab, "old", "Commit it.", "git commit -qam done");
+    assert!(start(&lab, "claude", "next task", "clear").is_null());
+}
+
+#[test]
 fn the_host_that_we_launch_takes_the_packet_at_its_start() {
     let lab = lab_without_hosts();
     lab.sh(BEGIN);
