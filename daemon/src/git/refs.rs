@@ -145,29 +145,38 @@ impl Git {
         moves: impl IntoIterator<Item = &'a RefMove>,
         reason: &str,
     ) -> Result<()> {
+        let orders = moves.into_iter().flat_map(|moved| self.move_order(moved));
+        self.transact(self.ref_command("update-ref", reason), orders.collect())
+    }
+
+    /// Sets refs whatever they held.
+    pub(crate) fn set_refs(&self, refs: &BTreeMap<RefName, ObjectId>, reason: &str) -> Result<()> {
+        self.set_refs_and_move(refs, None, reason)
+    }
+
+    /// Each gets a reflog: `refs/stash` is a list only through its own.
+    pub(super) fn set_refs_and_move(
+        &self,
+        refs: &BTreeMap<RefName, ObjectId>,
+        moved: Option<&RefMove>,
+        reason: &str,
+    ) -> Result<()> {
+        let settings = refs
+            .iter()
+            .map(|(name, id)| update_order(name, id.as_str(), ""));
+        let orders = settings.chain(moved.map(|moved| self.move_order(moved)));
+        let update = self
+            .ref_command("update-ref", reason)
+            .arg("--create-reflog");
+        self.transact(update, orders.flatten().collect())
+    }
+
+    fn move_order(&self, RefMove { name, old, new }: &RefMove) -> Vec<u8> {
         let value = |id: &Option<ObjectId>| {
             id.as_ref()
                 .map_or("0".repeat(2 * self.id_length), ObjectId::to_string)
         };
-        let order =
-            |RefMove { name, old, new }: &RefMove| update_order(name, &value(new), &value(old));
-        self.transact(
-            self.ref_command("update-ref", reason),
-            moves.into_iter().flat_map(order).collect(),
-        )
-    }
-
-    /// Sets refs whatever they held, each with a reflog: `refs/stash` is a list only through its own.
-    pub(crate) fn set_refs(&self, refs: &BTreeMap<RefName, ObjectId>, reason: &str) -> Result<()> {
-        let orders = refs
-            .iter()
-            .flat_map(|(name, id)| update_order(name, id.as_str(), ""))
-            .collect();
-        self.transact(
-            self.ref_command("update-ref", reason)
-                .arg("--create-reflog"),
-            orders,
-        )
+        update_order(name, &value(new), &value(old))
     }
 
     /// Moves the refs and HEAD in such an order that HEAD never names a branch that does not exist.

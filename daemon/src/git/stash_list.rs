@@ -4,10 +4,10 @@
 //! log instead, while a git process holds the lock on it. That process lets go when we end, so a kill leaves no lock.
 //! A reftable has no such file. There each of our stashes stays out of the list, and has a ref of its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{self, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bstr::ByteSlice;
 use jiff::Timestamp;
@@ -69,23 +69,39 @@ impl Git {
         Ok(stashes)
     }
 
-    /// The ref that a new stash is set on. `None` if that would put it on top of an entry that must stay there.
-    pub(crate) fn ref_for_stash(
+    /// Sets `refs`. With them `stash` goes on top of the list, unless it would cover an entry that must stay there.
+    pub(crate) fn set_refs_with_stash(
         &self,
-        commit: &ObjectId,
+        mut refs: BTreeMap<RefName, ObjectId>,
+        stash: &StashEntry,
         may_be_covered: impl Fn(&StashEntry) -> bool,
-    ) -> Result<Option<RefName>> {
+    ) -> Result<()> {
         if self.has_reftable() {
-            return Ok(Some(unlisted_ref(commit)));
+            refs.insert(unlisted_ref(&stash.commit), stash.commit.clone());
+            return self.set_refs(&refs, &stash.message);
         }
-        let is_free = self.stash_list()?.iter().all(may_be_covered);
-        Ok(is_free.then(|| RefName::new(LIST)))
+        let list = self.stash_list()?;
+        if list.iter().all(may_be_covered) {
+            let push = RefMove {
+                name: RefName::new(LIST),
+                old: list.last().map(|top| top.commit.clone()),
+                new: Some(stash.commit.clone()),
+            };
+            let pushed = self.set_refs_and_move(&refs, Some(&push), &stash.message);
+            // Otherwise someone has just pushed an entry, and may be about to pop it.
+            if pushed.is_ok() || self.top_stash()? == push.old {
+                return pushed;
+            }
+        }
+        self.set_refs(&refs, &stash.message)
     }
 
     /// `arrange` gets the list, oldest first, and may be called again. A reftable's list stays as it is.
-    pub(crate) fn rearrange_stashes(&self, arrange: impl Fn(&mut Vec<StashEntry>)) -> Result<()> {
+    ///
+    /// True if the list changed. A barrier was then passed just before, and the change is safe after the next one.
+    pub(crate) fn rearrange_stashes(&self, arrange: impl Fn(&mut Vec<StashEntry>)) -> Result<bool> {
         if self.has_reftable() {
-            return Ok(());
+            return Ok(false);
         }
         self.change_stash_list(arrange)
     }
@@ -125,17 +141,17 @@ impl Git {
         self.move_refs(&deletions, "pi-refactor")
     }
 
-    /// A reftable's list can be emptied, and changed in no other way.
-    fn change_stash_list(&self, change: impl Fn(&mut Vec<StashEntry>)) -> Result<()> {
+    /// True if it changed. A reftable's list can be emptied, and changed in no other way.
+    fn change_stash_list(&self, change: impl Fn(&mut Vec<StashEntry>)) -> Result<bool> {
         for _ in 0..TRIES {
             let old = self.stash_list()?;
             let mut new = old.clone();
             change(&mut new);
             if new == old || (self.has_reftable() && !new.is_empty()) {
-                return Ok(());
+                return Ok(false);
             }
             match self.replace_stash_list(&old, &new) {
-                Ok(true) => return Ok(()),
+                Ok(true) => return Ok(true),
                 Err(error) if self.stash_list()? == old => return Err(error),
                 Ok(false) | Err(_) => {}
             }
@@ -148,11 +164,11 @@ impl Git {
 
     /// False if the list is no longer `old`.
     fn replace_stash_list(&self, old: &[StashEntry], new: &[StashEntry]) -> Result<bool> {
-        let name = RefName::new(LIST);
-        let top = self.refs([&name])?.remove(&name);
+        let top = self.top_stash()?;
         let new_top = match (new.last(), &top) {
             (None, Some(top)) if self.stash_list()? == old => {
-                return self.delete_refs([(name, top.clone())]).map(|()| true);
+                self.delete_refs([(RefName::new(LIST), top.clone())])?;
+                return Ok(true);
             }
             (None, Some(_)) => return Ok(false),
             (None, None) => None,
@@ -165,9 +181,10 @@ impl Git {
         if let Some(commit) = new_top {
             // The ref goes first, so that after a kill the log still shows what is left to do.
             let text = format!("{commit}\n");
-            replacements.push((draft(text.as_bytes(), &log)?, &loose_ref));
+            replacements.push((self.draft(text.as_bytes())?, &loose_ref));
         }
-        replacements.push((draft(&self.log_text(new), &log)?, &log));
+        replacements.push((self.draft(&self.log_text(new))?, &log));
+        system::barrier(&[&self.root, &self.git_dir, &self.common_dir])?;
         let is_replaced = self.with_stash_list_locked(top.as_ref(), || {
             if self.stash_list()? != old {
                 return Ok(false);
@@ -180,8 +197,33 @@ impl Git {
             Ok(true)
         })?;
         let folders = ["refs", "logs/refs"].map(|folder| self.common_dir.join(folder));
-        system::sync_paths(&folders)?;
+        system::write_out(&folders)?;
         Ok(is_replaced)
+    }
+
+    /// A file beside the log, written out and with the log's permissions. Git passes over it, as its name begins with
+    /// a dot.
+    fn draft(&self, text: &[u8]) -> Result<NamedTempFile> {
+        let log = self.stash_log();
+        let write = || {
+            let folder = log.parent().expect("a file has a folder");
+            fs::create_dir_all(folder)?;
+            let mut draft = NamedTempFile::new_in(folder)?;
+            draft.write_all(text)?;
+            let model = log
+                .metadata()
+                .or_else(|_| self.git_dir.join("HEAD").metadata())?;
+            system::set_permission_bits(draft.path(), system::permission_bits(&model))?;
+            Ok(draft)
+        };
+        let draft: NamedTempFile = write().attempted("write", &log)?;
+        system::write_out(&[draft.path().to_owned()])?;
+        Ok(draft)
+    }
+
+    fn top_stash(&self) -> Result<Option<ObjectId>> {
+        let name = RefName::new(LIST);
+        Ok(self.refs([&name])?.remove(&name))
     }
 
     /// Fails unless the list's ref is at `top`.
@@ -211,10 +253,13 @@ impl Git {
         if !self.has_reftable() {
             let log = self.stash_log();
             let text = if_present(fs::read(&log)).attempted("read", &log)?;
-            let text = text.unwrap_or_default();
+            let text = match text.filter(|text| !text.is_empty()) {
+                Some(text) => text,
+                None => self.unlogged_stash()?,
+            };
             return Ok(text.lines().filter_map(StashEntry::from_log).collect());
         }
-        if self.refs([&RefName::new(LIST)])?.is_empty() {
+        if self.top_stash()?.is_none() {
             return Ok(Vec::new());
         }
         let walk = self
@@ -224,6 +269,19 @@ impl Git {
         let mut list = parse_listing(&walk.run()?)?;
         list.reverse();
         Ok(list)
+    }
+
+    /// Once `git reflog expire` has emptied the log, the top entry still pops. Gives the line that it would have.
+    fn unlogged_stash(&self) -> Result<Vec<u8>> {
+        let is_packed = || {
+            let packed = fs::read(self.common_dir.join("packed-refs"));
+            packed.is_ok_and(|refs| refs.contains_str(format!(" {LIST}\n")))
+        };
+        if !self.common_dir.join(LIST).exists() && !is_packed() {
+            return Ok(Vec::new());
+        }
+        let line = "--format=%(objectname) %(objectname) %(committer)%09%(subject)";
+        self.command("for-each-ref").args([line, LIST]).run()
     }
 
     /// Each line names the commit before it, or git warns of a gap.
@@ -264,19 +322,4 @@ fn parse_listing(output: &[u8]) -> Result<Vec<StashEntry>> {
     };
     let stashes: Option<_> = output.lines().map(parse).collect();
     stashes.ok_or_else(|| unexpected_output("stash list"))
-}
-
-/// A synced file beside the log, with its permissions. Git passes over a name there that begins with a dot.
-fn draft(text: &[u8], log: &Path) -> Result<NamedTempFile> {
-    let write = || {
-        let mut draft = NamedTempFile::new_in(log.parent().expect("a file has a folder"))?;
-        draft.write_all(text)?;
-        if let Some(log) = if_present(log.metadata())? {
-            draft.as_file().set_permissions(log.permissions())?;
-        }
-        Ok(draft)
-    };
-    let draft: NamedTempFile = write().attempted("write", log)?;
-    system::sync_paths(&[draft.path().to_owned()])?;
-    Ok(draft)
 }

@@ -68,10 +68,18 @@ impl<'a> Backups<'a> {
         if let Some((recorded, worktree)) = contents.record {
             detail.packet = recorded.packet(worktree)?;
             detail.left_in_place = recorded.backup.left_in_place.clone();
-            if listed.stash.is_none() && recorded.backup.stash.is_some() {
-                let warning = "Its stash was dropped, so plain git recovers only its commits. `recover restore` has it all.";
-                detail.warnings.push(warning.into());
-            }
+            let lack = match (&recorded.backup.stash, &listed.stash) {
+                (Some(_), None) => Some("Its stash was dropped"),
+                _ => recorded
+                    .backup
+                    .skips_stash
+                    .then_some("It was made without a stash"),
+            };
+            detail.warnings.extend(lack.map(|lack| {
+                format!(
+                    "{lack}, so plain git recovers only its commits. `recover restore` has it all."
+                )
+            }));
         }
         Ok(detail)
     }

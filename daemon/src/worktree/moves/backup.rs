@@ -95,6 +95,9 @@ pub(crate) struct Backup {
     pub(crate) to: Head,
     pub(crate) ref_moves: Vec<RefMove>,
     pub(crate) stash: Option<ObjectId>,
+    /// It has no stash, whether or not there was uncommitted work.
+    #[serde(default)]
+    pub(crate) skips_stash: bool,
     /// How many commits left a branch.
     pub(crate) commits: usize,
     /// The paths that the move wrote or removed, each with what it got. The backup does not hold those blobs.

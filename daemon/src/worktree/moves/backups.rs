@@ -141,10 +141,13 @@ impl<'a> Backups<'a> {
             refs.insert(backup.id.owner_ref(owner), backup.from.commit.clone());
         }
         let unsynced = store.take_unsynced();
-        let set_refs = || stash::set_refs_with_stash(refs, &backup, store, git);
+        let set_refs = || stash::set_refs_with_stash(refs, &backup, git);
         let (named, written) = side_by_side(set_refs, || system::write_out(&unsynced));
         written.and(named)?;
-        system::barrier(&[&git.root, &git.git_dir, &git.common_dir])?;
+        let has_passed_barrier = stash::list_below_the_users(&backup, store, git)?;
+        if !has_passed_barrier {
+            system::barrier(&[&git.root, &git.git_dir, &git.common_dir])?;
+        }
         Ok(Synced {
             backup,
             snapshot,

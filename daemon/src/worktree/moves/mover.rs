@@ -6,8 +6,8 @@
 //! |---|---|
 //! | the journal appears | the new files, and the bytes of the old |
 //! | the backup's record appears | the journal |
-//! | the first swap | the record, its refs and its stash |
-//! | the commit | the swaps, the refs and the new index |
+//! | the first swap | the record and its refs |
+//! | the commit | the swaps, the refs, the stash list and the new index |
 //! | the displaced files are deleted | the commit |
 
 use std::collections::BTreeMap;
@@ -42,6 +42,7 @@ struct Prepared {
     displaced: Snapshot,
     displaced_id: DocumentId,
     stash: Option<Stash>,
+    skips_stash: bool,
 }
 
 impl Move {
@@ -141,6 +142,7 @@ impl Move {
             displaced,
             displaced_id,
             stash,
+            skips_stash: !can_stash,
         })
     }
 
@@ -156,6 +158,7 @@ impl Move {
             displaced,
             displaced_id,
             stash,
+            skips_stash,
         } = prepared;
         let (folder, store, backups) = (&self.folder, site.store, Backups::of(site));
         let files = contents
@@ -184,6 +187,7 @@ impl Move {
             to: journal.to.clone(),
             ref_moves: journal.ref_moves.clone(),
             stash: journal.stash.clone(),
+            skips_stash,
             commits: plan.branches.dropped.len(),
             files: journal.steps.iter().cloned().collect(),
             bytes: displaced.files.values().map(|content| content.size()).sum(),
@@ -242,7 +246,9 @@ impl Move {
         // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
         blobs::return_wanted(site, &self.folder.git.unstoppable(), plan)?;
         system::sync_paths(&[site.git.git_dir.clone(), self.folder.path.clone()])?;
-        self.folder.remove()
+        self.folder.remove()?;
+        site.store.keep_reserve();
+        Ok(())
     }
 }
 

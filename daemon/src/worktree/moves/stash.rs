@@ -165,21 +165,21 @@ fn add_files(
     Ok((added, rejections))
 }
 
-/// Sets the backup's refs, and lists its stash below the user's entries, so that theirs pop as they would have.
+/// Sets the backup's refs. Its stash goes along, unless the user has entries in the list.
 pub(super) fn set_refs_with_stash(
-    mut refs: BTreeMap<RefName, ObjectId>,
+    refs: BTreeMap<RefName, ObjectId>,
     backup: &Backup,
-    store: &Store,
     git: &Git,
 ) -> Result<()> {
-    let message = message(&backup.from, &backup.id);
-    if let Some(commit) = &backup.stash {
-        let name = git.ref_for_stash(commit, |entry| BackupId::named_by(entry).is_some())?;
-        refs.extend(name.map(|name| (name, commit.clone())));
+    match entry_of(backup) {
+        Some(own) => git.set_refs_with_stash(refs, &own, |it| BackupId::named_by(it).is_some()),
+        None => git.set_refs(&refs, &message(&backup.from, &backup.id)),
     }
-    git.set_refs(&refs, &message)?;
-    let own = backup.stash.clone();
-    let own = own.map(|commit| StashEntry::new(commit, message));
+}
+
+/// Lists its stash below the user's entries, so that theirs pop as they would have. True if that passed a barrier.
+pub(super) fn list_below_the_users(backup: &Backup, store: &Store, git: &Git) -> Result<bool> {
+    let own = entry_of(backup);
     git.rearrange_stashes(|list| {
         let is_listed = |own: &StashEntry| list.iter().any(|entry| entry.commit == own.commit);
         list.extend(own.clone().filter(|own| !is_listed(own)));
@@ -187,7 +187,12 @@ pub(super) fn set_refs_with_stash(
     })
 }
 
-/// `list` is oldest first. An earlier release, or a push at the same moment, may have left ours above the user's.
+fn entry_of(backup: &Backup) -> Option<StashEntry> {
+    let commit = backup.stash.clone()?;
+    Some(StashEntry::new(commit, message(&backup.from, &backup.id)))
+}
+
+/// `list` is oldest first. An earlier release may have left ours above the user's.
 fn sink_ours(list: &mut [StashEntry], store: &Store) {
     let is_titled = |entry: &&StashEntry| BackupId::named_by(entry).is_some();
     let in_place = list.iter().take_while(is_titled).count();

@@ -13,7 +13,7 @@ fn with_uncaptured() -> Lab {
     lab
 }
 
-/// The plan and the result must say the same.
+/// The plan, the result and the packet must say the same.
 fn lost(lab: &Lab, flags: &[&str]) -> Vec<String> {
     let of_losses = |reply: &Value| {
         let warnings = reply["warnings"]
@@ -30,6 +30,14 @@ fn lost(lab: &Lab, flags: &[&str]) -> Vec<String> {
     let plan = lab.ask(&[&["refactor", "--dry-run", "--session", "s"], flags].concat());
     let moved = restart(lab, flags);
     assert_eq!(of_losses(&plan), of_losses(&moved));
+    let packet = moved["packet"].as_str().unwrap();
+    let told = packet
+        .lines()
+        .find(|it| it.contains("could not be brought back"));
+    for loss in of_losses(&moved) {
+        let mut paths = loss.split_once(' ').unwrap().1.split(", ");
+        assert!(paths.all(|path| told.unwrap().contains(path)), "{packet}");
+    }
     of_losses(&moved)
 }
 

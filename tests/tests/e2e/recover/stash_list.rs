@@ -56,6 +56,41 @@ fn an_entry_that_an_earlier_release_left_on_top_sinks() {
 }
 
 #[test]
+fn an_entry_that_outlived_the_lists_log_still_pops() {
+    for loss in [
+        "git reflog expire --expire=now --all",
+        "git reflog expire --expire=now --all; git gc -q",
+        "git pack-refs --all; rm -r .git/logs",
+    ] {
+        let lab = started("");
+        stash(&lab, "mine");
+        lab.sh(loss);
+        attempt(&lab);
+        assert_eq!(titles(&lab), "mine ours", "{loss}");
+        lab.ask(&PRUNE_ALL);
+        lab.sh("git gc -q --prune=now; git stash pop -q; test -f mine");
+    }
+}
+
+#[test]
+fn an_entry_that_is_pushed_just_before_ours_is_never_covered() {
+    let mut lab = started("");
+    let shim = r#"mkdir ../bin; cat >../bin/git <<END; chmod +x ../bin/git
+#!/bin/sh
+case "\$*" in *update-ref*"pi-refactor backup"*)
+    [ ! -e ../mine ] || { $(which git) stash store -m mine \$(cat ../mine); rm ../mine; }
+    $(which git) "\$@"; status=\$?; $(which git) stash list -1 --format=%gs >>../tops; exit \$status
+esac
+exec $(which git) "\$@"
+END
+        echo mine >>top; git stash create >../mine; git checkout -q top; echo "$PWD/../bin:$PATH""#;
+    lab.env.insert("PATH".into(), lab.sh(shim).into());
+    attempt(&lab);
+    assert_eq!(lab.sh("uniq ../tops"), "mine");
+    assert_eq!(titles(&lab), "mine ours");
+}
+
+#[test]
 fn a_prune_loses_no_entry_that_is_pushed_meanwhile() {
     let lab = started("git worktree add -q ../linked");
     let pusher = "cd ../linked; echo x >>top; n=0; until [ -e ../stop ]; do n=$((n + 1))
@@ -138,6 +173,8 @@ fn with_the_stash_turned_off_there_is_none_and_undo_works() {
     lab.sh(ATTEMPT);
     let attempted = lab.state();
     assert!(lab.ask(&["refactor", "--yes"])["backup"]["stash"].is_null());
+    let warnings = lab.ask(&["recover", "show", "latest"])["warnings"].to_string();
+    assert!(warnings.contains("only its commits"), "{warnings}");
     lab.ask(&["undo", "--yes"]);
     assert_eq!((lab.state(), &*titles(&lab)), (attempted, ""));
 }
