@@ -20,6 +20,9 @@ use crate::system::{Stamp, fail_point};
 pub(crate) struct Folding {
     pub(super) case: bool,
     normalisation: bool,
+    /// It takes `ß` for `ss`, as APFS does. HFS+, exFAT and NTFS only ever take one letter for another.
+    #[serde(default)]
+    expansion: bool,
 }
 
 impl Folding {
@@ -35,7 +38,7 @@ impl Folding {
     }
 
     fn probe(folder: &Path) -> io::Result<Self> {
-        const NAME: &str = ".pi-refactor-\u{e9}-";
+        const NAME: &str = ".pi-refactor-\u{e9}-\u{df}-";
         let file = tempfile::NamedTempFile::with_prefix_in(NAME, folder)?;
         let name = file
             .path()
@@ -44,8 +47,9 @@ impl Folding {
             .to_string_lossy();
         let answers_to = |other: &str| folder.join(name.replace(NAME, other)).exists();
         Ok(Self {
-            case: answers_to(".PI-REFACTOR-\u{e9}-"),
-            normalisation: answers_to(".pi-refactor-e\u{301}-"),
+            case: answers_to(".PI-REFACTOR-\u{e9}-\u{df}-"),
+            normalisation: answers_to(".pi-refactor-e\u{301}-\u{df}-"),
+            expansion: answers_to(".pi-refactor-\u{e9}-ss-"),
         })
     }
 
@@ -72,14 +76,20 @@ impl Folding {
             text = text.nfd().collect();
         }
         if self.case {
-            // By way of capitals, as some have two small forms.
-            text = text
-                .to_uppercase()
-                .chars()
-                .flat_map(char::to_lowercase)
-                .collect();
+            let small = text.chars().flat_map(char::to_lowercase);
+            text = small.map(|letter| self.fold_letter(letter)).collect();
         }
         text.into_bytes()
+    }
+
+    /// By way of its capital, as some capitals have two small forms.
+    fn fold_letter(self, small: char) -> String {
+        const DOTLESS_I: char = '\u{131}';
+        let capitals = small.to_uppercase();
+        if small == DOTLESS_I || (capitals.len() > 1 && !self.expansion) {
+            return small.into();
+        }
+        capitals.flat_map(char::to_lowercase).collect()
     }
 }
 

@@ -99,6 +99,19 @@ fn a_spelling_that_was_not_gits_at_the_base_comes_back() {
 
 #[test]
 #[cfg_attr(not(has_folding_fs), ignore = "needs FUSE")]
+fn letters_fold_as_the_file_system_folds_them() {
+    on_folding_fs(&[], || {
+        let before = "for name in sinir ma\u{df}e \u{3bf}\u{3c2}; do echo $name >$name; done; git add -A; git commit -qm more";
+        play(before, "echo another word >s\u{131}n\u{131}r");
+        play(
+            before,
+            "git_respell ma\u{df}e MASSE; git_respell \u{3bf}\u{3c2} \u{39f}\u{3a3}",
+        );
+    });
+}
+
+#[test]
+#[cfg_attr(not(has_folding_fs), ignore = "needs FUSE")]
 fn what_stays_stays_under_any_spelling() {
     on_folding_fs(&[], || {
         let lab = started("echo '/Secret' >>.gitignore; echo key >Secret");
