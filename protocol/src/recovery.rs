@@ -186,6 +186,9 @@ pub struct Pruned {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Purge {
     pub cwd: OsText,
+    /// The ids of the backups that the user was shown. If there is any other, nothing is removed.
+    #[serde(default)]
+    pub backups: Option<Vec<String>>,
     #[serde(default)]
     pub dry_run: bool,
 }

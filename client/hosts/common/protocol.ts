@@ -1482,6 +1482,10 @@ export interface Pruned {
  */
 export interface Purge {
   cwd: OsText;
+  /**
+   * The ids of the backups that the user was shown. If there is any other, nothing is removed.
+   */
+  backups?: string[] | null;
   dry_run?: boolean;
 }
 /**

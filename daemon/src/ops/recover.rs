@@ -36,7 +36,7 @@ impl<'a> Job<'a> {
 
     pub(super) fn purge(self, request: Purge) -> Result<Purged> {
         let backups = self.backups_to_free(&request.cwd)?;
-        recover::purge(backups, request.dry_run, || self.enter(&request.cwd))
+        recover::purge(backups, &request, || self.enter(&request.cwd))
     }
 
     fn backups(self, git: Git) -> Result<Backups<'a>> {
@@ -47,7 +47,6 @@ impl<'a> Job<'a> {
     /// Even to enter a worktree takes a little room.
     fn backups_to_free(self, cwd: &OsText) -> Result<Backups<'a>> {
         let git = self.git(cwd)?;
-        Store::make_room_if_full(&git.common_dir);
-        self.backups(git)
+        Store::with_room(&git.common_dir, || self.backups(git.clone()))
     }
 }

@@ -1,12 +1,13 @@
 //! Room that is held back, as it takes a little to free a lot.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
 use super::{FOLDER, Store};
+use crate::error::{Code, Result};
 use crate::system;
 
 pub(super) const RESERVE: &str = "reserve";
@@ -17,6 +18,8 @@ const LEAST_BYTES: u64 = 256 << 10;
 /// Enough, too, for what stays of most packs.
 const MOST_BYTES: u64 = 4 << 20;
 
+const SMALLEST_PART: u64 = 16 << 10;
+
 impl Store {
     /// As far as there is room.
     pub(crate) fn keep_reserve(&self) {
@@ -26,7 +29,10 @@ impl Store {
     pub(super) fn reserve_for_pack(&self, pack_bytes: u64) {
         let file = self.folder.join(RESERVE);
         let held = file.metadata().map_or(0, |metadata| metadata.len());
-        let wanted = (LEAST_BYTES + pack_bytes).min(MOST_BYTES);
+        // To delete a packed ref, git writes them all again.
+        let packed_refs = self.folder.with_file_name("packed-refs").metadata();
+        let ref_bytes = packed_refs.map_or(0, |metadata| metadata.len());
+        let wanted = (LEAST_BYTES + pack_bytes.max(ref_bytes)).min(MOST_BYTES);
         if held >= wanted || system::is_full(&self.folder) {
             return;
         }
@@ -44,14 +50,32 @@ impl Store {
         }
     }
 
-    pub(crate) fn make_room_if_full(common_dir: &Path) {
-        if system::is_full(common_dir) {
-            Self::release_reserve(common_dir);
+    /// Gives up only as much as `work` turns out to need. Others may take what is freed, and the user has yet to agree
+    /// to the prune that needs the rest.
+    pub(crate) fn with_room<T>(common_dir: &Path, work: impl Fn() -> Result<T>) -> Result<T> {
+        let file = common_dir.join(FOLDER).join(RESERVE);
+        loop {
+            let outcome = work();
+            let is_short = outcome.as_ref().is_err_and(|it| it.is(Code::DiskFull));
+            if !is_short || give_up_a_part(&file).is_err() {
+                return outcome;
+            }
         }
     }
 
     /// The next checkpoint or collection takes it again.
     pub(crate) fn release_reserve(common_dir: &Path) {
         let _ = fs::remove_file(common_dir.join(FOLDER).join(RESERVE));
+    }
+}
+
+/// At last the file itself goes, for a disk that has run out of inodes.
+fn give_up_a_part(file: &Path) -> io::Result<()> {
+    match file.metadata()?.len() {
+        0..=SMALLEST_PART => fs::remove_file(file),
+        held => File::options()
+            .write(true)
+            .open(file)?
+            .set_len(held - SMALLEST_PART.max(held / 8)),
     }
 }

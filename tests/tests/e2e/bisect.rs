@@ -270,6 +270,14 @@ fn after_a_kill_the_next_command_says_how_to_get_back() {
             .stderr
             .contains("`pi-refactor undo` goes back")
     );
+    let pruned = lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
+    assert!(
+        pruned["warnings"]
+            .to_string()
+            .contains("stays, as it holds the work")
+    );
+    let purge = lab.ask_error(3, &["uninstall", "claude", "--purge", "--yes"]);
+    assert_eq!(purge["code"], "store_busy");
     assert_eq!(lab.ask(&["undo", "--yes"])["warnings"], json!([]));
     assert_eq!(lab.state(), before);
     assert_eq!(lab.ask(&["status"])["warnings"], json!([]));

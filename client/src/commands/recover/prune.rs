@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Error, PruneBackups, Pruned, Purge, Purged};
+use pi_refactor_protocol::{BackupInfo, Error, PruneBackups, Pruned, Purge, Purged};
 
 use crate::args::{ConsentArgs, PruneArgs};
 use crate::context::Context;
@@ -56,18 +56,22 @@ pub(super) fn prune(context: &Context, args: PruneArgs) -> Result<(), Error> {
 }
 
 fn as_shown(request: PruneBackups, doomed: &Pruned) -> PruneBackups {
-    let ids = doomed.backups.iter().map(|info| info.backup.id.clone());
     PruneBackups {
-        ids: Some(ids.collect()),
+        ids: Some(ids_of(&doomed.backups)),
         dry_run: false,
         ..request
     }
+}
+
+fn ids_of(backups: &[BackupInfo]) -> Vec<String> {
+    backups.iter().map(|info| info.backup.id.clone()).collect()
 }
 
 /// Removes this repository's store, pins, backups and our stash entries. A dry run only shows them.
 pub(crate) fn purge(context: &Context, consent: &ConsentArgs) -> Result<Purged, Error> {
     let mut request = Purge {
         cwd: context.cwd()?,
+        backups: None,
         dry_run: true,
     };
     let mut daemon = context.connect()?;
@@ -86,6 +90,7 @@ pub(crate) fn purge(context: &Context, consent: &ConsentArgs) -> Result<Purged, 
     if let Some(listing) = listing {
         agree(context, consent, &listing, "all of this")?;
     }
+    request.backups = Some(ids_of(&doomed.backups));
     request.dry_run = false;
     daemon.change(&request)
 }

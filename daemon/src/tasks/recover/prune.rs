@@ -8,11 +8,11 @@ use pi_refactor_protocol::{PruneBackups, Pruned};
 use super::Backups;
 use crate::Settings;
 use crate::error::{Code, Result};
-use crate::git::Git;
 use crate::store::Store;
 use crate::tasks::expire::{self, Expiry};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
+use crate::tasks::records::note::Errand;
 use crate::tasks::records::recorded::Recorded;
 use crate::worktree::{Worktree, has_unsettled_move};
 
@@ -28,11 +28,11 @@ pub(crate) fn prune<'a>(
 ) -> Result<Pruned> {
     let mut warnings = backups.catalog.warnings.clone();
     let mut doomed = matching(&backups, request)?;
-    for Listed { id, .. } in doomed.extract_if(.., |listed| is_needed(listed, &backups.git)) {
-        warnings.push(format!(
-            "Backup {id} stays, as a move in its worktree is unfinished. Run `pi-refactor status` there."
-        ));
-    }
+    doomed.retain(|listed| {
+        let need = need_for(listed, &backups);
+        warnings.extend(need.map(|need| format!("Backup {} stays, as {need}", listed.id)));
+        need.is_none()
+    });
     let mut pruned = Pruned {
         backups: doomed
             .iter()
@@ -75,10 +75,33 @@ pub(crate) fn prune<'a>(
     Ok(pruned)
 }
 
-/// A rollback rests on the backups of its worktree.
-pub(super) fn is_needed(listed: &Listed, git: &Git) -> bool {
-    let recorded = listed.recorded.as_ref();
-    recorded.is_some_and(|it| has_unsettled_move(git, it.backup.worktree.as_ref()))
+/// Why it must stay, and the way out. A rollback rests on the backups of its worktree, and during a bisect the user's
+/// own work is in nothing else.
+pub(super) fn need_for(listed: &Listed, backups: &Backups) -> Option<&'static str> {
+    let Recorded { backup, note } = listed.recorded.as_ref()?;
+    let is_of_its_worktree = |other: &&Recorded| other.backup.worktree == backup.worktree;
+    let is_newest = || {
+        let all = backups.catalog.backups.iter();
+        let newest = all
+            .filter_map(|it| it.recorded.as_ref())
+            .find(is_of_its_worktree);
+        newest.is_some_and(|it| it.backup.id == backup.id)
+    };
+    let is_removed = || {
+        backup
+            .worktree
+            .as_ref()
+            .is_some_and(|it| it.is_removed(&backups.git))
+    };
+    if has_unsettled_move(&backups.git, backup.worktree.as_ref()) {
+        Some("a move in its worktree is unfinished. Run `pi-refactor status` there.")
+    } else if matches!(note.errand, Some(Errand::Visit { .. })) && is_newest() && !is_removed() {
+        Some(
+            "it holds the work that a bisect has set aside. Let that end, or run `pi-refactor undo` in its worktree.",
+        )
+    } else {
+        None
+    }
 }
 
 /// A session's next restart still needs the words of its last, and the paths that it spared.

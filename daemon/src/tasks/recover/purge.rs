@@ -3,42 +3,37 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use pi_refactor_protocol::Purged;
+use pi_refactor_protocol::{Purge, Purged};
 
 use super::{Backups, prune};
-use crate::error::{Attempted, Code, Result, if_present};
+use crate::error::{Attempted, Code, Error, Result, if_present};
 use crate::git::{Git, RefName};
 use crate::store::{self, Collector, Shelf, Store};
+use crate::tasks::records::catalog::Listed;
 use crate::worktree::{PINS, Worktree};
 
 /// `enter` is for a repository with no store.
 pub(crate) fn purge<'a>(
     backups: Backups<'a>,
-    dry_run: bool,
+    request: &Purge,
     enter: impl FnOnce() -> Result<Worktree<'a>>,
 ) -> Result<Purged> {
+    refuse_if_in_use(&backups)?;
     let mut purged = describe(&backups)?;
+    if request.dry_run {
+        return Ok(purged);
+    }
     let Backups {
         git,
         worktree,
         catalog,
     } = backups;
-    if catalog.backups.iter().any(|it| prune::is_needed(it, &git)) {
-        return Err(Code::StoreBusy.refused(
-            "A move in another worktree is unfinished, and its rollback needs the store.",
-            "Run `pi-refactor status` in each worktree, then this again.",
-        ));
-    }
-    if let Some(worktree) = &worktree
-        && !worktree.store.names(Shelf::Races)?.is_empty()
-    {
-        return Err(Code::StoreBusy.refused(
-            "A race is not over, and its racers' work needs the store.",
-            "Let it end, or run `pi-refactor status` where it was begun, then this again.",
-        ));
-    }
-    if dry_run {
-        return Ok(purged);
+    let is_unseen = |listed: &Listed| {
+        let shown = request.backups.as_ref();
+        shown.is_some_and(|shown| !shown.contains(&listed.id.to_string()))
+    };
+    if catalog.backups.iter().any(is_unseen) {
+        return Err(new_backup());
     }
     if worktree.is_some() || !catalog.backups.is_empty() {
         let worktree = worktree.map_or_else(enter, Ok)?;
@@ -54,6 +49,33 @@ pub(crate) fn purge<'a>(
         if_present(fs::remove_dir_all(&folder)).attempted("remove", folder)?;
     }
     Ok(purged)
+}
+
+fn refuse_if_in_use(backups: &Backups) -> Result<()> {
+    for listed in &backups.catalog.backups {
+        if let Some(need) = prune::need_for(listed, backups) {
+            return Err(Code::StoreBusy.refused(
+                format!("Backup {} must stay, as {need}", listed.id),
+                "Then run this again.",
+            ));
+        }
+    }
+    if let Some(worktree) = &backups.worktree
+        && !worktree.store.names(Shelf::Races)?.is_empty()
+    {
+        return Err(Code::StoreBusy.refused(
+            "A race is not over, and its racers' work needs the store.",
+            "Let it end, or run `pi-refactor status` where it was begun, then this again.",
+        ));
+    }
+    Ok(())
+}
+
+fn new_backup() -> Error {
+    Code::StoreBusy.failed(
+        "A new backup was made meanwhile, so the store stays.",
+        "Close the agents in this repository, then run this again.",
+    )
 }
 
 fn describe(backups: &Backups) -> Result<Purged> {
@@ -94,10 +116,7 @@ fn set_store_aside(git: &Git) -> Result<()> {
     let collector = Collector::open(&git.common_dir, &git.caller)?;
     let _alone = collector.alone()?;
     if !collector.store.names(Shelf::Backups)?.is_empty() {
-        return Err(Code::StoreBusy.failed(
-            "A new backup was made meanwhile, so the store stays.",
-            "Close the agents in this repository, then run this again.",
-        ));
+        return Err(new_backup());
     }
     fs::rename(&folder, aside).attempted("remove", folder)
 }

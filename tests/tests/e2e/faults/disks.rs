@@ -189,6 +189,9 @@ fn a_prune_works_with_no_byte_free() {
         let refused = lab.run(RESTART);
         assert_eq!(code_of(&refused), "disk_full");
         assert!(refused.stdout.contains("recover prune --checkpoints"));
+        // Another program takes whatever is freed while the user reads.
+        lab.ask(&[&["recover", "prune", "--dry-run"], &prune[..]].concat());
+        lab.sh("! cat /dev/zero >>.git/filler");
         let pruned = lab.ask(&[&["recover", "prune", "--yes"], &prune[..]].concat());
         assert_eq!(pruned["warnings"].to_string(), "[]");
         assert!(pruned["freed_bytes"].as_u64().unwrap() > gain, "{pruned}");

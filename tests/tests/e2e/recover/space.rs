@@ -68,3 +68,16 @@ fn a_purge_lists_and_then_removes_all_that_is_ours() {
     assert!(purge(false)["store"].is_null());
     assert_eq!(traces(), before);
 }
+
+#[test]
+fn a_purge_takes_no_backup_that_the_user_was_not_shown() {
+    let lab = started("");
+    let shown = restart(&lab);
+    lab.sh(ATTEMPT);
+    let later = restart(&lab);
+    let mut wire = Wire::connect(&lab);
+    wire.hello(&lab);
+    let reply = wire.call("purge", json!({ "cwd": lab.repo, "backups": [shown] }));
+    assert!(reply["error"].to_string().contains("new backup"), "{reply}");
+    assert_eq!(backup_ids(&lab), [later, shown]);
+}
