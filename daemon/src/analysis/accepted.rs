@@ -1,16 +1,21 @@
 //! What a message took up of the words before it. Nothing else of the agent's may enter a packet.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::phrasing::{self, Stance};
-use crate::trace::patterns::{any_of, regex};
+use crate::trace::patterns::{any_of, is_among, regex};
 use crate::trace::{Message, Offer, OfferKind, Origin};
 
 const LONGEST_PROPOSAL: usize = 1500;
 /// Stands where lines are left out.
 const GAP: &str = "…";
+/// A question that ends in a list of choices, and so has no question mark.
+const CHOICE: &str = r"(?m)(?-u:\b)(?:Should|Shall|Would you|Do you) [^\n]*:\**\r?$";
+
+static ASKS: LazyLock<Regex> = LazyLock::new(|| any_of(&["[?？]", CHOICE]));
 
 pub(crate) fn accepted(message: &Message) -> Option<Offer> {
     if let Some(offer) = message
@@ -75,17 +80,20 @@ fn reply_to(said: &str, reply: &str) -> Option<Offer> {
     // A link's target says no more than its text, and takes room.
     static LINK: LazyLock<Regex> = LazyLock::new(|| regex(r"\[([^\]\n]+)\]\(\[?/[^)\n]+\)"));
     let stance = phrasing::stance(reply);
-    if stance == Stance::None && !said.contains(['?', '？']) {
-        return None;
-    }
     let said = &*LINK.replace_all(said, "$1");
+    if phrasing::adopts_a_plan(reply) && items(said).len() > 1 {
+        return Offer::new(OfferKind::Plan, said);
+    }
     let offer = closing_offer(said);
     let question = offer
         .map(|start| &said[start..])
-        .filter(|closing| closing.contains(['?', '？']));
+        .filter(|closing| ASKS.is_match(closing));
+    let asks_back = reply.contains('?') && reply.starts_with(|c: char| c.is_ascii_digit());
     let labels = match stance {
-        // A long numbered message is more likely a list of the user's own.
-        Stance::Picks(_) if question.is_none() && reply.lines().count() > 1 => return None,
+        // A numbered message that goes on, or asks back, is more likely the user's own.
+        Stance::Picks(_) if question.is_none() && (reply.lines().count() > 1 || asks_back) => {
+            return None;
+        }
         Stance::Picks(labels) => labels,
         Stance::Agrees if phrasing::is_chore(reply) && question.is_none() => return None,
         Stance::Agrees if offer.is_some() || phrasing::gives_an_order(reply) => Vec::new(),
@@ -97,8 +105,14 @@ fn reply_to(said: &str, reply: &str) -> Option<Offer> {
             }
             Vec::new()
         }
-        Stance::Declines if phrasing::word_count(reply) <= 12 => {
+        // A long "don't" or "wait" is about something else.
+        Stance::Declines
+            if phrasing::word_count(reply) <= 12
+                || reply.starts_with("no")
+                || reply.starts_with("No") =>
+        {
             let asked = question?.split_inclusive(['?', '？']).next()?;
+            let asked = asked.split("\n\n").next()?;
             return Offer::new(OfferKind::Question, &clip(asked, 300));
         }
         _ => return None,
@@ -106,7 +120,7 @@ fn reply_to(said: &str, reply: &str) -> Option<Offer> {
     Offer::new(OfferKind::Proposal, &proposal(said, offer, &labels))
 }
 
-/// Whether a message is a short answer to a question such as "Which database?" or "Tabs or spaces?".
+/// Whether a message is an answer to a question such as "Which database?" or "Tabs or spaces?".
 fn answers_openly(question: &str, reply: &str) -> bool {
     static OPEN: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?i-u)\b(?:or|which|what|where|how)\b"));
@@ -114,15 +128,11 @@ fn answers_openly(question: &str, reply: &str) -> bool {
         regex(r"(?i-u)anything else|how can i|what (?:would you like|can i|next|should we)")
     });
     let (question, length) = (question.to_lowercase(), phrasing::word_count(reply));
-    let words = reply
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| word.len() >= 4);
-    let echoes = words
-        .filter(|word| question.contains(&word.to_lowercase()))
-        .count();
+    let echoes = echoes(&question, reply);
     let is_answer = match OPEN.is_match(&question) {
-        true => length <= 3 || (length <= 30 && echoes >= 1),
-        false => length <= 12 && echoes >= 2,
+        _ if length > 30 => length <= 150 && echoes >= 3,
+        true => length <= 3 || echoes >= 1,
+        false => echoes >= 2,
     };
     let is_no_answer = [
         phrasing::is_chore,
@@ -134,6 +144,17 @@ fn answers_openly(question: &str, reply: &str) -> bool {
         && !COURTEOUS.is_match(&question)
         && !reply.contains('?')
         && !is_no_answer.iter().any(|is| is(reply))
+}
+
+/// How many of a question's telling words its answer repeats. The question is in lower case.
+fn echoes(question: &str, reply: &str) -> usize {
+    const COMMON: &str = "also been could does from have into just like make more should some than that them then there \
+        these they this want were what when which will with would your";
+    let reply = reply.to_lowercase();
+    let words = reply.split(|c: char| !c.is_alphanumeric());
+    let telling = words.filter(|word| word.len() >= 4 && !is_among(word, COMMON));
+    let repeated: HashSet<&str> = telling.filter(|word| question.contains(word)).collect();
+    repeated.len()
 }
 
 /// Where the sentence begins with which the agent offers or asks something, in one of its last paragraphs.
@@ -148,6 +169,7 @@ fn last_offer(said: &str) -> Option<usize> {
     static OFFER: LazyLock<Regex> = LazyLock::new(|| {
         any_of(&[
             r"(?m)\?[*_)]*(?: |\r?$)|？",
+            CHOICE,
             r"(?-u:\b)(?:[Ii]f you(?: want| like| prefer| agree|['’]d like)|[Ww]ant me to|[Ll]et me know|[Ss]ay the word)",
             r"(?-u:\b)(?:I(?: can | could | would |['’]d | recommend| suggest| propose)|[Mm]y recommendation|[Nn]ext steps?)",
         ])
@@ -177,6 +199,12 @@ fn proposal(said: &str, offer: Option<usize>, labels: &[char]) -> String {
     if said.chars().count() <= LONGEST_PROPOSAL {
         return said.into();
     }
+    // What "that" stands for is most often said just before, in the same line.
+    let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+    let (before, closing) = match said[line_start..].chars().count() <= LONGEST_PROPOSAL / 3 {
+        true => said.split_at(line_start),
+        false => (before, closing),
+    };
     let closing = clip(closing, LONGEST_PROPOSAL / 3);
     let room = LONGEST_PROPOSAL - closing.chars().count() - 4;
     let items = items(before);
@@ -198,13 +226,21 @@ fn is_self_contained(closing: &str) -> bool {
             r"(?i-u)\b(?:these|those|above|which|either|both|proceed|go ahead|options?|(?:this|that|the) (?:approach|plan|design|fix|changes?))\b|#[0-9]",
         )
     });
+    static BARE: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r"(?i-u)\b(?:start|begin|continue|implement(?:ing|ation)?|ready|good|right|sense)(?: now)?[?.]\s*$",
+        )
+    });
     static PRONOUN: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?i-u)\b(?:this|that|it|them|one|any)\b"));
     let sentence = closing
         .split_inclusive(['?', '\n'])
         .next()
         .unwrap_or_default();
+
     match phrasing::word_count(sentence) {
+        // "Would you like me to start implementing?"
+        _ if BARE.is_match(sentence) => false,
         ..5 => sentence.trim_end().ends_with(':'),
         5..14 => !POINTS_BACK.is_match(sentence) && !PRONOUN.is_match(sentence),
         14..30 => !POINTS_BACK.is_match(sentence),

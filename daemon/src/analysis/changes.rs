@@ -1,8 +1,12 @@
 //! What one call changed, and whether that lies in the worktree.
 
+use std::sync::LazyLock;
+
 use pi_refactor_protocol::Outcome;
+use regex::Regex;
 
 use super::command::Command;
+use crate::trace::patterns::regex;
 use crate::trace::shell::{self, Written};
 use crate::trace::{Call, Kind, paths};
 
@@ -82,6 +86,18 @@ impl<'a> Ground<'a> {
             is_root,
             others,
         }
+    }
+
+    /// The further worktree that a path lies in: one that checks ran in, or one where tools put them.
+    pub(super) fn worktree_of<'p>(&self, path: &'p str) -> Option<&'p str> {
+        static USUAL: LazyLock<Regex> =
+            LazyLock::new(|| regex(r"^(?:(?:.*/)?\.[a-z]+/|\.|(?:\.\.|~)?/.*)worktrees/[^/]+"));
+        let holders = self
+            .others
+            .iter()
+            .filter(|other| paths::under(other, path).is_some());
+        let known = holders.map(|other| &path[..other.len()]).min();
+        known.or_else(|| Some(USUAL.find(path)?.as_str()))
     }
 
     pub(super) fn place(&self, path: &str) -> Place {

@@ -74,16 +74,50 @@ impl<'a> Command<'a> {
             .flat_map(Step::arguments);
         let stops_at_errors = options.clone().any(|it| it.starts_with("-e"));
         let pipes_fail = options.any(|it| *it == "pipefail");
-        let passes_on = |step: &Step| match step.then {
-            Link::And => true,
-            Link::Pipe => pipes_fail,
-            Link::Sequence => stops_at_errors,
-            Link::Or | Link::Background => false,
-        };
         let (last, before) = self.steps[at..].split_last().expect("`at` is a step");
+        let mut is_skipped = false;
+        let passes_on = |step: &Step| {
+            // After `&&`, a whole pipeline is skipped.
+            is_skipped |= step.then == Link::And;
+            match step.then {
+                Link::And => true,
+                Link::Pipe => pipes_fail || is_skipped,
+                Link::Sequence => stops_at_errors,
+                Link::Or | Link::Background => false,
+            }
+        };
         !self.steps[at].is_conditional
             && last.then != Link::Background
             && before.iter().all(passes_on)
+    }
+
+    /// The exit code of step `at`, if the command prints it: with `; echo "exit $?"` or `&& echo OK`.
+    pub(super) fn echoed_code(&self, at: usize) -> Option<i32> {
+        let end = (at..self.steps.len()).find(|&it| self.steps[it].then != Link::Pipe)?;
+        let echo = self
+            .steps
+            .get(end + 1)
+            .filter(|it| it.program() == "echo")?;
+        let words: Vec<&str> = echo
+            .arguments()
+            .iter()
+            .map(|it| shell::unquote(it))
+            .collect();
+        let (text, mut lines) = (words.join(" "), self.call.output.lines());
+        let variable = if end == at { "$?" } else { "${PIPESTATUS[0]}" };
+        match self.steps[end].then {
+            _ if self.steps[at].is_conditional => None,
+            Link::And if end == at && self.call.input.matches(&text).count() == 1 => {
+                lines.any(|line| line == text).then_some(0)
+            }
+            Link::Sequence => {
+                let (before, after) = text.split_once(variable)?;
+                let code =
+                    |line: &str| line.strip_prefix(before)?.strip_suffix(after)?.parse().ok();
+                lines.filter_map(code).max()
+            }
+            _ => None,
+        }
     }
 
     /// The same for runs of one check that differ only in filters, variables and verbosity.

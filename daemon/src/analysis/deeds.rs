@@ -51,7 +51,16 @@ pub(super) fn find<'a>(work: &[Work<'a>]) -> Vec<Deed<'a>> {
 }
 
 fn outside_edits<'a>(act: &Act<'a>) -> impl Iterator<Item = Deed<'a>> {
-    act.outside.iter().map(|path| Deed {
+    let refusals = [
+        "No such file",
+        "ermission denied",
+        "not permitted",
+        "Read-only",
+    ];
+    let is_refused = act.call.outcome == Outcome::Failed
+        && refusals.iter().any(|it| act.call.output.contains(it));
+    let changed = act.outside.iter().filter(move |_| !is_refused);
+    changed.map(|path| Deed {
         call: act.call,
         kind: DeedKind::OutsideEdit,
         subject: path.clone(),
@@ -101,6 +110,8 @@ fn of_step<'a>(command: &Command<'a>, at: usize) -> Option<Deed<'a>> {
     let may_be_anothers = |steps: &[Step]| steps.iter().any(|step| step.effect() != Effect::Views);
     let is_doubtful = match call.outcome {
         _ if receipt.is_some() => false,
+        // `gh` merges first, and then may fail to switch the local branch.
+        _ if kind == DeedKind::Merge && call.output.contains("failed to run git") => true,
         Outcome::Ok if command.decides_exit(at) && kind != DeedKind::Push => false,
         _ if is_refused => return None,
         Outcome::Ok => false,
@@ -187,6 +198,10 @@ fn kind_of(step: &Step) -> Option<DeedKind> {
     let kind = match (step.program(), step.subcommand()) {
         ("git", "push") if !step.has(&["-n"]) => DeedKind::Push,
         ("gt", "submit") => DeedKind::Push,
+        ("jj", "git") if next == "push" => DeedKind::Push,
+        ("gh", "pr") if next == "merge" && step.has(&["--auto", "--disable-auto"]) => {
+            DeedKind::PullRequestChange
+        }
         ("gh" | "glab", "api") => api_request(step)?,
         ("gh" | "glab" | "tea" | "jira" | "linear", thing) => tracker_command(thing, next)?,
         (

@@ -114,21 +114,24 @@ impl<'a> Log<'a> {
     }
 
     fn details_of(&self, mark: usize) -> impl Iterator<Item = usize> {
-        let below = (mark + 1..=mark + REACH.1).take_while(|&at| self.is_same_case(at));
+        let below = (mark + 1..=mark + REACH.1).take_while(move |&at| self.is_same_case(mark, at));
         let above = (mark.saturating_sub(REACH.0)..mark)
             .rev()
-            .take_while(|&at| self.is_same_case(at));
+            .take_while(move |&at| self.is_same_case(mark, at));
         below.chain(above).filter(|&at| self.is_detail(at))
     }
 
-    fn is_same_case(&self, at: usize) -> bool {
+    fn is_same_case(&self, mark: usize, at: usize) -> bool {
         static OTHER_CASE: LazyLock<Regex> =
             LazyLock::new(|| regex(r"^ *(?:=== RUN|--- PASS|ok [0-9]|✓|✔)"));
+        // Go indents what a test logs, whatever that looks like.
+        let is_logged =
+            |line: &str| self.lines[mark].starts_with("--- FAIL") && line.starts_with("        ");
         self.marks.binary_search(&at).is_err()
             && self
                 .lines
                 .get(at)
-                .is_some_and(|line| !OTHER_CASE.is_match(line))
+                .is_some_and(|line| is_logged(line) || !OTHER_CASE.is_match(line))
     }
 
     fn is_detail(&self, at: usize) -> bool {

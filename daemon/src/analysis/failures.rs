@@ -46,8 +46,11 @@ pub(crate) enum Sequel<'h, 'a> {
     Passed(&'h Run<'a>),
     /// It was not run again, but a check that may hold it passed.
     Outlived(&'h Run<'a>),
-    /// The same check failed in another way.
-    Changed(&'h Run<'a>),
+    /// The same check failed in another way, and may have passed after that.
+    Changed {
+        run: &'h Run<'a>,
+        pass: Option<&'h Run<'a>>,
+    },
     /// The same check showed neither a failure nor a pass, because a filter hid its end.
     Quiet(&'h Run<'a>),
 }
@@ -156,12 +159,15 @@ fn study<'h, 'a>(
 }
 
 fn is_mended_in_place(sequel: Option<Sequel>) -> bool {
-    matches!(sequel, Some(Sequel::Passed(run) | Sequel::Changed(run)) if run.state == State::InPlace)
+    matches!(sequel, Some(Sequel::Passed(run) | Sequel::Changed { run, .. }) if run.state == State::InPlace)
 }
 
 fn is_failure(run: &Run, history: &Runs) -> bool {
     match (run.misfire, run.verdict) {
-        (Some(misfire), _) => misfire == Misfire::Blocked,
+        (Some(misfire), _) => {
+            let got_through = |later: &Run| later.key == run.key && later.has_verdict();
+            misfire == Misfire::Blocked && !history.after(run).iter().any(got_through)
+        }
         // A look that went wrong matters only while it is the last word.
         (_, Outcome::Failed) if run.only_views => {
             run.edits_after == 0
@@ -231,7 +237,7 @@ fn sequel<'h, 'a>(history: &'h Runs<'a>, failed: &Run) -> Option<Sequel<'h, 'a>>
     let changed = reruns()
         .take_while(precedes_pass)
         .find(replaces)
-        .map(Sequel::Changed);
+        .map(|run| Sequel::Changed { run, pass });
     changed
         .or(pass.map(Sequel::Passed))
         .or_else(|| reruns().next_back().filter(is_quiet).map(Sequel::Quiet))

@@ -17,6 +17,8 @@ pub(crate) struct Files {
     pub(crate) to_read: Vec<(String, u32)>,
     /// Files that an attempt made.
     pub(crate) created: BTreeSet<String>,
+    /// Where the last edit lies, if that is another worktree than the session's.
+    pub(crate) worktree: Option<String>,
 }
 
 pub(crate) struct Changes {
@@ -103,7 +105,22 @@ pub(super) fn find(work: &[Work], last_call_before: u32) -> Files {
             .map(|(path, uses)| (path.into(), uses.first))
             .collect(),
         created,
+        worktree: work
+            .last()
+            .and_then(|it| last_worktree(it, last_call_before)),
     }
+}
+
+fn last_worktree(work: &Work, last_call_before: u32) -> Option<String> {
+    let acts = work
+        .acts
+        .iter()
+        .filter(|act| act.call.number > last_call_before);
+    let last_edited = acts
+        .flat_map(|act| &act.change)
+        .flat_map(|change| &change.paths)
+        .next_back()?;
+    work.ground.worktree_of(last_edited).map(Into::into)
 }
 
 fn changes(work: &Work, last_call_before: u32) -> Changes {

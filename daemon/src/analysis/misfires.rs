@@ -55,15 +55,19 @@ fn complaint<'a>(command: &Command<'a>) -> Option<Misfire<'a>> {
             r"file or directory not found|can't open file|directory not found|no Go files in|matched no packages",
             r"(?:cannot find|does not contain) main module|go\.mod file not found|could not find `Cargo\.toml`",
             r"no (?:test|bin|library) targets? (?:named|found)|did not match any packages|No projects matched",
-            r"No test files found|No tests found|did not match any test files",
+            r"No test files found|No tests found|did not match any test files|No files matching the pattern",
+            r"build constraints exclude all Go files|error TS(?:5023|5057|5058|6053): |This is not the tsc command",
+            r"Cannot locate tasks that match|Task '[^']+' not found|Unknown lifecycle phase|error MSB10[0-9][0-9]",
             r"no matches found: |syntax error near|parse error near|unexpected EOF while looking|read-only variable",
-            r"\bcd:.*(?:[Nn]o such file or directory|can't cd to)|^[^ ]*sh:.*[Nn]o such file or directory",
+            r"\bcd:.*(?:[Nn]o such file or directory|can't cd to)|^[^ ]*sh:.*[Nn]o such file",
         ])
     });
     static BLOCKED: LazyLock<Regex> = LazyLock::new(|| {
         any_of(&[
             r"[Oo]peration not permitted|Read-only file system|\bE(?:PERM|ROFS)\b",
             r"Could not resolve host|EAI_AGAIN|: no such host|error connecting to |[Nn]etwork is unreachable",
+            r"dial tcp: lookup |TLS handshake timeout|ENOTFOUND |No space left on device|are not trusted",
+            r"(?:/[Cc]aches?/|/\.cache/|^[^ ]*sh: ).*[Pp]ermission denied",
             r"parallel golangci-lint is running|Unable to acquire lock|Cannot connect to the Docker daemon",
         ])
     });
@@ -80,7 +84,8 @@ fn complaint<'a>(command: &Command<'a>) -> Option<Misfire<'a>> {
     // A compiler or a test may use the same words about the code.
     let is_about_the_call =
         |line: &&str| !line.starts_with([' ', '\t']) && !runners::names_a_line(line);
-    if command.call.outcome == Outcome::Failed && opening().any(|line| BLOCKED.is_match(line)) {
+    let has_failed = command.call.outcome == Outcome::Failed || !runners::shows_success(output);
+    if has_failed && opening().any(|line| BLOCKED.is_match(line)) {
         return Some(Misfire::Blocked);
     }
     let is_mistyped = opening()

@@ -27,6 +27,7 @@ pub(crate) mod requests;
 mod runners;
 pub(crate) mod runs;
 mod scope;
+mod source_text;
 pub(crate) mod sources;
 #[cfg(test)]
 mod tests;

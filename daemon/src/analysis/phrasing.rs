@@ -57,7 +57,9 @@ pub(super) fn stance(text: &str) -> Stance {
     });
     static REFERS: LazyLock<Regex> = LazyLock::new(|| {
         any_of(&[
-            r"^(?:do|try|implement|apply|make|add|fix|address|use|take|build|remove|update|change|write|create|tackle|handle|execute|(?:start|proceed|continue) with|work (?:on|through)) (?:it|that|this|these|those|them|both|all|so|everything|the (?:plan|fix|fixes|changes?|findings|first|second|third|last|former|latter|rest|above|next|suggest[a-z]+|recommend[a-z]+|propos[a-z]+))(?-u:\b)",
+            r"^(?:do|try|implement|apply|fix|address|use|take|build|tackle|handle|execute|(?:start|proceed|continue) with|work (?:on|through)) (?:it|that|this|these|those|them|both|all|so|everything|the (?:plan|fix|fixes|changes?|findings|first|second|third|last|former|latter|rest|above|next|suggest[a-z]+|recommend[a-z]+|propos[a-z]+))(?-u:\b)",
+            // "Make it wider" and "remove this button" say for themselves what is wanted.
+            r"^(?:make|add|remove|update|change|write|create) (?:it|that|this|these|those|them|both|all|the)(?: (?:changes?|fix|fixes|edits?))?(?:$|[.,!?]| (?:please|now|then|too|and|but|as well|first|next)(?-u:\b))",
             r"^(?:both|all of (?:them|it|these|those)|all$|the (?:first|second|third|last|former|latter)(?: one| option|[.,]|$))",
         ])
     });
@@ -162,7 +164,8 @@ pub(super) fn stands_alone(text: &str) -> bool {
     static LEANS: LazyLock<Regex> = LazyLock::new(|| {
         any_of(&[
             r"^(?:it|it's|its|that|that's|this (?:is|does|did|looks)|these|those|they|but|also|actually|instead|same|again|why did|you|undo|revert|one more|what about|how about|continue|try again)(?-u:\b)",
-            r"(?-u:\b)(?:still|you just|as well|the same way)(?-u:\b)",
+            r"^(?:[^ ]+ ){0,7}still(?-u:\b)",
+            r"(?-u:\b)(?:you just|as well|the same way)(?-u:\b)",
         ])
     });
     let opening = opening(text);
@@ -186,7 +189,7 @@ pub(super) fn only_asks(text: &str) -> bool {
 fn asks_only(said: &str) -> bool {
     static ASKING: LazyLock<Regex> = LazyLock::new(|| {
         regex(
-            r"^(?:what'?s?|why|how|where|which|who|is|are|does|did|was|were|do (?:you|we|i)|have (?:you|we)|explain|summari[sz]e|tell me|show me) ",
+            r"^(?:(?:on|in|for|from|with|to|at) wh(?:ich|at)|what'?s?|why|how|where|which|who|is|are|does|did|was|were|do (?:you|we|i)|have (?:you|we)|explain|summari[sz]e|tell me|show me) ",
         )
     });
     ASKING.is_match(said)
@@ -208,4 +211,31 @@ pub(super) fn gives_an_order(text: &str) -> bool {
         regex(r"(?i-u)\b(?:do|go|implement|apply|proceed|fix|add|make|try|use|start|address)\b")
     });
     word_count(text) <= 6 || ORDER.is_match(&opening(text))
+}
+
+/// It asks only for an account of what was done.
+pub(super) fn asks_for_a_recap(text: &str) -> bool {
+    static RECAP: LazyLock<Regex> = LazyLock::new(|| {
+        regex(
+            r"(?-u:\b)(?:summari[sz]e|summary|synopsis|recap)(?-u:\b).* (?:you|we|so far|session|conversation)(?-u:\b)",
+        )
+    });
+    RECAP.is_match(&opening(text))
+}
+
+/// It adopts what the agent has laid out, and calls that a plan.
+pub(super) fn adopts_a_plan(text: &str) -> bool {
+    static ADOPTS: LazyLock<Regex> = LazyLock::new(|| {
+        any_of(&[
+            r"(?-u:\b)(?:with|implement|execute|follow|do|apply|approve|like) (?:the|this|that|your) plan(?-u:\b)",
+            r"(?-u:\b)plan (?:looks|sounds|is) (?:good|great|fine|right|approved)",
+        ])
+    });
+    let opening = opening(text);
+    let names_a_file = opening.contains(".md");
+    ADOPTS.is_match(&opening)
+        && !names_a_file
+        && !only_asks(text)
+        && !opening.contains("n't")
+        && stance(text) != Stance::Declines
 }

@@ -155,7 +155,9 @@ enum Settled {
 
 /// Whether the call committed the edits so far, or found them committed.
 fn settlement(act: &Act) -> Option<Settled> {
-    static COMMITTED: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^\[[^\]\n]+ [0-9a-f]{7,}\] "));
+    static COMMITTED: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r"(?m)^\[[^\]\n]+ [0-9a-f]{7,}\] |Successfully rebased and updated")
+    });
     let (call, command) = (act.call, act.command.as_ref().filter(|it| it.uses("git"))?);
     let commits =
         |at: usize| command.steps[at].subcommand() == "commit" && command.decides_exit(at);
@@ -217,6 +219,7 @@ fn last_beginning(messages: &[&Message], turns: &[Turn]) -> usize {
         !turn.has_edits && message.images.is_empty() && (is_chore || asks_nothing(message, turn))
     };
     let mut beginning = (0..messages.len()).find(|&at| !is_idle(at)).unwrap_or(0);
+    beginning += opening_questions(&messages[beginning..], &turns[beginning..]);
     let (mut is_finished, mut candidate) = (false, None);
     for at in beginning..messages.len() {
         let message = messages[at];
@@ -256,10 +259,36 @@ fn last_beginning(messages: &[&Message], turns: &[Turn]) -> usize {
         .unwrap_or(beginning)
 }
 
+/// How many brief questions were just answered before the first request, if that stands on its own.
+fn opening_questions(messages: &[&Message], turns: &[Turn]) -> usize {
+    let is_question = |(message, turn): &(&&Message, &Turn)| {
+        let is_brief = phrasing::word_count(&message.text) <= 20 && message.images.is_empty();
+        // "Why does it crash?" is how a bug is reported.
+        let reports_a_fault = message.text.to_lowercase().contains("why");
+        is_brief && phrasing::only_asks(&message.text) && !reports_a_fault && !turn.has_edits
+    };
+    let questions = messages.iter().zip(turns).take_while(is_question).count();
+    let is_a_request = |next: &&Message| {
+        phrasing::stands_alone(&next.text)
+            && !phrasing::only_asks(&next.text)
+            && accepted(next).is_none()
+    };
+    match messages.get(questions).is_some_and(is_a_request) {
+        true => questions,
+        false => 0,
+    }
+}
+
 fn is_request(message: &Message, turn: Turn) -> bool {
-    let is_nudge = phrasing::stance(&message.text) == Stance::Nudges && accepted(message).is_none();
+    let is_nudge = match phrasing::stance(&message.text) {
+        Stance::Nudges => accepted(message).is_none(),
+        // "Stop."
+        Stance::Declines => phrasing::word_count(&message.text) == 1,
+        _ => false,
+    };
+    let is_recap = phrasing::asks_for_a_recap(&message.text) && !turn.has_edits;
     let is_done_chore = phrasing::is_chore(&message.text) && turn.delivers;
-    !is_nudge && !is_done_chore && !asks_nothing(message, turn)
+    !is_nudge && !is_recap && !is_done_chore && !asks_nothing(message, turn)
 }
 
 /// Small talk, or a mistyped command that the host passed on.

@@ -1,20 +1,18 @@
-//! What the task was read from: an issue, review comments, a page, or a document that the user named.
+//! What the task was read from: an issue, review comments, a page or a document.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::sync::LazyLock;
 
 use pi_refactor_protocol::Outcome;
-use regex::Regex;
 
 use super::acts::{Act, Work};
 use super::command::without_prose;
 use super::deeds::{Deed, DeedKind, api_request};
-use super::phrasing::word_count;
 use super::requests::Requests;
-use crate::trace::patterns::{any_of, is_among, regex};
+use super::source_text;
+use crate::trace::patterns::is_among;
 use crate::trace::shell::Step;
-use crate::trace::{Call, Kind, Remote, is_status_line, scrub};
+use crate::trace::{Call, Kind, Remote};
 
 /// More than a packet could use.
 const MOST: usize = 6;
@@ -25,6 +23,8 @@ pub(crate) struct Source<'a> {
     /// The command, the address or the path.
     pub(crate) name: String,
     pub(crate) kind: SourceKind,
+    /// Those that say something, and that the agent did not write.
+    pub(crate) lines: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,6 +58,7 @@ pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -
         .map(|deed| deed.call.number)
         .collect();
     let (mut sources, mut edited, mut last_edit) = (Vec::<Source>::new(), HashSet::new(), None);
+    let (mut drafts, mut first_read) = (Vec::new(), None);
     for act in work.iter().flat_map(|it| &it.acts) {
         let turn = requests.turn_of(act.call.number);
         if let Some(change) = act.change.as_ref().filter(|change| !change.is_gits) {
@@ -68,20 +69,28 @@ pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -
             .messages
             .get(turn)
             .map_or("", |message| &message.text);
-        let Some(source) = source(act, asked) else {
+        if may_be_posted(act) {
+            drafts.push(act.call.input.as_str());
+        }
+        if turn >= requests.objective && !act.call.paths.is_empty() {
+            first_read.get_or_insert(act.call.number);
+        }
+        let is_first_read = first_read == Some(act.call.number);
+        let Some(mut source) = source(act, asked, is_first_read) else {
             continue;
         };
+        let is_own = drop_own_lines(&mut source, &drafts);
         // What the agent wrote itself, or looked up along the way, is not where its task came from.
         let is_just_published = published
             .iter()
             .any(|&call| call <= act.call.number && requests.turn_of(call) == turn);
         let is_an_aside =
-            is_just_published || (last_edit == Some(turn) && !names(asked, &source.name));
+            is_own || is_just_published || (last_edit == Some(turn) && !names(asked, &source.name));
         let is_wanted = match source.kind {
             SourceKind::File => turn >= requests.lead_up && !edited.contains(&source.name),
             _ => !is_an_aside || asks_for_remarks(&source.name),
         };
-        if !is_wanted || excerpt(&source).is_empty() {
+        if !is_wanted || source.lines.is_empty() {
             continue;
         }
         match sources.iter_mut().find(|known| known.name == source.name) {
@@ -91,6 +100,33 @@ pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -
         }
     }
     ranked(sources, requests)
+}
+
+/// Whether the call holds text that the agent may have put on a tracker, directly or by way of a file.
+fn may_be_posted(act: &Act) -> bool {
+    let call = act.call;
+    let posts = |step: &Step| is_among(step.program(), "gh glab tea jira linear bd br");
+    match &act.command {
+        Some(command) => command
+            .steps
+            .iter()
+            .any(|step| posts(step) || !step.targets.is_empty()),
+        None if call.kind == Kind::Edit => act.change.is_none(),
+        None => call.remote() == Some(Remote::Writes),
+    }
+}
+
+/// Returns whether there were any.
+fn drop_own_lines(source: &mut Source, drafts: &[&str]) -> bool {
+    const SHORTEST_TELLING: usize = 30;
+    const MOST_DRAFTS: usize = 100;
+    let is_own = |line: &String| {
+        let mut recent = drafts.iter().rev().take(MOST_DRAFTS);
+        line.len() >= SHORTEST_TELLING && recent.any(|draft| draft.contains(line.as_str()))
+    };
+    let before = source.lines.len();
+    source.lines.retain(|line| !is_own(line));
+    source.lines.len() < before
 }
 
 fn ranked<'a>(sources: Vec<Source<'a>>, requests: &Requests) -> Sources<'a> {
@@ -114,12 +150,20 @@ fn ranked<'a>(sources: Vec<Source<'a>>, requests: &Requests) -> Sources<'a> {
 }
 
 /// `asked` is the message that the call came after.
-fn source<'a>(act: &Act<'a>, asked: &str) -> Option<Source<'a>> {
+fn source<'a>(act: &Act<'a>, asked: &str, is_first_read: bool) -> Option<Source<'a>> {
     let call = act.call;
     if !matches!(call.outcome, Outcome::Ok | Outcome::Unknown) {
         return None;
     }
-    let found = |kind, name| Some(Source { call, name, kind });
+    let found = |kind, name: String| {
+        let lines = source_text::lines(call, kind, &name);
+        Some(Source {
+            call,
+            name,
+            kind,
+            lines,
+        })
+    };
     if let Some(step) = act
         .command
         .iter()
@@ -152,21 +196,28 @@ fn source<'a>(act: &Act<'a>, asked: &str) -> Option<Source<'a>> {
     let only_reads =
         call.kind == Kind::Read || act.command.as_ref().is_some_and(|it| it.only_views());
     match &call.paths[..] {
-        [path] if only_reads && is_named_document(path, asked) => {
+        [path] if only_reads && is_task_document(path, asked, is_first_read) => {
             found(SourceKind::File, path.clone())
         }
         _ => None,
     }
 }
 
-/// The files that every project has are named far more often to be edited than to be followed.
-fn is_named_document(path: &str, asked: &str) -> bool {
+/// A document that the user names, or a plan that the agent opens before any other file.
+fn is_task_document(path: &str, asked: &str, is_first_read: bool) -> bool {
+    const PLANS: &str = "plan plans playbook spec specs task tasks todo prd requirements phase issue issues handoff";
     let name = path.rsplit('/').next().unwrap_or(path);
-    name.rsplit_once('.').is_some_and(|(stem, extension)| {
-        is_among(extension, "md mdx txt rst org adoc")
-            && !is_among(stem, "README CHANGELOG CLAUDE AGENTS SKILL CONTRIBUTING")
-            && asked.contains(name)
-    })
+    let Some((stem, extension)) = name.rsplit_once('.') else {
+        return false;
+    };
+    // The files that every project has are named far more often to be edited than to be followed.
+    let is_document = is_among(extension, "md mdx txt rst org adoc")
+        && !is_among(stem, "README CHANGELOG CLAUDE AGENTS SKILL CONTRIBUTING");
+    let is_a_plan = || {
+        let mut words = path.split(|c: char| !c.is_alphabetic());
+        extension != "txt" && words.any(|word| is_among(&word.to_lowercase(), PLANS))
+    };
+    is_document && (asked.contains(name) || (is_first_read && is_a_plan()))
 }
 
 fn reads_a_task(step: &Step, asked: &str) -> bool {
@@ -183,6 +234,7 @@ fn reads_a_task(step: &Step, asked: &str) -> bool {
                     "reviews",
                     "reviewThreads",
                     "issues/",
+                    ".body",
                     "/notes",
                     "discussions",
                 ])
@@ -192,7 +244,7 @@ fn reads_a_task(step: &Step, asked: &str) -> bool {
             ["issue" | "pr" | "mr", "view" | "show", ..],
         ) => !step.has(&["--json"]) || mentions(&["body", "comments", "reviews", "Reviews"]),
         ("gh", ["run", "view", ..]) => step.has(&["--log-failed"]),
-        ("bd" | "br", ["show", ..]) => true,
+        ("bd" | "br", ["show", ..]) | ("acli", ["jira", _, "view", ..]) => true,
         ("curl" | "wget", _) => step.operands().any(|word| is_named_page(word, asked)),
         _ => false,
     }
@@ -221,71 +273,4 @@ fn names(asked: &str, name: &str) -> bool {
         |text| str::split(text, |c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty());
     asked.contains(name.rsplit('/').next().unwrap_or(name))
         || numbers(name).any(|number| numbers(asked).any(|it| it == number))
-}
-
-/// Its lines that say something.
-pub(crate) fn excerpt(source: &Source) -> Vec<String> {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        any_of(&[
-            r"(?s:<!--.*?-->|<picture>.*?</picture>)|!\[[^\]]*\]\([^)]*\)",
-            r"</?(?:a|b|br|content|details|div|h[1-6]|img|li|p|span|sub|summary|sup|ul)(?: [^>]*)?/?>",
-            r"(?m)^ *[0-9]+(?:→|\t|: )|^<(?:path|type)>.*",
-            r"^(?:state|author|labels|assignees|reviewers|projects|milestone|number|comments|association|edited|status|additions|deletions|auto-merge):\t.*",
-        ])
-    });
-    static FURNITURE: LazyLock<Regex> = LazyLock::new(|| {
-        any_of(&[
-            r"(?s:<head>.*?</head>|<script.*?</script>|<style.*?</style>|<nav.*?</nav>|<svg.*?</svg>)",
-            r"</?[a-zA-Z!][^<>]*>|\]\([^)]*\)|(?m)^[ -]*\[",
-        ])
-    });
-    let output = source.call.output.as_str();
-    let text = match source.kind {
-        SourceKind::File => output.into(),
-        SourceKind::Log => failure_in_log(output).into(),
-        _ if output.trim_start().starts_with(['{', '[']) && output.contains("\":") => {
-            written_fields(source.call).into()
-        }
-        SourceKind::Page => FURNITURE.replace_all(output, ""),
-        SourceKind::Thread => output.into(),
-    };
-    // A secret in JSON was escaped when the output was masked.
-    let text = scrub(MARKUP.replace_all(&text, "").into_owned());
-    let (mut lines, mut seen) = (Vec::new(), HashSet::new());
-    let is_long_page = source.kind == SourceKind::Page && text.len() > 2000;
-    for line in text
-        .lines()
-        .filter(|line| line.contains(char::is_alphanumeric) && !is_status_line(line))
-    {
-        let words: Vec<&str> = line.split_whitespace().collect();
-        // The short lines of a page are mostly its menus.
-        let is_menu = is_long_page && word_count(line) < 8 && !line.starts_with('#');
-        if !is_menu && lines.len() < 200 && seen.insert(line) && line != "null" {
-            lines.push(words.join(" "));
-        }
-    }
-    lines
-}
-
-fn failure_in_log(log: &str) -> String {
-    static STAMP: LazyLock<Regex> = LazyLock::new(|| regex(r"(?m)^[^\t\n]*\t[^\t\n]*\t[^ \n]*Z "));
-    super::excerpt::excerpt(&STAMP.replace_all(log, ""), 12).join("\n")
-}
-
-/// What people wrote in an answer in JSON, which may be cut short. One with no such text only reports a state.
-fn written_fields(call: &Call) -> String {
-    static FIELD: LazyLock<Regex> = LazyLock::new(|| {
-        regex(r#""(title|path|summary|body|description|content|text)" *: *("(?:[^"\\]|\\.)*")"#)
-    });
-    let (mut texts, mut has_body) = (Vec::new(), false);
-    for found in FIELD.captures_iter(&call.output) {
-        let text: String = serde_json::from_str(&found[2]).unwrap_or_default();
-        has_body |= !text.is_empty() && !matches!(&found[1], "title" | "path");
-        texts.push(text);
-    }
-    if has_body {
-        texts.join("\n")
-    } else {
-        String::new()
-    }
 }

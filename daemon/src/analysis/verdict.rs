@@ -8,7 +8,7 @@ use super::command::Command;
 use super::misfires::{misfire, missing_program};
 use super::runners;
 use crate::trace::Call;
-use crate::trace::shell::{Link, Step};
+use crate::trace::shell::{Effect, Link, Step};
 
 /// The host's outcome, or `Failed` where the output shows a failure that the exit code hides.
 pub(crate) fn outcome(call: &Call) -> Outcome {
@@ -23,9 +23,14 @@ fn hides_failure(command: &Command) -> bool {
     let Call {
         outcome, output, ..
     } = command.call;
+    let all_decide = |first: usize| {
+        let mut running =
+            (first..command.steps.len()).filter(|&at| command.steps[at].effect() == Effect::Runs);
+        command.decides_exit(first) && running.all(|at| command.decides_exit(at))
+    };
     match command.subject() {
         None => false,
-        Some(first) if *outcome == Outcome::Ok && command.decides_exit(first) => {
+        Some(first) if *outcome == Outcome::Ok && all_decide(first) => {
             command.is_check() && runners::shows_failing_test(output)
         }
         Some(_) => runners::shows_failure(output) || missing_program(command).is_some(),
@@ -47,13 +52,21 @@ pub(super) fn verdict(command: &Command) -> Outcome {
     // Those of `timeout`, and of a shell whose command got SIGINT, SIGKILL or SIGTERM.
     const STOPPED: [i32; 4] = [124, 130, 137, 143];
     let call = command.call;
-    if call.exit_code.is_some_and(|code| STOPPED.contains(&code))
-        && !runners::shows_failing_test(&call.output)
-    {
+    let echoed: Vec<Option<i32>> = command
+        .checks
+        .iter()
+        .map(|&at| command.echoed_code(at))
+        .collect();
+    let mut codes = echoed.iter().chain([&call.exit_code]).flatten();
+    if codes.any(|code| STOPPED.contains(code)) && !runners::shows_failing_test(&call.output) {
         return Outcome::Interrupted;
     }
     match call.outcome {
         outcome if !command.is_check() => outcome,
+        _ if echoed.iter().flatten().any(|&code| code != 0) => Outcome::Failed,
+        _ if echoed.iter().all(Option::is_some) && !runners::shows_failing_test(&call.output) => {
+            Outcome::Ok
+        }
         Outcome::Failed => after_failure(command),
         Outcome::Ok if command.checks.iter().all(|&at| command.decides_exit(at)) => Outcome::Ok,
         // A `!` command has no exit code in some hosts.

@@ -11,7 +11,7 @@ use crate::analysis::facts::{Facts, FileState, Finding};
 use crate::analysis::failures::{Failure, Sequel, Standing};
 use crate::analysis::files::{Changed, Changes};
 use crate::analysis::runs::Run;
-use crate::analysis::sources::{self, Source, SourceKind};
+use crate::analysis::sources::{Source, SourceKind};
 use crate::analysis::{Findings, excerpt};
 
 /// How many failures that are not open are worth a reader's time: those that nothing resolved, and tests that were mended.
@@ -64,14 +64,13 @@ pub(super) fn write(
 }
 
 fn write_source(sheet: &mut Sheet, source: &Source, place: usize) {
-    let lines = sources::excerpt(source);
     let with_text = |mut room: usize| {
         let mut text = format!(
             "- The task draws on {} {}:",
             code(&source.name),
             cite(source.call.number)
         );
-        for line in &lines {
+        for line in &source.lines {
             if room < 40 {
                 return text + "\n" + &tool_line("…");
             }
@@ -213,7 +212,12 @@ fn head(failure: &Failure, is_one_attempt: bool) -> String {
     if !at_base.is_empty() {
         head += &format!(", and the same way at base {}", cite_runs(&at_base));
     }
-    format!("{head}.{}", sequel(failure))
+    let cut = if last.call.is_cut {
+        " The end of its output was not kept."
+    } else {
+        ""
+    };
+    format!("{head}.{}{cut}", sequel(failure))
 }
 
 fn sequel(failure: &Failure) -> String {
@@ -230,7 +234,10 @@ fn sequel(failure: &Failure) -> String {
             name(run),
             when(run)
         ),
-        Some(Sequel::Changed(run)) => format!(" It failed differently {}.", when(run)),
+        Some(Sequel::Changed { run, pass }) => {
+            let end = pass.map_or_else(String::new, |pass| format!(", and passed {}", when(pass)));
+            format!(" It failed differently {}{end}.", when(run))
+        }
         Some(Sequel::Quiet(run)) => format!(" Its last run showed no verdict {}.", cite_run(run)),
         None if last.is_check() && !failure.is_open() => format!(
             " It was not run again, and {} followed.",

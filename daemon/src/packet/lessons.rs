@@ -103,7 +103,8 @@ fn tell(story: &Story) -> String {
             between(mended)
         ));
     }
-    let tests = match last.tests.is_empty() {
+    let is_named = |test: &&str| name(last).contains(test);
+    let tests = match last.tests.iter().all(is_named) {
         true => String::new(),
         false => format!(" ({})", listed(last.tests.iter().map(|test| code(test)), 2)),
     };

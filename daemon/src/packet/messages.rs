@@ -11,8 +11,10 @@ use crate::analysis::{self, Findings};
 use crate::trace::{Message, Offer, OfferKind, Origin};
 
 const LONGEST_COMMAND_BODY: usize = 8000;
-/// Of a proposal whose work is done.
+/// Of a proposal whose work is long done. A part of a longer one would mislead, so that is left out.
 const LONGEST_PAST_PROPOSAL: usize = 300;
+/// This many messages before the task may be needed to understand it.
+const RECENT: usize = 2;
 
 pub(super) struct Messages<'f, 'a> {
     findings: &'f Findings<'a>,
@@ -87,8 +89,14 @@ impl<'f, 'a> Messages<'f, 'a> {
         if !notes.is_empty() {
             sheet.fix(section, &format!(" ({})", notes.join(", ")));
         }
+        let is_long_done = at + RECENT < self.findings.requests.objective;
+        let is_spent = |offer: &Offer| {
+            is_long_done
+                && offer.kind == OfferKind::Proposal
+                && offer.text.len() > LONGEST_PAST_PROPOSAL
+        };
         let offer = accepted
-            .filter(|_| self.shows_accepted)
+            .filter(|offer| self.shows_accepted && !is_spent(offer))
             .map(|offer| (offer.kind, self.offer_lines(offer, is_done)));
         let words = if message.text.is_empty() {
             String::new()
@@ -108,10 +116,6 @@ impl<'f, 'a> Messages<'f, 'a> {
         let text = match offer.kind {
             OfferKind::Command if is_done => quote::clip(&offer.text, LONGEST_COMMAND_BODY / 4),
             OfferKind::Command => quote::clip(&offer.text, LONGEST_COMMAND_BODY),
-            OfferKind::Proposal if is_done && offer.text.len() > LONGEST_PAST_PROPOSAL => {
-                let closing = offer.text.rsplit("\n\n").next().unwrap_or_default();
-                quote::clip(closing, LONGEST_PAST_PROPOSAL)
-            }
             _ => offer.text,
         };
         if !self.shown.insert(text.clone()) && text.len() > LONGEST_PAST_PROPOSAL {

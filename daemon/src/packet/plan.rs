@@ -13,11 +13,19 @@ use crate::analysis::facts::Facts;
 /// Of paths in one line.
 const MOST_PATHS: usize = 8;
 
-pub(super) fn write_worktree(sheet: &mut Sheet, worktree: &str) {
-    let line = format!(
-        "- The work is in the worktree {}. Go there first: paths here start from it.\n",
-        whole_code(worktree)
-    );
+/// `moved_to` is the worktree that was restarted, if the session began outside it.
+pub(super) fn write_worktree(sheet: &mut Sheet, moved_to: Option<&str>, findings: &Findings) {
+    let line = match (moved_to, &findings.files.worktree) {
+        (Some(worktree), _) => format!(
+            "- The work is in the worktree {}. Go there first: paths here start from it.\n",
+            whole_code(worktree)
+        ),
+        (None, Some(worktree)) => format!(
+            "- The last edits were made in another worktree, {}. Look at its state first.\n",
+            whole_code(worktree)
+        ),
+        (None, None) => return,
+    };
     sheet.fix(Section::RetryPlan, &line);
 }
 

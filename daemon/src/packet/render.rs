@@ -33,9 +33,8 @@ impl History {
         recalled.inspect(|it| recall::write_paraphrase(&mut sheet, it));
         messages.write_task(&mut sheet);
         let moved = self.attempts.last().filter(|last| last.has_moved);
-        if let Some(worktree) = moved.and_then(|last| last.folder.as_deref()) {
-            plan::write_worktree(&mut sheet, worktree);
-        }
+        let moved_to = moved.and_then(|last| last.folder.as_deref());
+        plan::write_worktree(&mut sheet, moved_to, &findings);
         plan::write_start(&mut sheet, &facts, &findings);
         first.into_iter().for_each(|item| sheet.add(item));
         messages.write_earlier(&mut sheet);

@@ -76,5 +76,6 @@ fn unquoted(prompt: &str) -> String {
 fn without_file_tags(prompt: &str) -> Option<String> {
     let (_, rest) = prompt.strip_prefix("<file name=")?.split_once('\n')?;
     let (packet, words) = rest.rsplit_once("</file>")?;
-    Some(format!("{}\n{}", words.trim(), packet.trim()))
+    let prompt = format!("{}\n{}", words.trim(), packet.trim());
+    Some(prompt.trim_start().into())
 }

@@ -1,5 +1,6 @@
 //! What the hosts' own names and phrases say about a call, so that nothing outside this folder need know them.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -26,6 +27,17 @@ impl Call {
     pub(crate) fn is_silent(&self) -> bool {
         let says_nothing = |line: &str| line.trim().is_empty() || is_status_line(line);
         self.output.lines().all(says_nothing)
+    }
+
+    /// The output of a read, without the line numbers and tags that the host put around the file's text.
+    pub(crate) fn file_text(&self) -> Cow<'_, str> {
+        static FRAME: LazyLock<Regex> = LazyLock::new(|| {
+            any_of(&[
+                r"(?m)^ *[0-9]+(?:→|\t|: )",
+                r"^<(?:path|type)>.*|</?content>|^\(End of file.*",
+            ])
+        });
+        FRAME.replace_all(&self.output, "")
     }
 
     /// Whether this edit may have made the file.

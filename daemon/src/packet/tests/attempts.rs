@@ -182,3 +182,24 @@ fn a_later_versions_fields_and_kinds_do_not_stop_a_task_from_loading() {
         (vec!["U1 Go.".into()], "seen".into())
     );
 }
+
+#[test]
+fn a_packet_of_the_first_release_is_read_back() {
+    let task = asked(include_str!("first-release.md"))
+        .edit("b")
+        .fail()
+        .task();
+    assert_eq!(
+        texts(&task),
+        [
+            "U1 Dates with four-digit years come out wrong. Fix the parser.",
+            "U2 B, and keep the public API.",
+            "U3 Look at the lexer first.",
+        ]
+    );
+    assert_has(&output(&task, "T8"), "rg: command not found");
+    let packet = task.render(DEFAULT_BUDGET);
+    assert_has(section(&packet, "Objective"), "> Dates with");
+    assert_has(&packet, "[T11] `cargo test` failed");
+    assert_has(&packet, "The same failure [T3] [T6] [T9] survived");
+}

@@ -1,5 +1,6 @@
 //! The retry is told only what is so, and asked only what can be run.
 
+use super::super::{DEFAULT_BUDGET, Facts, History};
 use super::{FAILS, PASSES, Session, asked, assert_has, assert_lacks, section};
 
 fn edited() -> Session {
@@ -40,6 +41,22 @@ fn a_run_that_misfired_neither_failed_nor_passed() {
             0,
         ),
         ("sed -n 1p gone && make", "sed: can't read gone", 2),
+        (
+            "go test ./e2e",
+            "package e2e: build constraints exclude all Go files in e2e",
+            1,
+        ),
+        (
+            "go test ./... | tail",
+            "go: a@v1: dial tcp: lookup example.com: i/o timeout",
+            0,
+        ),
+        ("./test.sh", "bash: ./test.sh: Permission denied", 126),
+        (
+            "tsc -p gone.json",
+            "error TS5058: The specified path does not exist",
+            1,
+        ),
         ("golangci-lint version", "v2", 0),
         ("npm ci", "npm error code EUSAGE", 1),
         ("/tmp/app-test nonsense", "Error: no", 1),
@@ -177,4 +194,82 @@ fn a_worktree_in_a_temporary_folder_is_no_scratch() {
         &test(test(asked("Go.")).edit("/tmp/copy/a")).packet(),
         "survived an edit",
     );
+}
+
+#[test]
+fn a_check_may_report_its_own_exit_code() {
+    for (command, output, wanted) in [
+        ("make >/tmp/log; echo \"exit=$?\"", "exit=0", " passed "),
+        ("make >/tmp/log; echo \"exit=$?\"", "exit=2", " failed "),
+        (
+            "make | tail -1; echo \"exit=$?\"",
+            "cc a.c\nexit=0",
+            " no verdict ",
+        ),
+        (
+            "make | tail -1; echo \"exit=${PIPESTATUS[0]}\"",
+            "cc a.c\nexit=2",
+            " failed ",
+        ),
+        ("make && echo BUILT; ls", "cc a.c\nBUILT\na", " passed "),
+        ("make && echo BUILT; ls", "cc a.c\na", " no verdict "),
+        (
+            "make | tail -1 && echo BUILT",
+            "cc a.c\nBUILT",
+            " no verdict ",
+        ),
+        (
+            "make && git commit -a | tail -1",
+            "1 file changed",
+            " passed ",
+        ),
+    ] {
+        let packet = edited().run(command, output, 0).packet();
+        assert_has(section(&packet, "Verification"), wanted);
+    }
+}
+
+#[test]
+fn a_block_is_told_until_the_check_gets_through() {
+    let blocked = || edited().run("cargo test", "Read-only file system", 1);
+    assert_has(&blocked().packet(), "was blocked");
+    assert_lacks(&blocked().fail().packet(), "was blocked");
+}
+
+#[test]
+fn a_failure_that_changed_and_then_passed_says_both() {
+    let session = edited()
+        .fail()
+        .edit("a")
+        .run("cargo test", "test other ... FAILED", 101);
+    assert_has(
+        &session.edit("a").pass().packet(),
+        "It failed differently later [T4], and passed later [T6].",
+    );
+}
+
+#[test]
+fn edits_in_another_worktree_are_said_to_lie_there() {
+    let elsewhere = "another worktree, `../copy`";
+    let tested = asked("Go.")
+        .run("cd ../copy && cargo test", PASSES, 0)
+        .edit("../copy/src/a");
+    assert_has(&tested.packet(), elsewhere);
+    assert_lacks(&tested.edit("a").packet(), elsewhere);
+    assert_has(
+        &asked("Go.").edit(".tool/worktrees/fix/src/a").packet(),
+        "another worktree, `.tool/worktrees/fix`",
+    );
+    assert_lacks(
+        &asked("Go.").edit("src/worktrees/list/a").packet(),
+        "another worktree",
+    );
+}
+
+#[test]
+fn an_excerpt_says_when_the_host_cut_the_output() {
+    let mut trace = edited().fail().trace();
+    trace.tools[1].is_cut = true;
+    let packet = History::build(None, Some(trace), "", Facts::default()).render(DEFAULT_BUDGET);
+    assert_has(&packet, "The end of its output was not kept.");
 }

@@ -31,6 +31,34 @@ fn the_objective_is_the_first_real_request_after_finished_work() {
         (asked("/modle").say("pull main").say(first), first),
         (asked("hello"), "hello"),
         (
+            asked("In which file are dates parsed?")
+                .say(first)
+                .edit("a"),
+            first,
+        ),
+        (
+            asked("Why is the year wrong?").say(first).edit("a"),
+            "Why is the year wrong?",
+        ),
+        (
+            delivered()
+                .prose("Shall I write the tests next?")
+                .say("yes")
+                .edit("b"),
+            first,
+        ),
+        (
+            edited()
+                .run(
+                    "git rebase --continue",
+                    "Successfully rebased and updated refs/heads/fix.",
+                    0,
+                )
+                .run("git push", PUSHED, 0)
+                .say(next),
+            next,
+        ),
+        (
             asked(first).run("git push", PUSHED, 0).say(next).edit("b"),
             first,
         ),
@@ -115,7 +143,12 @@ fn the_latest_request_is_quoted_at_the_top_of_a_long_list() {
     let steps = (0..40).fold(asked("Build the theme."), |session, step| {
         session.say(&format!("Darken colour {step}.")).edit("a")
     });
-    let packet = steps.say("continue").say("thanks").packet();
+    let packet = steps
+        .say("stop")
+        .say("continue")
+        .say("Give a summary of what you did.")
+        .say("thanks")
+        .packet();
     assert_has(
         section(&packet, "Objective"),
         "[U41], under Requirements: “Darken colour 39.”",
@@ -146,6 +179,27 @@ fn only_words_that_the_user_took_up_are_shown() {
         (options, "what is option B?", ""),
         ("THEORY. Tabs or spaces?", "spaces", "Tabs or spaces?"),
         ("What would you like to do?", "Fix CI", ""),
+        ("THEORY: all tests pass.", "can we make it wider?", ""),
+        (
+            "THEORY: the lock.",
+            "1. my disks are slow, does that matter?",
+            "",
+        ),
+        (
+            "Sort at load. Would you like me to start implementing?",
+            "yes",
+            "Sort at load. Would you like me to start implementing?",
+        ),
+        (
+            "THEORY.\n\nShould it hold:\n1. Keys\n2. Rows\n\nHUNCH.",
+            "no, it should hold the keys of all of the rows that were read since the last start",
+            "Should it hold:\n1. Keys\n2. Rows",
+        ),
+        (
+            "THEORY. Should the cache expire hourly?",
+            "The cache has to live for as long as the process does, and never expire at all",
+            "Should the cache expire hourly?",
+        ),
     ] {
         assert_eq!(
             accepted(&asked("It is slow.").prose(said).say(reply)),
@@ -175,6 +229,17 @@ fn of_a_long_proposal_the_chosen_item_is_kept() {
         "{all}"
     );
     assert!(one.chars().count() <= 1500 && all.chars().count() <= 1500);
+}
+
+#[test]
+fn a_plan_that_the_user_adopts_by_name_is_whole() {
+    let plan = format!(
+        "1. First\n{}2. Last\nShall I write out each function?",
+        "More.\n".repeat(400)
+    );
+    let after = |reply| accepted(&asked("Plan it.").prose(&plan).say(reply));
+    assert_eq!(after("call it seed, and go with the plan"), plan);
+    assert_lacks(&after("Please implement the plan in docs/old.md"), "First");
 }
 
 #[test]
@@ -247,13 +312,23 @@ fn a_deed_stands_under_its_message_only_if_it_was_done() {
             0,
             "changed, outside the project's folder, `~/.zshrc` [T1]",
         ),
+        ("cp a ~/.zshrc", "cp: a: No such file or directory", 1, ""),
+        ("gh pr merge 4 --auto", "", 0, "changed a pull request"),
+        (
+            "gh pr merge 4 -d",
+            "failed to run git: fatal: 'main' is in use",
+            1,
+            "may have merged",
+        ),
         ("echo 'git push'", "", 0, ""),
     ] {
         let session = match code {
-            -1 => asked("Ship it.").tool("bash", json!({ "command": command }), output, true),
-            _ => asked("Ship it.").run(command, output, code),
+            -1 => {
+                asked("Ship the parser.").tool("bash", json!({ "command": command }), output, true)
+            }
+            _ => asked("Ship the parser.").run(command, output, code),
         };
-        let packet = session.say("Add a test for it.").packet();
+        let packet = session.say("It needs a test.").packet();
         let deeds = section(&packet, "Objective")
             .split_once("- Already done: ")
             .map_or("", |(_, deeds)| deeds);
@@ -275,6 +350,7 @@ fn a_deed_stands_under_its_message_only_if_it_was_done() {
 #[test]
 fn what_the_task_was_read_from_is_cited_with_its_words() {
     let comments = json!([{ "id": 1, "path": "a.go", "diff_hunk": "NOISE", "body": "Reject\nnegative mass." }]).to_string();
+    let theory = "The scale is surely to blame for all of it.";
     let go = || asked("See https://example.com/spec and docs/plan.md.");
     let fetch = |url| {
         go().tool(
@@ -294,6 +370,12 @@ fn what_the_task_was_read_from_is_cited_with_its_words() {
             0,
         ),
         go().run("cat docs/plan.md", "negative mass.", 0),
+        go().run("cat specs/mass.md", "negative mass.", 0),
+        go().run(
+            "curl https://example.com/spec",
+            "NOISE\n# Spec\n[negative](/n) mass.",
+            0,
+        ),
         fetch("https://example.com/spec"),
     ] {
         let packet = session.edit("a").packet();
@@ -307,6 +389,12 @@ fn what_the_task_was_read_from_is_cited_with_its_words() {
             .run("gh pr view", "PROSE", 0),
         go().edit("docs/plan.md")
             .run("cat docs/plan.md", "PROSE", 0),
+        go().read("a").run("cat specs/mass.md", "negative mass.", 0),
+        go().run(&format!("bd create -d '{theory}'"), "", 0)
+            .run("bd show 1", theory, 0),
+        go().run(&format!("gh pr create --body '{theory}'"), "", 0)
+            .say("Go on.")
+            .run("gh pr view", theory, 0),
         fetch("https://example.com/other"),
     ] {
         assert_lacks(&session.packet(), "draws on");

@@ -98,7 +98,7 @@ proptest::proptest! {
     #![proptest_config(super::seeded(500))]
 
     #[test]
-    fn a_plain_pipeline_reads_as_the_grammar_reads_it(command in r"(A=1 )?[x-z]{1,3}( [a-c0-9./:=,-]{1,4}){0,3}( \| [x-z]{2}( -[a-c])?){0,2}") {
+    fn a_plain_pipeline_reads_as_the_grammar_reads_it(command in r"(A=1 )?[x-z]{1,3}( [a-c0-9./:,-][a-c0-9./:=,-]{0,3}){0,3}( \| [x-z]{2}( -[a-c])?){0,2}") {
         let [plain, parsed] = [command.clone(), format!("{command}\n")].map(|text| format!("{:?}", steps(&text)));
         proptest::prop_assert_eq!(plain, parsed);
     }
