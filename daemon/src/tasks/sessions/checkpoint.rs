@@ -29,7 +29,13 @@ pub(crate) fn checkpoint(
         transcript: request.transcript.clone(),
         ..Start::default()
     };
-    let mut attempt = match Attempt::chosen(worktree, request.session.as_deref())? {
+    let is_typed = request.moment == Moment::Manual && request.host.is_none();
+    let find = if is_typed {
+        Attempt::meant
+    } else {
+        Attempt::chosen
+    };
+    let mut attempt = match find(worktree, request.session.as_deref())? {
         Some(known) => known,
         None => begin(worktree, &identity, None)?,
     };

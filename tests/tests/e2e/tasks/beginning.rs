@@ -142,6 +142,8 @@ fn a_session_is_named_by_a_unique_prefix_and_an_unknown_one_is_an_error() {
         assert_eq!(lab.ask_error(3, &with("ab"))["code"], "ambiguous_session");
         lab.ask_error(3, &with("x"));
     }
+    lab.sh("echo x >>a");
+    assert_eq!(lab.ask(&["checkpoint", "--session", "abc"])["number"], 1);
     assert_eq!(
         lab.ask_error(3, &["refactor", "-y", "--session", "x", "BASE=HEAD"])["code"],
         "no_session"
