@@ -20,7 +20,10 @@ const OPTIONS: [(&str, &str); 10] = [
     ("BASE=<rev>", "Go to that commit instead"),
     ("--keep PATH", "Leave this path as it is"),
     ("--keep-files", "Change no file: only a fresh session"),
-    ("--keep-between-turns", "In a conflict, your own edits win"),
+    (
+        "--keep-between-turns",
+        "Where your edits conflict, keep both",
+    ),
     ("--all", "Also take back your edits, commits and pulls"),
     ("--clean", "Also set aside the work that it began with"),
     ("--", "End the options: all the rest is words"),

@@ -10,7 +10,7 @@ pub(super) const SUBCOMMANDS: [&str; 7] = [
 ];
 
 /// What people call our commands elsewhere.
-const SYNONYMS: [(&str, &str); 14] = [
+const SYNONYMS: [(&str, &str); 12] = [
     ("redo", "undo"),
     ("revert", "undo"),
     ("cancel", "undo"),
@@ -21,11 +21,12 @@ const SYNONYMS: [(&str, &str); 14] = [
     ("turns", "timeline"),
     ("ls", "list"),
     ("backups", "list"),
-    ("recover", "list"),
-    ("restore", "list"),
     ("plan", "--dry-run"),
     ("preview", "--dry-run"),
 ];
+
+/// `list` names these, but they are typed in a terminal.
+const RECOVER_WORDS: [&str; 6] = ["recover", "restore", "diff", "show", "prune", "latest"];
 
 const TERMINAL_COMMANDS: [&str; 8] = [
     "bisect",
@@ -75,14 +76,20 @@ pub(crate) fn refuse_mistyped_command(words: &[&str], medium: Medium) -> Result<
     let lowered = first.to_lowercase();
     let bare = lowered.trim_matches(|it: char| it.is_ascii_punctuation());
     let number = others.iter().find_map(|word| word.parse::<u64>().ok());
-    let is_alone = others.is_empty() || (others.len() == 1 && number.is_some());
+    let is_alone = match others {
+        [] => true,
+        [other] => number.is_some() || is_numbered(other, ['T', 'U']),
+        _ => false,
+    };
     let meant = match bare {
         "undo" => Some("undo".into()),
+        "bisect" => likely_meaning(bare),
         "rewind" if number.is_some() || others.len() <= 2 => Some("rewind".into()),
         _ if SUBCOMMANDS.contains(&bare) && others.len() <= 1 => Some(bare.into()),
+        _ if words.iter().all(|word| is_about_backups(word)) => Some("list".into()),
         _ if first.starts_with(BASE) => None,
         _ if lowered.starts_with("base=") => Some(format!("{BASE}<rev>")),
-        _ if others.len() == 1 && number.is_none() => {
+        _ if others.len() == 1 && !is_alone => {
             let dashed = format!("--{bare}-{}", others[0].to_lowercase());
             options::named(&dashed).map(|_| dashed)
         }
@@ -98,6 +105,18 @@ pub(crate) fn refuse_mistyped_command(words: &[&str], medium: Medium) -> Result<
         meant += &number.map_or(" N".into(), |number| format!(" {number}"));
     }
     Err(refusal(unclear(first), Some(medium.command(&meant))))
+}
+
+/// As in `recover restore @2`.
+fn is_about_backups(word: &str) -> bool {
+    let word = word.to_lowercase();
+    word == "list" || RECOVER_WORDS.contains(&word.as_str()) || is_numbered(&word, ['@'])
+}
+
+/// As a row is in `@2`, and a tool call in `T12`.
+fn is_numbered<const N: usize>(word: &str, marks: [char; N]) -> bool {
+    let digits = word.strip_prefix(marks);
+    digits.is_some_and(|digits| digits.parse::<u64>().is_ok())
 }
 
 /// Refuses one of our options among the words. Another program's is part of what the user has to say.

@@ -3,8 +3,8 @@
 
 use jiff::Timestamp;
 use pi_refactor_protocol::{
-    Action, Apply, Code, Error, ErrorKind, ListBackups, Move, Moved, OsText, Plan, PlanMove,
-    Rewind, SessionInfo, ShowTimeline, Source, Status,
+    Action, Apply, Brief, Code, Error, ErrorKind, ListBackups, Move, Moved, OsText, Plan, PlanMove,
+    Restart, Rewind, SessionInfo, ShowTimeline, Source, Status,
 };
 use serde::Serialize;
 
@@ -14,6 +14,9 @@ use super::{draft, help, questions};
 use crate::context::Context;
 use crate::output::{escape, escape_lines, plain};
 use crate::render;
+
+/// Copilot's extension knows it by its first three words.
+const HOW_TO_LAND: &str = "Now type /clear, then any message. That session opens on the packet.";
 
 /// Who changes to the next session.
 #[derive(Clone, Copy, PartialEq)]
@@ -106,6 +109,11 @@ impl Caller {
         let command = grammar::parse(self.name, typed)?;
         let context = &Context::new(true, None)?;
         let text = match command {
+            Command::Move(_) if typed.trim().is_empty() && self.is_repeated(context)? => {
+                format!(
+                    "This task has been restarted already, so nothing was changed.\n{HOW_TO_LAND}"
+                )
+            }
             Command::Move(order) => return self.make_move(context, order),
             Command::Help => help::text(self.name, self.has_dialogs),
             Command::Timeline => self.timeline(context)?,
@@ -114,6 +122,22 @@ impl Caller {
             Command::Packet(order) => self.packet(context, order)?,
         };
         Ok(Reply::saying(&text))
+    }
+
+    /// Whether this session's packet waits, and a restart would add nothing to it. Its empty backup would stand between
+    /// the attempt and `undo`.
+    fn is_repeated(&self, context: &Context) -> Result<bool, Error> {
+        let Some(session) = self.source.session.clone() else {
+            return Ok(false);
+        };
+        let cwd = self.cwd.clone();
+        let briefing = context.call(&Brief { cwd, session }).unwrap_or_default();
+        if briefing.waiting_packet.is_none() || self.landing == Landing::ByAdapter {
+            return Ok(false);
+        }
+        let plan = context.call(&self.plan_request(Action::Restart(Restart::default())))?;
+        let is_at_base = plan.changes.files.is_empty() && plan.changes.commit_count == 0;
+        Ok(is_at_base && draft::edited(context, &plan)?.packet.is_none())
     }
 
     fn timeline(&self, context: &Context) -> Result<String, Error> {
@@ -250,9 +274,7 @@ impl Caller {
             packet_file: moved.packet_file.unwrap_or_default(),
         });
         if self.landing == Landing::ByUser {
-            reply.add_line(
-                "Now type /clear, then any message, such as \"go\". The new session opens on the packet.",
-            );
+            reply.add_line(HOW_TO_LAND);
         }
     }
 

@@ -79,10 +79,11 @@ fn a_start_that_fires_again_keeps_the_base() {
 #[test]
 fn the_commands_options_choose_what_goes_back() {
     for (options, files) in [
-        ("", "a:base before:mine"),
+        ("", "a:base before:mine between:mine"),
         ("--clean", "a:base"),
         ("BASE=HEAD", "a:base"),
-        ("--keep a", "a:two before:mine"),
+        ("--keep a", "a:two before:mine between:mine"),
+        ("--all", "a:base before:mine"),
         ("--keep-between-turns", "a:base before:mine between:mine"),
         ("--from 2", "a:one before:mine between:mine"),
     ] {

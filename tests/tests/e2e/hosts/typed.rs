@@ -147,6 +147,25 @@ fn a_packet_stops_waiting_once_the_user_has_stayed_in_the_old_conversation() {
 }
 
 #[test]
+fn the_command_typed_twice_restarts_once_unless_it_adds_something() {
+    let lab = two_turns();
+    typed(&lab, "");
+    let reply = typed(&lab, "");
+    assert!(reply.contains("already") && reply.contains("/clear"));
+    typed(&lab, "undo");
+    assert_eq!(lab.sh("cat a"), "two");
+
+    typed(&lab, "be brief");
+    typed(&lab, "use tabs");
+    edit_packet(&lab);
+    assert!(typed(&lab, "").contains("the one that you edited"));
+    let packet = next_packet(&lab);
+    for wanted in ["> be brief", "> use tabs", "Mind the lexer."] {
+        assert!(packet.contains(wanted), "{packet}");
+    }
+}
+
+#[test]
 fn the_host_that_we_launch_takes_the_packet_at_its_start() {
     let lab = lab_without_hosts();
     lab.sh(BEGIN);
