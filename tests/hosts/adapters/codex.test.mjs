@@ -4,6 +4,7 @@ import { test } from "node:test";
 import { binary } from "../support/sandbox.mjs";
 import { hasTmux, Terminal } from "../support/terminal.mjs";
 import { agentRequests, codex, setUp } from "./hosts.mjs";
+import { Sitting } from "./sitting.mjs";
 import * as task from "./task.mjs";
 
 test("$refactor restarts with no model call, and the packet waits through an unrelated session", async (t) => {
@@ -66,7 +67,7 @@ test("on Codex's screen: Esc, a refusal, a dry run, a restart, /clear and an und
   await codex.approveHooks(sandbox);
   const base = task.scriptDrift(codex, sandbox, model);
   const terminal = new Terminal(sandbox, ["codex"], { rows: 120, columns: 160 });
-  await terminal.sees("Ask Codex");
+  await terminal.sees(codex.ready);
   await task.enter(terminal, task.REQUEST);
   await terminal.sees(task.DRIFTED);
   await task.endedTurns(sandbox, 1);
@@ -88,7 +89,7 @@ test("on Codex's screen: Esc, a refusal, a dry run, a restart, /clear and an und
   task.assertAtBase(sandbox, base);
   model.script("Starting afresh.");
   await task.enter(terminal, "/clear");
-  await terminal.sees(/^(?![^]*Now type)[^]*Ask Codex/);
+  await terminal.sees(codex.cleared);
   await task.enter(terminal, "go ahead");
   task.assertOpensOnPacket(sandbox, await task.agentRequest(model, 4), task.REQUEST, "Think it over", "be brief");
   await terminal.sees("Starting afresh.");
@@ -102,4 +103,15 @@ test("on Codex's screen: Esc, a refusal, a dry run, a restart, /clear and an und
   await terminal.sees("To go back to that conversation");
   task.assertDrifted(sandbox);
   assert.equal(agentRequests(model).length, 4);
+});
+
+test("a session that is not opened by /clear tells its user that a packet waits", { skip: !hasTmux }, async (t) => {
+  const user = await Sitting.begin(t, codex);
+  await user.turn(task.REQUEST, "echo wrong > app.txt");
+  await user.type();
+  await user.terminal.sees("Now type /clear");
+  user.model.script("Unrelated.");
+  const other = new Terminal(user.sandbox, ["codex", "Explain the build"]);
+  await other.sees(/A packet waits to restart "Make app\.txt[^]*Unrelated/);
+  assert.ok(!task.allText(agentRequests(user.model).at(-1).body).includes(task.REQUEST));
 });

@@ -11,14 +11,14 @@ import * as task from "./task.mjs";
 const settingsFile = (sandbox) => path.join(sandbox.home, ".copilot/settings.json");
 
 /** Codex's skill has our command's name too, and Copilot reads its folder. */
-async function drifted(t, settings) {
+async function drifted(t, settings, size = { rows: 70 }) {
   const { sandbox, model } = await setUp(t, [copilot, codex]);
   if (settings) sandbox.write(settingsFile(sandbox), settings);
   const base = task.scriptDrift(copilot, sandbox, model);
-  const terminal = new Terminal(sandbox, ["copilot", "--allow-all-tools", "-i", task.REQUEST], { rows: 70 });
+  const terminal = new Terminal(sandbox, ["copilot", "--allow-all-tools", "-i", task.REQUEST], size);
   await terminal.sees(task.DRIFTED);
   await task.endedTurns(sandbox, 1);
-  await terminal.sees("/ commands");
+  await terminal.sees(copilot.ready);
   return { sandbox, model, terminal, base };
 }
 
@@ -37,7 +37,7 @@ test("/refactor, /clear and any message open a session on the packet, and undo c
   assert.ok(!task.allText(agentRequests(model)[2].body).includes(task.REQUEST), "another launch took the packet");
 
   await task.enter(terminal, "/clear");
-  await terminal.sees("Started a fresh session");
+  await terminal.sees(copilot.cleared);
   await task.enter(terminal, "go on");
   await terminal.sees("Starting afresh.");
   await terminal.sees("pi-refactor gave this session the packet");
@@ -49,6 +49,27 @@ test("/refactor, /clear and any message open a session on the packet, and undo c
   await terminal.sees("/resume");
   task.assertDrifted(sandbox);
   assert.equal(sandbox.read(settingsFile(sandbox)), undefined);
+});
+
+test("the lists fit 80 columns, and after a rewind the model is told", { skip: !hasTmux }, async (t) => {
+  const { sandbox, model, terminal, base } = await drifted(t, undefined, { rows: 200, columns: 80 });
+  for (const [command, shown] of [
+    ["help", "Show the packet, in a file that you can edit"],
+    ["status", "Checkpoints"],
+    ["packet", "You may edit"],
+    ["rewind 1", "could not be cut"],
+    ["list", "goes to the newest"],
+  ]) {
+    await task.enter(terminal, `/refactor ${command}`);
+    await terminal.sees(shown);
+  }
+  task.assertAtBase(sandbox, base);
+
+  model.script("Noted.");
+  await task.enter(terminal, "Carry on");
+  const sent = task.allText((await task.agentRequest(model, 3)).body);
+  assert.match(sent, /\[pi-refactor\] The files went back in a rewind/);
+  assert.doesNotMatch(sent, /You may edit|\(pi-refactor\)/);
 });
 
 test("with experimental features on, the sessions change by themselves", { skip: !hasTmux }, async (t) => {
@@ -84,7 +105,8 @@ test("neither a fork nor a sub-agent moves the base", { skip: !hasTmux }, async 
 
 test("the agent's shell finds its own session, and doctor finds hooks that are off", async (t) => {
   const { sandbox, model } = await setUp(t, [copilot]);
-  model.script({ tools: [copilot.shell(`${binary} --json packet > packet.json`)] }, "Done.");
+  sandbox.env.PATH = [path.dirname(binary), sandbox.env.PATH].join(path.delimiter);
+  model.script({ tools: [copilot.shell("pi-refactor --json packet > packet.json")] }, "Done.");
   await copilot.say(sandbox, task.REQUEST);
   assert.equal(JSON.parse(sandbox.read("packet.json")).users[0].text, task.REQUEST);
 

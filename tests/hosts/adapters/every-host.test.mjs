@@ -1,4 +1,4 @@
-/** What the Codex, OpenCode and Claude Code adapters all promise. */
+/** What the adapters all promise, tried with no screen. pi has tests of its own. */
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";

@@ -32,8 +32,14 @@ async function succeed(run) {
 
 const firstEvent = ({ stdout }) => JSON.parse(stdout.split("\n")[0]);
 
+// A host's `ready` is on its screen once it takes a prompt. Where the user has to type `/clear`, `cleared` shows its end.
+
 export const codex = {
   name: "codex",
+  command: "$refactor",
+  ready: "Ask Codex",
+  cleared: /^(?![^]*Now type)[^]*Ask Codex/,
+  resume: ({ id }) => ["codex", "resume", id],
   shell: (cmd) => ({ name: "exec_command", input: { cmd, login: false, yield_time_ms: 30_000 } }),
   create(file, text) {
     return this.shell(`echo ${text} > ${file}`);
@@ -98,6 +104,9 @@ trust_level = "trusted"
 
 export const opencode = {
   name: "opencode",
+  command: "/refactor",
+  ready: "ctrl+p",
+  resume: ({ id }) => ["opencode", "--session", id],
   shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
   create: (filePath, content) => ({ name: "write", input: { filePath, content } }),
   revokePermissions(sandbox) {
@@ -130,6 +139,9 @@ export const opencode = {
 
 export const claude = {
   name: "claude",
+  command: "/refactor",
+  ready: "accept edits",
+  resume: ({ id }) => ["claude", "--resume", id],
   shell: (command) => ({ name: "Bash", input: { command } }),
   create: (file_path, content) => ({ name: "Write", input: { file_path, content } }),
   revokePermissions(sandbox) {
@@ -173,6 +185,9 @@ export const claude = {
 
 export const pi = {
   name: "pi",
+  command: "/refactor",
+  ready: "[Extensions]",
+  resume: ({ transcript }) => ["pi", "--session", transcript],
   shell: (command) => ({ name: "bash", input: { command } }),
   create: (path, content) => ({ name: "write", input: { path, content } }),
   configure(sandbox, url) {
@@ -188,6 +203,11 @@ export const pi = {
 
 export const copilot = {
   name: "copilot",
+  command: "/refactor",
+  ready: "/ commands",
+  /** It can lose a prompt that is sent sooner. */
+  cleared: /Started a fresh session[^]*MCP Servers reloaded[^]*\/ commands/,
+  resume: ({ id }) => ["copilot", "--resume", id],
   shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
   create: (path, file_text) => ({ name: "create", input: { path, file_text } }),
   configure(sandbox, url) {
@@ -207,3 +227,5 @@ export const copilot = {
     return JSON.parse(stdout.trim().split("\n").at(-1)).sessionId;
   },
 };
+
+export const everyHost = [pi, claude, opencode, codex, copilot];

@@ -2,17 +2,16 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { test } from "node:test";
-import { hasTmux, Terminal } from "../support/terminal.mjs";
-import { until } from "../support/until.mjs";
-import { agentRequests, claude, codex, opencode, pi, setUp } from "./hosts.mjs";
-import { allText, endedTurns, enter } from "./task.mjs";
+import { hasTmux } from "../support/terminal.mjs";
+import { agentRequests, everyHost, pi } from "./hosts.mjs";
+import { Sitting } from "./sitting.mjs";
+import { allText } from "./task.mjs";
 
-async function clear(terminal) {
-  await terminal.sees("Now type /clear");
-  await enter(terminal, "/clear");
-  await terminal.sees(/^(?![^]*Now type)[^]*Ask Codex/);
-  await enter(terminal, "go ahead");
-}
+const GREETING_TEST = `import assert from "node:assert";
+import fs from "node:fs";
+import { test } from "node:test";
+test("greets_kindly", () => assert.ok(fs.readFileSync("app.txt", "utf8").includes("hello"), "no greeting"));
+`;
 
 function pullFromTeammate(sandbox) {
   const theirs = path.join(sandbox.root, "theirs");
@@ -24,61 +23,51 @@ function pullFromTeammate(sandbox) {
   sandbox.git("pull", "origin", "feature");
 }
 
-for (const { host, ready, name = "/refactor", flags = "", land } of [
-  { host: pi, ready: "[Extensions]", flags: " --yes --plain" },
-  { host: claude, ready: "accept edits" },
-  { host: opencode, ready: "ctrl+p" },
-  { host: codex, ready: "Ask Codex", name: "$refactor", land: clear },
-]) {
-  test(`${host.name}: a restart spares a spec, a finished task and a pull`, { skip: !hasTmux }, async (t) => {
-    const { sandbox, model } = await setUp(t, [host]);
-    await host.approveHooks?.(sandbox);
-    const terminal = new Terminal(sandbox, [host.name], { rows: 200, columns: 80 });
-    let [answers, turns] = [0, 0];
-    const answer = async (command, begin) => {
-      const text = `Answer ${++answers}.`;
-      model.script({ tools: [host.shell(command)] }, text);
-      await begin();
-      await terminal.sees(text);
-      await endedTurns(sandbox, ++turns);
-    };
-    const turn = (prompt, command) => answer(command, () => enter(terminal, prompt));
-    const restart = (command, options = "") => {
-      turns = 0;
-      return answer(command, async () => {
-        await enter(terminal, name + options + flags);
-        await land?.(terminal);
-      });
-    };
+const lastSent = (model) => allText(agentRequests(model).at(-1).body);
 
-    await terminal.sees(ready);
-    if (host === pi || host === claude) await until("the session's start", () => sandbox.refactor("status").session);
+for (const host of everyHost) {
+  test(`${host.name}: a restart spares a spec, a finished task and a pull`, { skip: !hasTmux }, async (t) => {
+    const user = await Sitting.begin(t, host);
+    const { sandbox, model } = user;
+
     sandbox.write("SPEC.md", "Greet.\n");
     sandbox.git("switch", "--create", "feature");
-    await turn("Implement SPEC.md", "echo wrong > app.txt; touch junk.txt");
-    await restart("cat SPEC.md > app.txt");
+    await user.turn("Implement SPEC.md", "echo wrong > app.txt; touch junk.txt");
+    assert.doesNotMatch(lastSent(model), /Restarts? this task|refactor --yes/, "the model is offered a restart");
+    await user.restart("", "cat SPEC.md > app.txt");
     assert.equal(sandbox.git("status", "--short", "--branch"), "## feature\n M app.txt\n?? SPEC.md");
 
     sandbox.git("add", ".");
     sandbox.git("commit", "--message=Greet");
-    await turn("Fix the parser", "echo wrong > parser.txt");
-    pullFromTeammate(sandbox);
-    await turn("Try again", "echo worse > parser.txt");
-    await restart("echo agent > app.txt");
+    await user.turn("Fix the parser", "echo wrong > parser.txt");
+    await user.takeABreak(() => pullFromTeammate(sandbox));
+    await user.turn("Try again", "echo worse > parser.txt");
+    await user.restart("", "echo agent > app.txt");
     assert.equal(sandbox.git("status", "--short", "--branch"), "## feature\n M app.txt");
     assert.equal(sandbox.git("log", "--format=%s"), "Theirs\nGreet\nBegin");
+    assert.match(lastSent(model), /## Objective\s+\[U\d+\][^>]*> Fix the parser/);
 
     if (host !== pi) {
       sandbox.write("app.txt", "agent and mine\n");
-      await enter(terminal, name);
-      await terminal.sees(/app\.txt[^]*refactor --yes[^]*refactor --keep-between-turns[^]*Nothing was changed/);
-      await restart("touch later.txt", " --keep-between-turns");
+      await user.type();
+      await user.terminal.sees(/app\.txt[^]*refactor --yes[^]*refactor --keep-between-turns[^]*Nothing was changed/);
+      await user.restart("--keep-between-turns", "touch later.txt");
       assert.equal(sandbox.read("app.txt"), "agent and mine\n");
     }
 
     sandbox.refactor("rewind", "1", "--yes");
-    await turn("Carry on", "true");
-    assert.match(allText(agentRequests(model).at(-1).body), /\[pi-refactor\] The files went back in a rewind/);
+    await user.turn("Carry on", "true");
+    assert.match(lastSent(model), /\[pi-refactor\] The files went back in a rewind/);
     assert.doesNotMatch(sandbox.refactor("packet").markdown, /files went back/);
+  });
+
+  test(`${host.name}: the user hears of drift, and the model does not`, { skip: !hasTmux }, async (t) => {
+    const user = await Sitting.begin(t, host, { files: { "app.txt": "original\n", "app.test.mjs": GREETING_TEST } });
+    const guess = (word) => [`echo ${word} > app.txt`, "node --test"];
+    await user.turn("Make the test pass", ...guess("hi"), ...guess("hey"));
+    await user.turn("Try again", ...guess("howdy"), ...guess("ahoy"));
+    await user.terminal.sees(/greets_kindly has kept failing[^]*refactor[^]*restart/);
+    await user.turn("Go on", "true");
+    assert.doesNotMatch(lastSent(user.model), /kept failing/);
   });
 }

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { hasTmux, Terminal } from "../support/terminal.mjs";
 import { agentRequests, claude, codex, opencode, setUp } from "./hosts.mjs";
+import { Sitting } from "./sitting.mjs";
 import { allText, endedTurns, enter } from "./task.mjs";
 
 const WORDS = ["one", "two", "three", "four"];
@@ -15,8 +16,6 @@ async function resumeAsTold(terminal, pattern) {
 const PROGRAMS = [
   {
     host: claude,
-    name: "/refactor",
-    ready: "accept edits",
     async landInCut(terminal) {
       await terminal.sees(/back to before turn 2 too[^]*❯\sWrite two/);
       terminal.press("C-u");
@@ -31,8 +30,6 @@ const PROGRAMS = [
   },
   {
     host: opencode,
-    name: "/refactor",
-    ready: "ctrl+p",
     async landInCut(terminal) {
       await terminal.sees(/back to before turn 2 too[^]*Write two/);
       terminal.press("C-u");
@@ -41,8 +38,6 @@ const PROGRAMS = [
   },
   {
     host: codex,
-    name: "$refactor",
-    ready: "Ask Codex",
     async landInCut(terminal) {
       await resumeAsTold(terminal, /Write two[^]*back too, type:\s+\/resume ([\w-]{36})/);
       await terminal.sees(/^(?![^]*Wrote two)[^]*Wrote one[^]*Ask Codex/);
@@ -63,12 +58,13 @@ const PROGRAMS = [
   },
 ];
 
-for (const { host, name, ready, landInCut, landInOld, ownRewind } of PROGRAMS) {
+for (const { host, landInCut, landInOld, ownRewind } of PROGRAMS) {
+  const name = host.command;
   test(`${host.name}: timeline, rewind with the conversation, undo, and its own rewind`, { skip: !hasTmux }, async (t) => {
     const { sandbox, model } = await setUp(t, [host]);
     await host.approveHooks?.(sandbox);
     const terminal = new Terminal(sandbox, [host.name], { rows: 200, columns: 80 });
-    await terminal.sees(ready);
+    await terminal.sees(host.ready);
     const write = async (word) => {
       model.script({ tools: [host.shell(`echo ${word} > app.txt; git commit -qam ${word}`)] }, `Wrote ${word}.`);
       await enter(terminal, `Write ${word}.`);
@@ -109,5 +105,27 @@ for (const { host, name, ready, landInCut, landInOld, ownRewind } of PROGRAMS) {
 
     await ownRewind(terminal, model);
     await terminal.sees(/refactor\s[^]{0,90}rewind\s[^]{0,90}4\s[^]{0,90}makes/);
+  });
+}
+
+for (const host of [claude, opencode, codex]) {
+  test(`${host.name}: a rewind to the first turn leaves an empty conversation`, { skip: !hasTmux }, async (t) => {
+    const user = await Sitting.begin(t, host);
+    const { sandbox, model, terminal } = user;
+    await user.turn("Write one.", "echo one > app.txt");
+    await user.type("rewind 1");
+    if (host === codex) {
+      await resumeAsTold(terminal, /back too, type:\s+\/resume ([\w-]{36})/);
+      await terminal.sees(/^(?![^]*Answer 1)[^]*Ask Codex/);
+    } else {
+      await terminal.sees(/back to before turn 1 too[^]*Write one/);
+      terminal.press("C-u");
+    }
+    assert.equal(sandbox.read("app.txt"), "original\n");
+
+    await user.turn("Write two.", "echo two > app.txt");
+    assert.doesNotMatch(allText(agentRequests(model).at(-1).body), /Write one|\[pi-refactor\]/);
+    const { packet } = sandbox.refactor("refactor", "--dry-run");
+    assert.deepEqual(packet.match(/^> .*\S/gm), ["> Write two."]);
   });
 }

@@ -5,11 +5,13 @@ import { until } from "./until.mjs";
 
 export const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
 
+let servers = 0;
+
 export class Terminal {
   #tmux;
 
   constructor(sandbox, command, { env, columns = 110, rows = 40 } = {}) {
-    const server = ["-u", "-S", path.join(sandbox.root, "tmux"), "-f", "/dev/null"];
+    const server = ["-u", "-S", path.join(sandbox.root, `tmux-${++servers}`), "-f", "/dev/null"];
     const options = { cwd: sandbox.repo, env: { ...sandbox.env, ...env }, encoding: "utf8", stdio: "pipe" };
     this.#tmux = (...args) => execFileSync("tmux", [...server, ...args], options);
     this.#tmux("new-session", "-d", "-x", `${columns}`, "-y", `${rows}`, ...command);
@@ -32,6 +34,19 @@ export class Terminal {
 
   type(text) {
     this.#tmux("send-keys", "-l", "--", text);
+  }
+
+  /** Waits until the program has exited, which ends its server too. */
+  ends() {
+    const hasEnded = () => {
+      try {
+        this.#tmux("has-session");
+        return false;
+      } catch {
+        return true;
+      }
+    };
+    return until(() => `the end of the program on this screen:\n${this.screen}`, hasEnded);
   }
 
   /** Waits until the screen shows this text or pattern. */
