@@ -14,6 +14,7 @@ mod interrupt;
 mod output;
 mod race;
 mod render;
+mod script;
 mod supervised;
 mod typed;
 

@@ -20,6 +20,7 @@ pub struct Stages {
     pub last_failed: Option<CheckResult>,
     pub worktree: OsText,
     /// A file to hold an exclusive `flock` on while bisecting. It tells a bisect that runs from one that was killed.
+    /// Once it is not empty, a session is waiting for the bisect to return and let go.
     pub lock: OsText,
     pub warnings: Vec<String>,
 }
@@ -83,7 +84,9 @@ pub struct NoteCulprit {
     pub cwd: OsText,
     pub session: String,
     pub command: String,
-    pub turn: u32,
+    /// Null if the change was not part of a turn.
+    #[serde(default)]
+    pub turn: Option<u32>,
     #[serde(default)]
     pub words: Option<String>,
     #[serde(default)]

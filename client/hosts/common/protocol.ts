@@ -1141,7 +1141,10 @@ export interface NoteCulprit {
   cwd: OsText;
   session: string;
   command: string;
-  turn: number;
+  /**
+   * Null if the change was not part of a turn.
+   */
+  turn?: number | null;
   words?: string | null;
   files?: string[];
 }

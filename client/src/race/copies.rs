@@ -6,10 +6,11 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use pi_refactor_protocol::{OsText, RaceBegun};
 use walkdir::{DirEntry, WalkDir};
+
+use crate::supervised::Stop;
 
 pub(super) struct Copies {
     source: PathBuf,
@@ -49,14 +50,14 @@ impl Copies {
     }
 
     /// Replaces nothing that is there.
-    pub(super) fn make(&self, worktree: &Path, stop: &AtomicBool) -> io::Result<()> {
+    pub(super) fn make(&self, worktree: &Path, stop: &Stop) -> io::Result<()> {
         for path in &self.paths {
             if !make_parents(worktree, path)? {
                 continue;
             }
             let mut entries = walk(&self.source.join(path));
             while let Some(entry) = entries.next() {
-                if stop.load(Ordering::SeqCst) {
+                if stop.is_set() {
                     return Ok(());
                 }
                 let Ok(entry) = entry else { continue };

@@ -1,24 +1,21 @@
 //! Adopts the winner, checks it where it counts, and says how the race ended.
 
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use pi_refactor_protocol::{
     Action, AdoptRacer, Choice, Error, Move, Moved, Question, QuestionKind,
 };
 use serde::Serialize;
 
-use super::heat::{cannot_run, how_it_ended};
-use super::shell::shell;
 use super::standing::{Outcome, Standing};
 use super::track::Track;
 use super::{DECIDES_NOTHING, Report};
 use crate::connection::Spinner;
 use crate::context::Context;
 use crate::hosts::program;
-use crate::interrupt::OnInterrupt;
 use crate::output::{BOLD, RED, escape, paint};
+use crate::script::shell;
+use crate::supervised::cannot_run;
 use crate::{consent, output, render};
 
 const INTERRUPTED_STATUS: u8 = 130;
@@ -107,12 +104,11 @@ pub(super) fn adopt(track: &Track, racer: usize, report: &mut Report) {
 
 /// A pass in a copy is not yet a pass: a copied environment may have run the first worktree's code.
 fn check_again(track: &Track, check: &str) -> Option<String> {
-    let stop = Arc::clone(&track.stop);
-    let _interrupt = OnInterrupt::new(move || stop.store(true, Ordering::SeqCst));
+    let _interrupt = track.stop.listen();
     let _spinner = Spinner::start("Running the check in your worktree");
     match track.run(shell(check, &track.race.worktree.to_path()), "", None) {
         Ok(ran) if ran.has_passed() => None,
-        Ok(ran) => Some(format!("It {}", how_it_ended(&ran))),
+        Ok(ran) => Some(format!("It {}", ran.how_it_ended())),
         Err(error) => Some(cannot_run(error).message),
     }
 }
@@ -163,7 +159,7 @@ fn adopted(adoption: &Adoption) -> String {
         None => "The check passes in your worktree too.".into(),
         Some(how) => format!(
             "{} {}",
-            paint(RED, "The check does not pass in your worktree."),
+            paint(RED, "The check has not passed in your worktree."),
             escape(how)
         ),
     });

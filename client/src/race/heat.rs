@@ -10,11 +10,12 @@ use pi_refactor_protocol::{Code, DiffBackups, DiffText, Error, RacerState, Racer
 use super::board::{Board, Line};
 use super::copies::Copies;
 use super::entrant::Entrant;
-use super::shell::{redirect, shell};
+use super::redirect::redirect;
 use super::standing::{Outcome, Standing, changed_lines};
 use super::track::{Ran, Track};
 use crate::hosts::{Account, Job};
-use crate::supervised::Ending;
+use crate::script::shell;
+use crate::supervised::{Ending, cannot_run};
 
 pub(super) struct Heat<'a> {
     pub(super) track: &'a Track<'a>,
@@ -24,14 +25,13 @@ pub(super) struct Heat<'a> {
 }
 
 impl Heat<'_> {
-    /// Whether the check passes in a copy that no racer has touched. It also tries the setup before anything is spent.
-    pub(super) fn passes_untouched(&self, seat: usize, line: &Line) -> Result<bool, Error> {
+    /// Runs the check in a copy that no racer has touched. It also tries the setup before anything is spent.
+    pub(super) fn check_untouched(&self, seat: usize, line: &Line) -> Result<Ran, Error> {
         let worktree = self.prepare(seat, line)?;
         line.show("running the check");
-        let has_passed = self.run_script(self.check, &worktree)?.has_passed();
+        let ran = self.run_script(self.check, &worktree)?;
         self.track.advance(seat, RacerStep::Retire)?;
-        line.finish(if has_passed { "passes" } else { "fails" });
-        Ok(has_passed)
+        Ok(ran)
     }
 
     /// No more than `jobs` at once. The standings are in the entrants' order.
@@ -109,14 +109,14 @@ impl Heat<'_> {
                 standing.blame_denials(&account);
             }
             (Ending::Exited(_), None) => {
-                standing.detail = Some(format!("It {}", how_it_ended(&ran)))
+                standing.detail = Some(format!("It {}", ran.how_it_ended()))
             }
         }
         Ok(())
     }
 
     fn prepare(&self, seat: usize, line: &Line) -> Result<PathBuf, Error> {
-        if self.track.is_stopped() {
+        if self.track.stop.is_set() {
             return Err(interrupted());
         }
         line.show("making its worktree");
@@ -135,7 +135,7 @@ impl Heat<'_> {
             line.show("running the setup");
             let ran = self.run_script(setup, &worktree)?;
             if !ran.has_passed() {
-                let message = format!("The setup command {}", how_it_ended(&ran));
+                let message = format!("The setup command {}", ran.how_it_ended());
                 return Err(
                     Code::SetupFailed.failed(message, "Correct `[race] setup` in config.toml.")
                 );
@@ -177,7 +177,7 @@ impl Heat<'_> {
             return Ok(());
         }
         standing.outcome = Outcome::Failed;
-        standing.detail = Some(format!("The check {}", how_it_ended(&ran)));
+        standing.detail = Some(format!("The check {}", ran.how_it_ended()));
         // The copy will be gone when the next attempt reads this.
         let first = self.track.race.worktree.to_path();
         standing.check_output = Some(redirect(&ran.output, worktree, &first));
@@ -195,9 +195,8 @@ impl Heat<'_> {
             text: Some(DiffText::Patch),
             ..DiffBackups::default()
         });
-        // A patch that is too large to be sent is not the smaller change.
         let patch = diff.ok().and_then(|diff| diff.text);
-        standing.lines = patch.map_or(u32::MAX as usize, |patch| changed_lines(&patch));
+        standing.lines = patch.as_deref().map(changed_lines);
         Ok(())
     }
 
@@ -213,7 +212,7 @@ impl Heat<'_> {
     }
 
     fn in_copy(&self, text: &str, worktree: &Path) -> String {
-        redirect(text, &self.track.race.worktree.to_path(), worktree)
+        self.track.spellings.redirect(text, worktree)
     }
 }
 
@@ -248,24 +247,6 @@ fn briefing(check: &str) -> String {
          - You need not commit. Do not push, and do not weaken a test.\n\
          - The work is judged by this command. Others may be refused.\n\n    {indented}\n"
     )
-}
-
-/// The rest of a sentence, with the last line of the output.
-pub(super) fn how_it_ended(ran: &Ran) -> String {
-    let ending = match ran.ending {
-        Ending::Exited(status) => format!("exited with {status}"),
-        Ending::TimedOut => "ran out of time".into(),
-        Ending::Stopped => "was interrupted".into(),
-    };
-    match ran.output.trim().lines().last() {
-        Some(line) => format!("{ending}: {:.200}", line.trim()),
-        None => format!("{ending}."),
-    }
-}
-
-pub(super) fn cannot_run(error: io::Error) -> Error {
-    let hint = "Check the disk, and the limit on processes.";
-    Code::Io.failed(format!("A command cannot be run: {error}."), hint)
 }
 
 fn interrupted() -> Error {

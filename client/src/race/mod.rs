@@ -7,30 +7,27 @@ mod copies;
 mod entrant;
 mod finish;
 mod heat;
-mod shell;
+mod redirect;
 mod standing;
+mod table;
 mod terms;
 mod track;
 
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use pi_refactor_protocol::Error;
 use serde::Serialize;
 
 use self::board::Board;
 use self::copies::Copies;
-pub(crate) use self::entrant::Entries;
 use self::finish::Adoption;
 use self::heat::Heat;
-pub(crate) use self::standing::{Outcome, Standing};
+use self::standing::Standing;
 use self::terms::Terms;
-use self::track::Track;
+use self::track::{Ran, Track};
 use crate::args::RaceArgs;
 use crate::context::Context;
-use crate::interrupt::OnInterrupt;
-use crate::{consent, output, render};
+use crate::{consent, output};
 
 /// The worktree in which the check is tried before any racer starts.
 const UNTOUCHED: &str = "(before any change)";
@@ -89,27 +86,26 @@ fn run(track: &Track, terms: &Terms) -> Result<Report, Error> {
         setup: terms.setup.as_deref(),
         check: &terms.check,
     };
-    let stop = Arc::clone(&track.stop);
-    let interrupt = OnInterrupt::new(move || stop.store(true, Ordering::SeqCst));
+    let interrupt = track.stop.listen();
     let board = Board::new(context.json);
-    let passes_untouched = heat.passes_untouched(terms.entrants.len(), &board.line(UNTOUCHED))?;
+    let untouched = heat.check_untouched(terms.entrants.len(), &board.line(UNTOUCHED))?;
     drop(board);
-    if passes_untouched && !context.json {
-        output::warn(&format!("{DECIDES_NOTHING} The pick will be yours."));
+    if !context.json {
+        tell_of(&untouched);
     }
     let mut racers = heat.run_all(&terms.entrants, terms.jobs, &Board::new(context.json));
     drop(interrupt);
 
     let mut report = Report {
         check: terms.check.clone(),
-        check_decides: !passes_untouched,
-        interrupted: track.is_stopped(),
+        check_decides: !untouched.has_passed(),
+        interrupted: track.stop.is_set(),
         ..Report::default()
     };
     if context.json {
-        report.warnings.clone_from(&track.race.warnings);
+        report.warnings = terms.warnings(&track.race);
     } else {
-        output::print_styled(&render::race::standings(&racers))?;
+        output::print_styled(&table::standings(&racers))?;
     }
     for racer in &mut racers {
         report.warnings.append(&mut racer.warnings);
@@ -125,4 +121,14 @@ fn run(track: &Track, terms: &Terms) -> Result<Report, Error> {
         finish::adopt(track, racer, &mut report);
     }
     Ok(report)
+}
+
+/// A check that was mistyped shows here, while it is still cheap to stop.
+fn tell_of(untouched: &Ran) {
+    if untouched.has_passed() {
+        output::warn(&format!("{DECIDES_NOTHING} The pick will be yours."));
+    } else {
+        let ending = output::escape(&untouched.how_it_ended());
+        output::note(&format!("Before any change, the check {ending}"));
+    }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Outcome {
+pub(super) enum Outcome {
     Passed,
     Failed,
     NoChange,
@@ -28,36 +28,36 @@ impl Outcome {
 }
 
 #[derive(Default, Serialize)]
-pub(crate) struct Standing {
-    pub(crate) name: String,
-    pub(crate) outcome: Outcome,
-    pub(crate) backup: Option<String>,
+pub(super) struct Standing {
+    pub(super) name: String,
+    pub(super) outcome: Outcome,
+    pub(super) backup: Option<String>,
     /// What went wrong, in a line.
-    pub(crate) detail: Option<String>,
-    pub(crate) denials: Vec<String>,
+    pub(super) detail: Option<String>,
+    pub(super) denials: Vec<String>,
     /// How long the agent worked.
-    pub(crate) seconds: f64,
-    pub(crate) files: Vec<String>,
-    /// Added and removed.
-    pub(crate) lines: usize,
-    pub(crate) changed_tests: Vec<String>,
-    pub(crate) tokens: Option<u64>,
-    pub(crate) cost_usd: Option<f64>,
-    pub(crate) host: Option<Host>,
-    pub(crate) session: Option<String>,
+    pub(super) seconds: f64,
+    pub(super) files: Vec<String>,
+    /// Added and removed. `None` with no backup, or one whose patch is too large to be sent.
+    pub(super) lines: Option<usize>,
+    pub(super) changed_tests: Vec<String>,
+    pub(super) tokens: Option<u64>,
+    pub(super) cost_usd: Option<f64>,
+    pub(super) host: Option<Host>,
+    pub(super) session: Option<String>,
     /// Its denials are why it has the outcome `error`.
     #[serde(skip)]
-    pub(crate) was_denied: bool,
+    pub(super) was_denied: bool,
     /// What the check printed, if it failed.
     #[serde(skip)]
-    pub(crate) check_output: Option<String>,
+    pub(super) check_output: Option<String>,
     #[serde(skip)]
-    pub(crate) warnings: Vec<String>,
+    pub(super) warnings: Vec<String>,
 }
 
 impl Standing {
     /// The outcome in a word or two.
-    pub(crate) fn verdict(&self) -> String {
+    pub(super) fn verdict(&self) -> String {
         if self.was_denied {
             return "denied".into();
         }
@@ -82,8 +82,10 @@ impl Standing {
 /// Of those that passed: one that left the tests alone, then the smaller change, then the first named.
 pub(super) fn winner(standings: &[Standing]) -> Option<usize> {
     let passed = standings.iter().enumerate().filter(|(_, it)| it.may_win());
-    let best =
-        passed.min_by_key(|(_, it)| (!it.changed_tests.is_empty(), it.lines, it.files.len()));
+    let best = passed.min_by_key(|(_, it)| {
+        let lines = it.lines.unwrap_or(usize::MAX);
+        (!it.changed_tests.is_empty(), lines, it.files.len())
+    });
     best.map(|(racer, _)| racer)
 }
 

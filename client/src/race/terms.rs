@@ -8,13 +8,15 @@ use bytesize::ByteSize;
 use pi_refactor_protocol::{Action, Code, Error, Plan, PlanMove, RaceBegun, Restart};
 
 use super::copies::Copies;
-use super::entrant::Entrant;
+use super::entrant::{Entrant, admit};
+use super::table::duration;
 use crate::args::RaceArgs;
 use crate::commands::moves::{answer_questions, split_base};
 use crate::connection::Connection;
 use crate::context::Context;
 use crate::hosts::Confinement;
 use crate::output::{BOLD, escape, paint};
+use crate::script::from_root;
 use crate::typed::questions;
 use crate::{consent, output, render};
 
@@ -39,7 +41,7 @@ impl Terms {
         daemon: &mut Connection,
         args: RaceArgs,
     ) -> Result<Self, Error> {
-        let entrants = args.racers.admit()?;
+        let entrants = admit(args.racers)?;
         let Some(check) = args.check.filter(|check| !check.trim().is_empty()) else {
             return Err(Code::Usage.usage(
                 "A race needs a check to decide it.",
@@ -93,10 +95,8 @@ impl Terms {
     ) -> Result<(), Error> {
         if !context.json || (!self.has_consent && consent::can_ask()) {
             let shown = render::joined([render::plan(&self.plan), self.describe(copies)]);
-            output::note(&format!(
-                "{}\n\n",
-                render::with_warnings(shown, &race.warnings)
-            ));
+            let shown = render::with_warnings(shown, &self.beyond_the_plans(&race.warnings));
+            output::note(&format!("{shown}\n\n"));
         }
         if self.has_consent {
             return Ok(());
@@ -107,6 +107,18 @@ impl Terms {
             return Err(Code::ConsentNeeded.refused(message, "Add --yes to go ahead."));
         }
         consent::require("Start the race?")
+    }
+
+    /// All those that [`Self::agree`] shows.
+    pub(super) fn warnings(&self, race: &RaceBegun) -> Vec<String> {
+        let mut warnings = self.plan.changes.warnings.clone();
+        warnings.extend(self.beyond_the_plans(&race.warnings));
+        warnings
+    }
+
+    fn beyond_the_plans(&self, warnings: &[String]) -> Vec<String> {
+        let is_new = |warning: &&String| !self.plan.changes.warnings.contains(warning);
+        warnings.iter().filter(is_new).cloned().collect()
     }
 
     fn describe(&self, copies: &Copies) -> String {
@@ -131,7 +143,7 @@ impl Terms {
         if let Some(setup) = &self.setup {
             add("Setup", escape(setup));
         }
-        let time = render::race::duration(self.timeout.as_secs_f64());
+        let time = duration(self.timeout.as_secs_f64());
         add(
             "Limits",
             format!(
@@ -159,15 +171,4 @@ impl Terms {
         }
         lines.join("\n")
     }
-}
-
-/// The user wrote the check for the folder in which they stand.
-fn from_root(check: String, cwd: &Path, root: &Path) -> String {
-    let below = cwd.strip_prefix(root).unwrap_or(Path::new(""));
-    if below.as_os_str().is_empty() {
-        return check;
-    }
-    let folder = format!("./{}", below.display());
-    let folder = shlex::try_quote(&folder).expect("a path holds no NUL");
-    format!("cd {folder} && {check}")
 }

@@ -4,18 +4,17 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pi_refactor_protocol::{
     AdvanceRacer, BeginRace, Code, EndRace, Error, RACE_INPUTS, RACE_LEASE, RaceBegun,
     RacerFailure, RacerState, RacerStep, Restart, create_private_folder,
 };
 
-use super::shell::redirect_environment;
+use super::redirect::Spellings;
 use crate::context::Context;
-use crate::supervised::{self, Ending};
+use crate::hosts::start_afresh_in;
+use crate::supervised::{self, Ending, Stop, Streams};
 
 /// How much of the end of a command's output is kept.
 const OUTPUT_BYTES: u64 = 16 << 10;
@@ -23,8 +22,8 @@ const OUTPUT_BYTES: u64 = 16 << 10;
 pub(super) struct Track<'a> {
     pub(super) context: &'a Context,
     pub(super) race: RaceBegun,
-    /// Set by Ctrl-C.
-    pub(super) stop: Arc<AtomicBool>,
+    pub(super) stop: Stop,
+    pub(super) spellings: Spellings,
     timeout: Duration,
     folder: PathBuf,
     _lease: File,
@@ -38,6 +37,19 @@ pub(super) struct Ran {
 impl Ran {
     pub(super) fn has_passed(&self) -> bool {
         matches!(self.ending, Ending::Exited(0))
+    }
+
+    /// The rest of a sentence, with the last line of the output.
+    pub(super) fn how_it_ended(&self) -> String {
+        let ending = match self.ending {
+            Ending::Exited(status) => format!("exited with {status}"),
+            Ending::TimedOut => "ran out of time".into(),
+            Ending::Stopped => "was interrupted".into(),
+        };
+        match self.output.trim().lines().last() {
+            Some(line) => format!("{ending}: {:.200}", line.trim()),
+            None => format!("{ending}."),
+        }
     }
 }
 
@@ -66,16 +78,13 @@ impl<'a> Track<'a> {
 
         Ok(Self {
             context,
+            spellings: Spellings::of(&race.worktree.to_path()),
             race,
-            stop: Arc::default(),
+            stop: Stop::default(),
             timeout,
             folder,
             _lease: lease,
         })
-    }
-
-    pub(super) fn is_stopped(&self) -> bool {
-        self.stop.load(Ordering::SeqCst)
     }
 
     pub(super) fn advance(&self, racer: usize, step: RacerStep) -> Result<RacerState, Error> {
@@ -113,26 +122,23 @@ impl<'a> Track<'a> {
         input: &str,
         events: Option<&Path>,
     ) -> io::Result<Ran> {
-        let first = self.race.worktree.to_path();
-        if let Some(copy) = command
-            .get_current_dir()
-            .filter(|it| *it != first)
-            .map(Path::to_owned)
-        {
-            redirect_environment(&mut command, &first, &copy);
+        let folder = command.get_current_dir().expect("it is for a worktree");
+        let folder = folder.to_owned();
+        start_afresh_in(&mut command, &folder);
+        if folder != self.race.worktree.to_path() {
+            self.spellings.redirect_environment(&mut command, &folder);
         }
         let stdin = tempfile::NamedTempFile::new_in(self.folder.join(RACE_INPUTS))?;
         fs::write(&stdin, input)?;
         stdin.as_file().lock_shared()?;
         let log = tempfile::tempfile_in(&self.folder)?;
         let stdout = events.map_or_else(|| log.try_clone(), File::create)?;
-        let mut command = supervised::wrap(&command)?;
-        command
-            .stdin(stdin.as_file().try_clone()?)
-            .stdout(stdout)
-            .stderr(log.try_clone()?);
-        let deadline = Instant::now().checked_add(self.timeout);
-        let ending = supervised::run(&mut command, deadline, &self.stop)?;
+        let streams = Streams {
+            stdin: stdin.as_file().try_clone()?.into(),
+            stdout: stdout.into(),
+            stderr: log.try_clone()?.into(),
+        };
+        let ending = supervised::run(&command, streams, Some(self.timeout), || self.stop.is_set())?;
         Ok(Ran {
             ending,
             output: end_of(log)?,

@@ -3,7 +3,6 @@
 mod diff;
 mod moves;
 pub(crate) mod narrow;
-pub(crate) mod race;
 mod recovery;
 mod sessions;
 
@@ -99,7 +98,7 @@ fn left_in_place(heading: &str, paths: &[LeftInPlace]) -> Option<String> {
 }
 
 /// Lines up cells that may hold colours and wide characters.
-fn table(rows: &[Vec<String>]) -> String {
+pub(crate) fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
         rows.iter()
             .map(|row| measure_text_width(&row[column]))
@@ -121,7 +120,7 @@ fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-fn header(names: &[&str]) -> Vec<String> {
+pub(crate) fn header(names: &[&str]) -> Vec<String> {
     names.iter().map(|name| paint(BOLD, name)).collect()
 }
 

@@ -92,7 +92,8 @@ pub(crate) enum Finding {
     /// `command` passed before `first_bad`, and failed after it.
     Bisect {
         command: String,
-        first_bad: u32,
+        /// `None` for a change that was not part of a turn.
+        first_bad: Option<u32>,
         /// The start of that turn's prompt.
         words: Option<String>,
         files: Vec<String>,

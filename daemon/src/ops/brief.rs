@@ -8,7 +8,7 @@ use crate::tasks;
 
 impl Job<'_> {
     pub(super) fn brief(self, request: Brief) -> Result<Briefing> {
-        let git = self.git(&request.cwd)?;
+        let git = self.git_at_rest(&request.cwd)?;
         match self.enter_if_used(&git)? {
             Some(worktree) => tasks::briefing(&worktree, &request.session),
             None => Ok(Briefing::default()),

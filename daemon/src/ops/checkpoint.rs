@@ -8,7 +8,7 @@ use crate::tasks;
 
 impl Job<'_> {
     pub(super) fn checkpoint(self, request: Checkpoint) -> Result<Checkpointed> {
-        let mut worktree = self.enter(&request.cwd)?;
+        let mut worktree = self.enter_at(self.git_at_rest(&request.cwd)?)?;
         let (attempt, number, drift) = tasks::checkpoint(&mut worktree, &request)?;
         self.service.growth.tidy_if_due(&worktree, &attempt);
         Ok(Checkpointed {

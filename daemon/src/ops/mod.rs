@@ -95,6 +95,13 @@ impl<'a> Job<'a> {
         Git::discover(&cwd.to_path(), self.caller)
     }
 
+    /// For a request that needs the user's own files, and cannot wait for a bisect to end.
+    fn git_at_rest(self, cwd: &OsText) -> Result<Git> {
+        let git = self.git(cwd)?;
+        tasks::stop_bisect(&git)?;
+        Ok(git)
+    }
+
     fn enter(self, cwd: &OsText) -> Result<Worktree<'a>> {
         self.enter_at(self.git(cwd)?)
     }

@@ -25,7 +25,11 @@ impl<'a> Job<'a> {
     }
 
     /// The worktree that the move is to be made in, and the request as it reads there.
-    fn enter_for(self, cwd: OsText, action: Action) -> Result<(Worktree<'a>, OsText, Action)> {
+    pub(super) fn enter_for(
+        self,
+        cwd: OsText,
+        action: Action,
+    ) -> Result<(Worktree<'a>, OsText, Action)> {
         let here = self.enter(&cwd)?;
         let Some(detour) = Detour::find(&here, &cwd, &action)? else {
             return Ok((here, cwd, action));

@@ -1,7 +1,7 @@
 //! The daemon's part in a race.
 
 use pi_refactor_protocol::{
-    AdoptRacer, AdvanceRacer, BeginRace, EndRace, Moved, RaceBegun, RaceEnded, RacerState,
+    Action, AdoptRacer, AdvanceRacer, BeginRace, EndRace, Moved, RaceBegun, RaceEnded, RacerState,
 };
 
 use super::Job;
@@ -10,7 +10,19 @@ use crate::tasks::race;
 
 impl Job<'_> {
     pub(super) fn begin_race(self, request: BeginRace) -> Result<RaceBegun> {
-        race::begin(&mut self.enter(&request.cwd)?, &request)
+        let (mut worktree, cwd, action) =
+            self.enter_for(request.cwd, Action::Restart(request.restart))?;
+        let Action::Restart(restart) = action else {
+            unreachable!("a restart is one in any worktree");
+        };
+        race::begin(
+            &mut worktree,
+            &BeginRace {
+                cwd,
+                restart,
+                ..request
+            },
+        )
     }
 
     pub(super) fn advance_racer(self, request: AdvanceRacer) -> Result<RacerState> {
@@ -18,7 +30,8 @@ impl Job<'_> {
     }
 
     pub(super) fn adopt_racer(self, request: AdoptRacer) -> Result<Moved> {
-        race::adopt(&mut self.enter(&request.cwd)?, &request)
+        let git = self.git_at_rest(&request.cwd)?;
+        race::adopt(&mut self.enter_at(git)?, &request)
     }
 
     pub(super) fn end_race(self, request: EndRace) -> Result<RaceEnded> {

@@ -59,8 +59,12 @@ fn bisect(finding: &Finding) -> Option<String> {
             listed(files.iter().map(|path| code(path)), 6)
         ),
     };
+    let cause = match first_bad {
+        Some(turn) => format!("before turn {turn}{request} and failed after that turn"),
+        None => "until an edit outside the recorded turns".into(),
+    };
     Some(format!(
-        "By a bisect, {} passed before turn {first_bad}{request} and failed after that turn{changed}.",
+        "By a bisect, {} passed {cause}{changed}.",
         whole_code(command)
     ))
 }

@@ -27,7 +27,7 @@ pub(crate) use routes::detour::Detour;
 pub(crate) use routes::draft::{Draft, evidence};
 pub(crate) use routes::journey::{apply, carry_out, plan};
 pub(crate) use routes::shown::Plans;
-pub(crate) use sessions::away::warn_if_away;
+pub(crate) use sessions::away::{stop_bisect, warn_if_away};
 pub(crate) use sessions::begin::start;
 pub(crate) use sessions::briefing::briefing;
 pub(crate) use sessions::checkpoint::checkpoint;

@@ -122,6 +122,11 @@ impl<'a> Worktree<'a> {
         snapshot.capture(self.site())
     }
 
+    /// Copies what is at that path into the store, whatever git says of it.
+    pub(crate) fn capture_file(&self, path: &RepoPath) -> Result<Content> {
+        self.site().disk().read(path, Some(&self.store))
+    }
+
     /// Keeps a commit that a snapshot stands on from `git gc`.
     pub(crate) fn pin(&self, commit: &ObjectId) -> Result<()> {
         self.git

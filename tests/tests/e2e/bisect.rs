@@ -137,6 +137,11 @@ fn a_change_between_turns_is_named_as_that() {
     let lab = broken_in(0, 2);
     lab.sh("echo broken >top");
     assert_eq!(bounds(&bisect(&lab, &[], IS_WHOLE)), json!([2, null]));
+    let packet = lab.run(&["packet", "Go."]).stdout;
+    assert!(
+        packet.contains("outside the recorded turns, which changed `top`"),
+        "{packet}"
+    );
     turn(&lab, "s", "More.", "echo more >>src/lib");
     let found = bisect(&lab, &[], IS_WHOLE);
     assert_eq!(
@@ -196,6 +201,51 @@ fn it_reaches_back_through_an_attempt_that_kept_its_files() {
 }
 
 #[test]
+fn a_turn_that_was_rewound_is_not_blamed() {
+    let lab = broken_in(2, 5);
+    lab.ask(&["rewind", "2", "--yes"]);
+    lab.sh("echo mine >notes");
+    turn(&lab, "s", "Again.", "echo broken >top");
+    assert_eq!(bisect(&lab, &[], IS_WHOLE)["first_bad"], 6);
+}
+
+#[test]
+fn a_cache_that_goes_by_whole_seconds_does_not_answer_for_another_turn() {
+    let lab = started("echo __pycache__ >>.git/info/exclude; echo N=0 >value.py");
+    for number in 1..=4 {
+        turn(&lab, "s", "Count.", &format!("echo N={number} >value.py"));
+    }
+    let script = "import value; assert value.N < 3";
+    let found = lab.ask(&["bisect", "--", "python3", "-S", "-c", script]);
+    assert_eq!(bounds(&found), json!([2, 3]));
+    assert_eq!(lab.sh("python3 -S -c 'import value; print(value.N)'"), "4");
+}
+
+#[test]
+fn a_commit_during_a_run_is_named_and_no_branch_loses_one() {
+    let lab = broken_in(1, 1);
+    let once = |work: &str| format!("if mkdir ../once; then {work}; fi; {IS_WHOLE}");
+    let found = bisect(
+        &lab,
+        &[],
+        &once("git commit -qam mine; git rev-parse HEAD >../commit"),
+    );
+    let commit = lab.sh("rmdir ../once; cut -c-10 ../commit");
+    assert!(found["warnings"].to_string().contains(&commit), "{found}");
+
+    let script = once("git switch -q main; git commit -qm mine top");
+    let found = lab.ask(&["bisect", "--", "sh", "-c", &script]);
+    assert!(
+        found["warnings"].to_string().contains("main moved"),
+        "{found}"
+    );
+    assert_eq!(
+        lab.sh("git log -1 --format=%s main; tail -qn1 top src/main"),
+        "mine\nbroken\nturn 1"
+    );
+}
+
+#[test]
 fn checkpoints_by_hand_serve_too() {
     let lab = started("");
     for work in ["echo 1 >one", "echo broken >top", "echo 3 >three"] {
@@ -225,7 +275,7 @@ fn hanging_bisect(lab: &Lab) -> Child {
     command.args(["--json", "bisect", "--", "sh", "-c", script]);
     let child = command
         .stdout(Stdio::piped())
-        .stderr(Stdio::null())
+        .stderr(Stdio::piped())
         .spawn()
         .unwrap();
     wait_until("the command hangs", || lab.top.join("hanging").exists());
@@ -246,10 +296,63 @@ fn ctrl_c_puts_the_worktree_back() {
         lab.ask_error(3, &["bisect", "--", "true"])["code"],
         "bisect_in_progress"
     );
+    assert_eq!(
+        lab.ask_error(3, &["refactor", "--yes"])["code"],
+        "bisect_in_progress"
+    );
     signal(child.id().into(), Signal::INT);
     let ran = Ran::from(child.wait_with_output().unwrap());
     assert_eq!(ran.json()["error"]["code"], "cancelled");
+    assert!(ran.stderr.contains("set aside: done."), "{ran:?}");
     assert_eq!(lab.state(), before);
+}
+
+#[test]
+fn a_prompt_stops_it_and_the_turn_gets_the_users_own_files() {
+    let lab = started("");
+    let base = lab.state();
+    turn(&lab, "s", "Break it.", "echo broken >top");
+    let before = lab.state();
+    let child = hanging_bisect(&lab);
+    mark(&lab, "s", "prompt", "Go on.");
+    assert_eq!(lab.state(), before);
+    let error = Ran::from(child.wait_with_output().unwrap()).json()["error"].take();
+    assert!(
+        error["message"].to_string().contains("a session needs"),
+        "{error}"
+    );
+    mark(&lab, "s", "turn_end", "");
+    restart(&lab);
+    assert_eq!(lab.state(), base);
+}
+
+#[test]
+#[cfg_attr(not(debug_assertions), ignore = "needs fail points")]
+fn after_a_daemon_is_killed_at_any_point_the_way_back_is_known() {
+    let lab = broken_in(1, 3);
+    lab.sh("echo mine >notes; git add notes; echo more >>notes");
+    let before = lab.state();
+    let run = |variable: &str, value: &str| {
+        let mut command = lab.command(binary());
+        command.args(["bisect", "--", "sh", "-c", "echo junk >junk; false"]);
+        command.env(variable, value).output().unwrap();
+    };
+    run(
+        "PI_REFACTOR_FAIL_LOG",
+        lab.top.join("points").to_str().unwrap(),
+    );
+    let points = lab.sh("sort -u ../points");
+    assert!(points.contains("commit"), "{points}");
+    for point in points.lines() {
+        run("PI_REFACTOR_FAIL", &format!("{point}:1:kill"));
+        if lab.ask(&["status"])["warnings"]
+            .to_string()
+            .contains("undo` goes back")
+        {
+            lab.ask(&["undo", "--yes"]);
+        }
+        assert_eq!(lab.state(), before, "{point}");
+    }
 }
 
 #[test]

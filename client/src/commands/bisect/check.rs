@@ -2,27 +2,33 @@
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader};
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::atomic::AtomicBool;
 
 use pi_refactor_protocol::{Code, Error, Stages};
 
 use super::search::Verdict;
 use crate::consent;
 use crate::output::{self, DIM, escape, escape_lines, paint};
-use crate::supervised::{self, Ending};
+use crate::script::{from_root, shell};
+use crate::supervised::{self, Ending, Streams, cannot_run};
 
 /// As in `git bisect run`.
 const SKIP: i32 = 125;
 
 pub(super) struct Check {
     command: Command,
-    /// As it would be typed.
+    /// As it would be typed at the worktree's root.
     pub(super) text: String,
 }
 
 impl Check {
-    pub(super) fn given(program: &OsString, arguments: &[OsString]) -> Result<Self, Error> {
+    pub(super) fn given(
+        program: &OsString,
+        arguments: &[OsString],
+        cwd: &Path,
+        root: &Path,
+    ) -> Result<Self, Error> {
         if which::which(program).is_err() {
             return Err(Code::Usage.usage(
                 format!("There is no program {program:?} to run."),
@@ -36,6 +42,7 @@ impl Check {
             .collect();
         let text =
             shlex::try_join(words.iter().map(|word| &**word)).expect("an argument has no NUL");
+        let text = from_root(text, cwd, root);
         let mut command = Command::new(program);
         command.args(arguments);
         Ok(Self { command, text })
@@ -62,36 +69,29 @@ impl Check {
             escape(&text)
         ));
         consent::require("Run it at earlier turns?")?;
-        let mut command = Command::new(which::which("bash").unwrap_or("sh".into()));
-        command
-            .args(["-c", &text])
-            .current_dir(stages.worktree.to_path());
+        let command = shell(&text, &stages.worktree.to_path());
         Ok(Self { command, text })
     }
 
-    pub(super) fn run(&self, stop: &AtomicBool) -> Result<Verdict, Error> {
-        let ending = self.run_showing_output(stop).map_err(|error| {
-            Code::Io.failed(
-                format!("Cannot run the command: {error}."),
-                "Check that it runs by itself.",
-            )
-        })?;
-        match ending {
-            Ending::Exited(0) => Ok(Verdict::Passed),
-            Ending::Exited(SKIP) => Ok(Verdict::Skipped),
-            Ending::Exited(_) => Ok(Verdict::Failed),
-            Ending::Stopped | Ending::TimedOut => Err(cancelled()),
-        }
+    /// `None` if it was stopped.
+    pub(super) fn run(&self, must_stop: impl Fn() -> bool) -> Result<Option<Verdict>, Error> {
+        let ending = self.run_showing_output(must_stop).map_err(cannot_run)?;
+        Ok(match ending {
+            Ending::Exited(0) => Some(Verdict::Passed),
+            Ending::Exited(SKIP) => Some(Verdict::Skipped),
+            Ending::Exited(_) => Some(Verdict::Failed),
+            Ending::Stopped | Ending::TimedOut => None,
+        })
     }
 
     /// On stderr, as stdout is for the result.
-    fn run_showing_output(&self, stop: &AtomicBool) -> io::Result<Ending> {
+    fn run_showing_output(&self, must_stop: impl Fn() -> bool) -> io::Result<Ending> {
         let (reader, writer) = io::pipe()?;
-        let mut command = supervised::wrap(&self.command)?;
-        command
-            .stdin(Stdio::null())
-            .stdout(writer.try_clone()?)
-            .stderr(writer);
+        let streams = Streams {
+            stdin: Stdio::null(),
+            stdout: writer.try_clone()?.into(),
+            stderr: writer.into(),
+        };
         let (done, shown) = std::sync::mpsc::channel::<()>();
         std::thread::spawn(move || {
             for line in BufReader::new(reader)
@@ -103,17 +103,9 @@ impl Check {
             }
             drop(done);
         });
-        let ending = supervised::run(&mut command, None, stop);
-        drop(command);
+        let ending = supervised::run(&self.command, streams, None, must_stop);
         // A process that could not be ended may hold the pipe open for ever.
         let _ = shown.recv_timeout(std::time::Duration::from_secs(5));
         ending
     }
-}
-
-pub(super) fn cancelled() -> Error {
-    Code::Cancelled.failed(
-        "The bisect was cancelled. The worktree is where it began.",
-        "Run the command again when you are ready.",
-    )
 }

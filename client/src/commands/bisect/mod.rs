@@ -5,9 +5,10 @@ mod report;
 mod search;
 
 use std::fs::{File, TryLockError};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
 
+use jiff::Timestamp;
 use pi_refactor_protocol::{
     Code, Error, LeaveStage, ListStages, NoteCulprit, OsText, Stage, StageKind, Stages, VisitStage,
 };
@@ -19,8 +20,11 @@ use super::moves::os_texts;
 use crate::args::BisectArgs;
 use crate::connection::Connection;
 use crate::context::Context;
-use crate::interrupt::OnInterrupt;
 use crate::output::{self, BOLD, GREEN, RED, YELLOW, paint};
+use crate::supervised::Stop;
+
+/// The clock that dates files may be this far behind.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 pub(crate) fn run(context: &Context, args: BisectArgs) -> Result<(), Error> {
     let names_session = args.session.session.is_some();
@@ -31,7 +35,12 @@ pub(crate) fn run(context: &Context, args: BisectArgs) -> Result<(), Error> {
     };
     let mut stages = daemon.call(&request)?;
     let check = match args.command.split_first() {
-        Some((program, arguments)) => Check::given(program, arguments)?,
+        Some((program, arguments)) => Check::given(
+            program,
+            arguments,
+            &cwd.to_path(),
+            &stages.worktree.to_path(),
+        )?,
         None => {
             let offered = Check::offered(&stages)?;
             // The user may have taken their time.
@@ -39,13 +48,13 @@ pub(crate) fn run(context: &Context, args: BisectArgs) -> Result<(), Error> {
             offered
         }
     };
-    let _running = hold_lock(&stages)?;
     let mut bisect = Bisect {
         daemon,
         cwd,
         keep: os_texts(args.keep),
         check,
-        stop: Arc::default(),
+        lock: hold_lock(&stages)?,
+        stop: Stop::default(),
         report: Report::default(),
     };
     bisect.hear(std::mem::take(&mut stages.warnings));
@@ -66,24 +75,20 @@ struct Bisect {
     cwd: OsText,
     keep: Vec<OsText>,
     check: Check,
-    stop: Arc<AtomicBool>,
+    lock: File,
+    stop: Stop,
     report: Report,
 }
 
 impl Bisect {
     fn conclude(&mut self, stages: &Stages) -> Result<Conclusion, Error> {
-        let stop = Arc::clone(&self.stop);
-        let _interrupt = OnInterrupt::new(move || {
-            output::note("\nStopping, and putting the worktree back.");
-            stop.store(true, Ordering::SeqCst);
-        });
+        let _interrupt = self.stop.listen();
         let kinds: Vec<_> = stages.stages.iter().map(|stage| stage.kind).collect();
         let conclusion = search(&kinds, |stage| {
             self.judge(&stages.stages[stage], &stages.session)
         })?;
         self.report.conclude(conclusion, stages);
         if let Conclusion::Broke { first_bad, .. } = conclusion
-            && kinds[first_bad] == StageKind::Turn
             && self.report.exact
             && let Err(error) = self.note_culprit(&stages.stages[first_bad], &stages.session)
         {
@@ -96,19 +101,24 @@ impl Bisect {
 
     /// Whatever happens to the command, the worktree comes back.
     fn judge(&mut self, stage: &Stage, session: &str) -> Result<Verdict, Error> {
-        if self.stop.load(Ordering::SeqCst) {
-            return Err(check::cancelled());
+        if self.must_stop() {
+            return Err(self.cancelled());
         }
         let visited = self.daemon.call(&VisitStage {
             cwd: self.cwd.clone(),
             place: stage.place.clone(),
             keep: self.keep.clone(),
         })?;
+        let arrived = Timestamp::now();
         self.hear(visited.warnings);
         self.report.runs += 1;
         let (run, label) = (self.report.runs, report::label(stage, session));
         output::note(&paint(BOLD, format!("Run {run}. {label}:")));
-        let verdict = self.check.run(&self.stop);
+        let verdict = self.check.run(|| self.must_stop());
+        if self.must_stop() {
+            output::note("\nStopping, and putting the worktree back.");
+        }
+        wait_out_the_second(arrived);
 
         let left = self.daemon.call(&LeaveStage {
             cwd: self.cwd.clone(),
@@ -116,12 +126,29 @@ impl Bisect {
         let left = left.map_err(still_away)?;
         self.hear(left.warnings);
         self.report.backups.extend(left.backup);
-        output::note(&match verdict.clone()? {
+        let verdict = verdict?.ok_or_else(|| self.cancelled())?;
+        output::note(&match verdict {
             Verdict::Passed => paint(GREEN, "passed\n"),
             Verdict::Failed => paint(RED, "failed\n"),
             Verdict::Skipped => paint(YELLOW, "skipped\n"),
         });
-        verdict
+        Ok(verdict)
+    }
+
+    /// The daemon writes in the lock when a session needs the worktree.
+    fn must_stop(&self) -> bool {
+        self.stop.is_set() || self.lock.metadata().is_ok_and(|lock| lock.len() > 0)
+    }
+
+    fn cancelled(&self) -> Error {
+        let cause = match self.stop.is_set() {
+            true => "The bisect was cancelled.",
+            false => "The bisect stopped, as a session needs the files.",
+        };
+        Code::Cancelled.failed(
+            format!("{cause} The worktree is where it began."),
+            "Run the command again when you are ready.",
+        )
     }
 
     /// For the session under way, and for an earlier one that has the turn: either may be restarted next.
@@ -133,7 +160,7 @@ impl Bisect {
                 cwd: self.cwd.clone(),
                 session: session.into(),
                 command: self.check.text.clone(),
-                turn: culprit.through.min(culprit.number.unwrap_or_default()),
+                turn: culprit.number.filter(|_| culprit.kind == StageKind::Turn),
                 words: culprit.words.clone(),
                 files: culprit.files.clone(),
             })?;
@@ -148,6 +175,14 @@ impl Bisect {
             }
         }
     }
+}
+
+/// Python, for one, takes a file to be unchanged if its size and the second of its last change are.
+fn wait_out_the_second(written: Timestamp) {
+    let into_the_second = Duration::from_nanos(written.subsec_nanosecond().unsigned_abs().into());
+    let elapsed = Timestamp::now().duration_since(written).unsigned_abs();
+    let rest = Duration::from_secs(1) - into_the_second + CLOCK_TICK;
+    thread::sleep(rest.saturating_sub(elapsed));
 }
 
 fn still_away(error: Error) -> Error {

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::search::Conclusion;
 use crate::output::{BOLD, escape, paint};
-use crate::render::{count, first_words, paragraphs, section};
+use crate::render::{first_words, paragraphs, section};
 
 #[derive(Default, Serialize)]
 pub(super) struct Report {
@@ -61,7 +61,7 @@ impl Report {
         stages: &Stages,
         names_session: bool,
     ) -> String {
-        let finding = match conclusion {
+        match conclusion {
             Conclusion::PassesNow => "It passes now, so nothing broke it.".into(),
             Conclusion::NeverPassed => "It fails at the start too, so no turn is to blame.\n\
                 If the test was written later, hold it still with --keep PATH."
@@ -76,12 +76,7 @@ impl Report {
                 let commands = next_steps(&stages.stages[last_good], &suspects[0], is_elsewhere);
                 paragraphs([Some(blame(suspects, &stages.session)), commands])
             }
-        };
-        let litter = (!self.backups.is_empty()).then(|| {
-            let backups = count(self.backups.len(), "backup");
-            format!("What changed during the runs is in {backups}: see `pi-refactor recover`.")
-        });
-        paragraphs([Some(finding), litter])
+        }
     }
 }
 

@@ -179,7 +179,7 @@ fn a_bisect_and_a_race_reach_the_packet() {
     let findings = vec![
         Finding::Bisect {
             command: "make".into(),
-            first_bad: 3,
+            first_bad: Some(3),
             words: Some("Speed it up".into()),
             files: vec!["a".into()],
         },

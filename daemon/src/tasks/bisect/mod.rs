@@ -10,6 +10,7 @@ pub(crate) use self::visit::{leave, visit};
 use crate::error::Result;
 use crate::packet::Finding;
 use crate::tasks::records::attempt::Attempt;
+use crate::trace::scrub;
 use crate::worktree::Worktree;
 
 /// It takes the place of an earlier finding about the same command.
@@ -17,10 +18,11 @@ pub(crate) fn note_culprit(worktree: &mut Worktree, request: NoteCulprit) -> Res
     let session = Some(&*request.session);
     let mut attempt =
         Attempt::chosen(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
-    let is_outdated = |finding: &Finding| matches!(finding, Finding::Bisect { command, .. } if *command == request.command);
+    let command = scrub(request.command);
+    let is_outdated = |finding: &Finding| matches!(finding, Finding::Bisect { command: same, .. } if *same == command);
     attempt.findings.retain(|finding| !is_outdated(finding));
     attempt.findings.push(Finding::Bisect {
-        command: request.command,
+        command,
         first_bad: request.turn,
         words: request.words,
         files: request.files,

@@ -1,16 +1,17 @@
 //! The states that the worktree went through on its way to the present one.
 
+use jiff::Timestamp;
 use pi_refactor_protocol::{CheckResult, ListStages, Moment, Place, Stage, StageKind, Stages};
 
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::{Facts, History};
-use crate::store::DocumentId;
 use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::recorded::Recorded;
 use crate::tasks::records::turn::{Mark, Turn};
 use crate::tasks::sessions::away;
 use crate::tasks::sessions::conversation::Conversation;
-use crate::worktree::{Look, Snapshot, Worktree};
+use crate::worktree::{Look, Snapshot, Worktree, after_move};
 
 pub(crate) fn stages(worktree: &mut Worktree, request: &ListStages) -> Result<Stages> {
     away::refuse_if_busy(worktree)?;
@@ -20,23 +21,25 @@ pub(crate) fn stages(worktree: &mut Worktree, request: &ListStages) -> Result<St
 
     let mut trail = Trail {
         worktree,
-        stages: Vec::new(),
+        moves: Recorded::all(worktree)?.collect(),
+        states: Vec::new(),
         last: None,
+        time: Timestamp::MIN,
     };
     let mut open_turn = None;
     for attempt in with_forerunners(worktree, attempt.clone())? {
         open_turn = trail.follow(&attempt)?;
     }
     let present = open_turn.unwrap_or_else(|| trail.unnumbered(StageKind::BetweenTurns, &attempt));
-    trail.add(present, now)?;
-    let mut stages = trail.stages;
+    trail.add(present, now, Timestamp::MAX)?;
+    let mut stages = trail.stages();
     stages.last_mut().expect("the present is one").place = None;
     Ok(Stages {
         stages,
         last_failed: last_failed(worktree, &attempt),
         session: attempt.id,
         worktree: worktree.git.root.as_path().into(),
-        lock: away::lock_file(worktree).into(),
+        lock: away::lock_file(&worktree.git).into(),
         warnings: worktree.take_warnings(),
     })
 }
@@ -71,11 +74,21 @@ fn last_failed(worktree: &Worktree, attempt: &Attempt) -> Option<CheckResult> {
     History::build(None, trace, "", Facts::default()).last_failed_check()
 }
 
-/// The stages so far.
+/// The states so far. After a rewind they branch, and only the way to the last one can have broken anything.
 struct Trail<'a> {
     worktree: &'a Worktree<'a>,
-    stages: Vec<Stage>,
-    last: Option<Snapshot>,
+    /// Newest first.
+    moves: Vec<Recorded>,
+    states: Vec<State>,
+    /// The state that the worktree was in at `time`.
+    last: Option<usize>,
+    time: Timestamp,
+}
+
+struct State {
+    stage: Stage,
+    snapshot: Snapshot,
+    previous: Option<usize>,
 }
 
 impl Trail<'_> {
@@ -85,7 +98,7 @@ impl Trail<'_> {
         match marks.first() {
             // Its prompt has expired.
             Some(mark) if mark.moment == Moment::TurnEnd => {
-                self.add_stored(stage(StageKind::Turn, attempt, mark), mark.snapshot)?
+                self.add_mark(stage(StageKind::Turn, attempt, mark), mark)?
             }
             Some(mark) if mark.moment == Moment::Prompt || mark.number > 1 => {}
             _ => {
@@ -95,7 +108,8 @@ impl Trail<'_> {
                     session,
                     ..Place::default()
                 });
-                self.add_stored(start, attempt.first_snapshot)?
+                let snapshot = Snapshot::load(&self.worktree.store, attempt.first_snapshot)?;
+                self.add(start, snapshot, attempt.started)?
             }
         }
         let (mut open_turn, mut reached) = (None, None);
@@ -103,19 +117,19 @@ impl Trail<'_> {
             if !start.is_of_a_turn() {
                 // One that was taken during a turn is part of that turn.
                 if open_turn.is_none() && reached < Some(start.time) {
-                    self.add_stored(stage(StageKind::Checkpoint, attempt, start), start.snapshot)?;
+                    self.add_mark(stage(StageKind::Checkpoint, attempt, start), start)?;
                 }
                 continue;
             }
             let mut before = stage(StageKind::BetweenTurns, attempt, start);
             before.through -= 1;
-            self.add_stored(before, start.snapshot)?;
+            self.add_mark(before, start)?;
 
             let mut after = stage(StageKind::Turn, attempt, end.unwrap_or(start));
             after.words = start.words.clone();
             (open_turn, reached) = (None, end.map(|end| end.time));
             match end {
-                Some(end) => self.add_stored(after, end.snapshot)?,
+                Some(end) => self.add_mark(after, end)?,
                 None => open_turn = Some(after),
             }
         }
@@ -127,35 +141,70 @@ impl Trail<'_> {
             kind,
             session: attempt.id.clone(),
             number: None,
-            through: self.stages.last().map_or(0, |last| last.through),
+            through: self.last.map_or(0, |last| self.states[last].stage.through),
             place: None,
             words: None,
             files: Vec::new(),
         }
     }
 
-    fn add_stored(&mut self, stage: Stage, snapshot: DocumentId) -> Result<()> {
-        self.add(stage, Snapshot::load(&self.worktree.store, snapshot)?)
+    fn add_mark(&mut self, stage: Stage, mark: &Mark) -> Result<()> {
+        let snapshot = Snapshot::load(&self.worktree.store, mark.snapshot)?;
+        self.add(stage, snapshot, mark.time)
     }
 
     /// One that changed nothing joins the stage before it.
-    fn add(&mut self, mut stage: Stage, snapshot: Snapshot) -> Result<()> {
-        match self.last.as_ref().zip(self.stages.last_mut()) {
+    fn add(&mut self, mut stage: Stage, snapshot: Snapshot, time: Timestamp) -> Result<()> {
+        let returned_to = self.returned_to(&snapshot, time)?;
+        (self.last, self.time) = (returned_to.or(self.last), time);
+        match self.last.map(|last| &mut self.states[last]) {
             None => stage.kind = StageKind::Start,
-            Some((last, previous)) => {
-                let files = self.worktree.changed_files(last, &snapshot)?;
+            Some(last) => {
+                let files = self.worktree.changed_files(&last.snapshot, &snapshot)?;
                 if files.is_empty() {
-                    if previous.session == stage.session {
-                        previous.through = stage.through;
+                    if last.stage.session == stage.session && returned_to.is_none() {
+                        last.stage.through = stage.through;
                     }
                     return Ok(());
                 }
                 stage.files = files.iter().map(RepoPath::to_string).collect();
             }
         }
-        self.stages.push(stage);
-        self.last = Some(snapshot);
+        let previous = self.last.replace(self.states.len());
+        self.states.push(State {
+            stage,
+            snapshot,
+            previous,
+        });
         Ok(())
+    }
+
+    /// The earlier state that a move went back to, on the way to `next`.
+    fn returned_to(&self, next: &Snapshot, time: Timestamp) -> Result<Option<usize>> {
+        let mut backups = self.moves.iter().map(|moved| &moved.backup);
+        let Some(backup) = backups.find(|it| (self.time..time).contains(&it.id.time())) else {
+            return Ok(None);
+        };
+        let store = &self.worktree.store;
+        let landed = after_move(Snapshot::load(store, backup.snapshot)?, backup, next, store)?;
+        for (number, State { snapshot, .. }) in self.states.iter().enumerate().rev() {
+            if snapshot.head.commit == landed.head.commit
+                && self.worktree.changed_files(snapshot, &landed)?.is_empty()
+            {
+                return Ok(Some(number));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Oldest first.
+    fn stages(&self) -> Vec<Stage> {
+        let way_back = std::iter::successors(self.last, |state| self.states[*state].previous);
+        let mut stages: Vec<_> = way_back
+            .map(|state| self.states[state].stage.clone())
+            .collect();
+        stages.reverse();
+        stages
     }
 }
 

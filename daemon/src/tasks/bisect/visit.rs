@@ -2,10 +2,12 @@
 //!
 //! Every visit starts from the user's own state and returns to it, so a bisect ends as exactly as an undo does.
 
+use std::collections::BTreeSet;
+
 use pi_refactor_protocol::{BackupCause, OsText, Place, Stepped, VisitStage};
 
 use crate::error::{Code, Result};
-use crate::git::RepoPath;
+use crate::git::{Head, RepoPath};
 use crate::store::DocumentId;
 use crate::tasks::paths::standing_in;
 use crate::tasks::records::attempt::Attempt;
@@ -16,6 +18,8 @@ use crate::tasks::routes::keep::plan_keeping;
 use crate::tasks::routes::route::Route;
 use crate::tasks::sessions::away;
 use crate::worktree::{Backup, Look, Origin, Snapshot, Target, Worktree};
+
+const PATHS_NAMED: usize = 5;
 
 pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Stepped> {
     away::refuse_if_busy(worktree)?;
@@ -35,13 +39,11 @@ pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Ste
         let now = worktree.survey(Look::Move)?;
         let mut snapshot = now.snapshot.clone();
         match stage {
-            Some(stage) => {
-                snapshot = Snapshot::load(&worktree.store, stage)?;
-                // So no branch moves, and none has to be put back after a kill.
-                snapshot.head.branch = None;
-            }
+            Some(stage) => snapshot = Snapshot::load(&worktree.store, stage)?,
             None => drop(worktree.capture(&mut snapshot)?),
         }
+        // So no branch moves: not on the way here, nor by a commit during the run.
+        snapshot.head.branch = None;
         let mut target = Target::new(snapshot);
         target.spared = attempt.task.spared.clone();
         let plan = plan_keeping(worktree, now, target, &request.cwd, &request.keep)?;
@@ -69,7 +71,8 @@ pub(crate) fn leave(worktree: &mut Worktree, cwd: &OsText) -> Result<Stepped> {
             "`pi-refactor recover list` has each state, and that before the bisect too.",
         ));
     };
-    let home = worktree.backups().snapshot_of(&visit.backup)?;
+    let mut home = worktree.backups().snapshot_of(&visit.backup)?;
+    spare_moved_branch(worktree, &mut home.head)?;
     let (_, found) = worktree.carry_out(|worktree| {
         let mut target = Target::new(home.clone());
         let ref_moves = visit.backup.ref_moves.clone();
@@ -97,6 +100,22 @@ pub(crate) fn leave(worktree: &mut Worktree, cwd: &OsText) -> Result<Stepped> {
     })
 }
 
+/// Only the user can have moved it, and a return to it would take their commits off.
+fn spare_moved_branch(worktree: &mut Worktree, home: &mut Head) -> Result<()> {
+    let Some(branch) = &home.branch else {
+        return Ok(());
+    };
+    let tips = worktree.git.refs([branch])?;
+    if tips.get(branch).is_some_and(|tip| *tip != home.commit) {
+        worktree.warnings.push(format!(
+            "{} moved during the bisect, and stays where it is. The files are as they were, on a detached HEAD.",
+            branch.short()
+        ));
+        home.branch = None;
+    }
+    Ok(())
+}
+
 /// Deletes whichever of a visit's two backups holds nothing that is not elsewhere. False if `found` was one.
 fn drop_idle_backups(
     worktree: &mut Worktree,
@@ -105,6 +124,15 @@ fn drop_idle_backups(
     found: &Backup,
 ) -> Result<bool> {
     let departure = &visit.backup;
+    let changes = changes_during(worktree, visit, home, found)?;
+    let is_news = !changes.is_empty();
+    if is_news {
+        worktree.warnings.push(format!(
+            "What changed during a run is set aside: {}. To take a file back: pi-refactor recover restore {} -- PATH",
+            changes.join(", "),
+            found.id
+        ));
+    }
     if !is_home(worktree, departure, home, found)? {
         worktree.warnings.push(format!(
             "Not all is as it was before this step of the bisect. Backup {} has that state.",
@@ -112,7 +140,6 @@ fn drop_idle_backups(
         ));
         return Ok(true);
     }
-    let is_news = has_changed_during(worktree, visit, home, found)?;
     // This one first: while it exists, only the other shows that its visit is over.
     let mut idle = vec![departure];
     idle.extend((!is_news).then_some(found));
@@ -145,32 +172,47 @@ fn is_home(
         && now.files.keys().all(|path| home.files.contains_key(path)))
 }
 
-fn has_changed_during(
+/// Names them. Empty if `found` holds only what the visit put there.
+fn changes_during(
     worktree: &Worktree,
     visit: &Recorded,
     home: &Snapshot,
     found: &Backup,
-) -> Result<bool> {
+) -> Result<Vec<String>> {
     let departure = &visit.backup;
     let left = worktree.backups().snapshot_of(found)?;
     let stage = match visit.note.errand {
         Some(Errand::Visit { stage: Some(id) }) => &Snapshot::load(&worktree.store, id)?,
         _ => home,
     };
-    let is_as_written = |path| {
-        departure
-            .files
-            .get(path)
-            .is_some_and(|it| left.files.get(path) == Some(it))
+    let is_as_written = |path: &&RepoPath| {
+        let written = departure.files.get(*path);
+        written.is_some_and(|it| left.files.get(*path) == Some(it))
     };
-    let is_staging_known = |(path, staged)| {
-        [stage, home]
+    let mut paths: BTreeSet<_> = found.files.keys().filter(|it| !is_as_written(it)).collect();
+    paths.extend(found.still_open.keys());
+    for (path, staged) in &left.staged {
+        if [stage, home]
             .iter()
-            .any(|it| it.staged.get(path) == Some(staged))
-    };
-    let is_unchanged = found.from == departure.to
-        && found.still_open.is_empty()
-        && found.files.keys().all(is_as_written)
-        && left.staged.iter().all(is_staging_known);
-    Ok(!is_unchanged)
+            .all(|it| it.staged.get(path) != Some(staged))
+        {
+            paths.insert(path);
+        }
+    }
+
+    let mut changes: Vec<_> = paths
+        .iter()
+        .take(PATHS_NAMED)
+        .map(ToString::to_string)
+        .collect();
+    if paths.len() > PATHS_NAMED {
+        changes.push(format!("{} more files", paths.len() - PATHS_NAMED));
+    }
+    if found.from != departure.to {
+        changes.push(format!(
+            "HEAD, which was at {:.10}",
+            found.from.commit.as_str()
+        ));
+    }
+    Ok(changes)
 }

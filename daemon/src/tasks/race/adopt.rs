@@ -9,7 +9,6 @@ use super::record::{Race, Racer};
 use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::store::{DocumentId, Side};
-use crate::tasks::paths::standing_in;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::attempt_id::AttemptId;
 use crate::tasks::records::catalog::Listed;
@@ -35,6 +34,7 @@ pub(crate) fn adopt(worktree: &mut Worktree, request: &AdoptRacer) -> Result<Mov
     };
     let mut route = Route::new(worktree, BackupCause::Restore, race.note.session.clone())?;
     route.note.task = race.note.task.clone();
+    route.note.also_in = race.note.also_in.clone();
     route.note.first_words = race.note.first_words.clone();
 
     let mut blended = None;
@@ -43,7 +43,7 @@ pub(crate) fn adopt(worktree: &mut Worktree, request: &AdoptRacer) -> Result<Mov
         let blend = blend(worktree, &race, work, &now)?;
         let task = &race.handover.task;
         let mut target = Target::new(blend.with_work.clone());
-        target.standing_in = standing_in(worktree, &request.cwd);
+        target.standing_in = race.standing_in.clone();
         target.spared = task.spared.clone();
         // A kept path is in the blend as it is now, unless the racer changed it.
         let is_untouched = |kept: &RepoPath| {
@@ -101,20 +101,26 @@ fn blend(
     let base = replay(load(race.target)?, &meanwhile, Side::Theirs)?;
 
     let (mut start, mut result) = (load(start)?, load(result)?);
-    // Whichever branch the racer was on, its commits go on the user's.
-    (start.head.branch, result.head.branch) = (None, None);
-    let has_commits = start.head.commit != result.head.commit;
-    let has_same_footing = base.snapshot.head.commit == start.head.commit;
-    let mut work = Span::new(start, result);
-    work.moves_head = has_same_footing;
-    let with_work = replay(base.snapshot.clone(), &work, Side::Ours)?;
-
     let mut warnings = Vec::new();
-    if has_commits && !has_same_footing {
-        warnings.push("HEAD moved during the race, so the winner's work is here uncommitted. Its backup has its commits.".into());
-    }
+    let with_work = if base.snapshot.head.commit == start.head.commit {
+        // Whichever branch the racer was on, its commits go on the user's.
+        start.head = base.snapshot.head.clone();
+        result.head.branch = start.head.branch.clone();
+        replay(
+            result,
+            &Span::new(start, base.snapshot.clone()),
+            Side::Theirs,
+        )?
+    } else {
+        if start.head.commit != result.head.commit {
+            warnings.push("HEAD moved during the race, so the winner's work is here uncommitted. Its backup has its commits.".into());
+        }
+        let mut work = Span::new(start, result);
+        work.moves_head = false;
+        replay(base.snapshot.clone(), &work, Side::Ours)?
+    };
     for path in &base.conflicts | &with_work.conflicts {
-        warnings.push(format!("{path} was changed here during the race, in lines that the winner has otherwise. Those lines stay yours."));
+        warnings.push(format!("{path} has lines that conflict with the winner's. Those lines stay yours, and the winner's are in its backup."));
     }
     Ok(Blend {
         base: base.snapshot,

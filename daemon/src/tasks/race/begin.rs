@@ -11,7 +11,7 @@ use crate::error::{Code, Result};
 use crate::git::{RefName, RepoPath};
 use crate::store::Shelf;
 use crate::tasks::routes::restart::restart;
-use crate::worktree::{Snapshot, Survey, Uncaptured, Worktree};
+use crate::worktree::{Survey, Uncaptured, Worktree};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
 
@@ -25,9 +25,13 @@ pub(crate) fn begin(worktree: &mut Worktree, request: &BeginRace) -> Result<Race
     let mut now = plan.now.snapshot.clone();
     let origin = worktree.capture(&mut now)?;
     let mut target = plan.target.snapshot.clone();
-    keep_paths(&mut target, &now, |path| {
-        path.is_within_any(&plan.target.kept)
-    });
+    // A restart would leave these as they are now.
+    for path in worktree.changed_files(&target, &now)? {
+        if path.is_within_any(&plan.target.kept) {
+            let content = worktree.capture_file(&path)?;
+            target.files.insert(path, content);
+        }
+    }
     worktree.pin(&target.head.commit)?;
     let (included, lacking) = to_copy(worktree, &plan.now)?;
 
@@ -40,6 +44,7 @@ pub(crate) fn begin(worktree: &mut Worktree, request: &BeginRace) -> Result<Race
         id: format!("{:x}", Timestamp::now().as_microsecond()),
         worktree: worktree.id.clone(),
         folder: request.folder.clone(),
+        standing_in: plan.target.standing_in.clone(),
         origin,
         target: target.save(&worktree.store)?,
         note: route.note,
@@ -71,14 +76,6 @@ fn refuse_folder(folder: &Path, root: &Path) -> Result<()> {
         ),
         "If PI_REFACTOR_HOME is inside the worktree, move it out.",
     ))
-}
-
-/// A restart would leave these as they are now.
-fn keep_paths(target: &mut Snapshot, now: &Snapshot, is_kept: impl Fn(&RepoPath) -> bool) {
-    target.files.retain(|path, _| !is_kept(path));
-    for (path, content) in now.files.iter().filter(|(path, _)| is_kept(path)) {
-        target.files.insert(path.clone(), content.clone());
-    }
 }
 
 /// What no snapshot holds: the ignored files that the project names, and the rest.

@@ -13,7 +13,7 @@ use crate::error::{Code, Result};
 use crate::packet::Finding;
 use crate::store::Shelf;
 use crate::tasks::Attempt;
-use crate::trace;
+use crate::trace::scrub;
 use crate::worktree::Worktree;
 
 /// Longer than a racer gets to leave once its client has gone.
@@ -93,19 +93,12 @@ impl Race {
         let Some(mut attempt) = Attempt::named(first, &session.id)? else {
             return Ok(());
         };
-        for RacerFailure {
-            name,
-            outcome,
-            check,
-            output,
-        } in failures
-        {
-            let output = trace::scrub(output);
+        for failure in failures {
             attempt.findings.push(Finding::Racer {
-                name,
-                outcome,
-                check,
-                output,
+                name: scrub(failure.name),
+                outcome: failure.outcome,
+                check: failure.check.map(scrub),
+                output: scrub(failure.output),
             });
         }
         attempt.save(first)

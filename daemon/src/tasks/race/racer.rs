@@ -5,6 +5,7 @@ use std::fs;
 use pi_refactor_protocol::{BackupCause, Change};
 
 use super::record::Race;
+use crate::Settings;
 use crate::error::{Attempted, Code, Result, if_present};
 use crate::git::{Git, RepoPath};
 use crate::store::DocumentId;
@@ -30,7 +31,12 @@ impl Race {
             return Err(Code::NotARepository.refused(message, ""));
         }
         let memories = Memories::default();
-        let mut worktree = Worktree::enter(git, first.settings, &memories)?;
+        // All worktrees share the stash list, and the user's next `git stash pop` must not get a racer's work.
+        let settings = Settings {
+            stash: false,
+            ..first.settings.clone()
+        };
+        let mut worktree = Worktree::enter(git, &settings, &memories)?;
         // A racer that ran out of time may have been killed in a git command.
         let lock = worktree.git.git_dir.join("index.lock");
         if_present(fs::remove_file(&lock)).attempted("remove", &lock)?;

@@ -7,7 +7,7 @@ use pi_refactor_protocol::{Backup, OsText};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Code, Result};
-use crate::git::RefName;
+use crate::git::{RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held, Shelf};
 use crate::tasks::records::note::{Handover, Note};
 use crate::worktree::{Worktree, WorktreeId};
@@ -18,6 +18,8 @@ pub(super) struct Race {
     /// The one that it was begun in.
     pub(super) worktree: Option<WorktreeId>,
     pub(super) folder: OsText,
+    /// The folder in it where the user stands.
+    pub(super) standing_in: RepoPath,
     /// That worktree as the race began.
     pub(super) origin: DocumentId,
     /// Where the restart would have gone.

@@ -14,6 +14,7 @@ use crate::error::Result;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
 use crate::tasks::records::recorded::Recorded;
+use crate::tasks::sessions::away::refuse_during_bisect;
 use crate::tasks::sessions::packet_files::{write_packet, write_patch};
 use crate::worktree::{Plan, Worktree};
 
@@ -69,6 +70,7 @@ struct Agreed<'a> {
 
 fn find_route(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<(Plan, Route)> {
     worktree.git.refuse_during_operation()?;
+    refuse_during_bisect(worktree)?;
     let (plan, route) = match action {
         Action::Restart(request) => restart(worktree, cwd, request),
         Action::Undo => restore(worktree, cwd, None),

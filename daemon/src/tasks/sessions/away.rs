@@ -5,11 +5,14 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::Moment;
 
 use crate::error::{Attempted, Code, Result};
+use crate::git::Git;
 use crate::store::{self, Shelf};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::note::{Errand, Note};
@@ -19,8 +22,12 @@ use crate::worktree::{BackupId, Worktree};
 /// A host reports no end for a turn that was interrupted, so one that has been silent this long counts as over.
 const SILENCE: SignedDuration = SignedDuration::from_hours(1);
 
-pub(crate) fn lock_file(worktree: &Worktree) -> PathBuf {
-    flag(worktree).with_extension("lock")
+/// Longer than a command gets to leave, and shorter than a hook waits.
+const TIME_TO_RETURN: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(20);
+
+pub(crate) fn lock_file(git: &Git) -> PathBuf {
+    git.git_dir.join(store::FOLDER).join("bisect.lock")
 }
 
 fn flag(worktree: &Worktree) -> PathBuf {
@@ -68,8 +75,29 @@ fn set_aside(worktree: &Worktree, visit: Recorded) -> Result<()> {
         .put(Shelf::Backups, &backup.id.to_string(), &backup)
 }
 
-fn is_running(worktree: &Worktree) -> bool {
-    File::open(lock_file(worktree)).is_ok_and(|lock| lock.try_lock_shared().is_err())
+fn is_running(git: &Git) -> bool {
+    File::open(lock_file(git)).is_ok_and(|lock| lock.try_lock_shared().is_err())
+}
+
+/// Has a running bisect put the worktree back and end, so that no agent works on an earlier turn's files and no
+/// checkpoint records them. The caller must not hold the worktree.
+pub(crate) fn stop_bisect(git: &Git) -> Result<()> {
+    let began = Instant::now();
+    while is_running(git) && began.elapsed() < TIME_TO_RETURN {
+        git.caller.check_cancelled()?;
+        fs::write(lock_file(git), "stop").attempted("write", lock_file(git))?;
+        thread::sleep(POLL);
+    }
+    Ok(())
+}
+
+/// For a move, which would begin from an earlier turn's files.
+pub(crate) fn refuse_during_bisect(worktree: &Worktree) -> Result<()> {
+    if is_running(&worktree.git) {
+        let (situation, way_back) = situation(worktree);
+        return Err(Code::BisectInProgress.refused(situation, way_back));
+    }
+    Ok(())
 }
 
 pub(crate) fn warn_if_away(worktree: &mut Worktree) {
@@ -90,7 +118,7 @@ pub(crate) fn note_way_back(worktree: &mut Worktree, to: &BackupId, note: &mut N
 }
 
 fn situation(worktree: &Worktree) -> (&'static str, &'static str) {
-    if is_running(worktree) {
+    if is_running(&worktree.git) {
         return (
             "A bisect is running here, and will set aside whatever changes meanwhile.",
             "Let it end, or press Ctrl-C in its terminal.",

@@ -39,6 +39,29 @@ fn what_the_user_changes_during_the_race_stays() {
 }
 
 #[test]
+fn a_file_that_the_winner_committed_has_its_lines_and_the_users() {
+    let lab = drifted();
+    let user = "(cd ~/../repo; sed -i s/9/nine/ b)";
+    let work =
+        "echo fixed > a; sed -i s/1/one/ b; echo more >> notes; git add .; git commit -qm right";
+    won(&lab, &[&format!("{user}; {work}")]);
+    assert_eq!(
+        lab.sh("sed -n '1p;$p' b; cat notes"),
+        "one\nnine\nmine\nmore"
+    );
+    assert_eq!(lab.sh("git status --short --branch"), "## main\n M b");
+}
+
+#[test]
+fn the_folder_where_the_user_stands_outlasts_the_attempt_that_made_it() {
+    let lab = drifted();
+    turn(&lab, "More.", "mkdir new; touch new/junk");
+    let racer = "mkdir new; echo fixed > a";
+    let ran = race_with(&lab, &["-C", "new"], "grep -q fixed ../a", &[racer]);
+    assert_eq!(ran.status, Some(0), "{ran:?}");
+}
+
+#[test]
 fn a_commit_made_during_the_race_stays_and_the_winners_work_goes_on_top() {
     let lab = drifted();
     let user = "(cd ~/../repo; git add notes; git commit -qm notes)";

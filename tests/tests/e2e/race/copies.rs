@@ -83,3 +83,26 @@ fn a_setup_that_fails_stops_the_race_before_any_racer_runs() {
     assert_eq!(error["message"], "The setup command exited with 3: offline");
     assert_eq!(lab.sh("ls ~"), "");
 }
+
+#[test]
+fn a_kept_test_that_the_attempt_committed_is_there() {
+    let lab = drifted();
+    turn(
+        &lab,
+        "Test it.",
+        "echo 'grep -q fixed a' > t.sh; git add t.sh; git commit -qm test",
+    );
+    let ran = race_with(&lab, &["--keep", "t.sh"], "sh t.sh", &["echo fixed > a"]);
+    assert_eq!(ran.status, Some(0), "{ran:?}");
+}
+
+#[test]
+fn a_check_that_names_the_worktree_from_home_or_by_a_link_runs_in_the_copy() {
+    let mut lab = drifted();
+    lab.sh("ln -s $PWD ~/project");
+    lab.env
+        .insert("PWD".into(), lab.home.join("project").into());
+    let check = "cd ~/project && grep -q fixed a $HOME/project/b";
+    let report = race_with(&lab, &[], check, &["echo fixed > a", "echo fixed > b"]).json();
+    assert_eq!(column(&report, "outcome"), json!(["passed", "passed"]));
+}

@@ -6,7 +6,7 @@ use rustix::process::{Pid, Signal, test_kill_process};
 use super::*;
 
 /// It leaves a process that is in a group of its own, has no parent, and ignores a polite request.
-const STUBBORN: &str = "git switch -qc mine; echo half > a; touch \"$(git rev-parse --git-dir)/index.lock\"
+const STUBBORN: &str = "echo $PPID > ~/supervisor; git switch -qc mine; echo half > a; touch \"$(git rev-parse --git-dir)/index.lock\"
     bash -c 'set -m; (trap \"\" TERM; echo $BASHPID > ~/pid.new; mv ~/pid.new ~/pid; exec sleep 1000) &'; sleep 1000";
 
 fn start_stubborn_race(lab: &Lab) -> Child {
@@ -49,6 +49,10 @@ fn after_ctrl_c_or_a_kill_no_racer_runs_and_its_work_is_backed_up() {
         );
 
         signal(client.id().into(), ending);
+        if ending == Signal::TERM {
+            // As a kill by the program's name does.
+            signal(lab.sh("cat ~/supervisor").parse().unwrap(), ending);
+        }
         let ran = Ran::from(client.wait_with_output().unwrap());
         if ending == Signal::INT {
             assert_eq!(

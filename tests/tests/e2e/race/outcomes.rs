@@ -62,9 +62,11 @@ fn with_no_winner_nothing_changes_and_the_next_packet_has_the_failures() {
     let lab = drifted();
     let before = lab.state();
     let check = "echo \"error: a says $(cat a), token ghp_$(printf %036d 7)\"; grep -q fixed a";
-    let ran = race_with(&lab, &[], check, &["echo worse > a"]);
+    let racer = format!("TOKEN=ghp_{:036} echo worse > a", 7);
+    let ran = race_with(&lab, &[], check, &[&racer]);
     assert_eq!((ran.status, &ran.json()["winner"]), (Some(1), &Value::Null));
     assert_eq!(lab.state(), before);
+    assert_eq!(lab.sh("git stash list"), "");
     assert_eq!(lab.ask_error(3, &["undo", "--yes"])["code"], "no_backup");
 
     let packet = lab.run(&["refactor", "--yes"]).stdout;

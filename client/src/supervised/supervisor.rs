@@ -1,71 +1,22 @@
-//! Runs a command so that nothing of it outlives its time, or us.
-//!
-//! A copy of this program stands between us and the command. It is out of reach of what kills us, and ends all that
-//! the command started: agents put their shells in process groups of their own.
+//! The process that stands between us and a command. It is out of reach of what kills us, and ends all that the command
+//! started. To end its process group would not do: agents put their shells in groups of their own.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
-use std::{env, io, thread};
+use std::{io, thread};
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group};
 
 use crate::output;
 
-const POLL: Duration = Duration::from_millis(20);
+pub(super) const POLL: Duration = Duration::from_millis(20);
 
 /// How long a command has to leave by itself, once it is told to.
 const GRACE: Duration = Duration::from_secs(3);
-
-pub(crate) enum Ending {
-    /// As a shell gives it: 127 if it could not be started, and 128 more than a signal's number.
-    Exited(i32),
-    TimedOut,
-    Stopped,
-}
-
-/// The same command, under a supervisor. Its standard streams are still to be set.
-pub(crate) fn wrap(command: &Command) -> io::Result<Command> {
-    let mut wrapped = Command::new(env::current_exe()?);
-    wrapped.args(["supervise", &std::process::id().to_string(), "--"]);
-    wrapped.arg(command.get_program()).args(command.get_args());
-    for (name, value) in command.get_envs() {
-        match value {
-            Some(value) => wrapped.env(name, value),
-            None => wrapped.env_remove(name),
-        };
-    }
-    if let Some(folder) = command.get_current_dir() {
-        wrapped.current_dir(folder);
-    }
-    Ok(wrapped)
-}
-
-/// Runs what [`wrap`] gave. When this returns, none of its processes is left.
-pub(crate) fn run(
-    wrapped: &mut Command,
-    deadline: Option<Instant>,
-    stop: &AtomicBool,
-) -> io::Result<Ending> {
-    let mut supervisor = wrapped.spawn()?;
-    let ending = loop {
-        if stop.load(Ordering::SeqCst) {
-            break Ending::Stopped;
-        }
-        if let Some(status) = supervisor.try_wait()? {
-            return Ok(Ending::Exited(shell_status(status)));
-        }
-        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            break Ending::TimedOut;
-        }
-        thread::sleep(POLL);
-    };
-    kill_process(Pid::from_child(&supervisor), Signal::INT)?;
-    supervisor.wait()?;
-    Ok(ending)
-}
 
 /// The supervisor's own `main`.
 pub(crate) fn supervise(parent: u32, command: &[OsString]) -> ExitCode {
@@ -81,8 +32,10 @@ pub(crate) fn supervise(parent: u32, command: &[OsString]) -> ExitCode {
 }
 
 fn watch(parent: u32, program: &OsStr, arguments: &[OsString]) -> io::Result<i32> {
-    static TOLD_TO_STOP: AtomicBool = AtomicBool::new(false);
-    ctrlc::set_handler(|| TOLD_TO_STOP.store(true, Ordering::SeqCst)).map_err(io::Error::other)?;
+    let is_told_to_stop = Arc::new(AtomicBool::new(false));
+    for signal in [Signal::TERM, Signal::INT, Signal::HUP] {
+        signal_hook::flag::register(signal.as_raw(), Arc::clone(&is_told_to_stop))?;
+    }
     rustix::process::setsid()?;
     // Orphans then become our children, and so can be found.
     #[cfg(target_os = "linux")]
@@ -93,7 +46,7 @@ fn watch(parent: u32, program: &OsStr, arguments: &[OsString]) -> io::Result<i32
         .process_group(0)
         .spawn()?;
     let mut status = None;
-    while status.is_none() && parent_id() == parent && !TOLD_TO_STOP.load(Ordering::SeqCst) {
+    while status.is_none() && parent_id() == parent && !is_told_to_stop.load(Ordering::SeqCst) {
         thread::sleep(POLL);
         status = child.try_wait()?;
     }
@@ -178,6 +131,6 @@ fn parents() -> Vec<(i32, i32)> {
         .collect()
 }
 
-fn shell_status(status: ExitStatus) -> i32 {
+pub(super) fn shell_status(status: ExitStatus) -> i32 {
     status.code().unwrap_or(128 + status.signal().unwrap_or(0))
 }

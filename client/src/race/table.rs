@@ -1,13 +1,13 @@
 //! The table of a race's results.
 
-use super::{first_words, header, table};
+use super::standing::{Outcome, Standing};
 use crate::output::{GREEN, RED, paint};
-use crate::race::{Outcome, Standing};
+use crate::render::{first_words, header, joined, table};
 
 const NAME_WIDTH: usize = 16;
 const NOTE_WIDTH: usize = 200;
 
-pub(crate) fn standings(racers: &[Standing]) -> String {
+pub(super) fn standings(racers: &[Standing]) -> String {
     let mut rows = vec![header(&[
         "#", "RACER", "OUTCOME", "TIME", "FILES", "SPENT", "TESTS", "BACKUP",
     ])];
@@ -37,7 +37,7 @@ pub(crate) fn standings(racers: &[Standing]) -> String {
             notes.push(format!("{number}: {}", first_words(&note, NOTE_WIDTH)));
         }
     }
-    super::joined([table(&rows), notes.join("\n")])
+    joined([table(&rows), notes.join("\n")])
 }
 
 fn notes_on(racer: &Standing) -> Vec<String> {
@@ -63,7 +63,7 @@ fn spent(racer: &Standing) -> String {
     }
 }
 
-pub(crate) fn duration(seconds: f64) -> String {
+pub(super) fn duration(seconds: f64) -> String {
     let seconds = seconds.round() as u64;
     match (seconds / 60, seconds % 60) {
         (0, seconds) => format!("{seconds}s"),

@@ -1,11 +1,15 @@
 //! The command line. Help, the man pages, completions and docs/cli.md all come from these definitions.
 
+mod entries;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use pi_refactor_protocol::Host;
+
+pub(crate) use self::entries::{Entries, Entry};
 
 /// Restart a drifting coding agent from its evidence, and undo it in one command
 #[derive(Parser)]
@@ -240,7 +244,7 @@ pub(crate) struct RaceArgs {
     /// More requirements. A first word BASE=<rev> starts from that commit instead of the recorded base
     pub(crate) words: Vec<String>,
     #[command(flatten)]
-    pub(crate) racers: crate::race::Entries,
+    pub(crate) racers: Entries,
     /// The shell command that decides the race. Exit status 0 is a pass
     #[arg(long, value_name = "COMMAND")]
     pub(crate) check: Option<String>,
