@@ -24,7 +24,7 @@ const POLL: Duration = Duration::from_millis(10);
 /// How long requests are kept waiting at a time.
 const TURN: Duration = Duration::from_millis(15);
 
-const OWED: &str = "owed";
+pub(super) const OWED: &str = "owed";
 
 /// The one party that may delete objects. So whatever it reads or writes stays, with no need of the shared lock.
 pub(crate) struct Collector<'a> {

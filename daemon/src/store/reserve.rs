@@ -6,8 +6,9 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+use super::collect::OWED;
 use super::{FOLDER, Store};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::system;
 
 pub(super) const RESERVE: &str = "reserve";
@@ -36,18 +37,24 @@ impl Store {
         if held >= wanted || system::is_full(&self.folder) {
             return;
         }
-        // A file system that compresses would hold back no room for zeros.
-        let noise = (held..wanted).step_by(32);
-        let noise: Vec<u8> = noise
-            .flat_map(|offset| Sha256::digest(offset.to_le_bytes()))
-            .collect();
-        let Ok(mut reserve) = File::options().create(true).append(true).open(file) else {
-            return;
-        };
-        if reserve.write_all(&noise).is_err() {
+        if grow(&file, wanted).is_err() {
             // The last bytes of a disk are better left to others.
-            let _ = reserve.set_len(held);
+            let _ = shrink(&file, held);
         }
+    }
+
+    /// Lends it to a prune. However that ends, it takes back what it can, even the disk's last bytes: the next prune
+    /// has nothing else.
+    pub(crate) fn spending_reserve<T>(common_dir: &Path, prune: impl FnOnce() -> T) -> T {
+        let folder = common_dir.join(FOLDER);
+        let file = folder.join(RESERVE);
+        let lent = file.metadata().map_or(0, |metadata| metadata.len());
+        Self::release_reserve(common_dir);
+        let outcome = prune();
+        let is_unfinished = folder.join(OWED).exists();
+        let still_needed = if is_unfinished { lent } else { 0 };
+        let _ = grow(&file, LEAST_BYTES.max(still_needed));
+        outcome
     }
 
     /// Gives up only as much as `work` turns out to need. Others may take what is freed, and the user has yet to agree
@@ -57,8 +64,14 @@ impl Store {
         loop {
             let outcome = work();
             let is_short = outcome.as_ref().is_err_and(|it| it.is(Code::DiskFull));
-            if !is_short || give_up_a_part(&file).is_err() {
+            if !is_short {
                 return outcome;
+            }
+            if give_up_a_part(&file).is_err() {
+                let hint =
+                    "Even a prune needs a little room. Free 1 MB on that disk, then run it again."
+                        .into();
+                return outcome.map_err(|error| Error { hint, ..error });
             }
         }
     }
@@ -73,9 +86,19 @@ impl Store {
 fn give_up_a_part(file: &Path) -> io::Result<()> {
     match file.metadata()?.len() {
         0..=SMALLEST_PART => fs::remove_file(file),
-        held => File::options()
-            .write(true)
-            .open(file)?
-            .set_len(held - SMALLEST_PART.max(held / 8)),
+        held => shrink(file, held - SMALLEST_PART.max(held / 8)),
     }
+}
+
+fn shrink(file: &Path, bytes: u64) -> io::Result<()> {
+    File::options().write(true).open(file)?.set_len(bytes)
+}
+
+/// After an error, it holds as much as there was room for.
+fn grow(file: &Path, bytes: u64) -> io::Result<()> {
+    let mut reserve = File::options().create(true).append(true).open(file)?;
+    // A file system that compresses would hold back no room for zeros.
+    let offsets = (reserve.metadata()?.len()..bytes).step_by(32);
+    let noise = offsets.flat_map(|offset| Sha256::digest(offset.to_le_bytes()));
+    reserve.write_all(&noise.collect::<Vec<u8>>())
 }

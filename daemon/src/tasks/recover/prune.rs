@@ -58,21 +58,36 @@ pub(crate) fn prune<'a>(
     }
 
     let worktree = worktree.map_or_else(enter, Ok)?;
-    Store::release_reserve(&git.common_dir);
+    let free = || free(worktree, &doomed, request, settings);
+    pruned
+        .warnings
+        .extend(Store::spending_reserve(&git.common_dir, free)?);
+    pruned.freed_bytes = size_before.saturating_sub(Store::size_in(&git.common_dir));
+    Ok(pruned)
+}
+
+/// Gives warnings.
+fn free(
+    worktree: Worktree,
+    doomed: &[Listed],
+    request: &PruneBackups,
+    settings: &Settings,
+) -> Result<Vec<String>> {
     worktree.store.owe_collection()?;
-    leave_handovers_to_attempts(&worktree, &doomed)?;
-    pruned.warnings.extend(super::delete(&worktree, &doomed)?);
+    leave_handovers_to_attempts(&worktree, doomed)?;
+    let mut warnings = super::delete(&worktree, doomed)?;
+    let git = worktree.git.clone();
+    // Objects are deleted only while no request has the store open.
     drop(worktree);
     if request.checkpoints {
         expire::expire_all(&git)?;
     }
     if let Err(error) = expire::tidy(&git, settings, None) {
-        pruned.warnings.push(format!(
+        warnings.push(format!(
             "What was deleted is gone, but some of its space is not yet free. {error} Running this again finishes it."
         ));
     }
-    pruned.freed_bytes = size_before.saturating_sub(Store::size_in(&git.common_dir));
-    Ok(pruned)
+    Ok(warnings)
 }
 
 /// Why it must stay, and the way out. A rollback rests on the backups of its worktree, and during a bisect the user's

@@ -189,6 +189,12 @@ fn a_prune_works_with_no_byte_free() {
         let refused = lab.run(RESTART);
         assert_eq!(code_of(&refused), "disk_full");
         assert!(refused.stdout.contains("recover prune --checkpoints"));
+        let mut failing = vec!["--json", "recover", "prune", "--yes"];
+        failing.extend(prune);
+        assert_eq!(
+            code_of(&run_with_fault(lab, "sync:1:error", &failing)),
+            "io"
+        );
         // Another program takes whatever is freed while the user reads.
         lab.ask(&[&["recover", "prune", "--dry-run"], &prune[..]].concat());
         lab.sh("! cat /dev/zero >>.git/filler");

@@ -65,7 +65,7 @@ fn only_our_refs_and_stash_entries_go_and_their_space_is_freed() {
         lab.sh(&format!(
             "git for-each-ref --points-at {first_head}; ls .git/pi-refactor/packets"
         )),
-        last + ".md"
+        format!("{last}.md\n{last}.patch")
     );
     lab.sh(&format!("git rev-parse refs/pi-refactor/x; {COLLECT}"));
     lab.ask(&["undo", "--yes"]);
@@ -176,12 +176,15 @@ fn a_kill_or_an_error_at_any_step_loses_nothing_that_stays() {
     let restarted = lab.state();
     lab.sh("cp -a . ../pristine");
 
-    let log = lab.top.join("points");
+    let points = lab.top.join("points");
     lab.env
-        .insert("PI_REFACTOR_FAIL_LOG".into(), log.clone().into());
+        .insert("PI_REFACTOR_FAIL_LOG".into(), points.clone().into());
     lab.ask(&KEEP_ONE);
-    lab.env.remove("PI_REFACTOR_FAIL_LOG");
-    let log = std::fs::read_to_string(log).unwrap();
+    let log = std::fs::read_to_string(&points).unwrap();
+    let times_passed = |name: &str| {
+        let log = std::fs::read_to_string(&points).unwrap();
+        log.lines().filter(|line| *line == name).count()
+    };
     let names: BTreeSet<_> = log.lines().collect();
     assert!(
         names.is_superset(&["drop-stash", "forget", "place-pack", "delete-object"].into()),
@@ -193,18 +196,15 @@ fn a_kill_or_an_error_at_any_step_loses_nothing_that_stays() {
         let orders = BTreeSet::from([1, 2, count])
             .into_iter()
             .filter(|nth| *nth <= count);
-        for order in orders
-            .map(|nth| format!("{name}:{nth}:kill"))
-            .chain([format!("{name}:{count}:error")])
-        {
-            lab.sh("find . -mindepth 1 -delete; cp -a ../pristine/. .");
+        for (nth, fault) in orders.map(|nth| (nth, "kill")).chain([(count, "error")]) {
+            let order = format!("{name}:{nth}:{fault}");
+            lab.sh("find . -mindepth 1 -delete; cp -a ../pristine/. .; : >../points");
             lab.env
                 .insert("PI_REFACTOR_FAIL".into(), order.clone().into());
             let ran = lab.run(&KEEP_ONE);
-            assert!(
-                ran.status != Some(0) || ran.stderr.contains("not yet free"),
-                "{order}: {ran:?}"
-            );
+            // Deleting goes in turns of a fixed time, so the last points are not always reached.
+            let is_told = ran.status != Some(0) || ran.stderr.contains("not yet free");
+            assert!(is_told || times_passed(name) < nth, "{order}: {ran:?}");
             lab.env.remove("PI_REFACTOR_FAIL");
 
             lab.ask(&KEEP_ONE);
