@@ -63,12 +63,7 @@ pub(crate) fn uninstall(context: &Context, args: UninstallArgs) -> Result<ExitCo
         if reports.is_empty() {
             lines.push("No host was found.".into());
         }
-        if let Some(purged) = &purged {
-            let backups = render::count(purged.backups.len(), "backup");
-            lines.push(format!(
-                "Purged this repository: its store, its pins and {backups}."
-            ));
-        }
+        lines.extend(purged.as_ref().map(render::purged));
         if daemon_stopped {
             lines.push("The daemon has stopped.".into());
         }

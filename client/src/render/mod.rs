@@ -14,7 +14,7 @@ use pi_refactor_protocol::{Commit, LeftInPlace, Outcome, Position};
 pub(crate) use self::diff::DiffPainter;
 pub(crate) use self::moves::{brings_back_a_session, choice, moved, plan, question, result};
 pub(crate) use self::recovery::{
-    backup, backup_cells, backups, branched, doomed, doomed_summary, pruned, to_purge,
+    backup, backup_cells, backups, branched, doomed, doomed_summary, pruned, purged, to_purge,
 };
 pub(crate) use self::sessions::{evidence, started, status, timeline};
 use crate::output::{BOLD, CYAN, DIM, YELLOW, escape, paint, warning_line};

@@ -244,6 +244,14 @@ pub(crate) fn to_purge(purged: &Purged, now: Timestamp) -> Option<String> {
     ))
 }
 
+pub(crate) fn purged(purged: &Purged) -> String {
+    if purged.store.is_none() && purged.pins == 0 && purged.backups.is_empty() {
+        return "This repository held nothing of ours.".into();
+    }
+    let backups = count(purged.backups.len(), "backup");
+    format!("Purged this repository: its store, its pins and {backups}.")
+}
+
 /// Such a backup takes no space in the store.
 fn known_size(info: &BackupInfo) -> Option<String> {
     (info.cause != BackupCause::NpmPackage).then(|| size(info.bytes))

@@ -3,7 +3,9 @@
 use std::process::Command;
 
 use pi_refactor_tests::{Lab, Ran, workspace};
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::socket::Wire;
 
 const INSIDE: &str = "PI_REFACTOR_TEST_FOLDS";
 
@@ -59,12 +61,13 @@ fn play(before: &str, attempt: &str) {
     assert_ne!(drifted, base, "{attempt}");
     let warnings = restart(&lab, &[])["warnings"].to_string();
     assert!(
-        !warnings.contains("Another program"),
+        !warnings.contains("Another program") && !warnings.contains("are one file"),
         "{attempt}: {warnings}"
     );
     assert_eq!(lab.state(), base, "restart after {before}; {attempt}");
     for expected in [drifted, base] {
-        lab.ask(&["undo", "--yes"]);
+        let warnings = lab.ask(&["undo", "--yes"])["warnings"].to_string();
+        assert!(!warnings.contains("are one file"), "{attempt}: {warnings}");
         assert_eq!(lab.state(), expected, "undo after {before}; {attempt}");
     }
 }
@@ -159,6 +162,28 @@ fn names_that_collide_in_the_target_are_reported_or_refused() {
         );
         lab.ask(&["undo", "--yes"]);
         assert_eq!(lab.state(), before);
+    });
+}
+
+#[test]
+#[cfg_attr(not(has_folding_fs), ignore = "needs FUSE")]
+fn a_file_of_the_users_that_collides_with_one_of_the_base_is_reported() {
+    on_folding_fs(&[], || {
+        let lab = started("");
+        let mut wire = Wire::connect(&lab);
+        wire.hello(&lab);
+        for (moment, then) in [
+            ("prompt", "rm Notes; git rm -q Readme.md"),
+            ("turn_end", "echo later | tee NOTES >README.md"),
+            ("prompt", "echo drift >new"),
+        ] {
+            let mark = json!({ "cwd": lab.repo, "session": "s", "moment": moment });
+            assert!(wire.call("checkpoint", mark)["error"].is_null());
+            lab.sh(then);
+        }
+        let warnings = restart(&lab, &[])["warnings"].to_string();
+        assert_eq!(warnings.matches("are one file").count(), 2, "{warnings}");
+        assert_eq!(lab.sh("cat notes readme.md"), "later\nlater");
     });
 }
 

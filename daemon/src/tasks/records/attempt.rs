@@ -89,6 +89,20 @@ impl Attempt {
         Ok(attempts)
     }
 
+    /// For a request that names no session: the most recent may be one that was passed over.
+    pub(crate) fn warn_of_damage(worktree: &mut Worktree) -> Result<()> {
+        let store = &worktree.store;
+        let names = store.names(Shelf::Sessions)?;
+        let failure_of = |name: &String| store.get::<Self>(Shelf::Sessions, name).err();
+        if let Some(error) = names.iter().find_map(failure_of) {
+            worktree.warnings.push(format!(
+                "A session cannot be read and is passed over, so this may not be the one that you mean. {error} {}",
+                error.hint
+            ));
+        }
+        Ok(())
+    }
+
     /// This worktree's, the most recently active first.
     pub(crate) fn all(worktree: &Worktree) -> Result<Vec<Self>> {
         let mut attempts = Self::everywhere(&worktree.store)?;

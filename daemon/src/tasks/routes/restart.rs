@@ -42,6 +42,9 @@ pub(crate) fn restart(
     } = Outline::of(worktree, cwd, &conversation, request)?;
     conversation.refuse_unknown_session(&request.source)?;
     conversation.warn_of_no_transcript();
+    if request.source.session.is_none() {
+        Attempt::warn_of_damage(worktree)?;
+    }
     worktree.warnings.append(&mut conversation.warnings);
 
     let traced_session = conversation

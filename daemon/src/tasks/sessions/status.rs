@@ -33,6 +33,9 @@ pub(crate) fn status(
     let Some(worktree) = worktree else {
         return Ok(status);
     };
+    if session.is_none() {
+        Attempt::warn_of_damage(worktree)?;
+    }
     if let Some(attempt) = Attempt::meant(worktree, session)? {
         status.checkpoints = Turn::all(&attempt.marks_in_order(&worktree.store)?).len();
         status.session = Some(attempt.info());

@@ -36,7 +36,7 @@ impl Losses {
                 continue;
             }
             let fate = match disk.look(path) {
-                Ok(Found::Nothing) => "Deleted",
+                Ok(Found::Nothing) => "Deleted or moved",
                 Ok(found) if has_changed(&path.under(root), &found, *why, target.taken()) => {
                     "Changed"
                 }

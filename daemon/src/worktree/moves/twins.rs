@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use super::wanted::{OnDisk, Source, Wishes};
+use super::wanted::{OnDisk, Source, Wanted, Wishes};
 use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::worktree::folding::Speller;
@@ -74,12 +74,9 @@ impl<'a> Twins<'a> {
         }
         for other in names.iter().filter(|name| *name != speaker) {
             let [ours, theirs] = [speaker, other].map(|name| &wanted[name]);
-            let entries = ours.slot.as_ref().zip(theirs.slot.as_ref());
-            if entries.is_some_and(|(ours, theirs)| ours.entry != theirs.entry)
-                && matches!(theirs.on_disk, OnDisk::Leaf(_))
-            {
+            if differ(ours, theirs) {
                 self.collisions.push(format!(
-                    "{speaker} and {other} are one file on this file system, so git will show one of them as changed."
+                    "{speaker} and {other} are one file on this file system, so it gets the content of the first."
                 ));
             }
             wanted
@@ -90,6 +87,15 @@ impl<'a> Twins<'a> {
 
     fn is_known_now(&self, name: &RepoPath) -> bool {
         self.now.index.slot(name).is_some() || self.now.snapshot.files.contains_key(name)
+    }
+}
+
+/// Whether `theirs` is a file of its own. With one entry in the index, two names are one file seen twice.
+fn differ(ours: &Wanted, theirs: &Wanted) -> bool {
+    match (&ours.slot, &theirs.slot) {
+        _ if !matches!(theirs.on_disk, OnDisk::Leaf(_)) => false,
+        (Some(ours), Some(theirs)) => ours.entry != theirs.entry,
+        _ => ours.on_disk != theirs.on_disk,
     }
 }
 

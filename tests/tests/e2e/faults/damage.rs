@@ -75,6 +75,18 @@ fn a_damaged_store_stops_a_move_before_it_writes_anything_wrong() {
 }
 
 #[test]
+fn a_damaged_session_is_not_passed_over_in_silence() {
+    let (lab, ..) = drifted();
+    lab.sh("ls .git/pi-refactor/store/refs/sessions >../older");
+    lab.ask(&["start", "--session", "later"]);
+    lab.sh("older=$(cat ../older); cd .git/pi-refactor/store/refs/sessions; : >$(ls | grep -vF $older)");
+    for args in [&["status"][..], &["refactor", "--dry-run"]] {
+        let warnings = lab.ask(args)["warnings"].to_string();
+        assert!(warnings.contains("A session cannot be read"), "{warnings}");
+    }
+}
+
+#[test]
 fn with_the_store_gone_undo_goes_by_the_ref_and_the_stash() {
     let (lab, attempt, _) = drifted();
     succeed(&lab, RESTART);

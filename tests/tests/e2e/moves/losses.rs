@@ -24,7 +24,7 @@ fn lost(lab: &Lab, flags: &[&str]) -> Vec<String> {
         let losses =
             warnings.filter_map(|it| it.split_once(" since, and cannot be brought back: "));
         let losses =
-            losses.map(|(fate, rest)| format!("{fate} {}", rest.split(" (").next().unwrap()));
+            losses.map(|(fate, rest)| format!("{fate}: {}", rest.split(" (").next().unwrap()));
         losses.collect::<Vec<_>>()
     };
     let plan = lab.ask(&[&["refactor", "--dry-run", "--session", "s"], flags].concat());
@@ -35,7 +35,7 @@ fn lost(lab: &Lab, flags: &[&str]) -> Vec<String> {
         .lines()
         .find(|it| it.contains("could not be brought back"));
     for loss in of_losses(&moved) {
-        let mut paths = loss.split_once(' ').unwrap().1.split(", ");
+        let mut paths = loss.split_once(": ").unwrap().1.split(", ");
         assert!(paths.all(|path| told.unwrap().contains(path)), "{packet}");
     }
     of_losses(&moved)
@@ -48,9 +48,9 @@ fn what_was_deleted_is_named() {
     assert_eq!(
         lost(&lab, &[]),
         [
-            "Deleted nested",
-            "Deleted key.tmp, out",
-            "Deleted big, photos"
+            "Deleted or moved: nested",
+            "Deleted or moved: key.tmp, out",
+            "Deleted or moved: big, photos"
         ]
     );
 }
@@ -61,7 +61,7 @@ fn what_was_changed_is_named_but_for_ignored_folders_and_what_is_kept() {
     lab.sh("sleep 0.05; echo x | tee big photos/2 out/built >key.tmp");
     assert_eq!(
         lost(&lab, &["--keep", "big"]),
-        ["Changed key.tmp", "Changed photos"]
+        ["Changed: key.tmp", "Changed: photos"]
     );
 }
 
