@@ -15,6 +15,9 @@ const GAP: &str = "…";
 /// A question that ends in a list of choices, and so has no question mark.
 const CHOICE: &str = r"(?m)(?-u:\b)(?:Should|Shall|Would you|Do you) [^\n]*:\**\r?$";
 
+static COURTEOUS: LazyLock<Regex> = LazyLock::new(|| {
+    regex(r"(?i-u)anything else|how can i|what (?:would you like|can i|next|should we)")
+});
 static ASKS: LazyLock<Regex> = LazyLock::new(|| any_of(&["[?？]", CHOICE]));
 
 pub(crate) fn accepted(message: &Message) -> Option<Offer> {
@@ -98,6 +101,7 @@ fn reply_to(said: &str, reply: &str) -> Option<Offer> {
         Stance::Agrees if phrasing::is_chore(reply) && question.is_none() => return None,
         Stance::Agrees if offer.is_some() || phrasing::gives_an_order(reply) => Vec::new(),
         Stance::Nudges if offer.is_some() => Vec::new(),
+        Stance::None | Stance::Nudges if points_back(said, question, reply) => Vec::new(),
         Stance::None => {
             let question = question.filter(|it| answers_openly(it, reply))?;
             if !question.starts_with("Which") || phrasing::word_count(question) > 12 {
@@ -124,9 +128,7 @@ fn reply_to(said: &str, reply: &str) -> Option<Offer> {
 fn answers_openly(question: &str, reply: &str) -> bool {
     static OPEN: LazyLock<Regex> =
         LazyLock::new(|| regex(r"(?i-u)\b(?:or|which|what|where|how)\b"));
-    static COURTEOUS: LazyLock<Regex> = LazyLock::new(|| {
-        regex(r"(?i-u)anything else|how can i|what (?:would you like|can i|next|should we)")
-    });
+
     let (question, length) = (question.to_lowercase(), phrasing::word_count(reply));
     let echoes = echoes(&question, reply);
     let is_answer = match OPEN.is_match(&question) {
@@ -134,16 +136,30 @@ fn answers_openly(question: &str, reply: &str) -> bool {
         true => length <= 3 || echoes >= 1,
         false => echoes >= 2,
     };
+    is_answer && !COURTEOUS.is_match(&question) && !reply.contains('?') && may_answer(reply)
+}
+
+/// Whether a message such as "good idea" or "fix the issues" means nothing without the question or the list before it.
+fn points_back(said: &str, question: Option<&str>, reply: &str) -> bool {
+    static ACTS: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r"(?i-u)\b(?:do|fix|implement|apply|address|go ahead|prefer|only)\b")
+    });
+    let has_something_to_take = match question {
+        // The choices in a question are told by `answers_openly`.
+        Some(question) => !COURTEOUS.is_match(question) && !answers_openly(question, reply),
+        None => ACTS.is_match(reply) && items(said).len() > 1,
+    };
+    has_something_to_take && may_answer(reply) && phrasing::only_echoes(reply, said)
+}
+
+fn may_answer(reply: &str) -> bool {
     let is_no_answer = [
         phrasing::is_chore,
         phrasing::is_small_talk,
         phrasing::is_bare_command,
         phrasing::only_asks,
     ];
-    is_answer
-        && !COURTEOUS.is_match(&question)
-        && !reply.contains('?')
-        && !is_no_answer.iter().any(|is| is(reply))
+    !is_no_answer.iter().any(|is| is(reply))
 }
 
 /// How many of a question's telling words its answer repeats. The question is in lower case.

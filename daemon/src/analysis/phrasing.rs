@@ -49,7 +49,7 @@ pub(super) fn stance(text: &str) -> Stance {
             r"^(?:y|ye[sap]?|yeah|yup|ya|sure|agreed?|i agree|approved?|absolutely|definitely|of course|sgtm|oui|ja|sim|vale|dale)(?-u:\b)",
             r"^(?:sounds (?:good|great|fine|right|like a plan)|go (?:ahead|for it|with)|get on with|make it so|i like (?:it|that|this|the))",
             r"^(?:go|do|si|start|implement|apply|execute)[.! ]*$",
-            r"^(?:👍|sí|да[ ,.!]|да$|давай|はい|お願い|好|可以|是的|同意|네|응|좋아)",
+            r"^(?:👍|sí|да[ ,.!]|да$|давай|はい|お願い|好|可以|是的|是$|对$|行$|修复$|同意|네|응|좋아)",
             r"your (?:suggestion|recommendation|proposal|plan|idea|approach)|you(?:'ve)? (?:just )?(?:suggest|propose|recommend|describe|outline)",
             r"go with (?:the|your|that|this) |^[a-z]+ (?:it|that|this|them|these|those)[.!?]*$",
             r"as (?:suggested|proposed|planned|recommended)",
@@ -98,7 +98,7 @@ fn labels(said: &str) -> Vec<char> {
             r"^(?:(?:yes|yeah|yep|sure),? (?:let'?s )?)?(?:(?:do|go with|use|fix|try|implement|address|only|start with) )?#?[a-e1-9](?:$|[,):+&]|\.(?: |$)|-[1-9]| (?:please|and|then|first|only|is|sounds|looks|[-+&]))",
             r"(?-u:\b)(?:option|approach|alternative|suggestion|finding|item|point|number|phase) #?[b-e1-9](?-u:\b)",
             r"(?-u:\b)(?:option|approach) a(?-u:\b)",
-            r"^(?:do|go with|fix|implement|address) #?[b-e1-9](?-u:\b)",
+            r"^(?:do|(?:i'd |i would )?(?:go with|prefer|pick)|i (?:prefer|pick|like)|(?:continue|proceed) with|tackle|fix|implement|address) #?[b-e1-9](?-u:\b)",
         ])
     });
     let Some(pick) = PICK.find(said) else {
@@ -232,10 +232,33 @@ pub(super) fn adopts_a_plan(text: &str) -> bool {
         ])
     });
     let opening = opening(text);
-    let names_a_file = opening.contains(".md");
+    let brings_its_own =
+        opening.contains(".md") || opening.contains("plan:") || opening.lines().count() > 3;
     ADOPTS.is_match(&opening)
-        && !names_a_file
+        && !brings_its_own
         && !only_asks(text)
         && !opening.contains("n't")
         && stance(text) != Stance::Declines
+}
+
+/// It is brief and brings no subject of its own: each word is one of assent, or is taken from `said`.
+pub(super) fn only_echoes(text: &str, said: &str) -> bool {
+    const ASSENT: &str = "address ahead all and apply as best both catch comments do fine first fix found go good great i idea \
+        implement is issue issues it just last lgtm like looks of ok one only option please points prefer problems said \
+        second sounds suggestions that that's the them then these think third this those what with you";
+    const DISSENT: &str = "no not still again but wrong broken fails failed failing error";
+    let words = |text: &str| -> Vec<String> {
+        let parts = text.split(|c: char| !c.is_alphanumeric() && c != '\'');
+        parts
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+            .collect()
+    };
+    let own = words(without_courtesies(&opening(text)));
+    if !(1..=8).contains(&own.len()) || own.iter().any(|word| is_among(word, DISSENT)) {
+        return false;
+    }
+    let heard = words(said);
+    own.iter()
+        .all(|word| is_among(word, ASSENT) || heard.contains(word))
 }

@@ -57,6 +57,7 @@ fn a_run_that_misfired_neither_failed_nor_passed() {
             "error TS5058: The specified path does not exist",
             1,
         ),
+        ("sh test.sh", "sh: 0: cannot open test.sh: No such file", 2),
         ("golangci-lint version", "v2", 0),
         ("npm ci", "npm error code EUSAGE", 1),
         ("/tmp/app-test nonsense", "Error: no", 1),

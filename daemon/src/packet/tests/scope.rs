@@ -158,6 +158,7 @@ fn the_latest_request_is_quoted_at_the_top_of_a_long_list() {
 #[test]
 fn only_words_that_the_user_took_up_are_shown() {
     let offer = "THEORY: the lock. Shall I sort once at load?";
+    let findings = "1. The cache is stale\n2. The lock is global";
     let options = "A: a cache. B: an index. Which one?";
     for (said, reply, wanted) in [
         (offer, "yes please", "Shall I sort once at load?"),
@@ -168,6 +169,13 @@ fn only_words_that_the_user_took_up_are_shown() {
         (offer, "ok now add a test for empty input", ""),
         (offer, "fix this: error E0425", ""),
         (offer, "thanks", ""),
+        (offer, "that sounds good", "Shall I sort once at load?"),
+        (offer, "the lock is still broken", ""),
+        (findings, "fix the issues", findings),
+        (findings, "only the lock", findings),
+        (findings, "I'd go with 2", findings),
+        (findings, "fix the login page", ""),
+        (findings, "Implement this plan:\n1. Pears\n2. Plums", ""),
         ("THEORY: the lock.", "continue", ""),
         ("THEORY: the lock.", "commit it", ""),
         (

@@ -9,7 +9,7 @@ pub(super) fn is_context(text: &str) -> bool {
         "<goal_context>",
         "<hook_prompt",
         "<recommended_plugins>",
-        "# AGENTS.md instructions for ",
+        "# AGENTS.md instructions",
         "<environment_context>",
         "<user_instructions>",
         "<user_shell_command>",
