@@ -26,25 +26,25 @@ function downgrade(sandbox, folders) {
 
 const print = (sandbox, ...args) => sandbox.run("pi", ["-p", ...args]);
 
-for (const { host, folders, begin = (sandbox) => host.say(sandbox, task.REQUEST), restart } of [
+for (const { host, folders, begin = (sandbox) => host.say(sandbox, task.REQUEST), type } of [
   {
     host: pi,
     folders: { pi: ".pi/agent/extensions/pi-refactor/pi", common: ".pi/agent/extensions/pi-refactor/common" },
     begin: (sandbox) => print(sandbox, task.REQUEST),
-    restart: (sandbox) => print(sandbox, "-c", "/refactor --yes --plain be brief"),
+    type: (sandbox, _session, text) => print(sandbox, "-c", `/refactor ${text}`),
   },
   {
     host: opencode,
     folders: { opencode: ".config/opencode/pi-refactor/opencode", common: ".config/opencode/pi-refactor/common" },
-    restart: (sandbox, old) => sandbox.run("opencode", ["run", "-s", old, "--command=refactor"], { input: "be brief" }),
+    type: (sandbox, session, input) => sandbox.run("opencode", ["run", "-s", session, "--command=refactor"], { input }),
   },
   {
     host: claude,
     folders: { "claude/plugin": ".claude/skills/pi-refactor" },
-    restart: (sandbox, old) => sandbox.run("claude", ["-p", "--resume", old], { input: "/refactor be brief" }),
+    type: (sandbox, session, text) => sandbox.run("claude", ["-p", "--resume", session], { input: `/refactor ${text}` }),
   },
 ]) {
-  test(`${host.name}: the released adapter restarts through this binary`, async (t) => {
+  test(`${host.name}: the released adapter restarts and undoes through this binary`, async (t) => {
     const { sandbox, model } = await setUp(t, [host]);
     downgrade(sandbox, folders);
     const base = task.scriptDrift(host, sandbox, model);
@@ -52,10 +52,14 @@ for (const { host, folders, begin = (sandbox) => host.say(sandbox, task.REQUEST)
     task.assertDrifted(sandbox);
 
     model.script("Afresh.");
-    await restart(sandbox, old);
+    await type(sandbox, old, host === pi ? "--yes --plain be brief" : "be brief");
     task.assertAtBase(sandbox, base);
     task.assertOpensOnPacket(sandbox, agentRequests(model).at(-1), task.REQUEST, "be brief");
-    task.assertInherits(sandbox, sandbox.refactor("status").session.id, task.REQUEST);
+    const fresh = sandbox.refactor("status").session.id;
+    task.assertInherits(sandbox, fresh, task.REQUEST);
+
+    await type(sandbox, fresh, "undo --yes");
+    task.assertDrifted(sandbox);
   });
 }
 
