@@ -38,6 +38,8 @@ for (const host of [codex, opencode, claude]) {
     assert.notEqual(fork, session);
     assert.equal(sandbox.refactor("status", "--session", session).session.base.commit, base);
     sandbox.refactor("refactor", "--yes", "--session", fork);
+    assert.equal(sandbox.read("by-hand.txt"), "between turns\n");
+    fs.rmSync(path.join(sandbox.repo, "by-hand.txt"));
     assertAtBase(sandbox, base);
   });
 
