@@ -72,6 +72,25 @@ test("the lists fit 80 columns, and after a rewind the model is told", { skip: !
   assert.doesNotMatch(sent, /You may edit|\(pi-refactor\)/);
 });
 
+test("typed during a turn, the command moves nothing and is no requirement", { skip: !hasTmux }, async (t) => {
+  const { sandbox, model, terminal, base } = await drifted(t);
+  const { promise: step, resolve } = Promise.withResolvers();
+  model.script(() => step, "Type it again.");
+  await task.enter(terminal, "Think it over");
+  await task.agentRequest(model, 3);
+  await task.enter(terminal, "/refactor be brief");
+  await terminal.sees(/be brief[^]*^❯\s*$/m);
+  resolve({ tools: [copilot.shell("true")] });
+  assert.match(task.allText((await task.agentRequest(model, 4)).body), /the command did nothing/);
+  await terminal.sees(/Type it again[^]*\/ commands/);
+  task.assertDrifted(sandbox);
+
+  await task.enter(terminal, "/refactor");
+  await terminal.sees("Now type /clear");
+  task.assertAtBase(sandbox, base);
+  assert.doesNotMatch(task.latestPacket(sandbox), /\/refactor be brief|run nothing/);
+});
+
 test("with experimental features on, the sessions change by themselves", { skip: !hasTmux }, async (t) => {
   const { sandbox, model, terminal, base } = await drifted(t, { experimental: true });
   model.script("Starting afresh.");

@@ -76,6 +76,10 @@ impl Program for Claude {
         Some(input)
     }
 
+    fn own_prompt_tag(&self) -> Option<&'static str> {
+        Some("<task-notification>")
+    }
+
     fn parent_of_fork(&self, transcript: &Path, seconds: Option<f64>) -> Option<String> {
         fork::named_parent(transcript).or_else(|| fork::parent_by_age(transcript, seconds?))
     }

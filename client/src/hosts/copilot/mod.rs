@@ -75,6 +75,10 @@ impl Program for Copilot {
         hooks::write(&answer)
     }
 
+    fn own_prompt_tag(&self) -> Option<&'static str> {
+        Some("<system_notification>")
+    }
+
     fn parent_of_fork(&self, transcript: &Path, _: Option<f64>) -> Option<String> {
         hooks::parent_of_fork(transcript)
     }

@@ -62,10 +62,11 @@ impl Input {
         self.prompt_id.clone().or(self.turn_id.clone())
     }
 
-    /// A host also submits prompts of its own. A background task's report may have only its tag to show for that.
-    pub(super) fn is_from_user(&self) -> bool {
+    /// A host also submits prompts of its own.
+    pub(super) fn is_from_user(&self, host: Host) -> bool {
         let prompt = self.prompt.as_deref().unwrap_or_default();
+        let tag = program(host).own_prompt_tag();
         matches!(self.source.as_deref(), None | Some("user" | "sdk"))
-            && !prompt.starts_with("<task-notification>")
+            && !tag.is_some_and(|tag| prompt.starts_with(tag))
     }
 }

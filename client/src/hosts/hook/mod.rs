@@ -59,7 +59,10 @@ fn answer(host: Host) -> Result<Option<Value>, Error> {
 /// What follows our command's name, if that is what the user typed.
 fn typed_command(host: Host, input: &Input) -> Option<&str> {
     let program = program(host);
-    let prompt = input.prompt.as_deref().filter(|_| input.is_from_user())?;
+    let prompt = input
+        .prompt
+        .as_deref()
+        .filter(|_| input.is_from_user(host))?;
     let typed = typed::after_name(program.command_name(), prompt)?;
     program.other_command(&input.cwd).is_none().then_some(typed)
 }

@@ -54,7 +54,7 @@ fn parent_of_fork(host: Host, input: &Input) -> Option<String> {
 }
 
 pub(super) fn prompt(host: Host, input: &Input) -> Result<Answer, Error> {
-    let words = if input.is_from_user() {
+    let words = if input.is_from_user(host) {
         input.prompt.clone()
     } else {
         Some("(not typed by you)".into())

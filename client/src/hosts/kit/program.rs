@@ -62,6 +62,11 @@ pub(crate) trait Program: Sync {
         vec![answer]
     }
 
+    /// Opens a prompt that the host submits itself, such as a background command's report.
+    fn own_prompt_tag(&self) -> Option<&'static str> {
+        None
+    }
+
     /// The session that a fork came from, which no host puts in the hook's input.
     fn parent_of_fork(
         &self,

@@ -123,6 +123,21 @@ fn only_the_user_can_give_the_command() {
 }
 
 #[test]
+fn a_background_commands_report_is_not_the_users_words() {
+    for (host, report) in [
+        ("claude", "<task-notification>Done</task-notification>"),
+        ("copilot", "<system_notification>Done</system_notification>"),
+    ] {
+        let lab = drifted(host);
+        let fields = json!({ "prompt": report });
+        hook(&lab, host, "old", "UserPromptSubmit", fields);
+        let timeline = lab.ask(&["timeline"]);
+        let last = timeline["turns"].as_array().unwrap().last().unwrap();
+        assert_eq!(last["words"], "(not typed by you)");
+    }
+}
+
+#[test]
 fn a_waiting_packet_goes_to_one_new_session_of_that_host() {
     let lab = drifted("codex");
     command(&lab, "codex", "$refactor use tabs");
