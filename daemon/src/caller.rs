@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Sender;
 
 use pi_refactor_protocol::{Code, Error, Progress};
 
@@ -24,12 +25,17 @@ impl Environment {
     }
 }
 
+/// Work that the requester need not wait for.
+pub(crate) type Chore = Box<dyn FnOnce() + Send>;
+
 #[derive(Clone)]
 pub(crate) struct Caller {
     pub(crate) environment: Arc<Environment>,
     /// Set when the client cancels or vanishes.
     pub(crate) cancelled: Arc<AtomicBool>,
     pub(crate) progress: Arc<dyn Fn(Progress) + Send + Sync>,
+    /// `None` if nobody is waiting for a reply.
+    pub(crate) chores: Option<Sender<Chore>>,
 }
 
 impl Caller {
@@ -50,10 +56,19 @@ impl Caller {
         });
     }
 
+    /// The daemon does not exit until it is done, but may be killed.
+    pub(crate) fn after_reply(&self, chore: impl FnOnce() + Send + 'static) {
+        match &self.chores {
+            Some(chores) => drop(chores.send(Box::new(chore))),
+            None => chore(),
+        }
+    }
+
     /// For work that goes on after the reply, and of which the client hears nothing.
     pub(crate) fn detached(&self) -> Self {
         Self {
             progress: Arc::new(drop),
+            chores: None,
             ..self.uncancellable()
         }
     }

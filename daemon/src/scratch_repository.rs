@@ -40,6 +40,7 @@ impl ScratchRepository {
             environment: Arc::new(environment),
             cancelled: Arc::default(),
             progress: Arc::new(drop),
+            chores: None,
         };
         let repository = Self { top, root, caller };
         repository.sh(script);

@@ -38,11 +38,13 @@ const DROPPED_VARIABLES: [&str; 19] = [
     "GIT_WORK_TREE",
 ];
 
-const SET_VARIABLES: [(&str, &str); 4] = [
+const SET_VARIABLES: [(&str, &str); 5] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GCM_INTERACTIVE", "never"),
     ("GIT_OPTIONAL_LOCKS", "0"),
     ("LANGUAGE", "en"),
+    // Otherwise glibc gives zlib's buffers back after each object, and has to fault them in again.
+    ("MALLOC_TRIM_THRESHOLD_", "4194304"),
 ];
 
 const CANCEL_POLL: Duration = Duration::from_millis(25);

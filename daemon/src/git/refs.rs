@@ -1,6 +1,7 @@
 //! Reads refs, and moves them only from the values expected.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
@@ -60,12 +61,7 @@ impl Git {
 
     /// With no process, where HEAD is a plain file that names a commit, or a branch that is such a file.
     pub(crate) fn plain_head(&self) -> Option<Head> {
-        let read = |file: std::path::PathBuf| {
-            file.symlink_metadata().ok().filter(|it| it.is_file())?;
-            let mut line = std::fs::read(file).ok()?;
-            (line.pop() == Some(b'\n')).then_some(line)
-        };
-        let head = read(self.git_dir.join("HEAD"))?;
+        let head = read_line(&self.git_dir.join("HEAD"))?;
         let Some(short) = head.strip_prefix(b"ref: refs/heads/") else {
             return ObjectId::parse(&head).map(|commit| Head {
                 commit,
@@ -73,11 +69,16 @@ impl Git {
             });
         };
         let branch = RefName::branch(short);
-        let commit = ObjectId::parse(&read(self.common_dir.join(branch.to_os_string()))?)?;
+        let commit = self.plain_ref(&branch)?;
         Some(Head {
             commit,
             branch: Some(branch),
         })
+    }
+
+    /// With no process, where a ref that all worktrees share is a plain file.
+    pub(super) fn plain_ref(&self, name: &RefName) -> Option<ObjectId> {
+        ObjectId::parse(&read_line(&self.common_dir.join(name.to_os_string()))?)
     }
 
     /// The refs with these names, or in folders with these names.
@@ -231,6 +232,12 @@ impl Git {
             .config("reftable.lockTimeout=3000");
         patient.durable().args(["-m", reason])
     }
+}
+
+fn read_line(file: &Path) -> Option<Vec<u8>> {
+    file.symlink_metadata().ok().filter(|it| it.is_file())?;
+    let mut line = std::fs::read(file).ok()?;
+    (line.pop() == Some(b'\n')).then_some(line)
 }
 
 fn update_order(name: &RefName, new: &str, old: &str) -> Vec<u8> {

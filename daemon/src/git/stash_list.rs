@@ -223,6 +223,9 @@ impl Git {
 
     fn top_stash(&self) -> Result<Option<ObjectId>> {
         let name = RefName::new(LIST);
+        if let Some(top) = self.plain_ref(&name) {
+            return Ok(Some(top));
+        }
         Ok(self.refs([&name])?.remove(&name))
     }
 

@@ -1,6 +1,7 @@
 //! One request, on a thread of its own.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -10,11 +11,12 @@ use pi_refactor_protocol::{
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc::{Sender, WeakSender};
+use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::Shared;
 use super::activity::{Busy, Phase};
-use crate::caller::{Caller, Environment};
+use crate::caller::{Caller, Chore, Environment};
 
 /// The least time between two reports of one step.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
@@ -52,15 +54,17 @@ impl Running {
 
 pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -> Running {
     let (id, busy) = (job.id.clone(), shared.activity.busy());
+    let (chores, chores_to_do) = std::sync::mpsc::channel();
     let caller = Caller {
         environment: Arc::clone(&job.environment),
         cancelled: Arc::default(),
         progress: Arc::new(reporter(id.clone(), outbox.downgrade())),
+        chores: Some(chores),
     };
     let cancelled = Arc::clone(&caller.cancelled);
     let (shared, outbox) = (Arc::clone(shared), outbox.clone());
     let task = tokio::spawn(async move {
-        let line = supervise(job, shared, caller).await;
+        let line = supervise(job, shared, caller, chores_to_do).await;
         let _ = outbox
             .send(Outgoing {
                 line,
@@ -76,26 +80,34 @@ pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -
 }
 
 /// Gives the reply's line, whatever becomes of the thread.
-async fn supervise(job: Job, shared: Arc<Shared>, caller: Caller) -> Vec<u8> {
-    let (id, cancelled, for_thread) = (
-        job.id.clone(),
-        Arc::clone(&caller.cancelled),
-        Arc::clone(&shared),
-    );
-    let mut thread = spawn_blocking(move || answer(job, &for_thread, &caller));
-    let joined = tokio::select! {
-        joined = &mut thread => joined,
+async fn supervise(
+    job: Job,
+    shared: Arc<Shared>,
+    caller: Caller,
+    chores: Receiver<Chore>,
+) -> Vec<u8> {
+    let (id, cancelled) = (job.id.clone(), Arc::clone(&caller.cancelled));
+    let (for_thread, busy) = (Arc::clone(&shared), shared.activity.busy());
+    let (reply, mut replied) = oneshot::channel();
+    let thread = spawn_blocking(move || {
+        let _ = reply.send(answer(job, &for_thread, &caller));
+        chores.try_iter().for_each(|chore| chore());
+        drop(busy);
+    });
+    let line = tokio::select! {
+        line = &mut replied => line,
         () = shared.activity.reached(Phase::Cancelling) => {
             cancelled.store(true, Ordering::Relaxed);
-            thread.await
+            replied.await
         }
     };
-    joined.unwrap_or_else(|panic| {
-        let hint =
-            "Run `pi-refactor status`, which rolls back a half-done move, and report this bug.";
-        let error = Code::Internal.failed(format!("The request crashed: {panic}."), hint);
-        encode_line(&Response::<()>::new(id, Err(error)))
-    })
+    if let Ok(line) = line {
+        return line;
+    }
+    let panic = thread.await.expect_err("only a panic leaves no reply");
+    let hint = "Run `pi-refactor status`, which rolls back a half-done move, and report this bug.";
+    let error = Code::Internal.failed(format!("The request crashed: {panic}."), hint);
+    encode_line(&Response::<()>::new(id, Err(error)))
 }
 
 fn answer(

@@ -138,7 +138,10 @@ impl<'a> Collector<'a> {
             // First, so that those who waited for the last turn get in.
             std::thread::sleep(POLL);
             match self.store.lock.try_lock() {
-                Ok(()) => return Ok(Alone(&self.store.lock)),
+                Ok(()) => {
+                    let alone = Alone(&self.store.lock);
+                    return self.store.settle_promises().map(|()| alone);
+                }
                 Err(TryLockError::Error(error)) => {
                     return Err(error).attempted("lock", &self.store.folder);
                 }

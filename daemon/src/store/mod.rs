@@ -9,6 +9,7 @@ mod documents;
 mod inventory;
 mod objects;
 mod pack;
+mod promises;
 mod reserve;
 mod soundness;
 mod text;
@@ -83,6 +84,7 @@ impl Store {
             lock,
         };
         store.unpack_names(caller)?;
+        store.settle_promises()?;
         Ok(store)
     }
 

@@ -75,10 +75,9 @@ impl Store {
     }
 
     pub(crate) fn read_blob(&self, id: BlobId) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.copy_blob(id, &mut bytes)?
-            .attempted("read from", &self.folder)?;
-        Ok(bytes)
+        let odb = self.odb()?;
+        let object = odb.read(id.0).map_err(|error| self.failure(&error))?;
+        Ok(object.data().to_vec())
     }
 
     /// Checks the bytes against their id. The inner error is the sink's.

@@ -3,6 +3,7 @@
 mod durable;
 mod fail_point;
 mod lock;
+mod sweeper;
 #[cfg(unix)]
 mod unix;
 
@@ -10,7 +11,8 @@ pub(crate) use durable::{
     barrier, replace_file, sync_folder, sync_paths, write_durably, write_out,
 };
 pub(crate) use fail_point::{arm_fail_points, fail_point};
-pub(crate) use lock::wait_for_lock;
+pub(crate) use lock::{wait_for_lock, wait_to_lock};
+pub(crate) use sweeper::Sweeper;
 #[cfg(unix)]
 pub(crate) use unix::*;
 

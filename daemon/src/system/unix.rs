@@ -3,7 +3,7 @@ use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -188,6 +188,21 @@ pub(crate) fn open_plain_file(path: &Path) -> io::Result<File> {
         .read(true)
         .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
         .open(path)
+}
+
+/// Most of the time goes to getting memory for a large file, and two threads get it twice as fast.
+pub(crate) fn read_whole(file: &File, size: u64) -> io::Result<Vec<u8>> {
+    const SHARED_OVER: u64 = 1 << 20;
+    let mut bytes = vec![0; size as usize];
+    if size <= SHARED_OVER {
+        return file.read_exact_at(&mut bytes, 0).map(|()| bytes);
+    }
+    let (first, second) = bytes.split_at_mut(size as usize / 2);
+    let (first, second) = super::side_by_side(
+        || file.read_exact_at(first, 0),
+        || file.read_exact_at(second, size / 2),
+    );
+    first.and(second).map(|()| bytes)
 }
 
 /// Fails with `AlreadyExists` where `rename` would destroy a file.

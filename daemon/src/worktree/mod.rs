@@ -44,7 +44,7 @@ use crate::Settings;
 use crate::error::{Attempted, Code, Result};
 use crate::git::{Git, ObjectId, RepoPath};
 use crate::store::{self, DocumentId, Store};
-use crate::system;
+use crate::system::{self, Sweeper};
 
 /// One request's hold on a worktree. Others wait until it is dropped, in this daemon or any other.
 pub(crate) struct Worktree<'a> {
@@ -56,6 +56,8 @@ pub(crate) struct Worktree<'a> {
     pub(crate) warnings: Vec<String>,
     /// `<git dir>/pi-refactor`.
     folder: PathBuf,
+    /// These end before `scratch` goes.
+    sweepers: Vec<Sweeper>,
     scratch: TempDir,
     surveyor: Surveyor,
     memories: &'a Memories,
@@ -79,6 +81,7 @@ impl<'a> Worktree<'a> {
             settings,
             warnings: Vec::new(),
             folder,
+            sweepers: Vec::new(),
             scratch,
             memories,
             _lock: lock,
@@ -172,6 +175,7 @@ impl<'a> Worktree<'a> {
         let decision = decide(self);
         let outcome = under_way.complete(self.site(), decision);
         self.warnings.append(&mut under_way.warnings);
+        self.sweepers.append(&mut under_way.sweepers);
         outcome
     }
 }

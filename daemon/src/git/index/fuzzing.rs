@@ -19,7 +19,8 @@ pub(in crate::git) fn check_index(bytes: &[u8], id_length: usize) {
         CacheTree::outline(&tree, id_length).expect("what we write, we can read");
         assert_eq!(invalidate(&tree), Some(tree));
     }
-    let rewritten = index.serialize(&index.records().collect::<Vec<_>>(), &[]);
+    let (records, mut rewritten) = (index.records().collect::<Vec<_>>(), Vec::new());
+    index.serialize(&records, &[], &mut rewritten).unwrap();
     let again = Index::parse(rewritten, id_length).expect("what we write, we can read");
     assert_eq!(index.differences(&again), []);
     assert!(index.flagged().eq(again.flagged()) && index.submodules().eq(again.submodules()));

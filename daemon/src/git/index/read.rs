@@ -1,5 +1,4 @@
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::record::{Record, padded};
@@ -7,7 +6,7 @@ use super::{Folding, Index};
 use crate::error::{Attempted, Code, Error, Result, if_present};
 use crate::git::status::unmerged;
 use crate::git::{Git, RepoPath};
-use crate::system::Stamp;
+use crate::system::{self, Stamp};
 
 /// No file system takes a path nearly this long, and a damaged version 4 file could otherwise fill the memory.
 const LONGEST_PATH: usize = 1 << 16;
@@ -51,12 +50,11 @@ impl Git {
     }
 
     pub(in crate::git) fn read_plain_index(&self, path: &Path) -> Result<Index> {
-        let Some(mut file) = if_present(File::open(path)).attempted("read", path)? else {
+        let Some(file) = if_present(File::open(path)).attempted("read", path)? else {
             return Ok(Index::empty(self.id_length));
         };
         let metadata = file.metadata().attempted("read", path)?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).attempted("read", path)?;
+        let bytes = system::read_whole(&file, metadata.len()).attempted("read", path)?;
         let index = Index::parse(bytes, self.id_length).ok_or_else(|| unreadable(path))?;
         Ok(Index {
             stamp: Some(Stamp::of(&metadata)),

@@ -1,5 +1,5 @@
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 use std::time::SystemTime;
@@ -12,6 +12,11 @@ use super::{Folding, Index, Slot};
 use crate::error::{Attempted, Result};
 use crate::git::{ATTRIBUTES, Entry, Git, IGNORE, RepoPath};
 use crate::system::{self, Stamp, fail_point};
+
+/// A second copy of a large index would take longer to get memory for than to write.
+const WRITTEN_AT_ONCE: usize = 256 << 10;
+
+type Extensions<'a> = [(&'a [u8; 4], Option<&'a [u8]>)];
 
 pub(crate) struct IndexChange {
     /// `None` removes the entry.
@@ -67,11 +72,7 @@ impl Git {
         ];
         fail_point("write-index")?;
         // Git distrusts entries as new as the index. A later time would end that distrust, and hide an edit.
-        let written = save(
-            file,
-            &index.serialize(&records, &extensions),
-            index.written.filter(|_| racy),
-        );
+        let written = index.save(file, &records, &extensions, index.written.filter(|_| racy));
         written.attempted("write", file)?;
         if let Ok(present) = self.index_file().metadata() {
             system::set_permission_bits(file, system::permission_bits(&present))
@@ -107,7 +108,8 @@ impl Git {
             .iter()
             .map(|bytes| Record::at(bytes, self.id_length))
             .collect();
-        fs::write(file, Index::empty(self.id_length).serialize(&records, &[]))
+        Index::empty(self.id_length)
+            .save(file, &records, &[], None)
             .attempted("write", file)
     }
 }
@@ -163,25 +165,52 @@ impl Index {
             .map(|position| self.record(position))
             .collect();
         let outline = outline.map(|outline| outline.to_bytes());
-        save(
+        self.save(
             file,
-            &self.serialize(&records, &[(b"TREE", outline.as_deref())]),
+            &records,
+            &[(b"TREE", outline.as_deref())],
             self.written,
         )
         .attempted("write", file)
     }
 
+    fn save(
+        &self,
+        path: &Path,
+        records: &[Record],
+        extensions: &Extensions,
+        time: Option<SystemTime>,
+    ) -> io::Result<()> {
+        let mut file = File::create(path)?;
+        self.serialize(records, extensions, &mut file)?;
+        time.map_or(Ok(()), |time| file.set_modified(time))
+    }
+
     pub(super) fn serialize(
         &self,
         records: &[Record],
-        extensions: &[(&[u8; 4], Option<&[u8]>)],
-    ) -> Vec<u8> {
+        extensions: &Extensions,
+        sink: &mut impl Write,
+    ) -> io::Result<()> {
+        match self.id_length {
+            20 => self.serialize_with(sha1::Sha1::new(), records, extensions, sink),
+            _ => self.serialize_with(sha2::Sha256::new(), records, extensions, sink),
+        }
+    }
+
+    fn serialize_with(
+        &self,
+        mut checksum: impl Digest,
+        records: &[Record],
+        extensions: &Extensions,
+        sink: &mut impl Write,
+    ) -> io::Result<()> {
         let version: u32 = match self.version {
             4 => 4,
             _ if records.iter().any(|record| record.is_extended()) => 3,
             _ => 2,
         };
-        let mut bytes = Vec::with_capacity(records.len() * 112);
+        let mut bytes = Vec::new();
         bytes.extend(
             [
                 *b"DIRC",
@@ -192,6 +221,11 @@ impl Index {
         );
         let mut previous: &[u8] = &[];
         for record in records {
+            if bytes.len() >= WRITTEN_AT_ONCE {
+                checksum.update(&bytes);
+                sink.write_all(&bytes)?;
+                bytes.clear();
+            }
             let (start, path) = (bytes.len(), record.path());
             bytes.extend_from_slice(record.header());
             if version == 4 {
@@ -215,18 +249,10 @@ impl Index {
         {
             bytes.extend([&name[..], &(content.len() as u32).to_be_bytes(), content].concat());
         }
-        match self.id_length {
-            20 => bytes.extend(sha1::Sha1::digest(&bytes)),
-            _ => bytes.extend(sha2::Sha256::digest(&bytes)),
-        }
-        bytes
+        checksum.update(&bytes);
+        bytes.extend(checksum.finalize());
+        sink.write_all(&bytes)
     }
-}
-
-fn save(path: &Path, bytes: &[u8], time: Option<SystemTime>) -> io::Result<()> {
-    let mut file = File::create(path)?;
-    file.write_all(bytes)?;
-    time.map_or(Ok(()), |time| file.set_modified(time))
 }
 
 fn put_varint(bytes: &mut Vec<u8>, mut value: usize) {

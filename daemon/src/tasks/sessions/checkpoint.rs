@@ -84,7 +84,8 @@ pub(crate) fn checkpoint(
             .notice(worktree, &attempt.id, request.host, transcript);
     }
     attempt.active = Timestamp::now();
-    attempt.save(worktree)?;
+    // It has to be durable before a move rests on it, not before the prompt goes on.
+    worktree.store.promise(&attempt.key(), &attempt)?;
     Ok((attempt, number, drift))
 }
 

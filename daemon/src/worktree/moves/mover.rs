@@ -19,7 +19,7 @@ use super::journal::Journal;
 use super::move_folder::MoveFolder;
 use super::plan::Plan;
 use super::rollback::Rollback;
-use super::staging::{self, Contents};
+use super::staging::{self, Checkouts, Contents};
 use super::stash::Stash;
 use super::swap::{self, Stamps};
 use super::wanted::Source;
@@ -27,13 +27,15 @@ use super::{blobs, index_lock, late_changes, verify};
 use crate::error::{Attempted, Result};
 use crate::git::{IndexChange, RepoPath};
 use crate::store::DocumentId;
-use crate::system::{self, fail_point, side_by_side};
+use crate::system::{self, Sweeper, fail_point, side_by_side};
 use crate::worktree::site::Site;
 use crate::worktree::snapshot::Snapshot;
 
 pub(crate) struct Move {
     folder: MoveFolder,
     pub(crate) warnings: Vec<String>,
+    /// They delete what the move displaced, while its caller goes on.
+    pub(crate) sweepers: Vec<Sweeper>,
 }
 
 /// All that can be made ready while nothing is touched.
@@ -57,6 +59,7 @@ impl Move {
             Ok(()) => Ok(Self {
                 folder,
                 warnings: Vec::new(),
+                sweepers: Vec::new(),
             }),
             Err(error) => Err(Rollback::new(site, &folder, &mut Vec::new()).after(error)),
         }
@@ -119,19 +122,18 @@ impl Move {
                 .push("The backup has no stash, as git lacks the content of a staged file.".into());
         }
         let scratch = site.scratch_folder()?;
-        let (files, stash) = side_by_side(
-            || {
-                let contents = staging::stage(site, plan, folder, &mut self.warnings)?;
-                Result::Ok((contents, backups.capture_displaced(plan)?))
-            },
-            || {
-                can_stash
-                    .then(|| Stash::prepare(plan, &folder.git, &scratch))
-                    .transpose()
-            },
+        let mut contents = staging::stage_stored(site, plan, folder)?;
+        let checkouts = Checkouts::of(site, plan)?;
+        let prepare_stash = || can_stash.then(|| Stash::prepare(plan, &folder.git, &scratch));
+        let (displaced, (checked_out, stash)) = side_by_side(
+            || backups.capture_displaced(plan),
+            || side_by_side(|| checkouts.stage(folder), prepare_stash),
         );
-        let (contents, (displaced, displaced_id)) = files?;
-        let (stash, rejections) = stash?.unwrap_or_default();
+        let (checked_out, complaints) = checked_out?;
+        contents.extend(checked_out);
+        self.warnings.extend(complaints);
+        let (displaced, displaced_id) = displaced?;
+        let (stash, rejections) = stash.transpose()?.unwrap_or_default();
         for (path, why) in rejections {
             self.warnings.push(format!(
                 "{path} is in the backup, and not in its stash. {why}"
@@ -242,11 +244,12 @@ impl Move {
         committed.attempted("write", git.index_file())
     }
 
-    fn tidy_up(&self, site: Site, plan: &Plan) -> Result<()> {
+    fn tidy_up(&mut self, site: Site, plan: &Plan) -> Result<()> {
         // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
         blobs::return_wanted(site, &self.folder.git.unstoppable(), plan)?;
         system::sync_paths(&[site.git.git_dir.clone(), self.folder.path.clone()])?;
-        self.folder.remove()?;
+        self.sweepers = self.folder.sweep_into(site.scratch)?;
+        Ok(())?;
         site.store.keep_reserve();
         Ok(())
     }

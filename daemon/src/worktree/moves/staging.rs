@@ -1,7 +1,7 @@
 //! Makes every new file before any old one is touched. Failing filters and full disks strike here.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::move_folder::MoveFolder;
 use super::plan::Plan;
@@ -16,20 +16,22 @@ use crate::worktree::site::Site;
 /// What each of the plan's paths will hold.
 pub(super) type Contents = BTreeMap<RepoPath, Content>;
 
-pub(super) fn stage(
-    site: Site,
-    plan: &Plan,
-    folder: &MoveFolder,
-    warnings: &mut Vec<String>,
-) -> Result<Contents> {
-    let (mut contents, mut checkouts) = (Contents::new(), BTreeMap::new());
+/// The files that git has to make. They need no store, so another thread can see to them.
+pub(super) struct Checkouts {
+    entries: BTreeMap<RepoPath, Entry>,
+    /// The rule files that git has to read from the index, as a sparse checkout leaves them off the disk.
+    sparse_rules: BTreeMap<RepoPath, Entry>,
+    rule_tree: PathBuf,
+}
+
+/// Makes those that come from the store.
+pub(super) fn stage_stored(site: Site, plan: &Plan, folder: &MoveFolder) -> Result<Contents> {
+    let (mut contents, caller) = (Contents::new(), &site.git.caller);
     for (done, (path, step)) in plan.steps.iter().enumerate() {
-        site.git.caller.check_cancelled()?;
-        site.git
-            .caller
-            .report("Preparing files", done, plan.steps.len());
+        caller.check_cancelled()?;
+        caller.report("Preparing files", done, plan.steps.len());
         match &step.source {
-            Some(Source::Checkout(entry)) => drop(checkouts.insert(path.clone(), entry.clone())),
+            Some(Source::Checkout(_)) => {}
             Some(Source::Stored(content)) => {
                 folder.make_room_for(path)?;
                 content.write(site.store, &folder.staged(path))?;
@@ -38,49 +40,58 @@ pub(super) fn stage(
             None => drop(contents.insert(path.clone(), Content::Absent)),
         }
     }
-    warnings.extend(check_out(site, &checkouts, plan, folder)?);
-    let mut disk = site.disk();
-    for (path, entry) in checkouts {
-        let file = folder.staged(&path);
-        carry_over_mode(site.git, &mut disk, &path, &entry, &file)?;
-        match disk::read(&file, None)? {
-            Content::Absent => return Err(not_checked_out(&path)),
-            content => contents.insert(path, content),
-        };
-    }
     Ok(contents)
 }
 
-/// Gives git's complaints.
-fn check_out(
-    site: Site,
-    checkouts: &BTreeMap<RepoPath, Entry>,
-    plan: &Plan,
-    folder: &MoveFolder,
-) -> Result<Vec<String>> {
-    if checkouts.is_empty() {
-        return Ok(Vec::new());
-    }
-    site.git.caller.report("Checking out files", 0, 0);
-    let rule_files = rule_files::above(checkouts.keys(), ATTRIBUTES);
-    let rule_tree = plan.attribute_changes.tree(site, &rule_files)?;
-    if rule_tree != site.git.root {
-        rule_files::link_neighbours(&rule_files, &site.git.root, &rule_tree)?;
-    }
-    let mut entries = checkouts.clone();
-    for path in rule_files {
-        let planned = plan.slots.get(&path).cloned();
-        let slot = planned.unwrap_or_else(|| plan.now.index.slot(&path));
-        // Git reads a rule file from the index where a sparse checkout leaves it off the disk.
-        if let Some(slot) = slot.filter(|slot| slot.skip_worktree) {
-            entries.entry(path).or_insert(slot.entry);
+impl Checkouts {
+    pub(super) fn of(site: Site, plan: &Plan) -> Result<Self> {
+        let mut entries = BTreeMap::new();
+        for (path, step) in &plan.steps {
+            if let Some(Source::Checkout(entry)) = &step.source {
+                entries.insert(path.clone(), entry.clone());
+            }
         }
+        let rule_files = rule_files::above(entries.keys(), ATTRIBUTES);
+        let rule_tree = plan.attribute_changes.tree(site, &rule_files)?;
+        if rule_tree != site.git.root {
+            rule_files::link_neighbours(&rule_files, &site.git.root, &rule_tree)?;
+        }
+        let mut sparse_rules = BTreeMap::new();
+        for path in rule_files {
+            let planned = plan.slots.get(&path).cloned();
+            let slot = planned.unwrap_or_else(|| plan.now.index.slot(&path));
+            if let Some(slot) = slot.filter(|slot| slot.skip_worktree) {
+                sparse_rules.insert(path, slot.entry);
+            }
+        }
+        Ok(Self {
+            entries,
+            sparse_rules,
+            rule_tree,
+        })
     }
-    let paths: Vec<_> = checkouts.keys().cloned().collect();
-    let index = folder.path.join("checkout-index");
-    folder
-        .git
-        .check_out(&paths, &entries, &rule_tree, &folder.new_files(), &index)
+
+    /// Gives git's complaints too.
+    pub(super) fn stage(self, folder: &MoveFolder) -> Result<(Contents, Vec<String>)> {
+        let git = &folder.git;
+        git.caller.report("Checking out files", 0, 0);
+        let paths: Vec<_> = self.entries.keys().cloned().collect();
+        let mut indexed = self.sparse_rules;
+        indexed.extend(self.entries.clone());
+        let (new_files, index) = (folder.new_files(), folder.path.join("checkout-index"));
+        let complaints = git.check_out(&paths, &indexed, &self.rule_tree, &new_files, &index)?;
+
+        let (mut contents, mut disk) = (Contents::new(), Disk::new(&git.root));
+        for (path, entry) in self.entries {
+            let file = folder.staged(&path);
+            carry_over_mode(git, &mut disk, &path, &entry, &file)?;
+            match disk::read(&file, None)? {
+                Content::Absent => return Err(not_checked_out(&path)),
+                content => contents.insert(path, content),
+            };
+        }
+        Ok((contents, complaints))
+    }
 }
 
 /// A replaced file keeps its own permission bits, with the target's executable bit.

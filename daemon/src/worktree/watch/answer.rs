@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::git::{
-    ATTRIBUTES, GlobalRules, IGNORE, Index, ObjectId, RepoPath, Status, Tracked, Untracked,
-};
+use crate::git::{ATTRIBUTES, GlobalRules, IGNORE, Index, RepoPath, Status, Tracked, Untracked};
+use crate::system::side_by_side;
 use crate::worktree::disk::{Disk, Found};
 use crate::worktree::site::Site;
 
@@ -27,7 +26,7 @@ impl Answer {
         index: Arc<Index>,
         mut suspects: BTreeSet<RepoPath>,
     ) -> Result<Option<(Self, BTreeSet<RepoPath>)>> {
-        let head = site.git.plain_head();
+        let (git, head) = (site.git, site.git.plain_head());
         if Arc::ptr_eq(&index, &self.index) {
             let mut disk = site.disk();
             suspects.retain(|path| !self.settle_without_git(path, &mut disk));
@@ -42,23 +41,34 @@ impl Answer {
         let mut compared = self.status.head.commit.clone();
         let mut commit = head.map_or(compared.clone(), |head| head.commit);
         let mut asked: Option<(BTreeSet<RepoPath>, Status)> = None;
-        // Where only git can say what HEAD is, its first answer may raise more suspects.
+        // What was committed seldom adds a suspect, so git is asked about both at once. Where only git can say what
+        // HEAD is, its first answer may raise more.
         loop {
-            let Some(committed) = committed_between(site, &compared, &commit) else {
-                return Ok(None);
-            };
-            suspects.extend(committed);
             let roots = widen(&suspects, [&index, &self.index]);
             if roots.len() > MOST_PATHS || roots.contains(&RepoPath::ROOT) {
                 return Ok(None);
             }
-            if let Some((_, fresh)) = asked.take_if(|(earlier, _)| *earlier == roots) {
-                self.take_in(fresh, &roots);
-                return Ok(Some((Self { index, ..self }, roots)));
-            }
-            let excerpt = site.scratch.join("excerpt");
-            index.write_excerpt(&roots, &excerpt)?;
-            let fresh = site.git.status_of(&roots, &excerpt)?;
+            let known = asked.take().filter(|(earlier, _)| *earlier == roots);
+            let ask = || {
+                let excerpt = site.scratch.join("excerpt");
+                index.write_excerpt(&roots, &excerpt)?;
+                git.status_of(&roots, &excerpt)
+            };
+            let (fresh, committed) = match known {
+                Some((_, fresh)) if compared == commit => {
+                    self.take_in(fresh, &roots);
+                    return Ok(Some((Self { index, ..self }, roots)));
+                }
+                known => side_by_side(
+                    || known.map_or_else(ask, |(_, fresh)| Ok(fresh)),
+                    || git.tree_changes(&compared, &commit),
+                ),
+            };
+            // The old commit may be gone.
+            let (fresh, Ok(committed)) = (fresh?, committed) else {
+                return Ok(None);
+            };
+            suspects.extend(committed.into_keys());
             compared = std::mem::replace(&mut commit, fresh.head.commit.clone());
             asked = Some((roots, fresh));
         }
@@ -110,11 +120,6 @@ fn replace_within<T>(
             .into_iter()
             .filter(|(path, _)| path.is_within_any(roots)),
     );
-}
-
-/// `None` if the old commit is gone.
-fn committed_between(site: Site, old: &ObjectId, new: &ObjectId) -> Option<Vec<RepoPath>> {
-    Some(site.git.tree_changes(old, new).ok()?.into_keys().collect())
 }
 
 fn rules_its_folder(path: &RepoPath) -> bool {

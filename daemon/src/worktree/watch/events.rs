@@ -21,7 +21,6 @@ pub(super) struct Events {
     root: PathBuf,
     root_inode: Option<u64>,
     cookies: PathBuf,
-    cookies_sent: u64,
     pub(super) watched: BTreeSet<RepoPath>,
 }
 
@@ -59,20 +58,15 @@ impl Events {
             root: root.to_owned(),
             root_inode: Stamp::at(root).map(|stamp| stamp.inode),
             cookies,
-            cookies_sent: 0,
             watched: [RepoPath::ROOT].into(),
         })
     }
 
     /// Every path touched since the last call, or `None` if some may be missing.
     ///
-    /// Events come in order, so once a file that we make now has been reported, all earlier ones have.
+    /// Events come in order, so once a name that we give now has been reported, all earlier ones have.
     pub(super) fn take(&mut self) -> Option<BTreeSet<RepoPath>> {
-        self.cookies_sent += 1;
-        let name = format!("{}-{}", std::process::id(), self.cookies_sent);
-        let cookie = self.cookies.join(name);
-        File::create(&cookie).ok()?;
-        fs::remove_file(&cookie).ok()?;
+        let cookie = self.send_cookie()?;
 
         let (inbox, arrival) = &*self.inbox;
         let is_awaited = |inbox: &mut Inbox| !inbox.has_gaps && inbox.last_cookie != cookie;
@@ -83,6 +77,17 @@ impl Events {
             return None;
         }
         Some(std::mem::take(&mut inbox.touched))
+    }
+
+    /// One file gets a new name each time, as a new file costs far more.
+    fn send_cookie(&self) -> Option<PathBuf> {
+        let name = jiff::Timestamp::now().as_nanosecond().to_string();
+        let cookie = self.cookies.join(name);
+        match self.cookies.read_dir().ok()?.next() {
+            Some(last) => fs::rename(last.ok()?.path(), &cookie).ok()?,
+            None => drop(File::create(&cookie).ok()?),
+        }
+        Some(cookie)
     }
 
     /// Passes over a folder that is gone or closed to us. `None` at the system's limit.

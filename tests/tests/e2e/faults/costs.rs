@@ -10,6 +10,9 @@ fn log_of(lab: &mut Lab, variable: &str, args: &[&str]) -> String {
     std::fs::write(&log, "").unwrap();
     lab.env.insert(variable.into(), log.clone().into());
     succeed(lab, args);
+    // This waits for what the command left until after its reply.
+    lab.env.remove(variable);
+    lab.ask(&["timeline"]);
     std::fs::read_to_string(log).unwrap()
 }
 
@@ -19,7 +22,7 @@ fn steps_of(lab: &mut Lab, args: &[&str]) -> String {
     let mut steps = Vec::new();
     for point in log.lines() {
         steps.push(match point {
-            "sync" | "barrier" | "replace-file" | "commit" | "remove-displaced"
+            "promise" | "sync" | "barrier" | "replace-file" | "commit" | "remove-displaced"
             | "replace-stash-list" => point,
             "set-aside" | "swap-in" => "swap",
             _ => continue,
@@ -40,7 +43,10 @@ fn a_move_passes_five_barriers_whatever_its_size_and_a_checkpoint_one() {
             &format!("{}; {BASE}", many("base")),
             &format!("{}; {ATTEMPT}", many("attempt")),
         );
-        assert_eq!(steps_of(&mut lab, CHECKPOINT), "sync barrier replace-file");
+        assert_eq!(
+            steps_of(&mut lab, CHECKPOINT),
+            "promise sync barrier replace-file"
+        );
         let one_move = "sync barrier replace-file sync barrier replace-file sync barrier \
                         swap sync barrier commit sync barrier remove-displaced";
         assert_eq!(steps_of(&mut lab, RESTART), one_move);

@@ -223,7 +223,15 @@ fn a_snapshot_is_whole_or_absent() {
             }
         };
         prepare();
-        let points = bench.points("", &args);
+        let mut points = bench.points("", &args);
+        // The rest come after the reply. `promises` has those.
+        points.truncate(
+            points
+                .iter()
+                .position(|it| it == "promise:1")
+                .map_or(usize::MAX, |at| at + 1),
+        );
+        lab.ask(&["status"]);
         count += points.len();
         for fault in points.iter().flat_map(|point| faults_at(point)) {
             prepare();

@@ -144,6 +144,7 @@ fn a_host_of_a_later_release_is_read_and_kept() {
     succeed(&lab, UNDO);
     assert_eq!(lab.state(), attempt);
     lab.ask(&["checkpoint", "--session", "s"]);
+    lab.ask(&["daemon", "stop"]);
     let record =
         lab.sh("cd .git/pi-refactor/store; git --git-dir=. show $(cat refs/sessions/*):record");
     assert!(record.contains(r#""host":"later""#), "{record}");

@@ -9,6 +9,7 @@ mod load;
 mod meddlers;
 mod neighbours;
 mod permissions;
+mod promises;
 mod stalls;
 mod surroundings;
 mod survivors;

@@ -1,0 +1,116 @@
+//! A name that is written at once, and synced after the reply.
+//!
+//! The name itself stays as it is until what it will lead to is safe. Meanwhile its new text waits in
+//! `promised/<old id>-<name>`, locked by the request that is syncing it. Whoever opens the store waits for that. If the
+//! daemon has died, they keep the promise in its place, unless a power cut has torn any of it.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use git2::{ObjectType, Oid};
+use tempfile::NamedTempFile;
+
+use super::{BlobId, Document, DocumentId, Shelf, Store};
+use crate::error::{Attempted, Result, if_present};
+use crate::system::{self, fail_point};
+
+const PROMISED: &str = "promised";
+
+impl Store {
+    /// Replaces a session's record. Every later request sees the new one, and this one must not read it again.
+    pub(crate) fn promise(&self, name: &str, document: &impl Document) -> Result<()> {
+        let Some(DocumentId(BlobId(old))) = self.id_named(Shelf::Sessions, name)? else {
+            return self.put_unsynced(Shelf::Sessions, name, document);
+        };
+        let DocumentId(BlobId(new)) = self.save(document)?;
+        let promise = self.folder.join(PROMISED).join(format!("{old}-{name}"));
+        fail_point("promise")?;
+        let lock = write_locked(&promise, &format!("{new}\n")).attempted("write", &promise)?;
+
+        let (named, unsynced) = (self.session_file(name), self.take_unsynced());
+        self.caller.after_reply(move || {
+            // The next request tries again, and reports it.
+            let _ = keep(&promise, &named, unsynced);
+            drop(lock);
+        });
+        Ok(())
+    }
+
+    pub(super) fn settle_promises(&self) -> Result<()> {
+        let promises = self.folder.join(PROMISED).read_dir();
+        for entry in promises.into_iter().flatten().flatten() {
+            let (promise, file_name) = (entry.path(), entry.file_name());
+            let Some((old, name)) = file_name.to_str().and_then(|it| it.split_once('-')) else {
+                continue;
+            };
+            let Some(lock) = if_present(File::open(&promise)).attempted("open", &promise)? else {
+                continue;
+            };
+            system::wait_to_lock(&lock, &promise, File::try_lock, &self.caller)?;
+            if let Some(new) = if_present(fs::read(&promise)).attempted("read", &promise)? {
+                self.settle(&promise, name, old, String::from_utf8_lossy(&new).trim())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn settle(&self, promise: &Path, name: &str, old: &str, new: &str) -> Result<()> {
+        let [old, new] = [old, new].map(|id| BlobId::try_from(id.to_owned()).ok());
+        // A power cut may bring back a promise that later ones have overtaken.
+        let is_current = self.id_named(Shelf::Sessions, name).ok() == Some(old.map(DocumentId));
+        match old.zip(new) {
+            Some((old, new)) if is_current && self.holds_all(new.0, old.0)? => {
+                keep(promise, &self.session_file(name), self.take_unsynced())
+            }
+            _ => fs::remove_file(promise).attempted("remove", promise),
+        }
+    }
+
+    /// Whether a document is whole, with all that it holds and `older` does not.
+    fn holds_all(&self, document: Oid, older: Oid) -> Result<bool> {
+        let entries_of = |tree| {
+            let tree = self.repository.find_tree(tree).ok();
+            let entries = tree.iter().flat_map(|tree| tree.iter());
+            let entry = |it: git2::TreeEntry| (it.id(), it.kind() == Some(ObjectType::Tree));
+            entries.map(entry).collect::<Vec<_>>()
+        };
+        let mut seen: HashSet<_> = entries_of(older).into_iter().collect();
+        let mut waiting = vec![(document, true)];
+        while let Some((id, is_document)) = waiting.pop() {
+            if !seen.insert((id, is_document)) {
+                continue;
+            }
+            if !self.holds(BlobId(id))? {
+                return Ok(false);
+            }
+            if is_document {
+                waiting.extend(entries_of(id));
+            }
+        }
+        Ok(true)
+    }
+
+    fn session_file(&self, name: &str) -> PathBuf {
+        Shelf::Sessions.folder(&self.folder).join(name)
+    }
+}
+
+/// The file appears whole, and already locked.
+fn write_locked(file: &Path, text: &str) -> io::Result<File> {
+    let folder = file.parent().expect("it is in the store");
+    system::ensure_private_folder(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().lock()?;
+    Ok(draft.persist(file)?)
+}
+
+/// It takes no room, so a full disk cannot stop it.
+fn keep(promise: &Path, named: &Path, mut unsynced: Vec<PathBuf>) -> Result<()> {
+    unsynced.push(promise.to_owned());
+    system::sync_paths(&unsynced)?;
+    fail_point("replace-file")?;
+    fs::rename(promise, named).attempted("write", named)
+}

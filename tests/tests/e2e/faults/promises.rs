@@ -1,0 +1,71 @@
+//! A checkpoint is synced after its reply. A kill then loses nothing, and a power cut only that checkpoint.
+
+use super::*;
+
+const CHECKPOINT: &[&str] = &["checkpoint", "--session", "s"];
+const PROMISED: &str = ".git/pi-refactor/promised";
+
+/// Gives the state that was taken, and the base.
+fn checkpoint_with(lab: &Lab, fault: &str) -> (State, State) {
+    let states = drift(lab, BASE, "echo turn >edited");
+    run_with_fault(lab, fault, CHECKPOINT);
+    lab.run(&["daemon", "stop"]);
+    assert_eq!(lab.sh(&format!("ls {PROMISED} | wc -l")), "1", "{fault}");
+    lab.sh("echo later >edited");
+    states
+}
+
+fn rewind(lab: &Lab, number: &str) -> Ran {
+    lab.run(&["--json", "rewind", number, "--yes", "--session", "s"])
+}
+
+#[test]
+fn the_next_command_finishes_a_checkpoint_that_was_not_synced() {
+    for point in ["sync", "barrier", "replace-file"] {
+        for fault in ["error", "kill"] {
+            let lab = Lab::new();
+            let (turn, _) = checkpoint_with(&lab, &format!("{point}:1:{fault}"));
+            assert_eq!(rewind(&lab, "1").status, Some(0), "{point} {fault}");
+            assert_eq!(lab.state(), turn);
+        }
+    }
+}
+
+#[test]
+fn a_prune_keeps_what_an_unsynced_checkpoint_holds() {
+    let lab = Lab::new();
+    let (turn, _) = checkpoint_with(&lab, "sync:1:error");
+    lab.ask(&["recover", "prune", "--all", "--yes"]);
+    assert_eq!(rewind(&lab, "1").status, Some(0));
+    assert_eq!(lab.state(), turn);
+}
+
+#[test]
+fn a_power_cut_that_tears_a_checkpoint_leaves_the_session_as_it_was() {
+    let object = "id=$(echo turn | git hash-object --stdin); file=.git/pi-refactor/store/objects/${id:0:2}/${id:2}";
+    for tear in [
+        format!("truncate -s 0 {PROMISED}/*"),
+        format!("{object}; rm -f $file"),
+        format!("{object}; chmod u+w $file; truncate -s 0 $file"),
+    ] {
+        let lab = Lab::new();
+        let (_, base) = checkpoint_with(&lab, "sync:1:error");
+        lab.sh(&tear);
+        assert_eq!(rewind(&lab, "1").status, Some(3), "{tear}");
+        succeed(&lab, RESTART);
+        assert_eq!(lab.state(), base, "{tear}");
+    }
+}
+
+#[test]
+fn a_checkpoint_that_a_power_cut_brings_back_does_not_replace_a_later_one() {
+    let lab = Lab::new();
+    checkpoint_with(&lab, "sync:1:error");
+    lab.sh(&format!("cp -a {PROMISED} ../promised"));
+    succeed(&lab, CHECKPOINT);
+    let later = lab.state();
+    lab.ask(&["daemon", "stop"]);
+    lab.sh(&format!("cp ../promised/* {PROMISED}; echo last >edited"));
+    assert_eq!(rewind(&lab, "2").status, Some(0));
+    assert_eq!(lab.state(), later);
+}
