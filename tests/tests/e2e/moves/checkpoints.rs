@@ -116,7 +116,10 @@ fn a_restart_from_a_checkpoint_keeps_the_earlier_turns_for_later_attempts_too() 
     let moved = restart(&host.lab, &["--from", "2"]);
     assert_eq!(host.lab.state(), start);
     assert!(
-        moved["packet"].as_str().unwrap().contains("checkpoint 2"),
+        moved["packet"]
+            .as_str()
+            .unwrap()
+            .contains("the work before it stays"),
         "{moved}"
     );
 
