@@ -238,14 +238,15 @@ impl Standing {
     }
 }
 
-/// What a racer must know beside the packet.
+/// What a racer must know beside the packet. It ends with a list, as what follows that would be read as the user's words.
 fn briefing(check: &str) -> String {
     let indented = check.replace('\n', "\n    ");
     format!(
-        "## Recovery\n\n\
+        "## The check\n\n\
+         The work is judged by this command. Others may be refused.\n\n    {indented}\n\n\
+         ## Recovery\n\n\
          - This folder is a copy of the project, and nobody is watching. Ask nothing, and change nothing outside it.\n\
-         - You need not commit. Do not push, and do not weaken a test.\n\
-         - The work is judged by this command. Others may be refused.\n\n    {indented}\n"
+         - You need not commit. Do not push, and do not weaken a test.\n"
     )
 }
 

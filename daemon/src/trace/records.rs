@@ -37,6 +37,20 @@ impl Trace {
         }
         self.folder = Some(folder.into());
     }
+
+    /// For a folder whose files are now in another. Its paths are then given from that one.
+    pub(crate) fn rename_folder(&mut self, old: &str, new: &str) {
+        let own = self.folder.take();
+        for call in &mut self.tools {
+            if let Some(own) = &own {
+                call.anchor(own);
+            }
+            call.map_paths(|path| path.replace(old, new));
+            call.input = call.input.replace(old, new);
+            call.output = call.output.replace(old, new);
+        }
+        self.move_to(new);
+    }
 }
 
 /// Something that the user said.

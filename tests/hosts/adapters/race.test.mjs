@@ -65,7 +65,7 @@ for (const host of [pi, codex, opencode, claude, copilot]) {
     const { packet } = sandbox.refactor("refactor", "--yes");
     task.assertAtBase(sandbox, base);
     assert.match(packet, /> Make app\.txt greet the user[^]*> Say it louder/);
-    assert.doesNotMatch(packet, /nobody is watching|racer-/);
+    assert.doesNotMatch(packet, /nobody is watching|racer-|added to the packet|not taken back/);
   });
 }
 

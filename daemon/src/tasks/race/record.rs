@@ -10,6 +10,7 @@ use crate::error::{Code, Result};
 use crate::git::{RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held, Shelf};
 use crate::tasks::records::note::{Handover, Note};
+use crate::tasks::sessions::raced;
 use crate::worktree::{Worktree, WorktreeId};
 
 #[derive(Serialize, Deserialize)]
@@ -88,9 +89,8 @@ impl Race {
         worktree.store.put(Shelf::Races, &self.id, self)
     }
 
-    /// That of a racer's folder, and so git's name for its worktree.
     pub(super) fn worktree_name(&self, racer: usize) -> String {
-        format!("racer-{}-{}", self.id, racer + 1)
+        raced::worktree_name(&self.id, racer)
     }
 
     pub(super) fn worktree_of(&self, racer: usize) -> PathBuf {

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pi_refactor_protocol::{Host, OsText, Source};
 
+use super::raced::bring_home;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::git::Git;
@@ -159,6 +160,7 @@ impl Conversation {
             }
             (None, None) => return Ok(()),
         };
+        bring_home(&mut trace, root);
         self.warnings.append(&mut trace.warnings);
         self.id = id.or(trace.session.clone());
         self.host = Some(trace.host);

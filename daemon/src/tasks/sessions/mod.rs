@@ -3,7 +3,7 @@
 //! | Part | Files |
 //! |---|---|
 //! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn |
-//! | Finding it | `conversation` works out which one a request means |
+//! | Finding it | `conversation` works out which one a request means, and `raced` moves an adopted one's paths |
 //! | Showing it | `timeline`, `status`, and whether a bisect has the worktree `away` |
 //! | What it is told | the packet that is `waiting`, in `packet_files` with its `patch`; a `briefing` on the moves that it missed |
 
@@ -15,6 +15,7 @@ pub(super) mod conversation;
 mod inheritance;
 pub(super) mod packet_files;
 mod patch;
+pub(super) mod raced;
 pub(super) mod status;
 pub(super) mod timeline;
 mod waiting;
