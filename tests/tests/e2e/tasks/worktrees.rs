@@ -90,3 +90,20 @@ fn the_worktree_that_was_left_keeps_the_users_later_edits() {
     session.restart(&[]);
     assert_eq!(lab.sh("git status --short"), "M b");
 }
+
+#[test]
+fn a_race_is_run_and_undone_where_the_agent_worked() {
+    let lab = project(EXCLUDED);
+    let mut session = Session::start(&lab, "s");
+    session.prompt("Fix a in a worktree.");
+    session.shell("git worktree add -q -b x .worktrees/x");
+    session.edit(".worktrees/x/a", "wrong");
+    session.stop();
+    let both = "git status --short; cat .worktrees/x/a";
+
+    let terms = ["--check", "grep -q fixed a", "--run", "echo fixed >a"];
+    session.ask(&["race", "--yes"], &terms);
+    assert_eq!(lab.sh(both), "fixed");
+    lab.ask(&["undo", "--yes"]);
+    assert_eq!(lab.sh(both), "wrong");
+}
