@@ -151,7 +151,10 @@ impl Git {
                 return Ok(false);
             }
             match self.replace_stash_list(&old, &new) {
-                Ok(true) => return Ok(true),
+                Ok(true) => {
+                    let folders = ["refs", "logs/refs"].map(|it| self.common_dir.join(it));
+                    return system::write_out(&folders).map(|()| true);
+                }
                 Err(error) if self.stash_list()? == old => return Err(error),
                 Ok(false) | Err(_) => {}
             }
@@ -185,7 +188,7 @@ impl Git {
         }
         replacements.push((self.draft(&self.log_text(new))?, &log));
         system::barrier(&[&self.root, &self.git_dir, &self.common_dir])?;
-        let is_replaced = self.with_stash_list_locked(top.as_ref(), || {
+        self.with_stash_list_locked(top.as_ref(), || {
             if self.stash_list()? != old {
                 return Ok(false);
             }
@@ -195,10 +198,7 @@ impl Git {
                 placed.attempted("write", file)?;
             }
             Ok(true)
-        })?;
-        let folders = ["refs", "logs/refs"].map(|folder| self.common_dir.join(folder));
-        system::write_out(&folders)?;
-        Ok(is_replaced)
+        })
     }
 
     /// A file beside the log, written out and with the log's permissions. Git passes over it, as its name begins with

@@ -18,7 +18,7 @@ struct Bench {
 struct Outcome {
     state: State,
     folders: String,
-    /// How many there are of backup records, backup refs and stash entries.
+    /// How many there are of backup records, backup refs and stash entries, and which entries are the user's.
     backups: String,
 }
 
@@ -26,7 +26,8 @@ impl Outcome {
     fn of(lab: &Lab) -> Self {
         let folders = lab.sh("find . -name .git -prune -o -type d -printf '%m %p\n' | sort");
         let backups = lab.sh("ls .git/pi-refactor/store/refs/backups | wc -l
-            git for-each-ref refs/pi-refactor/backups | wc -l; git stash list | wc -l");
+            git for-each-ref refs/pi-refactor/backups | wc -l; git stash list | wc -l
+            git stash list | sed '/pi-refactor backup/d'");
         Self {
             state: lab.state(),
             folders,
@@ -144,12 +145,12 @@ fn faults_at(point: &str) -> [String; 2] {
     ["error", "kill"].map(|kind| format!("{point}:{kind}"))
 }
 
-/// The restart made a branch, which an undo deletes.
+/// The restart made a branch, which an undo deletes. The user has a stash.
 fn restarted_on_a_new_branch() -> Lab {
     let lab = Lab::new();
     drift(
         &lab,
-        BASE,
+        &format!("{BASE}; git stash store -m mine $(git stash create)"),
         &format!("{ATTEMPT}; git update-ref refs/remotes/origin/main main"),
     );
     assert!(succeed(&lab, RESTART).json()["new_branch"].is_string());
