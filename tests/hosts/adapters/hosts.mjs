@@ -205,8 +205,7 @@ export const copilot = {
   name: "copilot",
   command: "/refactor",
   ready: "/ commands",
-  /** It can lose a prompt that is sent sooner. */
-  cleared: /Started a fresh session[^]*MCP Servers reloaded[^]*\/ commands/,
+  cleared: /^(?![^]*Now type)[^]*Started a fresh session[^]*MCP Servers reloaded[^]*\/ commands/,
   resume: ({ id }) => ["copilot", "--resume", id],
   shell: (command) => ({ name: "bash", input: { command, description: "Run it" } }),
   create: (path, file_text) => ({ name: "create", input: { path, file_text } }),
