@@ -32,6 +32,9 @@ macro_rules! byte_name {
 
         impl From<String> for $name {
             fn from(escaped: String) -> Self {
+                if !escaped.contains('\\') {
+                    return Self(escaped.into());
+                }
                 Self(Vec::unescape_bytes(escaped))
             }
         }

@@ -1,7 +1,7 @@
 //! Where versions are laid out as files, to be merged. Only what ends up in the result goes into the store.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
 
 use super::version::Version;
@@ -14,6 +14,9 @@ use crate::worktree::snapshot::{Content, Staged};
 /// A larger file is not merged by its lines.
 const LARGEST_MERGE: u64 = 8 << 20;
 
+/// Most merges are only a step to the next, and a file for each would take longer than the merge.
+const MERGED_BYTES_IN_MEMORY: usize = 16 << 20;
+
 pub(super) struct Workbench<'a> {
     git: &'a Git,
     store: &'a Store,
@@ -21,6 +24,8 @@ pub(super) struct Workbench<'a> {
     names_used: usize,
     /// Bytes that the store may not have.
     files: HashMap<BlobId, PathBuf>,
+    in_memory: HashMap<BlobId, Vec<u8>>,
+    room_in_memory: usize,
     checkouts: HashMap<RepoPath, Vec<(Entry, Content)>>,
     /// Checkouts that may be needed. They come along with the first that is, as git is slow to start.
     pub(super) likely: BTreeMap<RepoPath, Entry>,
@@ -44,13 +49,15 @@ impl Merged {
 
 impl<'a> Workbench<'a> {
     pub(super) fn new(git: &'a Git, store: &'a Store, folder: PathBuf) -> Self {
-        let (files, checkouts, likely, copies) = Default::default();
+        let (files, in_memory, checkouts, likely, copies) = Default::default();
         Self {
             git,
             store,
             folder,
             names_used: 0,
             files,
+            in_memory,
+            room_in_memory: MERGED_BYTES_IN_MEMORY,
             checkouts,
             likely,
             copies,
@@ -142,14 +149,24 @@ impl<'a> Workbench<'a> {
             return Ok(None);
         };
         let size = merged.bytes.len() as u64;
-        let blob = BlobId::of(size, &mut &merged.bytes[..]).expect("memory does not fail");
-        let file = self.unused_name();
-        fs::write(&file, merged.bytes).attempted("write", &file)?;
-        self.files.insert(blob, file);
+        let blob = self.hold(merged.bytes)?;
         Ok(Some((
             Plain { blob, mode, size }.into(),
             merged.has_conflict,
         )))
+    }
+
+    fn hold(&mut self, bytes: Vec<u8>) -> Result<BlobId> {
+        let blob = BlobId::of(bytes.len() as u64, &mut &bytes[..]).expect("memory does not fail");
+        if let Some(room) = self.room_in_memory.checked_sub(bytes.len()) {
+            self.room_in_memory = room;
+            self.in_memory.insert(blob, bytes);
+            return Ok(blob);
+        }
+        let file = self.unused_name();
+        fs::write(&file, bytes).attempted("write", &file)?;
+        self.files.insert(blob, file);
+        Ok(blob)
     }
 
     pub(super) fn are_alike(
@@ -233,7 +250,12 @@ impl<'a> Workbench<'a> {
 
     /// Sees that the store has it.
     pub(super) fn keep(&self, content: &Content) -> Result<()> {
-        if let Some(file) = content.blob().and_then(|blob| self.files.get(&blob)) {
+        let Some(blob) = content.blob() else {
+            return Ok(());
+        };
+        if let Some(bytes) = self.in_memory.get(&blob) {
+            self.store.write_blob(bytes)?;
+        } else if let Some(file) = self.files.get(&blob) {
             disk::read(file, Some(self.store))?;
         }
         Ok(())
@@ -283,9 +305,10 @@ impl<'a> Workbench<'a> {
     }
 
     fn bytes(&self, blob: BlobId) -> Result<Vec<u8>> {
-        match self.files.get(&blob) {
-            Some(file) => fs::read(file).attempted("read", file),
-            None => self.store.read_blob(blob),
+        match (self.in_memory.get(&blob), self.files.get(&blob)) {
+            (Some(bytes), _) => Ok(bytes.clone()),
+            (None, Some(file)) => fs::read(file).attempted("read", file),
+            (None, None) => self.store.read_blob(blob),
         }
     }
 
@@ -294,10 +317,10 @@ impl<'a> Workbench<'a> {
             return Ok(file.clone());
         }
         let file = self.unused_name();
-        let mut sink = File::create_new(&file).attempted("write", &file)?;
-        self.store
-            .copy_blob(blob, &mut sink)?
-            .attempted("write", &file)?;
+        match self.in_memory.get(&blob) {
+            Some(bytes) => fs::write(&file, bytes).attempted("write", &file)?,
+            None => disk::write_blob(self.store, blob, &file)?,
+        }
         Ok(file)
     }
 
