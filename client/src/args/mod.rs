@@ -245,7 +245,7 @@ pub(crate) struct RaceArgs {
     pub(crate) words: Vec<String>,
     #[command(flatten)]
     pub(crate) racers: Entries,
-    /// The shell command that decides the race. Exit status 0 is a pass
+    /// The shell command that decides the race. Exit status 0 is a pass [default: the check that failed last, once you agree]
     #[arg(long, value_name = "COMMAND")]
     pub(crate) check: Option<String>,
     /// The time that each racer gets, and each run of the check

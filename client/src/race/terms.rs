@@ -1,11 +1,11 @@
 //! What a race will spend and do, which the user sees before it does either.
 
 use std::num::NonZero;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use pi_refactor_protocol::{Action, Code, Error, Plan, PlanMove, RaceBegun, Restart};
+use pi_refactor_protocol::{Action, Code, Error, ListStages, Plan, PlanMove, RaceBegun, Restart};
 
 use super::copies::Copies;
 use super::entrant::{Entrant, admit};
@@ -42,12 +42,6 @@ impl Terms {
         args: RaceArgs,
     ) -> Result<Self, Error> {
         let entrants = admit(args.racers)?;
-        let Some(check) = args.check.filter(|check| !check.trim().is_empty()) else {
-            return Err(Code::Usage.usage(
-                "A race needs a check to decide it.",
-                "Add --check COMMAND. With `--check true`, you pick the winner yourself.",
-            ));
-        };
         let config = context.config()?.race;
         let (base, words) = split_base(&args.words)?;
         let mut restart = Restart {
@@ -71,8 +65,12 @@ impl Terms {
         let Action::Restart(restart) = request.action else {
             unreachable!("an answer only adds options");
         };
+        let check = match args.check.filter(|check| !check.trim().is_empty()) {
+            Some(check) => from_root(check, &cwd.to_path(), Path::new(&plan.changes.worktree)),
+            None => check_that_failed_last(daemon, &plan, !args.yes && consent::can_ask())?,
+        };
         Ok(Self {
-            check: from_root(check, &cwd.to_path(), Path::new(&plan.changes.worktree)),
+            check,
             copy_limit: config.max_copy_bytes(),
             setup: config.setup.filter(|setup| !setup.trim().is_empty()),
             timeout: args.timeout,
@@ -171,4 +169,24 @@ impl Terms {
         }
         lines.join("\n")
     }
+}
+
+/// A model wrote it, so it serves only if the user will see it before they agree.
+fn check_that_failed_last(
+    daemon: &mut Connection,
+    plan: &Plan,
+    will_be_seen: bool,
+) -> Result<String, Error> {
+    let hint = "Add --check COMMAND. With `--check true`, you pick the winner yourself.";
+    let stages = daemon.call(&ListStages {
+        cwd: PathBuf::from(&plan.changes.worktree).into(),
+        session: plan.changes.session.as_ref().map(|it| it.id.clone()),
+    });
+    let mut message = String::from("A race needs a check to decide it.");
+    match stages.ok().and_then(|stages| stages.last_failed) {
+        Some(failed) if will_be_seen => return Ok(failed.command),
+        Some(failed) => message += &format!(" The one that failed last is: {}", failed.command),
+        None => {}
+    }
+    Err(Code::Usage.usage(message, hint))
 }

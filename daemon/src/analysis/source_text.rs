@@ -6,9 +6,19 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::phrasing::word_count;
-use super::sources::SourceKind;
 use crate::trace::patterns::{any_of, regex};
 use crate::trace::{Call, is_status_line, scrub};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum SourceKind {
+    /// An issue, a pull request or a review.
+    Thread,
+    /// Of a run in CI.
+    Log,
+    Page,
+    /// It may still be there to read.
+    File,
+}
 
 /// `name` is the command, the address or the path.
 pub(super) fn lines(call: &Call, kind: SourceKind, name: &str) -> Vec<String> {

@@ -10,6 +10,7 @@ use super::command::without_prose;
 use super::deeds::{Deed, DeedKind, api_request};
 use super::requests::Requests;
 use super::source_text;
+pub(crate) use super::source_text::SourceKind;
 use crate::trace::patterns::is_among;
 use crate::trace::shell::Step;
 use crate::trace::{Call, Kind, Remote};
@@ -25,17 +26,6 @@ pub(crate) struct Source<'a> {
     pub(crate) kind: SourceKind,
     /// Those that say something, and that the agent did not write.
     pub(crate) lines: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum SourceKind {
-    /// An issue, a pull request or a review.
-    Thread,
-    /// Of a run in CI.
-    Log,
-    Page,
-    /// It may still be there to read.
-    File,
 }
 
 pub(crate) struct Sources<'a> {

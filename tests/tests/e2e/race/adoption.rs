@@ -150,3 +150,16 @@ fn the_check_runs_in_the_folder_where_the_user_stands() {
     );
     assert_eq!(ran.status, Some(0), "{ran:?}");
 }
+
+#[test]
+fn undo_brings_back_an_ignored_file_that_the_winner_committed() {
+    let lab = drifted();
+    let before = lab.state();
+    won(
+        &lab,
+        &["echo fixed > a; echo v2 > deps/lib; git add -f a deps/lib; git commit -qm right"],
+    );
+    assert_eq!(lab.sh("cat deps/lib"), "v2");
+    lab.ask(&["undo", "--yes"]);
+    assert_eq!((lab.state(), &*lab.sh("cat deps/lib")), (before, "v1"));
+}

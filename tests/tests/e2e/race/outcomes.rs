@@ -142,3 +142,30 @@ fn jobs_limits_how_many_run_at_once() {
     );
     assert_eq!(report["racers"][2]["name"], format!("{alone} (3)"));
 }
+
+#[test]
+fn with_no_check_the_one_that_failed_last_decides_once_it_has_been_seen() {
+    let lab = drifted();
+    lab.sh(
+        r#"printf '%s\n' 'import unittest' 'class A(unittest.TestCase):' \
+        ' def test_a(self): assert "fixed" in open("a").read()' >test_a.py"#,
+    );
+    let call = json!({ "type": "tool_use", "id": "c", "name": "Bash", "input": { "command": "python3 -B -m unittest" } });
+    let result = json!({ "type": "tool_result", "tool_use_id": "c", "content": "Exit code 1\nFAILED (failures=1)", "is_error": true });
+    let rows = [
+        json!({ "type": "assistant", "uuid": "1", "sessionId": "s1", "message": { "content": [call] } }),
+        json!({ "type": "user", "uuid": "2", "parentUuid": "1", "message": { "content": [result] } }),
+    ];
+    let transcript = rows.map(|row| format!("{row}\n")).concat();
+    fs::write(lab.top.join("s1.jsonl"), transcript).unwrap();
+    lab.ask(&["start", "--session", "s1", "--transcript", "../s1.jsonl"]);
+
+    let race = ["race", "--run", "echo fixed > a"];
+    let unseen = lab.ask_error(2, &[&race[..], &["--yes"]].concat());
+    assert!(unseen["message"].to_string().contains("-m unittest"));
+    let mut terminal = Terminal::run(&lab, &race);
+    terminal.wait_for("-m unittest");
+    terminal.answer("Start the race?", "y");
+    let (status, screen) = terminal.finish();
+    assert_eq!((status, &*lab.sh("cat a")), (Some(0), "fixed"), "{screen}");
+}
