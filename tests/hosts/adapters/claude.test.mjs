@@ -20,7 +20,7 @@ test("/refactor clears and submits the whole packet, after a compaction and a cd
 
   const before = agentRequests(model).length;
   model.script("Afresh.");
-  await sandbox.run("claude", ["-p", "--resume", old], { input: `/refactor ${task.WORDS}` });
+  await claude.sayAndWait(sandbox, `/refactor ${task.WORDS}`, old, "Afresh.");
   task.assertAtBase(sandbox, base);
   assert.equal(agentRequests(model).length, before + 1);
   task.assertOpensOnPacket(sandbox, agentRequests(model).at(-1), task.LONG_REQUEST, task.WORDS);

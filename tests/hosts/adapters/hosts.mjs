@@ -1,9 +1,11 @@
 /** Sets each real host up in a sandbox, offline and against the scripted model. */
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import path from "node:path";
 import readline from "node:readline";
 import { ScriptedModel } from "../support/model.mjs";
 import { Sandbox } from "../support/sandbox.mjs";
+import { until } from "../support/until.mjs";
 import { anthropic, openai } from "../support/wire.mjs";
 import { responses } from "./responses.mjs";
 
@@ -137,6 +139,9 @@ export const opencode = {
   },
 };
 
+const STREAMING = ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"];
+const streamed = (content) => `${JSON.stringify({ type: "user", message: { role: "user", content } })}\n`;
+
 export const claude = {
   name: "claude",
   command: "/refactor",
@@ -176,10 +181,20 @@ export const claude = {
   },
   /** /clear and a prompt, in one process. */
   async clearAndSay(sandbox, text, session, ...flags) {
-    const line = (content) => `${JSON.stringify({ type: "user", message: { role: "user", content } })}\n`;
-    const formats = ["--input-format=stream-json", "--output-format=stream-json", "--verbose"];
-    const run = sandbox.run("claude", ["-p", ...formats, "--resume", session, ...flags], { input: line("/clear") + line(text) });
+    const input = streamed("/clear") + streamed(text);
+    const run = sandbox.run("claude", [...STREAMING, "--resume", session, ...flags], { input });
     return JSON.parse((await succeed(run)).stdout.trim().split("\n").at(-1)).session_id;
+  },
+  /** Stays until `wanted` is printed. At the end of its input, Claude Code may exit before our mod has cleared. */
+  async sayAndWait(sandbox, text, session, wanted) {
+    const child = sandbox.spawn("claude", [...STREAMING, "--resume", session]);
+    const closed = once(child, "close");
+    let printed = "";
+    child.stdout.on("data", (chunk) => (printed += chunk));
+    child.stdin.write(streamed(text));
+    await until(() => `${wanted} in ${printed}`, () => printed.includes(wanted));
+    child.stdin.end();
+    await closed;
   },
 };
 

@@ -41,7 +41,7 @@ for (const { host, folders, begin = (sandbox) => host.say(sandbox, task.REQUEST)
   {
     host: claude,
     folders: { "claude/plugin": ".claude/skills/pi-refactor" },
-    type: (sandbox, session, text) => sandbox.run("claude", ["-p", "--resume", session], { input: `/refactor ${text}` }),
+    type: (sandbox, session, text, wanted) => claude.sayAndWait(sandbox, `/refactor ${text}`, session, wanted),
   },
 ]) {
   test(`${host.name}: the released adapter restarts and undoes through this binary`, async (t) => {
@@ -52,13 +52,13 @@ for (const { host, folders, begin = (sandbox) => host.say(sandbox, task.REQUEST)
     task.assertDrifted(sandbox);
 
     model.script("Afresh.");
-    await type(sandbox, old, host === pi ? "--yes --plain be brief" : "be brief");
+    await type(sandbox, old, host === pi ? "--yes --plain be brief" : "be brief", "Afresh.");
     task.assertAtBase(sandbox, base);
     task.assertOpensOnPacket(sandbox, agentRequests(model).at(-1), task.REQUEST, "be brief");
     const fresh = sandbox.refactor("status").session.id;
     task.assertInherits(sandbox, fresh, task.REQUEST);
 
-    await type(sandbox, fresh, "undo --yes");
+    await type(sandbox, fresh, "undo --yes", "takes this back");
     task.assertDrifted(sandbox);
   });
 }
