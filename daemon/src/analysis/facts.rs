@@ -43,6 +43,19 @@ pub(crate) struct Facts {
     pub(crate) findings: Vec<Finding>,
 }
 
+impl Facts {
+    /// Adds the changes that an earlier restart of the same attempt has already taken back.
+    pub(crate) fn add_taken_back(&mut self, earlier: &Self) {
+        let Some(files) = self.files.as_mut().filter(|_| !earlier.keeps_files) else {
+            return;
+        };
+        files.extend(earlier.files.iter().flatten().cloned());
+        files.sort_by(|one, other| one.path.cmp(&other.path));
+        files.dedup_by(|one, other| one.path == other.path);
+        self.commits += earlier.commits;
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ChangedFile {
     pub(crate) path: String,

@@ -218,10 +218,10 @@ fn last_beginning(messages: &[&Message], turns: &[Turn]) -> usize {
         let is_chore = phrasing::is_chore(&message.text);
         !turn.has_edits && message.images.is_empty() && (is_chore || asks_nothing(message, turn))
     };
-    let mut beginning = (0..messages.len()).find(|&at| !is_idle(at)).unwrap_or(0);
-    beginning += opening_questions(&messages[beginning..], &turns[beginning..]);
-    let (mut is_finished, mut candidate) = (false, None);
-    for at in beginning..messages.len() {
+    let mut first = (0..messages.len()).find(|&at| !is_idle(at)).unwrap_or(0);
+    first += opening_questions(&messages[first..], &turns[first..]);
+    let (mut beginning, mut is_finished, mut candidate) = (first, false, None);
+    for at in first..messages.len() {
         let message = messages[at];
         let is_new = match message.origin {
             Origin::Prompt => phrasing::stands_alone(&message.text),

@@ -73,6 +73,10 @@ impl History {
         }
     }
 
+    pub(crate) fn last_facts(&self) -> Option<&Facts> {
+        Some(&self.attempts.last()?.facts)
+    }
+
     /// Returns the lines that the user added to the packet, as a message.
     fn take_opening(&mut self, opening: &Opening) -> Option<Message> {
         if self.attempts.is_empty() {

@@ -4,11 +4,14 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use git2::{ErrorCode, ObjectType, Odb, Oid};
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
+use git2::{ErrorCode, ObjectType, Odb, OdbLookupFlags, Oid};
 use serde::{Deserialize, Serialize};
 use sha1::{Digest, Sha1};
+use tempfile::NamedTempFile;
 
-use super::{Store, damaged, is_damage};
+use super::{Store, is_damage};
 use crate::error::{Attempted, Result};
 use crate::system::{self, fail_point};
 
@@ -94,6 +97,11 @@ impl Store {
         if self.named.borrow().contains(&id) && self.is_still_whole(id) {
             return Ok(true);
         }
+        // No object moves while a request has the store open, so there is no need to look for new packs.
+        if !self.odb()?.exists_ext(id, OdbLookupFlags::NO_REFRESH) {
+            self.named.borrow_mut().remove(&id);
+            return Ok(false);
+        }
         let found = self.copy_object(id, &mut io::sink());
         if found.is_err() {
             // If it is stored again, it must be synced again.
@@ -125,19 +133,29 @@ impl Store {
             .expect("memory does not fail");
         if !self.holds(BlobId(id))? {
             fail_point("write-object")?;
-            self.odb()?
-                .write(kind, bytes)
-                .map_err(|error| self.failure(&error))?;
+            self.write_loose(id, kind, bytes)
+                .attempted("write in", &self.folder)?;
             self.added.set(self.added.get() + bytes.len() as u64);
-            if !self.loose_file(id).exists() {
-                return Err(damaged(
-                    &self.folder,
-                    &format!("object {id} can be neither read nor written"),
-                ));
-            }
             self.note_whole(id);
         }
         Ok(id)
+    }
+
+    /// libgit2 takes three times as long over a small one, as it sets zlib up and looks for new packs each time.
+    fn write_loose(&self, id: Oid, kind: ObjectType, bytes: &[u8]) -> io::Result<()> {
+        let mut deflater = self.deflater.borrow_mut();
+        let deflater =
+            deflater.get_or_insert_with(|| ZlibEncoder::new(Vec::new(), Compression::fast()));
+        deflater.write_all(header(kind, bytes.len() as u64).as_bytes())?;
+        deflater.write_all(bytes)?;
+        let deflated = deflater.reset(Vec::new())?;
+
+        let file = self.loose_file(id);
+        system::ensure_private_folder(file.parent().expect("it is in the store"))?;
+        let mut draft = NamedTempFile::with_prefix_in("tmp_", self.folder.join("store/objects"))?;
+        draft.write_all(&deflated)?;
+        draft.persist(&file)?;
+        Ok(())
     }
 
     /// Makes all that was written so far outlast a power cut.
@@ -225,13 +243,17 @@ impl Store {
     }
 }
 
+fn header(kind: ObjectType, size: u64) -> String {
+    format!("{kind} {size}\0")
+}
+
 fn copy_hashing(
     kind: ObjectType,
     size: u64,
     content: &mut dyn Read,
     sink: &mut dyn Write,
 ) -> io::Result<Oid> {
-    let mut hasher = Sha1::new_with_prefix(format!("{kind} {size}\0"));
+    let mut hasher = Sha1::new_with_prefix(header(kind, size));
     let mut buffer = vec![0; size.min(1 << 16) as usize];
     let mut left = size;
     while left > 0 {

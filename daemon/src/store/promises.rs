@@ -57,6 +57,10 @@ impl Store {
     }
 
     fn settle(&self, promise: &Path, name: &str, old: &str, new: &str) -> Result<()> {
+        // A collector may have packed some of its objects just now.
+        self.odb()?
+            .refresh()
+            .map_err(|error| self.failure(&error))?;
         let [old, new] = [old, new].map(|id| BlobId::try_from(id.to_owned()).ok());
         // A power cut may bring back a promise that later ones have overtaken.
         let is_current = self.id_named(Shelf::Sessions, name).ok() == Some(old.map(DocumentId));

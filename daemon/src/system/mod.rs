@@ -3,7 +3,6 @@
 mod durable;
 mod fail_point;
 mod lock;
-mod sweeper;
 #[cfg(unix)]
 mod unix;
 
@@ -12,7 +11,6 @@ pub(crate) use durable::{
 };
 pub(crate) use fail_point::{arm_fail_points, fail_point};
 pub(crate) use lock::{wait_for_lock, wait_to_lock};
-pub(crate) use sweeper::Sweeper;
 #[cfg(unix)]
 pub(crate) use unix::*;
 

@@ -278,6 +278,31 @@ pub(crate) fn give_back_memory() {
     }
 }
 
+/// A file, or a folder and as much in it as descriptors can be spared for.
+///
+/// To free a block may wait on the drive, and happens only once its file is closed. Network and FUSE mounts cannot
+/// delete what is open, so nothing is held there.
+#[cfg(target_os = "linux")]
+pub(crate) fn hold_open(path: &Path) -> Vec<OwnedFd> {
+    const AT_MOST: u64 = 256;
+    if !reports_every_change(path) {
+        return Vec::new();
+    }
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    let spare = limit.map_or(AT_MOST, |limit| AT_MOST.min(limit / 8));
+    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let entries = walkdir::WalkDir::new(path).into_iter().flatten();
+    entries
+        .take(spare as usize)
+        .filter_map(|entry| rustix::fs::open(entry.path(), flags, Mode::empty()).ok())
+        .collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn hold_open(_: &Path) -> Vec<OwnedFd> {
+    Vec::new()
+}
+
 /// Whether some process could still write to the file. False where the system will not say.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]

@@ -44,7 +44,7 @@ use crate::Settings;
 use crate::error::{Attempted, Code, Result};
 use crate::git::{Git, ObjectId, RepoPath};
 use crate::store::{self, DocumentId, Store};
-use crate::system::{self, Sweeper};
+use crate::system;
 
 /// One request's hold on a worktree. Others wait until it is dropped, in this daemon or any other.
 pub(crate) struct Worktree<'a> {
@@ -56,8 +56,6 @@ pub(crate) struct Worktree<'a> {
     pub(crate) warnings: Vec<String>,
     /// `<git dir>/pi-refactor`.
     folder: PathBuf,
-    /// These end before `scratch` goes.
-    sweepers: Vec<Sweeper>,
     scratch: TempDir,
     surveyor: Surveyor,
     memories: &'a Memories,
@@ -81,7 +79,6 @@ impl<'a> Worktree<'a> {
             settings,
             warnings: Vec::new(),
             folder,
-            sweepers: Vec::new(),
             scratch,
             memories,
             _lock: lock,
@@ -175,13 +172,13 @@ impl<'a> Worktree<'a> {
         let decision = decide(self);
         let outcome = under_way.complete(self.site(), decision);
         self.warnings.append(&mut under_way.warnings);
-        self.sweepers.append(&mut under_way.sweepers);
         outcome
     }
 }
 
 impl Drop for Worktree<'_> {
     fn drop(&mut self) {
+        self.site().free_after_reply(self.scratch.path());
         if !std::thread::panicking() {
             self.memories
                 .keep(&self.git, std::mem::take(&mut self.surveyor));

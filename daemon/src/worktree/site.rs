@@ -10,6 +10,7 @@ use crate::Settings;
 use crate::error::{Attempted, Result};
 use crate::git::Git;
 use crate::store::Store;
+use crate::system;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
@@ -28,6 +29,12 @@ impl<'a> Site<'a> {
     pub(crate) fn scratch_folder(self) -> Result<PathBuf> {
         let folder = TempDir::new_in(self.scratch).attempted("write in", self.scratch)?;
         Ok(folder.keep())
+    }
+
+    /// For what is about to be deleted. It goes at once all the same, but its room is freed when nobody is waiting.
+    pub(super) fn free_after_reply(self, path: &Path) {
+        let held = system::hold_open(path);
+        self.git.caller.after_reply(|| drop(held));
     }
 
     pub(super) fn disk(self) -> Disk<'a> {

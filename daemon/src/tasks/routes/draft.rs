@@ -108,7 +108,7 @@ fn as_given_out(
     conversation: &Conversation,
     id: &str,
 ) -> Result<Option<Evidence>> {
-    let mut restarts = Recorded::standing_restarts(worktree)?.into_iter();
+    let mut restarts = Recorded::standing_restarts(worktree)?;
     let restart = restarts.find(|restart| conversation.was_restarted_by(restart));
     let Some(stored) = restart.and_then(|restart| restart.handover()?.task.history) else {
         return Ok(None);

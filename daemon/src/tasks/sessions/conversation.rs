@@ -31,6 +31,8 @@ pub(crate) struct Conversation {
     pub(crate) inherited: Option<BlobId>,
     /// What an earlier restart of this very transcript was given.
     earlier_words: String,
+    /// The history that it made.
+    earlier_history: Option<BlobId>,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -292,6 +294,7 @@ impl Conversation {
         if let Some(last) = last.filter(|last| self.was_read_by(last)) {
             self.inherited = last.inherited;
             self.earlier_words = last.words.clone();
+            self.earlier_history = last.task.history;
             return;
         }
         let latest = opening.or(last).map(|handover| &handover.task);
@@ -323,12 +326,18 @@ impl Conversation {
         &mut self,
         worktree: Option<&Worktree>,
         words: &str,
-        facts: Facts,
+        mut facts: Facts,
     ) -> Result<History> {
-        let prior = match worktree.zip(self.inherited) {
-            Some((worktree, id)) => Some(worktree.store.read_json(id)?),
-            None => None,
+        let read = |id| -> Result<Option<History>> {
+            let stored = worktree.zip(id);
+            stored
+                .map(|(worktree, id)| worktree.store.read_json(id))
+                .transpose()
         };
+        let (prior, earlier) = (read(self.inherited)?, read(self.earlier_history)?);
+        if let Some(earlier) = earlier.as_ref().and_then(History::last_facts) {
+            facts.add_taken_back(earlier);
+        }
         Ok(History::build(
             prior,
             self.trace.take(),

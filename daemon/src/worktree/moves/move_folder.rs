@@ -19,12 +19,10 @@ use super::index_lock;
 use super::journal::Journal;
 use crate::error::{Attempted, Result, if_present};
 use crate::git::{Git, RepoPath};
-use crate::system::{self, Stamp, Sweeper, fail_point};
+use crate::system::{self, Stamp, fail_point};
 use crate::worktree::disk::{self, Found};
 use crate::worktree::identity::WorktreeId;
 
-const NEW: &str = "new";
-const OLD: &str = "old";
 const STAGING_PREFIX: &str = ".pi-refactor-staging-";
 
 /// Enough for git to move the refs back: its input, its lock files and the reflogs.
@@ -88,11 +86,11 @@ impl MoveFolder {
     }
 
     pub(super) fn new_files(&self) -> PathBuf {
-        self.staging.join(NEW)
+        self.staging.join("new")
     }
 
     pub(super) fn old_files(&self) -> PathBuf {
-        self.staging.join(OLD)
+        self.staging.join("old")
     }
 
     pub(super) fn staged(&self, path: &RepoPath) -> PathBuf {
@@ -200,17 +198,6 @@ impl MoveFolder {
         [self.old_files(), self.new_files()]
             .iter()
             .try_for_each(|folder| remove_whole(folder))
-    }
-
-    /// The same as `remove`, but the slow part goes on in `scratch`.
-    pub(super) fn sweep_into(&self, scratch: &Path) -> Result<Vec<Sweeper>> {
-        index_lock::release(&self.git)?;
-        fail_point("remove-displaced")?;
-        let swept = scratch.join("move");
-        if self.staging != self.path || fs::rename(&self.path, &swept).is_err() {
-            return self.remove().map(|()| Vec::new());
-        }
-        Ok([OLD, NEW].map(|it| Sweeper::of(swept.join(it))).into())
     }
 
     /// The journal outlasts `old`, as it says that those files may go.

@@ -27,15 +27,13 @@ use super::{blobs, index_lock, late_changes, verify};
 use crate::error::{Attempted, Result};
 use crate::git::{IndexChange, RepoPath};
 use crate::store::DocumentId;
-use crate::system::{self, Sweeper, fail_point, side_by_side};
+use crate::system::{self, fail_point, side_by_side};
 use crate::worktree::site::Site;
 use crate::worktree::snapshot::Snapshot;
 
 pub(crate) struct Move {
     folder: MoveFolder,
     pub(crate) warnings: Vec<String>,
-    /// They delete what the move displaced, while its caller goes on.
-    pub(crate) sweepers: Vec<Sweeper>,
 }
 
 /// All that can be made ready while nothing is touched.
@@ -59,7 +57,6 @@ impl Move {
             Ok(()) => Ok(Self {
                 folder,
                 warnings: Vec::new(),
-                sweepers: Vec::new(),
             }),
             Err(error) => Err(Rollback::new(site, &folder, &mut Vec::new()).after(error)),
         }
@@ -236,6 +233,7 @@ impl Move {
 
         git.caller.check_cancelled()?;
         fail_point("commit")?;
+        site.free_after_reply(&git.index_file());
         let committed = if changes.is_empty() {
             fs::remove_file(folder.index())
         } else {
@@ -244,12 +242,12 @@ impl Move {
         committed.attempted("write", git.index_file())
     }
 
-    fn tidy_up(&mut self, site: Site, plan: &Plan) -> Result<()> {
+    fn tidy_up(&self, site: Site, plan: &Plan) -> Result<()> {
         // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
         blobs::return_wanted(site, &self.folder.git.unstoppable(), plan)?;
         system::sync_paths(&[site.git.git_dir.clone(), self.folder.path.clone()])?;
-        self.sweepers = self.folder.sweep_into(site.scratch)?;
-        Ok(())?;
+        site.free_after_reply(&self.folder.staging);
+        self.folder.remove()?;
         site.store.keep_reserve();
         Ok(())
     }

@@ -73,3 +73,18 @@ fn an_id_keeps_its_meaning_when_the_transcript_reads_differently() {
     let output = |id| -> Value { session.ask(&["evidence", id], &[])["output"].take() };
     assert_eq!([output("T1"), output("T2")], ["first", "later"]);
 }
+
+#[test]
+fn a_second_restart_of_one_session_still_tells_what_the_first_took_back() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Mend a.", "echo x >>a; git commit -qam wrong");
+    session.restart(&[]);
+    session.turn("And b.", "echo x >>b");
+    let again = session.restart(&[]);
+    let evidence = section(&again, "Evidence");
+    assert!(
+        evidence.contains("left 2 files changed, by git's account, and made 1 commit"),
+        "{evidence}"
+    );
+}
