@@ -3,6 +3,10 @@
 use pi_refactor_tests::{Lab, workspace};
 
 fn each_format(check: impl Fn(&Lab)) {
+    each_format_but("", check);
+}
+
+fn each_format_but(left_out: &str, check: impl Fn(&Lab)) {
     let files = workspace()
         .join("tests/stored")
         .read_dir()
@@ -10,6 +14,7 @@ fn each_format(check: impl Fn(&Lab)) {
         .map(|entry| entry.unwrap().path());
     let archives: Vec<_> = files
         .filter(|path| path.extension().is_some_and(|it| it == "gz"))
+        .filter(|path| path.file_name() != Some(left_out.as_ref()))
         .collect();
     assert!(!archives.is_empty());
     for archive in archives {
@@ -79,5 +84,16 @@ fn bases_and_checkpoints_can_be_gone_to() {
             lab.ask(&["rewind", number, "--session", session, "--yes"]);
             assert_eq!(lab.sh("cat code notes"), format!("{code}\nmine"));
         }
+    });
+}
+
+#[test]
+fn turns_still_tell_the_agents_changes_from_the_users() {
+    each_format_but("format-1.tar.gz", |lab| {
+        lab.ask(&["refactor", "--session", "turns", "--yes"]);
+        assert_eq!(
+            lab.sh("test ! -e litter; paste -sd ' ' both"),
+            "1 2 3 4 5 6 7 8 user"
+        );
     });
 }

@@ -17,7 +17,6 @@ use super::twins::Twins;
 use super::wanted::{self, OnDisk, Source, Wanted, Wishes};
 use crate::error::{Code, Result};
 use crate::git::{ATTRIBUTES, RepoPath, Slot};
-use crate::system::side_by_side;
 use crate::worktree::disk::{Content, Disk, Found};
 use crate::worktree::folding::Roots;
 use crate::worktree::site::Site;
@@ -27,11 +26,12 @@ type Changes = BTreeMap<RepoPath, OnDisk>;
 
 pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<Plan> {
     let git = site.git;
-    let (wanted, branches) = side_by_side(
-        || wanted::wishes(git, &now, &target),
-        || Branches::plan(git, &now.snapshot.head, &target),
-    );
-    let (mut wanted, branches) = (wanted?, branches?);
+    // This waits on git, and the rest on the disk.
+    let branches = std::thread::spawn({
+        let (git, head, target) = (git.clone(), now.snapshot.head.clone(), target.clone());
+        move || Branches::plan(&git, &head, &target)
+    });
+    let mut wanted = wanted::wishes(git, &now, &target)?;
     let mut twins = Twins::settle(&mut wanted, &now, &git.root)?;
     if let Scope::Only(paths) = &target.scope {
         narrow(&mut wanted, &now, paths)?;
@@ -67,7 +67,7 @@ pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<Plan> {
     caveats.extend(caveats::of_index(git, &now.index, &slots)?);
     Ok(Plan {
         now,
-        branches,
+        branches: branches.join().expect("planning does not panic")?,
         target,
         caveats,
         steps,
