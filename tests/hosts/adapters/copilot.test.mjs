@@ -125,8 +125,10 @@ test("neither a fork nor a sub-agent moves the base", { skip: !hasTmux }, async 
 test("the agent's shell finds its own session, and doctor finds hooks that are off", async (t) => {
   const { sandbox, model } = await setUp(t, [copilot]);
   sandbox.env.PATH = [path.dirname(binary), sandbox.env.PATH].join(path.delimiter);
-  model.script({ tools: [copilot.shell("pi-refactor --json packet > packet.json")] }, "Done.");
-  await copilot.say(sandbox, task.REQUEST);
+  // Copilot may not have begun its transcript in the first moments of the first turn.
+  model.script("Understood.", { tools: [copilot.shell("pi-refactor --json packet > packet.json")] }, "Done.");
+  const session = await copilot.say(sandbox, task.REQUEST);
+  await copilot.say(sandbox, "Go on.", session);
   assert.equal(JSON.parse(sandbox.read("packet.json")).users[0].text, task.REQUEST);
 
   sandbox.write(settingsFile(sandbox), '// Mine\n{"disableAllHooks": true}');
