@@ -117,7 +117,7 @@ fn run(job: &str, path: &Path) {
     if job == "packet" {
         let packet = pi_refactor_daemon::packet_of(file).expect("the transcript is sound");
         assert!(
-            packet.contains(" survived "),
+            packet.contains("Failing: `parses_"),
             "the transcript was not understood:\n{packet}"
         );
     } else {

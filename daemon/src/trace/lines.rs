@@ -155,6 +155,10 @@ impl<'a> Records<'a> {
 
 /// Two writers can leave two records on one line. Returns whether the whole line was read.
 fn parse(line: &str, records: &mut Vec<Value>) -> bool {
+    if let Some(record) = super::lean::parse(line) {
+        records.push(record);
+        return true;
+    }
     let mut values = serde_json::Deserializer::from_str(line).into_iter::<Value>();
     values.all(|value| {
         value

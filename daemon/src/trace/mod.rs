@@ -17,6 +17,7 @@ mod errors;
 mod hosts;
 mod input;
 mod json;
+mod lean;
 mod lines;
 mod opencode;
 mod opening;

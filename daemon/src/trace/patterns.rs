@@ -12,5 +12,6 @@ pub(crate) fn any_of(patterns: &[&str]) -> Regex {
 
 /// Whether `word` is in a list that is written with spaces between.
 pub(crate) fn is_among(word: &str, list: &str) -> bool {
-    list.split_ascii_whitespace().any(|known| known == word)
+    // Most words are in no list, and this finds that out far sooner.
+    list.contains(word) && list.split_ascii_whitespace().any(|known| known == word)
 }

@@ -1,0 +1,58 @@
+//! Parses a record without its token counts, which are a third of its fields and which no reader looks at.
+
+use std::fmt;
+
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::{Map, Value};
+
+/// The fields of a record that hold its body.
+const BODIES: [&str; 2] = ["message", "payload"];
+
+/// The fields of a body that only count tokens.
+const COUNTS: [&str; 3] = ["usage", "info", "rate_limits"];
+
+/// `None` unless the line is one record, and its body is an object.
+pub(super) fn parse(line: &str) -> Option<Value> {
+    let mut input = serde_json::Deserializer::from_str(line);
+    let record = Object::Record.deserialize(&mut input).ok()?;
+    input.end().ok().map(|()| record)
+}
+
+#[derive(Clone, Copy)]
+enum Object {
+    Record,
+    Body,
+}
+
+impl<'de> DeserializeSeed<'de> for Object {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Value, D::Error> {
+        input.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Object {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
+        // Room for most records, so that few have to grow.
+        let mut fields = Map::with_capacity(7);
+        while let Some(name) = input.next_key::<String>()? {
+            let value = match self {
+                Self::Record if BODIES.contains(&&*name) => input.next_value_seed(Self::Body)?,
+                Self::Body if COUNTS.contains(&&*name) => {
+                    input.next_value::<IgnoredAny>()?;
+                    continue;
+                }
+                _ => input.next_value()?,
+            };
+            fields.insert(name, value);
+        }
+        Ok(Value::Object(fields))
+    }
+}
