@@ -1,6 +1,7 @@
 /** Sets each real host up in a sandbox, offline and against the scripted model. */
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
 import { ScriptedModel } from "../support/model.mjs";
@@ -234,6 +235,12 @@ export const copilot = {
       COPILOT_MODEL: "m",
     });
     sandbox.write(path.join(sandbox.home, ".copilot/config.json"), { trustedFolders: [sandbox.repo] });
+  },
+  /** It writes its transcript a moment late, and a scripted model is quicker than that. */
+  catchUp(sandbox, calls) {
+    const files = () => fs.globSync(path.join(sandbox.home, ".copilot/session-state/*/events.jsonl"));
+    const results = (file) => fs.readFileSync(file, "utf8").split('"tool.execution_complete"').slice(1);
+    return until(`${calls} results in Copilot's transcripts`, () => files().flatMap(results).length >= calls);
   },
   async say(sandbox, input, session, ...flags) {
     const args = ["--output-format", "json", "--allow-all-tools", ...flags, ...(session ? [`--resume=${session}`] : [])];

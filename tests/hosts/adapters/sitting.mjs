@@ -6,6 +6,7 @@ import { endedTurns, enter } from "./task.mjs";
 
 export class Sitting {
   #answers = 0;
+  #calls = 0;
   #turns = 0;
 
   /** Every adapter is installed, since hosts read each other's folders. */
@@ -63,7 +64,12 @@ export class Sitting {
 
   async #answer(commands, begin) {
     const text = `Answer ${++this.#answers}.`;
-    this.model.script(...commands.map((command) => ({ tools: [this.host.shell(command)] })), text);
+    this.#calls += commands.length;
+    const answer = async () => {
+      await this.host.catchUp?.(this.sandbox, this.#calls);
+      return text;
+    };
+    this.model.script(...commands.map((command) => ({ tools: [this.host.shell(command)] })), answer);
     await begin();
     await this.terminal.sees(text);
     await endedTurns(this.sandbox, ++this.#turns);
