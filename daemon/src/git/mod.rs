@@ -3,6 +3,7 @@
 mod branch;
 mod commits;
 mod config;
+mod departure;
 mod discovery;
 #[cfg(fuzzing)]
 pub(crate) mod fuzzing;
@@ -31,6 +32,7 @@ use std::sync::Arc;
 pub(crate) use commits::{NewCommit, Parent};
 use config::Config;
 pub(crate) use config::GlobalRules;
+pub(crate) use departure::Departure;
 pub(crate) use history::TreeChange;
 pub(crate) use index::{Index, IndexChange, Slot};
 pub(crate) use leash::end_survivors;
@@ -56,6 +58,7 @@ pub(crate) struct Git {
     /// As the request began.
     pub(crate) config: Arc<Config>,
     last_diff: Arc<history::LastDiff>,
+    foreseen: Arc<departure::Foreseen>,
     /// The bytes in an object id.
     id_length: usize,
     program: PathBuf,
@@ -74,6 +77,7 @@ impl Git {
             caller: caller.clone(),
             config: found.config,
             last_diff: Arc::default(),
+            foreseen: Arc::default(),
             id_length: found.id_length,
             program,
             leash: None,

@@ -7,8 +7,7 @@ use pi_refactor_protocol::Commit;
 
 use super::target::Target;
 use crate::error::Result;
-use crate::git::{Git, Head, ObjectId, RefMove, RefName};
-use crate::system::side_by_side;
+use crate::git::{Departure, Git, Head, ObjectId, RefMove, RefName};
 
 const RETRY: &str = "-retry-";
 
@@ -143,13 +142,11 @@ impl Planner<'_> {
             return Ok(None);
         }
         if let Some(tip) = tip {
-            let git = self.git;
-            let (dropped, unpublished) = side_by_side(
-                || git.commits_between(commit, tip),
-                || git.count_unpublished(commit, tip),
-            );
-            let dropped = dropped?;
-            if unpublished? < dropped.len() {
+            let Departure {
+                commits: dropped,
+                unpublished,
+            } = self.git.departure(commit, tip)?;
+            if unpublished < dropped.len() {
                 let left_there = |it: &RefMove| it.name == *branch && it.new.as_ref() == Some(tip);
                 if !self.undoes.iter().any(left_there) {
                     return Ok(Some("has commits that are on a remote"));

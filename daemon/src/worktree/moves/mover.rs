@@ -122,9 +122,11 @@ impl Move {
         let mut contents = staging::stage_stored(site, plan, folder)?;
         let checkouts = Checkouts::of(site, plan)?;
         let prepare_stash = || can_stash.then(|| Stash::prepare(plan, &folder.git, &scratch));
-        let (displaced, (checked_out, stash)) = side_by_side(
-            || backups.capture_displaced(plan),
-            || side_by_side(|| checkouts.stage(folder), prepare_stash),
+        let capture = || backups.capture_displaced(plan);
+        // The stash takes longest, so its thread starts first.
+        let ((displaced, checked_out), stash) = side_by_side(
+            || side_by_side(capture, || checkouts.stage(folder)),
+            prepare_stash,
         );
         let (checked_out, complaints) = checked_out?;
         contents.extend(checked_out);

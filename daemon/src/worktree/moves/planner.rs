@@ -26,11 +26,6 @@ type Changes = BTreeMap<RepoPath, OnDisk>;
 
 pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<Plan> {
     let git = site.git;
-    // This waits on git, and the rest on the disk.
-    let branches = std::thread::spawn({
-        let (git, head, target) = (git.clone(), now.snapshot.head.clone(), target.clone());
-        move || Branches::plan(&git, &head, &target)
-    });
     let mut wanted = wanted::wishes(git, &now, &target)?;
     let mut twins = Twins::settle(&mut wanted, &now, &git.root)?;
     if let Scope::Only(paths) = &target.scope {
@@ -66,8 +61,8 @@ pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<Plan> {
     caveats.extend(spellings.warnings(|path| displaced.include(path)));
     caveats.extend(caveats::of_index(git, &now.index, &slots)?);
     Ok(Plan {
+        branches: Branches::plan(git, &now.snapshot.head, &target)?,
         now,
-        branches: branches.join().expect("planning does not panic")?,
         target,
         caveats,
         steps,

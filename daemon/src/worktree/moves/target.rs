@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use crate::git::{Entry, RefMove, RepoPath};
 use crate::worktree::snapshot::Snapshot;
 
-#[derive(Clone)]
 pub(crate) struct Target {
     pub(crate) snapshot: Snapshot,
     pub(crate) origin: Origin,
@@ -20,7 +19,6 @@ pub(crate) struct Target {
     pub(crate) standing_in: RepoPath,
 }
 
-#[derive(Clone)]
 pub(crate) enum Origin {
     /// A base, a checkpoint or a commit.
     Snapshot { taken: Option<Timestamp> },
@@ -32,7 +30,6 @@ pub(crate) enum Origin {
     },
 }
 
-#[derive(Clone)]
 pub(crate) enum Scope {
     Whole,
     /// Only these files move, and neither HEAD nor the index does.
