@@ -1,8 +1,6 @@
-use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::OwnedFd;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -47,14 +45,21 @@ impl Stamp {
     }
 }
 
+#[cfg(target_os = "linux")]
+const TO_LOOK_INSIDE: OFlags = OFlags::PATH.union(OFlags::CLOEXEC);
+
+#[cfg(not(target_os = "linux"))]
+const TO_LOOK_INSIDE: OFlags = OFlags::DIRECTORY.union(OFlags::CLOEXEC);
+
 /// Looks at many files in path order. It holds each folder open in turn, which spares the system most of each path.
 pub(crate) struct StampReader<'a> {
-    root: &'a Path,
+    root: Option<OwnedFd>,
     folder: Option<(&'a [u8], Option<OwnedFd>)>,
 }
 
 impl<'a> StampReader<'a> {
-    pub(crate) fn new(root: &'a Path) -> Self {
+    pub(crate) fn new(root: &Path) -> Self {
+        let root = rustix::fs::open(root, TO_LOOK_INSIDE, Mode::empty()).ok();
         Self { root, folder: None }
     }
 
@@ -63,17 +68,10 @@ impl<'a> StampReader<'a> {
         reason = "the fields' types differ between systems"
     )]
     pub(crate) fn stamp(&mut self, path: &'a [u8]) -> Option<Stamp> {
-        let (folder, name) = path.rsplit_once_str("/").unwrap_or((b"", path));
+        let (folder, name) = path.rsplit_once_str("/").unwrap_or((b".", path));
         self.folder.take_if(|(open, _)| *open != folder);
-        let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let open = || {
-            rustix::fs::open(
-                self.root.join(OsStr::from_bytes(folder)),
-                flags,
-                Mode::empty(),
-            )
-            .ok()
-        };
+        let root = self.root.as_ref()?;
+        let open = || rustix::fs::openat(root, folder, TO_LOOK_INSIDE, Mode::empty()).ok();
         let (_, open) = self.folder.get_or_insert_with(|| (folder, open()));
         let file = rustix::fs::statat(open.as_ref()?, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
         Some(Stamp {

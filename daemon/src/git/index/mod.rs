@@ -16,6 +16,8 @@ use std::collections::{BTreeSet, BinaryHeap};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use record::Record;
@@ -165,8 +167,14 @@ impl Index {
 
     /// The paths that git would look into, as the file's times or size are not the entry's. Gives up past `limit`.
     pub(crate) fn unvouched(&self, root: &Path, limit: usize) -> Vec<RepoPath> {
-        let look = |positions: Range<usize>| {
+        // Each thread takes a share at a time, so that neither waits for a slower one.
+        const SHARE: usize = 256;
+        let (next, count) = (AtomicUsize::new(0), self.starts.len());
+        let look = || {
             let mut files = StampReader::new(root);
+            let starts = std::iter::repeat_with(|| next.fetch_add(SHARE, Relaxed));
+            let starts = starts.take_while(|start| *start < count);
+            let positions = starts.flat_map(|start| start..count.min(start + SHARE));
             let records = positions.map(|position| self.record(position));
             let unvouched = records
                 .filter(|record| !record.is_flagged() && !record.is_submodule())
@@ -181,12 +189,9 @@ impl Index {
                 .map(|record| RepoPath::new(record.path()))
                 .collect::<Vec<_>>()
         };
-        let half = self.starts.len() / 2;
-        <[_; 2]>::from(side_by_side(
-            || look(0..half),
-            || look(half..self.starts.len()),
-        ))
-        .concat()
+        let mut paths = <[_; 2]>::from(side_by_side(look, look)).concat();
+        paths.sort();
+        paths
     }
 
     /// The paths whose entry or flags differ.

@@ -11,10 +11,10 @@ use super::record::{self, Record, padded};
 use super::{Folding, Index, Slot};
 use crate::error::{Attempted, Result};
 use crate::git::{ATTRIBUTES, Entry, Git, IGNORE, RepoPath};
-use crate::system::{self, Stamp, fail_point};
+use crate::system::{self, Stamp, fail_point, side_by_side};
 
 /// A second copy of a large index would take longer to get memory for than to write.
-const WRITTEN_AT_ONCE: usize = 256 << 10;
+const WRITTEN_AT_ONCE: usize = 1 << 20;
 
 type Extensions<'a> = [(&'a [u8; 4], Option<&'a [u8]>)];
 
@@ -200,7 +200,7 @@ impl Index {
 
     fn serialize_with(
         &self,
-        mut checksum: impl Digest,
+        mut checksum: impl Digest + Send,
         records: &[Record],
         extensions: &Extensions,
         sink: &mut impl Write,
@@ -222,8 +222,7 @@ impl Index {
         let mut previous: &[u8] = &[];
         for record in records {
             if bytes.len() >= WRITTEN_AT_ONCE {
-                checksum.update(&bytes);
-                sink.write_all(&bytes)?;
+                side_by_side(|| sink.write_all(&bytes), || checksum.update(&bytes)).0?;
                 bytes.clear();
             }
             let (start, path) = (bytes.len(), record.path());
