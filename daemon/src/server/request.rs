@@ -1,8 +1,9 @@
 //! One request, on a thread of its own.
 
+use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pi_refactor_protocol::{
@@ -10,15 +11,15 @@ use pi_refactor_protocol::{
 };
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::sync::mpsc::{Sender, WeakSender};
-use tokio::sync::oneshot;
+use tokio::sync::mpsc::Sender;
+use tokio::sync::{oneshot, watch};
 use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::time::sleep;
 
 use super::Shared;
 use super::activity::{Busy, Phase};
 use crate::caller::{Caller, Chore, Environment};
 
-/// The least time between two reports of one step.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(super) struct Job {
@@ -55,16 +56,20 @@ impl Running {
 pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -> Running {
     let (id, busy) = (job.id.clone(), shared.activity.busy());
     let (chores, chores_to_do) = std::sync::mpsc::channel();
+    let (latest, reports) = watch::channel(None);
     let caller = Caller {
         environment: Arc::clone(&job.environment),
         cancelled: Arc::default(),
-        progress: Arc::new(reporter(id.clone(), outbox.downgrade())),
+        progress: Arc::new(move |progress| drop(latest.send_replace(Some(progress)))),
         chores: Some(chores),
     };
     let cancelled = Arc::clone(&caller.cancelled);
     let (shared, outbox) = (Arc::clone(shared), outbox.clone());
     let task = tokio::spawn(async move {
-        let line = supervise(job, shared, caller, chores_to_do).await;
+        let line = tokio::select! {
+            never = relay_progress(job.id.clone(), reports, &outbox) => match never {},
+            line = supervise(job, shared, caller, chores_to_do) => line,
+        };
         let _ = outbox
             .send(Outgoing {
                 line,
@@ -148,23 +153,19 @@ pub(super) fn invalid_params(method: &str, error: &serde_json::Error) -> Error {
     Code::InvalidParams.usage(message, "Check them against docs/protocol.schema.json.")
 }
 
-/// Never blocks the work: a report that comes too soon, or finds the client behind, is dropped.
-fn reporter(id: Value, outbox: WeakSender<Outgoing>) -> impl Fn(Progress) + Send + Sync {
-    let last = Mutex::new((String::new(), Instant::now()));
-    move |progress| {
-        let mut last = last.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.0 == progress.step && last.1.elapsed() < PROGRESS_INTERVAL {
-            return;
-        }
-        *last = (progress.step.clone(), Instant::now());
-        if let Some(outbox) = outbox.upgrade() {
-            let line = encode_line(&Call::notification(
-                "progress",
-                RequestProgress {
-                    id: id.clone(),
-                    progress,
-                },
-            ));
+/// Sends the latest report now and then, so a quick request sends none. One that finds the client behind is dropped.
+async fn relay_progress(
+    id: Value,
+    mut reports: watch::Receiver<Option<Progress>>,
+    outbox: &Sender<Outgoing>,
+) -> Infallible {
+    loop {
+        sleep(PROGRESS_INTERVAL).await;
+        let latest = reports.borrow_and_update();
+        if let Some(progress) = latest.clone().filter(|_| latest.has_changed()) {
+            let id = id.clone();
+            let call = Call::notification("progress", RequestProgress { id, progress });
+            let line = encode_line(&call);
             let _ = outbox.try_send(Outgoing { line, _busy: None });
         }
     }
