@@ -19,8 +19,8 @@ pub(in crate::git) fn check_index(bytes: &[u8], id_length: usize) {
         CacheTree::outline(&tree, id_length).expect("what we write, we can read");
         assert_eq!(invalidate(&tree), Some(tree));
     }
-    let (records, mut rewritten) = (index.records().collect::<Vec<_>>(), Vec::new());
-    index.serialize(&records, &[], &mut rewritten).unwrap();
+    let (all, mut rewritten) = (index.run(0..index.starts.len()), Vec::new());
+    index.serialize(&[all], &[], &mut rewritten).unwrap();
     let again = Index::parse(rewritten, id_length).expect("what we write, we can read");
     assert_eq!(index.differences(&again), []);
     assert!(index.flagged().eq(again.flagged()) && index.submodules().eq(again.submodules()));

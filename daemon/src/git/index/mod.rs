@@ -7,6 +7,7 @@ mod cache_tree;
 pub(super) mod fuzzing;
 mod read;
 mod record;
+mod serialize;
 #[cfg(test)]
 mod tests;
 mod write;
@@ -63,6 +64,7 @@ pub(crate) struct Index {
     /// The positions of the records that have a flag.
     flagged: Vec<usize>,
     submodules: Vec<usize>,
+    first_unmerged: Option<usize>,
     version: u32,
     id_length: usize,
     cache_tree: Option<Vec<u8>>,

@@ -42,11 +42,10 @@ impl Git {
                 ..unfolded
             };
         }
-        let conflict = index
-            .records()
-            .find(|record| record.is_unmerged())
-            .map(|record| RepoPath::new(record.path()));
-        conflict.map_or(Ok(index), |path| Err(unmerged(&path)))
+        match index.first_unmerged {
+            Some(position) => Err(unmerged(&RepoPath::new(index.record(position).path()))),
+            None => Ok(index),
+        }
     }
 
     pub(in crate::git) fn read_plain_index(&self, path: &Path) -> Result<Index> {
@@ -97,21 +96,27 @@ impl Index {
         let mut path = Vec::new();
         for _ in 0..count {
             let (header, mut tail) = rest.split_at(Record::header_length(rest, id_length)?);
+            let (start, length);
             if version == 4 {
                 path.truncate(path.len().checked_sub(take_varint(&mut tail)?)?);
                 path.extend(
                     tail.split_off(..memchr::memchr(0, tail)?)
                         .filter(|more| path.len() + more.len() < LONGEST_PATH)?,
                 );
-                index.starts.push(index.bytes.len());
-                index
-                    .bytes
-                    .extend([header, &path, &[0]].into_iter().flatten());
+                (start, length) = (index.bytes.len(), path.len());
+                index.bytes.extend_from_slice(header);
+                index.bytes.extend_from_slice(&path);
+                index.bytes.resize(start + padded(header.len() + length), 0);
                 rest = &tail[1..];
             } else {
-                index.starts.push(body.len() - rest.len());
-                rest = rest.get(padded(header.len() + memchr::memchr(0, tail)?)..)?;
+                (start, length) = (body.len() - rest.len(), memchr::memchr(0, tail)?);
+                rest = rest.get(padded(header.len() + length)..)?;
             }
+            let record = Record::at(header, id_length);
+            if !record.states_length(length) {
+                return None;
+            }
+            index.note_record(record, start);
         }
         while !rest.is_empty() {
             let name = rest.split_off(..4)?;
@@ -130,16 +135,22 @@ impl Index {
         if version != 4 {
             index.bytes = file;
         }
-        let positions = |test: fn(Record) -> bool| {
-            (0..index.starts.len())
-                .filter(|&at| test(index.record(at)))
-                .collect()
-        };
-        (index.flagged, index.submodules) = (
-            positions(|it| it.is_flagged()),
-            positions(|it| it.is_submodule()),
-        );
         Some(index)
+    }
+
+    /// It needs only the record's header.
+    fn note_record(&mut self, record: Record, start: usize) {
+        let position = self.starts.len();
+        self.starts.push(start);
+        if record.is_flagged() {
+            self.flagged.push(position);
+        }
+        if record.is_submodule() {
+            self.submodules.push(position);
+        }
+        if record.is_unmerged() {
+            self.first_unmerged.get_or_insert(position);
+        }
     }
 }
 

@@ -24,7 +24,7 @@ pub(super) struct Record<'a> {
 }
 
 impl<'a> Record<'a> {
-    /// For bytes that `header_length` has accepted, and that hold a path with its NUL.
+    /// For bytes that `header_length` has accepted, and that hold a path of the stated length, padded.
     pub(super) fn at(bytes: &'a [u8], id_length: usize) -> Self {
         Self { bytes, id_length }
     }
@@ -42,7 +42,21 @@ impl<'a> Record<'a> {
 
     pub(super) fn path(self) -> &'a [u8] {
         let rest = &self.bytes[self.header().len()..];
-        &rest[..memchr::memchr(0, rest).expect("each path was checked when the index was read")]
+        let length = match self.flags(0) & PATH_LENGTH {
+            PATH_LENGTH => memchr::memchr(0, rest).expect("a path ends with a NUL"),
+            stated => stated.into(),
+        };
+        &rest[..length]
+    }
+
+    /// Whether its flags agree that the path has this length. They have no room for that of a very long one.
+    pub(super) fn states_length(self, length: usize) -> bool {
+        usize::from(self.flags(0) & PATH_LENGTH) == length.min(PATH_LENGTH.into())
+    }
+
+    /// With its padding.
+    pub(super) fn whole(self) -> &'a [u8] {
+        &self.bytes[..padded(self.header().len() + self.path().len())]
     }
 
     pub(super) fn slot(self) -> Slot {
@@ -124,7 +138,7 @@ pub(super) fn encode(path: &RepoPath, slot: &Slot, file: Option<&Stamp>) -> Vec<
         bytes.extend(extended.to_be_bytes());
     }
     bytes.extend(path.as_bytes());
-    bytes.push(0);
+    bytes.resize(padded(bytes.len()), 0);
     bytes
 }
 

@@ -1,22 +1,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
+use std::ops::Range;
 use std::path::Path;
 use std::time::SystemTime;
 
-use sha1::Digest;
-
 use super::cache_tree::CacheTree;
-use super::record::{self, Record, padded};
+use super::record::{self, Record};
+use super::serialize::{Extensions, Run};
 use super::{Folding, Index, Slot};
 use crate::error::{Attempted, Result};
 use crate::git::{ATTRIBUTES, Entry, Git, IGNORE, RepoPath};
-use crate::system::{self, Stamp, fail_point, side_by_side};
-
-/// A second copy of a large index would take longer to get memory for than to write.
-const WRITTEN_AT_ONCE: usize = 1 << 20;
-
-type Extensions<'a> = [(&'a [u8; 4], Option<&'a [u8]>)];
+use crate::system::{self, Stamp, fail_point};
 
 pub(crate) struct IndexChange {
     /// `None` removes the entry.
@@ -40,26 +35,19 @@ impl Git {
                 .map(|slot| record::encode(path, slot, change.checkout.as_ref()))
         };
         let encoded: Vec<_> = changes.iter().map(encode).collect();
-        let mut records = Vec::with_capacity(index.starts.len() + changes.len());
-        let (mut next, mut racy) = (0, false);
-        let mut carry_over = |records: &mut Vec<_>, positions: std::ops::Range<usize>| {
-            records.extend(
-                positions
-                    .map(|at| index.record(at))
-                    .inspect(|record| racy |= index.is_racy(*record)),
-            );
+        let (mut runs, mut next, mut racy) = (Vec::new(), 0, false);
+        let mut carry_over = |positions: Range<usize>| {
+            racy = racy || positions.clone().any(|at| index.is_racy(index.record(at)));
+            index.run(positions)
         };
         for (path, bytes) in changes.keys().zip(&encoded) {
             let end = index.bisect(|other| other < path.as_bytes());
-            carry_over(&mut records, next..end);
-            records.extend(
-                bytes
-                    .as_deref()
-                    .map(|bytes| Record::at(bytes, self.id_length)),
-            );
+            runs.push(carry_over(next..end));
+            let record = bytes.as_ref().map(|it| Record::at(it, self.id_length));
+            runs.extend(record.map(Run::of_one));
             next = end + usize::from(index.position(path).is_some());
         }
-        carry_over(&mut records, next..index.starts.len());
+        runs.push(carry_over(next..index.starts.len()));
 
         let cache_tree = index
             .cache_tree
@@ -72,7 +60,7 @@ impl Git {
         ];
         fail_point("write-index")?;
         // Git distrusts entries as new as the index. A later time would end that distrust, and hide an edit.
-        let written = index.save(file, &records, &extensions, index.written.filter(|_| racy));
+        let written = index.save(file, &runs, &extensions, index.written.filter(|_| racy));
         written.attempted("write", file)?;
         if let Ok(present) = self.index_file().metadata() {
             system::set_permission_bits(file, system::permission_bits(&present))
@@ -104,12 +92,12 @@ impl Git {
             .iter()
             .map(|(path, entry)| record::encode(path, &entry.clone().into(), None))
             .collect();
-        let records: Vec<_> = encoded
+        let runs: Vec<_> = encoded
             .iter()
-            .map(|bytes| Record::at(bytes, self.id_length))
+            .map(|bytes| Run::of_one(Record::at(bytes, self.id_length)))
             .collect();
         Index::empty(self.id_length)
-            .save(file, &records, &[], None)
+            .save(file, &runs, &[], None)
             .attempted("write", file)
     }
 }
@@ -160,105 +148,24 @@ impl Index {
             }
         }
         let positions = BTreeSet::from_iter(positions.into_iter().chain(vouchers));
-        let records: Vec<_> = positions
+        let runs: Vec<_> = positions
             .into_iter()
-            .map(|position| self.record(position))
+            .map(|position| Run::of_one(self.record(position)))
             .collect();
         let outline = outline.map(|outline| outline.to_bytes());
-        self.save(
-            file,
-            &records,
-            &[(b"TREE", outline.as_deref())],
-            self.written,
-        )
-        .attempted("write", file)
+        self.save(file, &runs, &[(b"TREE", outline.as_deref())], self.written)
+            .attempted("write", file)
     }
 
     fn save(
         &self,
         path: &Path,
-        records: &[Record],
+        runs: &[Run],
         extensions: &Extensions,
         time: Option<SystemTime>,
     ) -> io::Result<()> {
-        let mut file = File::create(path)?;
-        self.serialize(records, extensions, &mut file)?;
+        let file = File::create(path)?;
+        self.serialize(runs, extensions, &file)?;
         time.map_or(Ok(()), |time| file.set_modified(time))
-    }
-
-    pub(super) fn serialize(
-        &self,
-        records: &[Record],
-        extensions: &Extensions,
-        sink: &mut impl Write,
-    ) -> io::Result<()> {
-        match self.id_length {
-            20 => self.serialize_with(sha1::Sha1::new(), records, extensions, sink),
-            _ => self.serialize_with(sha2::Sha256::new(), records, extensions, sink),
-        }
-    }
-
-    fn serialize_with(
-        &self,
-        mut checksum: impl Digest + Send,
-        records: &[Record],
-        extensions: &Extensions,
-        sink: &mut impl Write,
-    ) -> io::Result<()> {
-        let version: u32 = match self.version {
-            4 => 4,
-            _ if records.iter().any(|record| record.is_extended()) => 3,
-            _ => 2,
-        };
-        let mut bytes = Vec::new();
-        bytes.extend(
-            [
-                *b"DIRC",
-                version.to_be_bytes(),
-                (records.len() as u32).to_be_bytes(),
-            ]
-            .as_flattened(),
-        );
-        let mut previous: &[u8] = &[];
-        for record in records {
-            if bytes.len() >= WRITTEN_AT_ONCE {
-                side_by_side(|| sink.write_all(&bytes), || checksum.update(&bytes)).0?;
-                bytes.clear();
-            }
-            let (start, path) = (bytes.len(), record.path());
-            bytes.extend_from_slice(record.header());
-            if version == 4 {
-                let shared = previous
-                    .iter()
-                    .zip(path)
-                    .take_while(|(a, b)| a == b)
-                    .count();
-                put_varint(&mut bytes, previous.len() - shared);
-                bytes.extend_from_slice(&path[shared..]);
-                bytes.push(0);
-                previous = path;
-            } else {
-                bytes.extend_from_slice(path);
-                bytes.resize(start + padded(bytes.len() - start), 0);
-            }
-        }
-        for (name, content) in extensions
-            .iter()
-            .filter_map(|(name, content)| Some((name, (*content)?)))
-        {
-            bytes.extend([&name[..], &(content.len() as u32).to_be_bytes(), content].concat());
-        }
-        checksum.update(&bytes);
-        bytes.extend(checksum.finalize());
-        sink.write_all(&bytes)
-    }
-}
-
-fn put_varint(bytes: &mut Vec<u8>, mut value: usize) {
-    let start = bytes.len();
-    bytes.push(value as u8 & 0x7F);
-    while value >= 0x80 {
-        value = (value >> 7) - 1;
-        bytes.insert(start, value as u8 | 0x80);
     }
 }
