@@ -80,6 +80,8 @@ impl Git {
             .args(["--quiet", "--done"]);
         // The pack stays one. Unpacking it on a full disk drops objects, and git still reports success.
         let import = import.config("fastimport.unpackLimit=0");
+        // It holds only commits and trees, which are mostly ids and hardly shrink.
+        let import = import.config("pack.compression=0");
         let ids: Option<Vec<_>> = import
             .input(stream + "done\n")
             .run()?

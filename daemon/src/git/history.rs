@@ -17,6 +17,14 @@ pub(crate) struct TreeChange {
     pub(crate) new: Option<Entry>,
 }
 
+#[derive(Default)]
+pub(super) struct CommitList {
+    /// Newest first.
+    pub(super) commits: Vec<Commit>,
+    /// The ids of their parents that are not among them.
+    pub(super) boundary: Vec<String>,
+}
+
 type TreeChanges = BTreeMap<RepoPath, TreeChange>;
 
 /// A move asks how HEAD came to differ from a commit, and then how to go back.
@@ -104,36 +112,33 @@ impl Git {
         if base == tip {
             return Ok(Vec::new());
         }
+        let listed = self.list_commits([format!("{base}..{tip}").as_str()])?;
+        Ok(listed.commits)
+    }
+
+    pub(super) fn list_commits<const N: usize>(&self, range: [&str; N]) -> Result<CommitList> {
         let list = self.command("rev-list").args([
             "--no-commit-header",
             "--encoding=UTF-8",
-            "--format=%H %s",
+            "--boundary",
+            "--format=%m%H %s",
         ]);
-        let output = list.arg(format!("{base}..{tip}")).arg("--").run()?;
-        let commit = |line: &str| {
-            line.split_once(' ').map(|(id, subject)| Commit {
-                id: id.into(),
-                subject: subject.into(),
-            })
-        };
-        Ok(output.to_str_lossy().lines().filter_map(commit).collect())
-    }
-
-    /// How many of those commits are on no remote-tracking ref.
-    pub(crate) fn count_unpublished(&self, base: &ObjectId, tip: &ObjectId) -> Result<usize> {
-        let count = self.command("rev-list").args([
-            "--count",
-            &format!("{base}..{tip}"),
-            "--not",
-            "--remotes",
-            "--",
-        ]);
-        count
-            .run()?
-            .to_str_lossy()
-            .trim()
-            .parse()
-            .map_err(|_| unexpected_output("rev-list"))
+        let output = list.args(range).arg("--").run()?;
+        let mut listed = CommitList::default();
+        for line in output.to_str_lossy().lines() {
+            let Some((marked, subject)) = line.split_once(' ') else {
+                continue;
+            };
+            match marked.split_at_checked(1) {
+                Some(("-", id)) => listed.boundary.push(id.into()),
+                Some((">", id)) => listed.commits.push(Commit {
+                    id: id.into(),
+                    subject: subject.into(),
+                }),
+                _ => return Err(unexpected_output("rev-list")),
+            }
+        }
+        Ok(listed)
     }
 
     /// Where HEAD was at `time`, or with no time before its last move, if the reflog knows.

@@ -119,7 +119,9 @@ impl Outline {
             None => Vec::new(),
         };
         let footprint = Footprint::of(conversation.trace.as_ref(), &worktree.git.root);
-        if let Some(task) = &conversation.task {
+        if let Some(task) = &conversation.task
+            && request.base.is_none()
+        {
             worktree.git.foresee_departure(&task.head.commit);
         }
         let now = worktree.survey(Look::Move)?;
