@@ -38,6 +38,7 @@ pub(crate) struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Record where a task begins. The hosts' adapters do this for you
     #[command(after_help = "Example:\n  pi-refactor start --session fix-dates")]
