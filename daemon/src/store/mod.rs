@@ -20,7 +20,6 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use flate2::write::ZlibEncoder;
 use git2::{ConfigLevel, Oid, Repository, RepositoryInitOptions};
 
 pub(crate) use collect::{Collector, Reached};
@@ -48,7 +47,6 @@ pub(crate) struct Store {
     packs_print: OnceCell<u64>,
     unsynced: RefCell<BTreeSet<PathBuf>>,
     added: Cell<u64>,
-    deflater: RefCell<Option<ZlibEncoder<Vec<u8>>>>,
     /// Shared among requests. Whoever deletes objects holds it alone.
     lock: File,
 }
@@ -73,7 +71,7 @@ impl Store {
             system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
         let repository = Repository::open_bare(folder.join("store"))
             .map_err(|error| failure(&folder, &error))?;
-        let (whole, named, packs_print, unsynced, added, deflater) = Default::default();
+        let (whole, named, packs_print, unsynced, added) = Default::default();
         let store = Self {
             folder,
             repository,
@@ -83,7 +81,6 @@ impl Store {
             packs_print,
             unsynced,
             added,
-            deflater,
             lock,
         };
         store.unpack_names(caller)?;

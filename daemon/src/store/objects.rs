@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use flate2::Compression;
@@ -141,21 +142,20 @@ impl Store {
         Ok(id)
     }
 
-    /// libgit2 takes three times as long over a small one, as it sets zlib up and looks for new packs each time.
+    /// libgit2 would set zlib up and look for new packs each time.
     fn write_loose(&self, id: Oid, kind: ObjectType, bytes: &[u8]) -> io::Result<()> {
-        let mut deflater = self.deflater.borrow_mut();
-        let deflater =
-            deflater.get_or_insert_with(|| ZlibEncoder::new(Vec::new(), Compression::fast()));
-        deflater.write_all(header(kind, bytes.len() as u64).as_bytes())?;
-        deflater.write_all(bytes)?;
-        let deflated = deflater.reset(Vec::new())?;
-
+        let deflated = deflate(kind, bytes)?;
         let file = self.loose_file(id);
         system::ensure_private_folder(file.parent().expect("it is in the store"))?;
-        let mut draft = NamedTempFile::with_prefix_in("tmp_", self.folder.join("store/objects"))?;
+        let mut draft = self.draft()?;
         draft.write_all(&deflated)?;
         draft.persist(&file)?;
         Ok(())
+    }
+
+    /// If a kill leaves it, the collector deletes it.
+    pub(super) fn draft(&self) -> io::Result<NamedTempFile> {
+        NamedTempFile::with_prefix_in("tmp_", self.folder.join("store/objects"))
     }
 
     /// Makes all that was written so far outlast a power cut.
@@ -241,6 +241,20 @@ impl Store {
     pub(super) fn odb(&self) -> Result<Odb<'_>> {
         self.repository.odb().map_err(|error| self.failure(&error))
     }
+}
+
+fn deflate(kind: ObjectType, bytes: &[u8]) -> io::Result<Vec<u8>> {
+    /// To make one takes longer than to write several small objects.
+    static SPARE: Mutex<Option<ZlibEncoder<Vec<u8>>>> = Mutex::new(None);
+    let spare = || SPARE.lock().expect("nothing panics under this lock");
+
+    let taken = spare().take();
+    let mut deflater = taken.unwrap_or_else(|| ZlibEncoder::new(Vec::new(), Compression::fast()));
+    deflater.write_all(header(kind, bytes.len() as u64).as_bytes())?;
+    deflater.write_all(bytes)?;
+    let deflated = deflater.reset(Vec::new())?;
+    *spare() = Some(deflater);
+    Ok(deflated)
 }
 
 fn header(kind: ObjectType, size: u64) -> String {

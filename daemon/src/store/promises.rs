@@ -10,7 +10,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid};
-use tempfile::NamedTempFile;
 
 use super::{BlobId, Document, DocumentId, Shelf, Store};
 use crate::error::{Attempted, Result, if_present};
@@ -27,7 +26,9 @@ impl Store {
         let DocumentId(BlobId(new)) = self.save(document)?;
         let promise = self.folder.join(PROMISED).join(format!("{old}-{name}"));
         fail_point("promise")?;
-        let lock = write_locked(&promise, &format!("{new}\n")).attempted("write", &promise)?;
+        let lock = self
+            .write_promise(&promise, new)
+            .attempted("write", &promise)?;
 
         let (named, unsynced) = (self.session_file(name), self.take_unsynced());
         self.caller.after_reply(move || {
@@ -36,6 +37,15 @@ impl Store {
             drop(lock);
         });
         Ok(())
+    }
+
+    /// The file appears whole, and already locked.
+    fn write_promise(&self, promise: &Path, new: Oid) -> io::Result<File> {
+        system::ensure_private_folder(&self.folder.join(PROMISED))?;
+        let mut draft = self.draft()?;
+        draft.write_all(format!("{new}\n").as_bytes())?;
+        draft.as_file().lock()?;
+        Ok(draft.persist(promise)?)
     }
 
     pub(super) fn settle_promises(&self) -> Result<()> {
@@ -99,16 +109,6 @@ impl Store {
     fn session_file(&self, name: &str) -> PathBuf {
         Shelf::Sessions.folder(&self.folder).join(name)
     }
-}
-
-/// The file appears whole, and already locked.
-fn write_locked(file: &Path, text: &str) -> io::Result<File> {
-    let folder = file.parent().expect("it is in the store");
-    system::ensure_private_folder(folder)?;
-    let mut draft = NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().lock()?;
-    Ok(draft.persist(file)?)
 }
 
 /// It takes no room, so a full disk cannot stop it.
