@@ -179,6 +179,7 @@ impl Connection {
             .send(Outgoing {
                 line,
                 _busy: Some(self.shared.activity.busy()),
+                _unwritten: None,
             })
             .await;
     }

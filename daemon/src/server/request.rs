@@ -1,9 +1,9 @@
 //! One request, on a thread of its own.
 
 use std::convert::Infallible;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::Receiver;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, channel, sync_channel};
 use std::time::{Duration, Instant};
 
 use pi_refactor_protocol::{
@@ -21,6 +21,7 @@ use super::activity::{Busy, Phase};
 use crate::caller::{Caller, Chore, Environment};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+const TIME_TO_WRITE: Duration = Duration::from_millis(5);
 
 pub(super) struct Job {
     pub(super) id: Value,
@@ -33,6 +34,21 @@ pub(super) struct Job {
 pub(super) struct Outgoing {
     pub(super) line: Vec<u8>,
     pub(super) _busy: Option<Busy>,
+    /// Its request's chores wait for this to be dropped.
+    pub(super) _unwritten: Option<SyncSender<Infallible>>,
+}
+
+struct Chores {
+    to_do: Receiver<Chore>,
+    written: Receiver<Infallible>,
+}
+
+impl Chores {
+    /// They would otherwise take the processor from the reply. A client that does not read cannot hold them up.
+    fn carry_out(self) {
+        let _ = self.written.recv_timeout(TIME_TO_WRITE);
+        self.to_do.try_iter().for_each(|chore| chore());
+    }
 }
 
 pub(super) struct Running {
@@ -55,7 +71,8 @@ impl Running {
 
 pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -> Running {
     let (id, busy) = (job.id.clone(), shared.activity.busy());
-    let (chores, chores_to_do) = std::sync::mpsc::channel();
+    let (chores, to_do) = channel();
+    let (unwritten, written) = sync_channel(0);
     let (latest, reports) = watch::channel(None);
     let caller = Caller {
         environment: Arc::clone(&job.environment),
@@ -68,12 +85,13 @@ pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -
     let task = tokio::spawn(async move {
         let line = tokio::select! {
             never = relay_progress(job.id.clone(), reports, &outbox) => match never {},
-            line = supervise(job, shared, caller, chores_to_do) => line,
+            line = supervise(job, shared, caller, Chores { to_do, written }) => line,
         };
         let _ = outbox
             .send(Outgoing {
                 line,
                 _busy: Some(busy),
+                _unwritten: Some(unwritten),
             })
             .await;
     });
@@ -85,18 +103,13 @@ pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -
 }
 
 /// Gives the reply's line, whatever becomes of the thread.
-async fn supervise(
-    job: Job,
-    shared: Arc<Shared>,
-    caller: Caller,
-    chores: Receiver<Chore>,
-) -> Vec<u8> {
+async fn supervise(job: Job, shared: Arc<Shared>, caller: Caller, chores: Chores) -> Vec<u8> {
     let (id, cancelled) = (job.id.clone(), Arc::clone(&caller.cancelled));
     let (for_thread, busy) = (Arc::clone(&shared), shared.activity.busy());
     let (reply, mut replied) = oneshot::channel();
     let thread = spawn_blocking(move || {
         let _ = reply.send(answer(job, &for_thread, &caller));
-        chores.try_iter().for_each(|chore| chore());
+        chores.carry_out();
         drop(busy);
     });
     let line = tokio::select! {
@@ -166,7 +179,11 @@ async fn relay_progress(
             let id = id.clone();
             let call = Call::notification("progress", RequestProgress { id, progress });
             let line = encode_line(&call);
-            let _ = outbox.try_send(Outgoing { line, _busy: None });
+            let _ = outbox.try_send(Outgoing {
+                line,
+                _busy: None,
+                _unwritten: None,
+            });
         }
     }
 }
