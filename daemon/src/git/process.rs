@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
@@ -201,23 +200,16 @@ impl<'a> Invocation<'a> {
         }
     }
 
-    /// Lends git's input and output to `talk`, then closes them. Any exit status but 0 is an error.
-    pub(super) fn converse<T>(
-        mut self,
-        talk: impl FnOnce(&mut dyn Write, &mut dyn Read) -> io::Result<T>,
-    ) -> Result<T> {
+    /// Starts git, which then waits for its input.
+    pub(super) fn begin(mut self) -> Result<Conversation<'a>> {
         self.caller.check_cancelled()?;
         self.command.arg(self.name).args(&self.arguments);
         let spawned = self.command.stdin(Stdio::piped()).spawn();
-        let mut child = spawned.attempted("run", self.command.get_program())?;
-        let mut input = child.stdin.take().expect("it is piped");
-        let outcome = talk(&mut input, child.stdout.as_mut().expect("it is piped"));
-        drop(input);
-        let output = wait(child, self.caller)?;
-        if !output.status.success() {
-            return Err(failure(self.name, &output));
-        }
-        outcome.attempted("talk to", "git")
+        Ok(Conversation {
+            child: Some(spawned.attempted("run", self.command.get_program())?),
+            name: self.name,
+            caller: self.caller,
+        })
     }
 
     pub(super) fn output(mut self) -> Result<Output> {
@@ -250,26 +242,60 @@ impl<'a> Invocation<'a> {
     }
 }
 
-fn wait(child: Child, caller: &Caller) -> Result<Output> {
-    let leader = child.id();
-    let (sender, finished) = mpsc::channel();
-    std::thread::spawn(move || sender.send(child.wait_with_output()));
-    loop {
-        match finished.recv_timeout(CANCEL_POLL) {
-            Ok(output) => return output.attempted("wait for", "git"),
-            Err(RecvTimeoutError::Disconnected) => unreachable!("the waiting thread always sends"),
-            Err(RecvTimeoutError::Timeout) => {}
+/// If it is dropped, git ends with no input.
+pub(super) struct Conversation<'a> {
+    child: Option<Child>,
+    name: &'static str,
+    caller: &'a Caller,
+}
+
+impl Conversation<'_> {
+    /// Lends git's input and output to `talk`, then closes them. Any exit status but 0 is an error.
+    pub(super) fn hold<T>(
+        mut self,
+        talk: impl FnOnce(&mut dyn Write, &mut dyn Read) -> io::Result<T>,
+    ) -> Result<T> {
+        let mut child = self.child.take().expect("it is held only once");
+        let input = child.stdin.as_mut().expect("it is piped");
+        let outcome = talk(input, child.stdout.as_mut().expect("it is piped"));
+        let output = wait(child, self.caller)?;
+        if !output.status.success() {
+            return Err(failure(self.name, &output));
         }
-        if let Err(cancelled) = caller.check_cancelled() {
-            for force in [false, true] {
-                system::end_process_group(leader, force);
-                if finished.recv_timeout(TIME_TO_CLEAN_UP).is_ok() {
-                    break;
-                }
-            }
-            return Err(cancelled);
+        outcome.attempted("talk to", "git")
+    }
+}
+
+impl Drop for Conversation<'_> {
+    fn drop(&mut self) {
+        if let Some(child) = self.child.take() {
+            let _ = wait(child, self.caller);
         }
     }
+}
+
+fn wait(mut child: Child, caller: &Caller) -> Result<Output> {
+    drop(child.stdin.take());
+    let leader = child.id();
+    let mut listener = system::Listener::new(child);
+    let error = loop {
+        let heard = listener.output_within(CANCEL_POLL);
+        match heard.attempted("wait for", "git") {
+            Ok(Some(output)) => return Ok(output),
+            Ok(None) => {}
+            Err(error) => break error,
+        }
+        if let Err(cancelled) = caller.check_cancelled() {
+            break cancelled;
+        }
+    };
+    for force in [false, true] {
+        system::end_process_group(leader, force);
+        if matches!(listener.output_within(TIME_TO_CLEAN_UP), Ok(Some(_))) {
+            break;
+        }
+    }
+    Err(error)
 }
 
 fn failure(name: &str, output: &Output) -> Error {

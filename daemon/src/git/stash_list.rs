@@ -13,6 +13,7 @@ use bstr::ByteSlice;
 use jiff::Timestamp;
 use tempfile::NamedTempFile;
 
+use super::process::Conversation;
 use super::{Git, ObjectId, RefMove, RefName, unexpected_output};
 use crate::error::{Attempted, Code, Result, if_present};
 use crate::system::{self, fail_point};
@@ -56,6 +57,9 @@ impl StashEntry {
     }
 }
 
+/// A git that is ready to lock the list. Until then it holds nothing.
+pub(crate) struct ListLocker<'a>(Conversation<'a>);
+
 impl Git {
     /// The list and the stashes that stay out of it. Newest first.
     pub(crate) fn stashes(&self) -> Result<Vec<StashEntry>> {
@@ -96,14 +100,27 @@ impl Git {
         self.set_refs(&refs, &stash.message)
     }
 
+    /// One that can start beside other work, if the list has an entry that must stay on top.
+    pub(crate) fn early_list_locker(
+        &self,
+        may_be_covered: impl Fn(&StashEntry) -> bool,
+    ) -> Result<Option<ListLocker<'_>>> {
+        let is_needed = !self.has_reftable() && !self.stash_list()?.iter().all(may_be_covered);
+        is_needed.then(|| self.list_locker()).transpose()
+    }
+
     /// `arrange` gets the list, oldest first, and may be called again. A reftable's list stays as it is.
     ///
     /// True if the list changed. A barrier was then passed just before, and the change is safe after the next one.
-    pub(crate) fn rearrange_stashes(&self, arrange: impl Fn(&mut Vec<StashEntry>)) -> Result<bool> {
+    pub(crate) fn rearrange_stashes(
+        &self,
+        locker: Option<ListLocker>,
+        arrange: impl Fn(&mut Vec<StashEntry>),
+    ) -> Result<bool> {
         if self.has_reftable() {
             return Ok(false);
         }
-        self.change_stash_list(arrange)
+        self.change_stash_list(locker, arrange)
     }
 
     /// Drops each commit's first entry; a later one is a copy that the user stored. Gives those that had to stay.
@@ -115,7 +132,7 @@ impl Git {
         let mut unlisted = self.refs([&RefName::new(format!("{UNLISTED}*"))])?;
         unlisted.retain(|_, commit| commits.contains(commit));
         self.delete_refs(unlisted)?;
-        self.change_stash_list(|list| {
+        self.change_stash_list(None, |list| {
             let mut waiting = commits.clone();
             list.retain(|entry| !waiting.remove(&entry.commit));
         })?;
@@ -142,7 +159,11 @@ impl Git {
     }
 
     /// True if it changed. A reftable's list can be emptied, and changed in no other way.
-    fn change_stash_list(&self, change: impl Fn(&mut Vec<StashEntry>)) -> Result<bool> {
+    fn change_stash_list(
+        &self,
+        mut locker: Option<ListLocker>,
+        change: impl Fn(&mut Vec<StashEntry>),
+    ) -> Result<bool> {
         for _ in 0..TRIES {
             let old = self.stash_list()?;
             let mut new = old.clone();
@@ -150,7 +171,7 @@ impl Git {
             if new == old || (self.has_reftable() && !new.is_empty()) {
                 return Ok(false);
             }
-            match self.replace_stash_list(&old, &new) {
+            match self.replace_stash_list(locker.take(), &old, &new) {
                 Ok(true) => {
                     let folders = ["refs", "logs/refs"].map(|it| self.common_dir.join(it));
                     return system::write_out(&folders).map(|()| true);
@@ -166,7 +187,12 @@ impl Git {
     }
 
     /// False if the list is no longer `old`.
-    fn replace_stash_list(&self, old: &[StashEntry], new: &[StashEntry]) -> Result<bool> {
+    fn replace_stash_list(
+        &self,
+        locker: Option<ListLocker>,
+        old: &[StashEntry],
+        new: &[StashEntry],
+    ) -> Result<bool> {
         let top = self.top_stash()?;
         let new_top = match (new.last(), &top) {
             (None, Some(top)) if self.stash_list()? == old => {
@@ -178,6 +204,7 @@ impl Git {
             (Some(entry), _) => Some(&entry.commit).filter(|commit| top.as_ref() != Some(commit)),
         };
 
+        let locker = locker.map_or_else(|| self.list_locker(), Ok)?;
         // All that is slow comes first: another git waits only a tenth of a second for the lock.
         let (log, loose_ref) = (self.stash_log(), self.common_dir.join(LIST));
         let mut replacements = Vec::new();
@@ -188,7 +215,7 @@ impl Git {
         }
         replacements.push((self.draft(&self.log_text(new))?, &log));
         system::barrier(&[&self.root, &self.git_dir, &self.common_dir])?;
-        self.with_stash_list_locked(top.as_ref(), || {
+        self.with_stash_list_locked(locker, top.as_ref(), || {
             if self.stash_list()? != old {
                 return Ok(false);
             }
@@ -229,19 +256,23 @@ impl Git {
         Ok(self.refs([&name])?.remove(&name))
     }
 
+    fn list_locker(&self) -> Result<ListLocker<'_>> {
+        let holder = self
+            .command("update-ref")
+            .without_hooks()
+            .config("core.filesRefLockTimeout=3000");
+        holder.arg("--stdin").begin().map(ListLocker)
+    }
+
     /// Fails unless the list's ref is at `top`.
     fn with_stash_list_locked<T>(
         &self,
+        ListLocker(holder): ListLocker,
         top: Option<&ObjectId>,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let top = top.map_or_else(|| self.no_object(), ObjectId::to_string);
-        let holder = self
-            .command("update-ref")
-            .without_hooks()
-            .config("core.filesRefLockTimeout=3000")
-            .arg("--stdin");
-        let outcome = holder.converse(|orders, answers| {
+        let outcome = holder.hold(|orders, answers| {
             write!(orders, "start\nverify {LIST} {top}\nprepare\n")?;
             let mut answers = io::BufRead::lines(BufReader::new(answers));
             let is_locked =

@@ -1,4 +1,4 @@
-//! The operating system, as the rest of the daemon needs it. A port replaces `unix.rs` alone.
+//! The operating system, as the rest of the daemon needs it. A port replaces `unix/` alone.
 
 mod durable;
 mod fail_point;

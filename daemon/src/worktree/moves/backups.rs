@@ -142,9 +142,14 @@ impl<'a> Backups<'a> {
         }
         let unsynced = store.take_unsynced();
         let set_refs = || stash::set_refs_with_stash(refs, &backup, git);
-        let (named, written) = side_by_side(set_refs, || system::write_out(&unsynced));
-        written.and(named)?;
-        let has_passed_barrier = stash::list_below_the_users(&backup, store, git)?;
+        let get_ready = || {
+            system::write_out(&unsynced)?;
+            stash::early_locker(&backup, git)
+        };
+        let (named, locker) = side_by_side(set_refs, get_ready);
+        let locker = locker?;
+        named?;
+        let has_passed_barrier = stash::list_below_the_users(&backup, store, git, locker)?;
         if !has_passed_barrier {
             system::barrier(&[&git.root, &git.git_dir, &git.common_dir])?;
         }

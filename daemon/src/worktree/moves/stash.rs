@@ -7,8 +7,8 @@ use super::backup::{Backup, BackupId, STASH_TITLE};
 use super::plan::Plan;
 use crate::error::{Code, Result};
 use crate::git::{
-    ATTRIBUTES, Entry, Git, Head, Index, NewCommit, ObjectId, Parent, RefName, RepoPath,
-    StashEntry, Untracked,
+    ATTRIBUTES, Entry, Git, Head, Index, ListLocker, NewCommit, ObjectId, Parent, RefName,
+    RepoPath, StashEntry, Untracked,
 };
 use crate::store::{Shelf, Store};
 use crate::worktree::rule_files;
@@ -172,15 +172,32 @@ pub(super) fn set_refs_with_stash(
     git: &Git,
 ) -> Result<()> {
     match entry_of(backup) {
-        Some(own) => git.set_refs_with_stash(refs, &own, |it| BackupId::named_by(it).is_some()),
+        Some(own) => git.set_refs_with_stash(refs, &own, is_titled),
         None => git.set_refs(&refs, &message(&backup.from, &backup.id)),
     }
 }
 
+/// For `list_below_the_users`, if it is likely to need one.
+pub(super) fn early_locker<'a>(backup: &Backup, git: &'a Git) -> Result<Option<ListLocker<'a>>> {
+    match backup.stash {
+        Some(_) => git.early_list_locker(is_titled),
+        None => Ok(None),
+    }
+}
+
+fn is_titled(entry: &StashEntry) -> bool {
+    BackupId::named_by(entry).is_some()
+}
+
 /// Lists its stash below the user's entries, so that theirs pop as they would have. True if that passed a barrier.
-pub(super) fn list_below_the_users(backup: &Backup, store: &Store, git: &Git) -> Result<bool> {
+pub(super) fn list_below_the_users(
+    backup: &Backup,
+    store: &Store,
+    git: &Git,
+    locker: Option<ListLocker>,
+) -> Result<bool> {
     let own = entry_of(backup);
-    git.rearrange_stashes(|list| {
+    git.rearrange_stashes(locker, |list| {
         let is_listed = |own: &StashEntry| list.iter().any(|entry| entry.commit == own.commit);
         list.extend(own.clone().filter(|own| !is_listed(own)));
         sink_ours(list, store);
@@ -194,8 +211,7 @@ fn entry_of(backup: &Backup) -> Option<StashEntry> {
 
 /// `list` is oldest first. An earlier release may have left ours above the user's.
 fn sink_ours(list: &mut [StashEntry], store: &Store) {
-    let is_titled = |entry: &&StashEntry| BackupId::named_by(entry).is_some();
-    let in_place = list.iter().take_while(is_titled).count();
+    let in_place = list.iter().take_while(|it| is_titled(it)).count();
     let is_recorded = |entry: &StashEntry| {
         let record = |id: BackupId| store.get::<Backup>(Shelf::Backups, &id.to_string()).ok()?;
         let backup = BackupId::named_by(entry).and_then(record);

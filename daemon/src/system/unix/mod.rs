@@ -1,17 +1,19 @@
+//! Files and memory, with syncs and processes beside them.
+
+mod processes;
+mod syncs;
+
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::Command;
-use std::sync::LazyLock;
 
-use bstr::ByteSlice;
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal};
 
+pub(crate) use self::processes::*;
+pub(crate) use self::syncs::*;
 use super::Stamp;
 
 pub(crate) use std::os::unix::fs::symlink;
@@ -20,17 +22,6 @@ pub(crate) const NO_SUCH_FOLDER: &str = "/dev/null";
 
 #[cfg(target_os = "linux")]
 const EXT: u32 = 0xEF53;
-
-/// Reading the umask means setting it, so the value in between is the strictest.
-static OWN_UMASK: LazyLock<u32> = LazyLock::new(|| {
-    let own = rustix::process::umask(Mode::RWXG | Mode::RWXO);
-    rustix::process::umask(own);
-    own.bits() as _
-});
-
-pub(crate) fn own_umask() -> u32 {
-    *OWN_UMASK
-}
 
 impl Stamp {
     pub(crate) fn of(metadata: &Metadata) -> Self {
@@ -68,7 +59,10 @@ impl<'a> StampReader<'a> {
         reason = "the fields' types differ between systems"
     )]
     pub(crate) fn stamp(&mut self, path: &'a [u8]) -> Option<Stamp> {
-        let (folder, name) = path.rsplit_once_str("/").unwrap_or((b".", path));
+        let (folder, name) = match memchr::memrchr(b'/', path) {
+            Some(slash) => (&path[..slash], &path[slash + 1..]),
+            None => (&b"."[..], path),
+        };
         self.folder.take_if(|(open, _)| *open != folder);
         let root = self.root.as_ref()?;
         let open = || rustix::fs::openat(root, folder, TO_LOOK_INSIDE, Mode::empty()).ok();
@@ -117,67 +111,6 @@ pub(crate) fn is_full(path: impl AsRef<Path>) -> bool {
     rustix::fs::statvfs(path.as_ref()).is_ok_and(|disk| {
         has_few(disk.f_blocks, disk.f_bavail) || has_few(disk.f_files, disk.f_favail)
     })
-}
-
-/// Syncs the paths' whole file system, where that is the quicker way. False if it is not, or if it failed.
-///
-/// On ext4 it is several times quicker than many syncs of single files, unless other programs have much to write.
-#[cfg(target_os = "linux")]
-pub(super) fn write_out_in_bulk(paths: &[std::path::PathBuf]) -> bool {
-    const FEWEST_PATHS: usize = 8;
-    const KIB_IN_THE_TIME_OF_ONE_SYNC: usize = 200;
-    let is_quicker = |kib| kib <= paths.len() * KIB_IN_THE_TIME_OF_ONE_SYNC;
-    if paths.len() < FEWEST_PATHS || !unwritten_kib().is_some_and(is_quicker) {
-        return false;
-    }
-    let Some(any) = paths.iter().find_map(|path| File::open(path).ok()) else {
-        return false;
-    };
-    let device = any.metadata().ok().map(|metadata| metadata.dev());
-    let mut stamps = paths.iter().filter_map(|path| Stamp::at(path));
-    stamps.all(|stamp| Some(stamp.device) == device)
-        && rustix::fs::fstatfs(&any).is_ok_and(|found| found.f_type as u32 == EXT)
-        && rustix::fs::syncfs(&any).is_ok()
-}
-
-/// What all programs have yet to write out.
-#[cfg(target_os = "linux")]
-fn unwritten_kib() -> Option<usize> {
-    let mut total = 0;
-    for line in fs::read_to_string("/proc/meminfo").ok()?.lines() {
-        if line.starts_with("Dirty:") || line.starts_with("Writeback:") {
-            total += line.split_whitespace().nth(1)?.parse::<usize>().ok()?;
-        }
-    }
-    Some(total)
-}
-
-#[cfg(not(target_os = "linux"))]
-pub(super) fn write_out_in_bulk(_: &[std::path::PathBuf]) -> bool {
-    false
-}
-
-pub(super) fn write_out_everything() {
-    rustix::fs::sync();
-}
-
-/// Whether `fsync` also empties the drive's own cache.
-pub(crate) const WRITING_OUT_FLUSHES: bool = !cfg!(target_vendor = "apple");
-
-/// Not `sync_all`, which on macOS flushes the whole drive.
-pub(super) fn write_out_file(file: &File) -> io::Result<()> {
-    Ok(rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?)
-}
-
-/// Network file systems may reject the full flush. Writing out is then all that there is.
-pub(super) fn flush_drive(file: &File) -> io::Result<()> {
-    let rejections = [Errno::NOTSUP, Errno::OPNOTSUPP, Errno::INVAL, Errno::NOTTY];
-    match file.sync_all() {
-        Err(error) if Errno::from_io_error(&error).is_some_and(|it| rejections.contains(&it)) => {
-            write_out_file(file)
-        }
-        flushed => flushed,
-    }
 }
 
 /// Neither follows a link nor waits on a FIFO that has just taken the file's place.
@@ -232,37 +165,6 @@ fn rename_exclusively(from: &Path, to: &Path) -> Option<io::Result<()>> {
     match fs::hard_link(from, to) {
         Err(error) if Errno::from_io_error(&error).is_some_and(|it| no_links.contains(&it)) => None,
         linked => Some(linked.and_then(|()| fs::remove_file(from))),
-    }
-}
-
-/// Gives the child a process group of its own, so that its filters and hooks can be ended with it.
-#[allow(unsafe_code)]
-pub(crate) fn isolate(command: &mut Command, umask: Option<u32>) {
-    command.process_group(0);
-    // The closure costs a full fork, so it is added only where it changes something.
-    if let Some(umask) = umask.filter(|umask| *umask != own_umask()) {
-        // SAFETY: umask is async-signal-safe, and nothing is allocated.
-        unsafe {
-            command.pre_exec(move || {
-                rustix::process::umask(Mode::from_bits_truncate(umask as _));
-                Ok(())
-            });
-        }
-    }
-}
-
-/// Git removes its lock files when it is asked to end, and not when it is forced to.
-pub(crate) fn end_process_group(leader: u32, force: bool) {
-    if let Some(leader) = i32::try_from(leader)
-        .ok()
-        .filter(|id| *id > 1)
-        .and_then(Pid::from_raw)
-    {
-        // It may have ended already.
-        let _ = rustix::process::kill_process_group(
-            leader,
-            if force { Signal::KILL } else { Signal::TERM },
-        );
     }
 }
 
