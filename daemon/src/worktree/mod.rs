@@ -8,7 +8,7 @@
 //! | `moves/` | Plans a move, makes it, and rolls it back |
 //! | `snapshot/` | Looks at the worktree, and stores what it saw |
 //! | `watch/` | Gives git's status, asking only about what may have changed |
-//! | `site`, `disk`, `folding`, `rule_files`, `identity` | The ground that they all stand on |
+//! | `site`, `scratch`, `disk`, `folding`, `rule_files`, `identity` | The ground that they all stand on |
 
 mod disk;
 mod folding;
@@ -17,6 +17,7 @@ mod memories;
 mod moves;
 mod replay;
 mod rule_files;
+mod scratch;
 mod site;
 mod snapshot;
 #[cfg(test)]
@@ -24,10 +25,8 @@ mod tests;
 mod watch;
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
-
-use tempfile::TempDir;
 
 pub(crate) use identity::WorktreeId;
 pub(crate) use memories::Memories;
@@ -38,6 +37,7 @@ pub(crate) use replay::{Replay, Span, after_move};
 pub(crate) use snapshot::{Content, Look, PINS, Snapshot, Staged, Survey, Uncaptured};
 
 use self::moves::Move;
+use self::scratch::Scratch;
 use self::site::Site;
 use self::snapshot::Surveyor;
 use crate::Settings;
@@ -56,7 +56,7 @@ pub(crate) struct Worktree<'a> {
     pub(crate) warnings: Vec<String>,
     /// `<git dir>/pi-refactor`.
     folder: PathBuf,
-    scratch: TempDir,
+    scratch: Scratch,
     surveyor: Surveyor,
     memories: &'a Memories,
     _lock: File,
@@ -70,7 +70,7 @@ impl<'a> Worktree<'a> {
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
         let lock = system::wait_for_lock(&folder.join("turn.lock"), File::try_lock, &git.caller)?;
         let store = Store::open(&git.common_dir, &git.caller)?;
-        let scratch = fresh_scratch(&folder.join("scratch"))?;
+        let scratch = Scratch::clear(folder.join("scratch"));
         let mut worktree = Self {
             id: WorktreeId::of(&git)?,
             surveyor: memories.take(&git),
@@ -94,7 +94,7 @@ impl<'a> Worktree<'a> {
             settings: self.settings,
             id: self.id.as_ref(),
             folder: &self.folder,
-            scratch: self.scratch.path(),
+            scratch: &self.scratch,
         }
     }
 
@@ -168,9 +168,23 @@ impl<'a> Worktree<'a> {
         &mut self,
         decide: impl FnOnce(&mut Self) -> Result<(Plan, DocumentId)>,
     ) -> Result<(Plan, Backup)> {
+        let (plan, backup, ()) = self.carry_out_and(decide, |_, _| ())?;
+        Ok((plan, backup))
+    }
+
+    /// The same. Once the move is made, `sequel` runs while its folder is cleared away.
+    pub(crate) fn carry_out_and<T>(
+        &mut self,
+        decide: impl FnOnce(&mut Self) -> Result<(Plan, DocumentId)>,
+        sequel: impl FnOnce(&Self, &Backup) -> T,
+    ) -> Result<(Plan, Backup, T)> {
         let mut under_way = Move::begin(self.site())?;
         let decision = decide(self);
-        let outcome = under_way.complete(self.site(), decision);
+        let moved = under_way.complete(self.site(), decision);
+        let outcome = moved.map(|(plan, backup)| {
+            let sequel = under_way.tidy_up(self.site(), &plan, || sequel(self, &backup));
+            (plan, backup, sequel)
+        });
         self.warnings.append(&mut under_way.warnings);
         outcome
     }
@@ -178,20 +192,14 @@ impl<'a> Worktree<'a> {
 
 impl Drop for Worktree<'_> {
     fn drop(&mut self) {
-        self.site().free_after_reply(self.scratch.path());
+        if let Some(scratch) = self.scratch.if_made() {
+            self.git.caller.free_after_reply(scratch);
+        }
         if !std::thread::panicking() {
             self.memories
                 .keep(&self.git, std::mem::take(&mut self.surveyor));
         }
     }
-}
-
-fn fresh_scratch(parent: &Path) -> Result<TempDir> {
-    system::ensure_private_folder(parent).attempted("make", parent)?;
-    for left_by_a_kill in fs::read_dir(parent).attempted("read", parent)?.flatten() {
-        let _ = fs::remove_dir_all(left_by_a_kill.path());
-    }
-    TempDir::new_in(parent).attempted("write in", parent)
 }
 
 fn refuse_home_folder(git: &Git) -> Result<()> {

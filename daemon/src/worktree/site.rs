@@ -6,11 +6,11 @@ use tempfile::TempDir;
 
 use super::disk::Disk;
 use super::identity::WorktreeId;
+use super::scratch::Scratch;
 use crate::Settings;
 use crate::error::{Attempted, Result};
 use crate::git::Git;
 use crate::store::Store;
-use crate::system;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
@@ -21,20 +21,15 @@ pub(crate) struct Site<'a> {
     /// `<git dir>/pi-refactor`.
     pub(crate) folder: &'a Path,
     /// It is gone after this request.
-    pub(crate) scratch: &'a Path,
+    pub(crate) scratch: &'a Scratch,
 }
 
 impl<'a> Site<'a> {
     /// A new folder that nothing else uses, and that is gone after this request.
     pub(crate) fn scratch_folder(self) -> Result<PathBuf> {
-        let folder = TempDir::new_in(self.scratch).attempted("write in", self.scratch)?;
+        let scratch = self.scratch.path()?;
+        let folder = TempDir::new_in(scratch).attempted("write in", scratch)?;
         Ok(folder.keep())
-    }
-
-    /// For what is about to be deleted. It goes at once all the same, but its room is freed when nobody is waiting.
-    pub(super) fn free_after_reply(self, path: &Path) {
-        let held = system::hold_open(path);
-        self.git.caller.after_reply(|| drop(held));
     }
 
     pub(super) fn disk(self) -> Disk<'a> {

@@ -16,7 +16,7 @@ use crate::tasks::records::catalog::Listed;
 use crate::tasks::records::recorded::Recorded;
 use crate::tasks::sessions::away::refuse_during_bisect;
 use crate::tasks::sessions::packet_files::{write_packet, write_patch};
-use crate::worktree::{Plan, Worktree};
+use crate::worktree::{Backup, Plan, Worktree};
 
 pub(crate) fn plan(
     worktree: &mut Worktree,
@@ -88,7 +88,7 @@ fn follow(
     agreed: Option<Agreed>,
 ) -> Result<Moved> {
     let mut decided = None;
-    let (plan, backup) = worktree.carry_out(|worktree| {
+    let decide = |worktree: &mut Worktree| {
         let (plan, mut route) = find_route(worktree, cwd, action)?;
         if let Some(agreed) = agreed {
             agreed.shown.refuse_if_outdated(&plan, &route)?;
@@ -104,7 +104,12 @@ fn follow(
         let note = worktree.store.save(&route.note)?;
         decided = Some((route, packet));
         Ok((plan, note))
-    })?;
+    };
+    let leave_patch = |worktree: &Worktree, backup: &Backup| match action {
+        Action::Restart(_) => write_patch(worktree, backup),
+        _ => Ok(()),
+    };
+    let (plan, backup, patched) = worktree.carry_out_and(decide, leave_patch)?;
 
     // The move is made, so what fails from here on is only a warning.
     let (route, packet) = decided.expect("a move that was made was decided");
@@ -115,9 +120,7 @@ fn follow(
         backup,
         note: route.note.clone(),
     };
-    if packet.is_some()
-        && let Err(error) = write_patch(worktree, &recorded.backup)
-    {
+    if let Err(error) = patched {
         worktree.warnings.push(error.message);
     }
     let packet = packet.map(|packet| recorded.with_recovery(&packet, worktree));

@@ -27,7 +27,7 @@ pub(super) fn keep(site: Site, backup: &Backup, snapshot: &Snapshot) -> Result<V
     let (folder, mut unsynced) = (folder_of(site, &backup.id), Vec::new());
     for file in site
         .git
-        .lfs_files(objects, &backup.to.commit, site.scratch)?
+        .lfs_files(objects, &backup.to.commit, site.scratch.path()?)?
     {
         fail_point("keep-lfs-content")?;
         let kept = folder.join(file.file_name().expect("it is named by its hash"));

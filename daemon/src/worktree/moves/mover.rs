@@ -46,7 +46,7 @@ struct Prepared {
 }
 
 impl Move {
-    /// Locks the index. `complete` must follow.
+    /// Locks the index. `complete` must follow, and after its success `tidy_up`.
     pub(crate) fn begin(site: Site) -> Result<Self> {
         site.git.refuse_during_operation()?;
         let folder = MoveFolder::at(site.folder, site.git);
@@ -72,18 +72,33 @@ impl Move {
             let backup = self.go_forward(site, &mut plan, note)?;
             Ok((plan, backup))
         });
-        let (plan, backup) = match outcome {
-            Ok(moved) => moved,
-            Err(error) => {
-                return Err(Rollback::new(site, &self.folder, &mut self.warnings).after(error));
-            }
+        outcome.map_err(|error| Rollback::new(site, &self.folder, &mut self.warnings).after(error))
+    }
+
+    /// Frees the index and deletes the displaced files, with `meanwhile` done beside that.
+    pub(crate) fn tidy_up<T>(
+        &mut self,
+        site: Site,
+        plan: &Plan,
+        meanwhile: impl FnOnce() -> T,
+    ) -> T {
+        let folder = &self.folder;
+        // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
+        let returned = blobs::return_wanted(site, &folder.git.unstoppable(), plan);
+        let remove = || {
+            returned?;
+            system::sync_paths(&[folder.git.git_dir.clone(), folder.path.clone()])?;
+            folder.git.caller.free_after_reply(&folder.staging);
+            folder.remove()
         };
-        if let Err(error) = self.tidy_up(site, &plan) {
-            self.warnings.push(format!(
+        let (outcome, removed) = side_by_side(meanwhile, remove);
+        match removed {
+            Ok(()) => site.store.keep_reserve(),
+            Err(error) => self.warnings.push(format!(
                 "{error} The move is done; `pi-refactor status` tidies up after it."
-            ));
+            )),
         }
-        Ok((plan, backup))
+        outcome
     }
 
     fn go_forward(&mut self, site: Site, plan: &mut Plan, note: DocumentId) -> Result<Backup> {
@@ -235,23 +250,13 @@ impl Move {
 
         git.caller.check_cancelled()?;
         fail_point("commit")?;
-        site.free_after_reply(&git.index_file());
+        git.caller.free_after_reply(&git.index_file());
         let committed = if changes.is_empty() {
             fs::remove_file(folder.index())
         } else {
             fs::rename(folder.index(), git.index_file())
         };
         committed.attempted("write", git.index_file())
-    }
-
-    fn tidy_up(&self, site: Site, plan: &Plan) -> Result<()> {
-        // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
-        blobs::return_wanted(site, &self.folder.git.unstoppable(), plan)?;
-        system::sync_paths(&[site.git.git_dir.clone(), self.folder.path.clone()])?;
-        site.free_after_reply(&self.folder.staging);
-        self.folder.remove()?;
-        site.store.keep_reserve();
-        Ok(())
     }
 }
 

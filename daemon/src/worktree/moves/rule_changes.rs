@@ -78,19 +78,22 @@ impl RuleChanges {
                 _ => {}
             }
         }
-        site.git
-            .read_blobs(from_git.keys().copied(), site.scratch, |id, _, content| {
+        site.git.read_blobs(
+            from_git.keys().copied(),
+            site.scratch.path()?,
+            |id, _, content| {
                 let mut rules = Vec::new();
                 content
                     .read_to_end(&mut rules)
-                    .attempted("read in", site.scratch)?;
+                    .attempted("read in", site.scratch.path()?)?;
                 for path in from_git.get(&id).into_iter().flatten() {
                     create(path, &tree)?
                         .write_all(&rules)
                         .attempted("write in", &tree)?;
                 }
                 Ok(())
-            })?;
+            },
+        )?;
         Ok(tree)
     }
 }

@@ -86,7 +86,7 @@ impl Stays {
         }
         let (submodules, index) = (
             submodules_after(wanted, now),
-            site.scratch.join("submodules"),
+            site.scratch.path()?.join("submodules"),
         );
         for path in site.git.changed_submodules(&submodules, &index)? {
             stays

@@ -51,8 +51,11 @@ fn copy_blobs<'a>(
         // The remote keeps those, and may be out of reach.
         uncopied = &uncopied - &site.git.missing_blobs(uncopied.clone())?;
     }
+    if uncopied.is_empty() {
+        return Ok(copies);
+    }
     site.git
-        .read_blobs(&uncopied, site.scratch, |id, size, content| {
+        .read_blobs(&uncopied, site.scratch.path()?, |id, size, content| {
             let copy = site.store.write_stream(size, content)?;
             copies.extend(copy.map(|copy| (id, copy)));
             Ok(())

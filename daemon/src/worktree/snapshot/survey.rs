@@ -49,7 +49,7 @@ impl Surveyor {
             Some(known) => known,
             None => *self
                 .folding
-                .insert(Folding::of(&site.git.root, site.scratch)?),
+                .insert(Folding::of(&site.git.root, site.scratch.path()?)?),
         };
         let (mut status, index, mut spellings) = self.status_and_spellings(site, look, folding)?;
         if folding.folds() {

@@ -50,7 +50,7 @@ impl Answer {
             }
             let known = asked.take().filter(|(earlier, _)| *earlier == roots);
             let ask = || {
-                let excerpt = site.scratch.join("excerpt");
+                let excerpt = site.scratch.path()?.join("excerpt");
                 index.write_excerpt(&roots, &excerpt)?;
                 git.status_of(&roots, &excerpt)
             };

@@ -72,7 +72,7 @@ impl Scanner {
     pub(super) fn index(&mut self, site: Site) -> Result<Arc<Index>> {
         let index = match self.index.take() {
             Some(index) if is_current(&index, site.git) => index,
-            _ => Arc::new(site.git.read_index(site.scratch)?),
+            _ => Arc::new(site.git.read_index(site.scratch.path()?)?),
         };
         Ok(self.index.insert(index).clone())
     }
