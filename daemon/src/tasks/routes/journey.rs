@@ -120,7 +120,8 @@ fn follow(
         backup,
         note: route.note.clone(),
     };
-    if let Err(error) = patched {
+    // A full disk may have room now that the displaced files are gone.
+    if let Err(error) = patched.or_else(|_| leave_patch(worktree, &recorded.backup)) {
         worktree.warnings.push(error.message);
     }
     let packet = packet.map(|packet| recorded.with_recovery(&packet, worktree));

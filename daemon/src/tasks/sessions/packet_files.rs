@@ -37,10 +37,12 @@ pub(crate) fn write_patch(worktree: &Worktree, backup: &Backup) -> Result<()> {
     write(&patch_file(worktree, &backup.id), &patch)
 }
 
+/// A model is pointed at whatever is there, so a part is not left.
 fn write(file: &Path, bytes: &[u8]) -> Result<()> {
     let folder = file.parent().expect("it is in the store");
     system::ensure_private_folder(folder).attempted("write", file)?;
-    std::fs::write(file, bytes).attempted("write", file)
+    let written = std::fs::write(file, bytes).attempted("write", file);
+    written.inspect_err(|_| drop(std::fs::remove_file(file)))
 }
 
 impl Recorded {
