@@ -204,7 +204,7 @@ impl<'a> Invocation<'a> {
     pub(super) fn begin(mut self) -> Result<Conversation<'a>> {
         self.caller.check_cancelled()?;
         self.command.arg(self.name).args(&self.arguments);
-        let spawned = self.command.stdin(Stdio::piped()).spawn();
+        let spawned = system::spawn(self.command.stdin(Stdio::piped()));
         Ok(Conversation {
             child: Some(spawned.attempted("run", self.command.get_program())?),
             name: self.name,
@@ -225,10 +225,8 @@ impl<'a> Invocation<'a> {
             None if self.input.is_empty() => self.command.stdin(Stdio::null()),
             None => self.command.stdin(Stdio::piped()),
         };
-        let mut child = self
-            .command
-            .spawn()
-            .attempted("run", self.command.get_program())?;
+        let mut child =
+            system::spawn(&mut self.command).attempted("run", self.command.get_program())?;
         if let Some(leash) = &leash {
             leash.note(child.id());
         }

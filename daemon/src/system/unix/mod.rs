@@ -121,7 +121,7 @@ pub(crate) fn open_plain_file(path: &Path) -> io::Result<File> {
         .open(path)
 }
 
-/// Most of the time goes to getting memory for a large file, and two threads get it twice as fast.
+/// Most of the time goes to getting memory for a large file, so two threads share that.
 pub(crate) fn read_whole(file: &File, size: u64) -> io::Result<Vec<u8>> {
     const SHARED_OVER: u64 = 1 << 20;
     let mut bytes = vec![0; size as usize];

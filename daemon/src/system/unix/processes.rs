@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Output};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -38,6 +38,13 @@ pub(crate) fn isolate(command: &mut Command, umask: Option<u32>) {
             });
         }
     }
+}
+
+/// On macOS a new pipe can be inherited for a moment. A child that took another's would hold it open, so they take turns.
+pub(crate) fn spawn(command: &mut Command) -> io::Result<Child> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = cfg!(target_vendor = "apple").then(|| TURN.lock());
+    command.spawn()
 }
 
 /// Git removes its lock files when it is asked to end, and not when it is forced to.
