@@ -64,6 +64,7 @@ impl Server {
                 "Set PI_REFACTOR_HOME to a folder of your own on a local disk.",
             )
         };
+        crate::system::widen_descriptor_table();
         let program = Program::running();
         let (claim, starting) = Claim::take(address)?;
         // No cap on threads, or requests that hang could use them all up.

@@ -178,6 +178,13 @@ pub(crate) fn give_back_memory() {
     }
 }
 
+/// Once a process has threads, Linux stalls for about 10 ms each time that it doubles the table. So call this first.
+pub(crate) fn widen_descriptor_table() {
+    const AMPLE: i32 = 500;
+    // Under a lower limit, the table grows as it is needed.
+    let _ = rustix::io::fcntl_dupfd_cloexec(io::stdin(), AMPLE);
+}
+
 /// A file, or a folder and as much in it as descriptors can be spared for.
 ///
 /// To free a block may wait on the drive, and happens only once its file is closed. Network and FUSE mounts cannot
