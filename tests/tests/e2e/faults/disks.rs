@@ -64,6 +64,8 @@ fn restart_as_room_grows(lab: &Lab, leave_room: impl Fn(u32) -> String) {
         assert_eq!(lab.state(), attempt, "with room for {room}");
         assert_tidy(lab, &ran.stdout);
     }
+    // The next attempt is pointed at any patch that is there, so no part of one may be left.
+    lab.sh("find .git/pi-refactor -name '*.patch' -exec git apply --numstat {} +");
     lab.sh("git fsck --no-dangling --no-progress");
     assert_at_base(lab, &base);
     lab.sh("mount -o remount,size=8m,nr_inodes=9999 \"$PWD\"");
