@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { hasTmux, Terminal } from "../support/terminal.mjs";
 import { agentRequests, opencode, setUp } from "./hosts.mjs";
+import { Sitting } from "./sitting.mjs";
 import * as task from "./task.mjs";
 
 test("/refactor opens a session on the whole packet with the same model, and a sub-agent is no session", async (t) => {
@@ -57,4 +58,14 @@ test("on OpenCode's screen: a refusal, a dry run, a restart in mid-turn and an u
   await terminal.sees(task.DRIFTED);
   task.assertDrifted(sandbox);
   assert.equal(agentRequests(model).length, 4);
+});
+
+test("each rewind puts its prompt back in the input, also once OpenCode has warmed up", { skip: !hasTmux }, async (t) => {
+  const user = await Sitting.begin(t, opencode);
+  for (let turn = 1; turn <= 10; turn++) {
+    await user.turn(`Write ${turn}.`, `echo ${turn} > app.txt`);
+    await user.type(`rewind ${turn}`);
+    await user.terminal.sees(new RegExp(`before turn ${turn} too[^]*Write ${turn}\\.`));
+    user.terminal.press("C-u");
+  }
 });

@@ -1,9 +1,13 @@
 /** OpenCode's sessions and screen, as the plugin needs them. */
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, Message, MessageInfo, Part, Prompt, Response, Session } from "./api.ts";
 
 export type Tone = "info" | "success" | "warning" | "error";
 
 const TOAST_MS = 15_000;
+
+/** The screen applies events in batches 16 ms apart, and acknowledges none. This allows for a busy machine too. */
+const SCREEN_LAG_MS = 250;
 
 /** `opencode run` has no screen, and exits as soon as the command returns. */
 const isHeadless = process.argv[2] === "run" && !process.argv.includes("--attach");
@@ -52,7 +56,9 @@ export class OpenCode {
     return answer(this.#client.session.fork({ path: { id }, body: { messageID } }));
   }
 
+  /** In the same batch as a `select`, the text would go into the old session's input and vanish with it. */
   async fillInput(text: string): Promise<void> {
+    await sleep(SCREEN_LAG_MS);
     await answer(this.#client.tui.appendPrompt({ body: { text } }));
   }
 
