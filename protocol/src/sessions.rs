@@ -104,6 +104,7 @@ pub struct SessionInfo {
     pub attempt: u32,
     #[schemars(with = "String")]
     pub started: Timestamp,
+    /// As it was recorded. Outside commits, or a later task, take a restart elsewhere.
     pub base: Position,
 }
 
@@ -127,6 +128,9 @@ pub struct WorktreeStatus {
     /// Null before the first commit.
     pub head: Option<Position>,
     pub session: Option<SessionInfo>,
+    /// As a restart would find it now. Null with no session, or if it cannot be told, as during a merge.
+    #[serde(default)]
+    pub base: Option<Position>,
     pub checkpoints: usize,
     pub backups: usize,
     /// What `undo` would go to.

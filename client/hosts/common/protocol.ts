@@ -360,6 +360,10 @@ export interface WorktreeStatus {
    */
   head: Position | null;
   session: SessionInfo | null;
+  /**
+   * As a restart would find it now. Null with no session, or if it cannot be told, as during a merge.
+   */
+  base: Position | null;
   checkpoints: number;
   backups: number;
   /**

@@ -22,6 +22,8 @@ pub(crate) fn started(started: &Started) -> String {
 
 pub(crate) fn status(status: &WorktreeStatus, now: Timestamp) -> String {
     let session = status.session.as_ref();
+    let with_age =
+        |session: &SessionInfo| format!("{}, begun {}", name(session), age(session.started, now));
     let backups = match &status.latest_backup {
         Some(latest) => format!("{}; undo goes to {}", status.backups, escape(&latest.id)),
         None => status.backups.to_string(),
@@ -39,14 +41,9 @@ pub(crate) fn status(status: &WorktreeStatus, now: Timestamp) -> String {
         ),
         (
             "Session",
-            Some(session.map_or_else(|| "none; `pi-refactor start` records one".into(), name)),
+            Some(session.map_or_else(|| "none; `pi-refactor start` records one".into(), with_age)),
         ),
-        (
-            "Base",
-            session.map(|session| {
-                format!("{}, {}", position(&session.base), age(session.started, now))
-            }),
-        ),
+        ("Base", status.base.as_ref().map(position)),
         (
             "Transcript",
             session
@@ -89,14 +86,17 @@ pub(super) fn name(session: &SessionInfo) -> String {
 
 pub(crate) fn timeline(timeline: &Timeline, now: Timestamp) -> String {
     let session = &timeline.session;
-    let base = vec![
+    let start = vec![
         paint(YELLOW, 0),
         age(session.started, now),
-        paint(DIM, "(the base)"),
+        paint(DIM, "(the start)"),
         String::new(),
         String::new(),
     ];
-    let mut rows = vec![header(&["N", "AGE", "PROMPT", "FILES", "LAST CHECK"]), base];
+    let mut rows = vec![
+        header(&["N", "AGE", "PROMPT", "FILES", "LAST CHECK"]),
+        start,
+    ];
     for turn in &timeline.turns {
         if !turn.files_before.is_empty() {
             let between = paint(DIM, "(between turns)");

@@ -5,6 +5,7 @@
 //!
 //! | Part | Its job |
 //! |---|---|
+//! | `status` | Describes a worktree |
 //! | `bisect/`, `race/` | The moves by which the client runs the user's check |
 //! | `recover/`, `expire/` | Show and delete backups, and take old checkpoints away |
 //! | `routes/` | Where a restart, a rewind or a restore goes, and what to ask first |
@@ -21,6 +22,7 @@ mod records;
 pub(crate) mod recover;
 mod routes;
 mod sessions;
+mod status;
 
 pub(crate) use records::attempt::Attempt;
 pub(crate) use routes::detour::Detour;
@@ -31,5 +33,5 @@ pub(crate) use sessions::away::{stop_bisect, warn_if_away};
 pub(crate) use sessions::begin::start;
 pub(crate) use sessions::briefing::briefing;
 pub(crate) use sessions::checkpoint::checkpoint;
-pub(crate) use sessions::status::status;
 pub(crate) use sessions::timeline::timeline;
+pub(crate) use status::status;

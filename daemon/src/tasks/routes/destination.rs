@@ -1,7 +1,7 @@
 //! Where a restart goes: to the task's base, unless an option names another place.
 
 use jiff::Timestamp;
-use pi_refactor_protocol::Restart;
+use pi_refactor_protocol::{Restart, Source};
 
 use crate::error::{Code, Result};
 use crate::git::{self, Git, Head, ObjectId};
@@ -13,7 +13,7 @@ use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::task::Task;
 use crate::tasks::records::turn::{self, Edge, Mark};
 use crate::tasks::sessions::conversation::Conversation;
-use crate::worktree::{Snapshot, Survey, Worktree};
+use crate::worktree::{Look, Snapshot, Survey, Worktree};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Aim {
@@ -102,6 +102,22 @@ impl Destination {
         }
         Ok(Self { aim, task, base })
     }
+}
+
+/// The commit and branch of the base, as a restart with no options would find it now.
+pub(crate) fn head_if_restarted(worktree: &mut Worktree, attempt: &Attempt) -> Result<Head> {
+    let root = worktree.git.root.clone();
+    let source = Source {
+        session: Some(attempt.id.clone()),
+        ..Source::default()
+    };
+    let conversation = Conversation::in_worktree(worktree, &root.as_path().into(), &source)?;
+    let marks = attempt.marks_in_order(&worktree.store)?;
+    let footprint = Footprint::of(conversation.trace.as_ref(), &root);
+    let now = worktree.survey(Look::Glance)?;
+    let request = Restart::default();
+    let found = Destination::find(worktree, &conversation, &marks, &footprint, &now, &request)?;
+    Ok(found.base.snapshot.head)
 }
 
 fn replay(witness: Witness, aim: Aim, now: &Survey, request: &Restart) -> Result<Base> {

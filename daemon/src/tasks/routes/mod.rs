@@ -8,7 +8,7 @@
 //! | What to ask | `doubts`, in the words of `questions` |
 //! | What to tell | the `remaining` edits, and the `facts` for the `next_attempt`. A `draft` is that packet with no move |
 
-mod destination;
+pub(super) mod destination;
 pub(super) mod detour;
 mod doubts;
 pub(super) mod draft;

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn |
 //! | Finding it | `conversation` works out which one a request means, and `raced` moves an adopted one's paths |
-//! | Showing it | `timeline`, `status`, and whether a bisect has the worktree `away` |
+//! | Showing it | `timeline`, and whether a bisect has the worktree `away` |
 //! | What it is told | the packet that is `waiting`, in `packet_files` with its `patch`; a `briefing` on the moves that it missed |
 
 pub(super) mod away;
@@ -16,6 +16,5 @@ mod inheritance;
 pub(super) mod packet_files;
 mod patch;
 pub(super) mod raced;
-pub(super) mod status;
 pub(super) mod timeline;
-mod waiting;
+pub(super) mod waiting;

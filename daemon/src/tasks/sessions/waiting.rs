@@ -19,7 +19,7 @@ const LAUNCH_TAKES: SignedDuration = SignedDuration::from_mins(5);
 /// The old conversation hears of the packet at its first prompt. Whoever sends a second has chosen to stay there.
 const PROMPTS_THAT_DECLINE: usize = 2;
 
-pub(super) struct Waiting {
+pub(crate) struct Waiting {
     pub(super) restart: Recorded,
     host: Host,
     is_launching: bool,
@@ -27,7 +27,7 @@ pub(super) struct Waiting {
 
 impl Waiting {
     /// Any later move withdraws the packet.
-    pub(super) fn find(worktree: &Worktree) -> Result<Option<Self>> {
+    pub(crate) fn find(worktree: &Worktree) -> Result<Option<Self>> {
         let Some(restart) = Recorded::newest_seen_from(worktree)? else {
             return Ok(None);
         };
@@ -59,7 +59,7 @@ impl Waiting {
         is_claimed && request.host == Some(self.host)
     }
 
-    pub(super) fn info(&self, worktree: &Worktree) -> WaitingPacket {
+    pub(crate) fn info(&self, worktree: &Worktree) -> WaitingPacket {
         let file = packet_file(worktree, &self.restart.backup.id);
         WaitingPacket {
             host: self.host,

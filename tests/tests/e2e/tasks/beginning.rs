@@ -24,6 +24,36 @@ fn work_that_the_user_committed_is_a_finished_task() {
 }
 
 #[test]
+fn status_names_the_base_that_a_restart_goes_to() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    let base = |session: &Session| session.ask(&["status"], &[])["base"].take();
+    let head = || {
+        let branch = lab.sh("git branch --show-current");
+        json!({ "commit": lab.sh("git rev-parse HEAD"), "branch": branch })
+    };
+    let first = head();
+    assert_eq!(base(&session), first);
+    session.turn("Bump it.", "echo x >>a; git commit -qam wip; echo y >>b");
+    assert_eq!(base(&session), first);
+
+    lab.sh("git switch -qc release; git commit -qam bump");
+    let bumped = head();
+    session.turn("Fix the parser.", "echo z >>a; git commit -qam fix");
+    let before = lab.state();
+    let status = session.ask(&["status"], &[]);
+    assert_eq!(status["base"], bumped);
+    assert_eq!(status["session"]["base"], first);
+    assert_eq!(lab.state(), before);
+
+    lab.sh("git switch -qc side HEAD~; echo w >>a; git commit -qam side; git merge release || :");
+    assert_eq!(base(&session), json!(null));
+    lab.sh("git merge --abort; git switch -q release");
+    session.restart(&[]);
+    assert_eq!(head(), bumped);
+}
+
+#[test]
 fn turns_that_changed_nothing_or_were_thrown_away_are_no_finished_task() {
     let lab = project("");
     let mut session = Session::start(&lab, "s");

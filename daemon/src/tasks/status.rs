@@ -2,13 +2,14 @@
 
 use pi_refactor_protocol::WorktreeStatus;
 
-use super::waiting::Waiting;
 use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::{Catalog, Listed};
-use crate::tasks::records::turn::Turn;
+use crate::tasks::records::turn::{Mark, Turn};
+use crate::tasks::routes::destination::head_if_restarted;
+use crate::tasks::sessions::waiting::Waiting;
 use crate::worktree::Worktree;
 
 /// With no `worktree`, nothing is recorded.
@@ -22,6 +23,7 @@ pub(crate) fn status(
         worktree: git.root.display().to_string(),
         head: git.head()?.as_ref().map(Into::into),
         session: None,
+        base: None,
         checkpoints: 0,
         backups: catalog.own().count(),
         latest_backup: catalog.last_move().map(Listed::names),
@@ -37,7 +39,14 @@ pub(crate) fn status(
         Attempt::warn_of_damage(worktree)?;
     }
     if let Some(attempt) = Attempt::meant(worktree, session)? {
-        status.checkpoints = Turn::all(&attempt.marks_in_order(&worktree.store)?).len();
+        let marks = attempt.marks_in_order(&worktree.store)?;
+        status.checkpoints = Turn::all(&marks).len();
+        // Only turns can move the base. Halfway through a merge, say, it cannot be told.
+        let base = match marks.iter().any(Mark::is_of_a_turn) {
+            true => head_if_restarted(worktree, &attempt).ok(),
+            false => Some(attempt.task.head.clone()),
+        };
+        status.base = base.as_ref().map(Into::into);
         status.session = Some(attempt.info());
     }
     status.waiting_packet = Waiting::find(worktree)?.map(|waiting| waiting.info(worktree));
