@@ -1,4 +1,4 @@
-//! Parses a record without its token counts, which are a third of its fields and which no reader looks at.
+//! Parses a record without its accounts of the model call, which are many of its fields and which no reader looks at.
 
 use std::fmt;
 
@@ -8,8 +8,18 @@ use serde_json::{Map, Value};
 /// The fields of a record that hold its body.
 const BODIES: [&str; 2] = ["message", "payload"];
 
-/// The fields of a body that only count tokens.
-const COUNTS: [&str; 3] = ["usage", "info", "rate_limits"];
+/// The fields of a body that only say which model answered, and at what cost.
+const ACCOUNTS: [&str; 9] = [
+    "usage",
+    "info",
+    "rate_limits",
+    "api",
+    "provider",
+    "model",
+    "thinkingLevel",
+    "responseId",
+    "durationMs",
+];
 
 /// `None` unless the line is one record, and its body is an object.
 pub(super) fn parse(line: &str) -> Option<Value> {
@@ -45,7 +55,7 @@ impl<'de> Visitor<'de> for Object {
         while let Some(name) = input.next_key::<String>()? {
             let value = match self {
                 Self::Record if BODIES.contains(&&*name) => input.next_value_seed(Self::Body)?,
-                Self::Body if COUNTS.contains(&&*name) => {
+                Self::Body if ACCOUNTS.contains(&&*name) => {
                     input.next_value::<IgnoredAny>()?;
                     continue;
                 }

@@ -153,8 +153,8 @@ impl Reader {
             close(call, content, failed);
             // pi ends the output of every command that ran and failed with its exit code.
             let was_blocked = call.name == "bash"
-                && !call.output.contains("exit")
-                && call.output.lines().count() <= 5;
+                && call.output.lines().nth(5).is_none()
+                && !call.output.contains("exit");
             let has_no_result = call.outcome == Outcome::Failed && call.exit_code.is_none();
             if has_no_result && (was_blocked || self.cut_calls.contains(id)) {
                 return self.out.withdraw(id);
