@@ -198,23 +198,38 @@ impl Index {
 
     /// The paths whose entry or flags differ.
     pub(crate) fn differences(&self, other: &Self) -> Vec<RepoPath> {
-        let (mut ours, mut theirs) = (self.records().peekable(), other.records().peekable());
+        let (mut ours, mut theirs) = (0..self.starts.len(), 0..other.starts.len());
         let mut paths = Vec::new();
         loop {
-            let order = match (ours.peek(), theirs.peek()) {
+            // Most records are the same to the byte, and a stretch of them is passed at once.
+            const STRETCH: usize = 32;
+            if ours.len().min(theirs.len()) > STRETCH
+                && self.stretch(ours.start, STRETCH) == other.stretch(theirs.start, STRETCH)
+            {
+                ours.start += STRETCH;
+                theirs.start += STRETCH;
+                continue;
+            }
+            let a = ours.clone().next().map(|position| self.record(position));
+            let b = theirs.clone().next().map(|position| other.record(position));
+            let order = match (a, b) {
                 (None, None) => return paths,
                 (Some(a), Some(b)) => a.path().cmp(b.path()),
                 (Some(_), None) => Ordering::Less,
                 (None, Some(_)) => Ordering::Greater,
             };
-            match (
-                ours.next_if(|_| order.is_le()),
-                theirs.next_if(|_| order.is_ge()),
-            ) {
+            ours.start += usize::from(order.is_le());
+            theirs.start += usize::from(order.is_ge());
+            match (a.filter(|_| order.is_le()), b.filter(|_| order.is_ge())) {
                 (Some(a), Some(b)) if a.says_the_same_as(b) => {}
                 (a, b) => paths.extend(a.or(b).map(|record| RepoPath::new(record.path()))),
             }
         }
+    }
+
+    /// The bytes of `count` records. One more must follow them.
+    fn stretch(&self, first: usize, count: usize) -> &[u8] {
+        &self.bytes[self.starts[first]..self.starts[first + count]]
     }
 
     /// A file written in the index's own second may have changed again with no sign in its times.

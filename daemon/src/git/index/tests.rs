@@ -182,3 +182,39 @@ fn an_index_that_is_cut_short_is_refused_or_loses_only_extensions() {
         }
     });
 }
+
+#[test]
+fn a_large_index_is_written_whole_and_its_differences_are_gits() {
+    const ENTRIES: usize = 30_000;
+    let repository = ScratchRepository::new(&format!(
+        r#"git init -q; for text in one two; do echo $text >$text; done; git add one two; id=$(git hash-object one)
+        seq -f "100644 $id	folder/file%05g" 0 {} | git update-index --index-info; git commit -qm base"#,
+        ENTRIES - 1
+    ));
+    let git = repository.git();
+    let read = || git.read_index(repository.top.path()).unwrap();
+    let before = read();
+    let other = before.slot(&RepoPath::new("two"));
+    // Squares lie at every distance from one another, and from the start of a stretch.
+    let squares = (0..).map(|n| n * n).take_while(|square| *square < ENTRIES);
+    let change = |(nth, number): (usize, usize)| {
+        let (suffix, slot) = match nth % 3 {
+            0 => ("", None),
+            1 => ("", other.clone()),
+            _ => ("-new", other.clone()),
+        };
+        let path = RepoPath::new(format!("folder/file{number:05}{suffix}"));
+        let checkout = None;
+        (path, IndexChange { slot, checkout })
+    };
+    let changes: BTreeMap<_, _> = squares.enumerate().map(change).collect();
+    git.write_index(&before, &changes, &git.git_dir.join("ours"))
+        .unwrap();
+
+    let staged = repository
+        .sh("mv .git/ours .git/index; git fsck --no-dangling >&2; git diff --cached --name-only --no-renames");
+    let staged: Vec<_> = staged.lines().map(RepoPath::new).collect();
+    assert_eq!(staged, changes.into_keys().collect::<Vec<_>>());
+    assert_eq!(read().differences(&before), staged);
+    assert_eq!(before.differences(&read()), staged);
+}

@@ -1,7 +1,7 @@
 //! What each system offers to make a write last.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use rustix::io::Errno;
@@ -11,7 +11,7 @@ use rustix::io::Errno;
 /// On ext4 it is several times quicker than many syncs of single files, unless other programs have much to write.
 #[cfg(target_os = "linux")]
 pub(in crate::system) fn write_out_in_bulk(paths: &[PathBuf]) -> bool {
-    use crate::system::Stamp;
+    use crate::system::{Stamp, side_by_side};
     use std::os::unix::fs::MetadataExt;
 
     const FEWEST_PATHS: usize = 8;
@@ -24,10 +24,15 @@ pub(in crate::system) fn write_out_in_bulk(paths: &[PathBuf]) -> bool {
         return false;
     };
     let device = any.metadata().ok().map(|metadata| metadata.dev());
-    let mut stamps = paths.iter().filter_map(|path| Stamp::at(path));
-    stamps.all(|stamp| Some(stamp.device) == device)
-        && rustix::fs::fstatfs(&any).is_ok_and(|found| found.f_type as u32 == super::EXT)
-        && rustix::fs::syncfs(&any).is_ok()
+    if !rustix::fs::fstatfs(&any).is_ok_and(|found| found.f_type as u32 == super::EXT) {
+        return false;
+    }
+    let holds_all = || {
+        let mut stamps = paths.iter().filter_map(|path| Stamp::at(path));
+        stamps.all(|stamp| Some(stamp.device) == device)
+    };
+    let (synced, holds_all) = side_by_side(|| rustix::fs::syncfs(&any), holds_all);
+    synced.is_ok() && holds_all
 }
 
 /// What all programs have yet to write out.
@@ -50,6 +55,49 @@ pub(in crate::system) fn write_out_in_bulk(_: &[PathBuf]) -> bool {
 pub(in crate::system) fn write_out_everything() {
     rustix::fs::sync();
 }
+
+/// Lets the drive begin on a large file while the rest is being written. The file must still be written out.
+pub(crate) struct EagerWriter<'a> {
+    file: &'a File,
+    unsent: usize,
+}
+
+impl<'a> EagerWriter<'a> {
+    const PORTION: usize = 1 << 20;
+
+    pub(crate) fn new(file: &'a File) -> Self {
+        Self { file, unsent: 0 }
+    }
+}
+
+impl Write for EagerWriter<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let room = Self::PORTION - self.unsent;
+        let count = self.file.write(&bytes[..bytes.len().min(room)])?;
+        self.unsent += count;
+        if self.unsent == Self::PORTION {
+            begin_writing_out(self.file);
+            self.unsent = 0;
+        }
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// It does not wait, so a failure is left for the sync to report.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn begin_writing_out(file: &File) {
+    use std::os::fd::AsRawFd;
+    // SAFETY: the descriptor is open, and the call takes only integers.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
+}
+
+#[cfg(not(target_os = "linux"))]
+fn begin_writing_out(_: &File) {}
 
 /// Whether `fsync` also empties the drive's own cache.
 pub(crate) const WRITING_OUT_FLUSHES: bool = !cfg!(target_vendor = "apple");

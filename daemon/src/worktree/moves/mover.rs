@@ -87,8 +87,11 @@ impl Move {
         let returned = blobs::return_wanted(site, &folder.git.unstoppable(), plan);
         let remove = || {
             returned?;
-            system::sync_paths(&[folder.git.git_dir.clone(), folder.path.clone()])?;
-            folder.git.caller.free_after_reply(&folder.staging);
+            let (synced, ()) = side_by_side(
+                || system::sync_paths(&[folder.git.git_dir.clone(), folder.path.clone()]),
+                || folder.git.caller.free_after_reply(&folder.staging),
+            );
+            synced?;
             folder.remove()
         };
         let (outcome, removed) = side_by_side(meanwhile, remove);
