@@ -1,4 +1,4 @@
-//! `install` and `uninstall`. Every host is checked before any is changed.
+//! `install` and `uninstall`. Each host succeeds or fails alone.
 
 use std::process::ExitCode;
 
@@ -10,7 +10,7 @@ use super::{daemon, recover};
 use crate::args::{ConsentArgs, InstallArgs, UninstallArgs};
 use crate::context::Context;
 use crate::hosts::{Adapter, ByHand, Outcome, Setup, program, programs};
-use crate::output::{BOLD, escape, escape_lines, paint};
+use crate::output::{BOLD, RED, escape, escape_lines, paint};
 use crate::render;
 
 #[derive(Serialize)]
@@ -20,6 +20,14 @@ struct Report {
     changed: bool,
     #[serde(flatten)]
     outcome: Outcome,
+    error: Option<Error>,
+}
+
+/// One host's part.
+struct Planned {
+    host: Host,
+    folder: String,
+    setup: Result<Setup, Error>,
 }
 
 pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<ExitCode, Error> {
@@ -31,7 +39,7 @@ pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<ExitCode, 
             "Install one first, or name it, as in `pi-refactor install codex`.",
         ));
     }
-    let reports = carry_out(setups, args.force)?;
+    let reports = carry_out(setups, args.force);
     context.print(&json!({ "hosts": reports }), || {
         describe(&reports, installed).join("\n")
     })?;
@@ -54,7 +62,7 @@ pub(crate) fn uninstall(context: &Context, args: UninstallArgs) -> Result<ExitCo
         context.print(&result, || "This was a dry run: nothing changed.".into())?;
         return Ok(ExitCode::SUCCESS);
     }
-    let reports = carry_out(setups, args.install.force)?;
+    let reports = carry_out(setups, args.install.force);
     let daemon_stopped = daemon::stop(context)?;
     context.warn(purged.as_ref().map_or(&[], |purged| &purged.warnings));
     let result = json!({ "hosts": reports, "daemon_stopped": daemon_stopped, "purged": purged });
@@ -75,8 +83,8 @@ pub(crate) fn uninstall(context: &Context, args: UninstallArgs) -> Result<ExitCo
 fn plan(
     args: &InstallArgs,
     work_out: fn(Adapter) -> Result<Setup, Error>,
-) -> Result<Vec<Setup>, Error> {
-    let mut setups = Vec::new();
+) -> Result<Vec<Planned>, Error> {
+    let mut plans = Vec::new();
     for program in programs() {
         let is_named = args.hosts.contains(&program.host());
         if !is_named && !args.hosts.is_empty() {
@@ -84,33 +92,48 @@ fn plan(
         }
         let adapter = program.adapter()?;
         if is_named || adapter.host_is_present() {
-            let setup = work_out(adapter)?;
-            setup.check(args.force)?;
-            setups.push(setup);
+            plans.push(Planned {
+                host: adapter.host,
+                folder: adapter.folder.display().to_string(),
+                setup: work_out(adapter).and_then(|setup| setup.check(args.force).map(|()| setup)),
+            });
         }
     }
-    Ok(setups)
+    match &plans[..] {
+        // The only host's refusal is the command's.
+        [
+            Planned {
+                setup: Err(error), ..
+            },
+        ] => Err(error.clone()),
+        _ => Ok(plans),
+    }
 }
 
-fn carry_out(setups: Vec<Setup>, force: bool) -> Result<Vec<Report>, Error> {
+fn carry_out(plans: Vec<Planned>, force: bool) -> Vec<Report> {
     let mut reports = Vec::new();
-    for setup in setups {
-        let host = setup.adapter.host;
-        let folder = setup.adapter.folder.display().to_string();
-        let outcome = setup.carry_out(force)?;
+    for plan in plans {
+        let (outcome, error) = match plan.setup.and_then(|setup| setup.carry_out(force)) {
+            Ok(outcome) => (outcome, None),
+            Err(error) => (Outcome::default(), Some(error)),
+        };
         reports.push(Report {
-            host,
-            folder,
+            host: plan.host,
+            folder: plan.folder,
             changed: outcome.changed_something(),
             outcome,
+            error,
         });
     }
-    Ok(reports)
+    reports
 }
 
 /// The report is the result even if a host is left unfinished, so that is a status and not an error.
 fn exit_code(reports: &[Report]) -> ExitCode {
-    if reports.iter().all(|report| report.outcome.is_complete()) {
+    if reports
+        .iter()
+        .all(|report| report.error.is_none() && report.outcome.is_complete())
+    {
         ExitCode::SUCCESS
     } else {
         ExitCode::FAILURE
@@ -122,6 +145,11 @@ fn describe(reports: &[Report], verdict: fn(&Report) -> String) -> Vec<String> {
     for report in reports {
         let outcome = &report.outcome;
         let title = paint(BOLD, program(report.host).title());
+        if let Some(Error { message, hint, .. }) = &report.error {
+            let (failed, message) = (paint(RED, "failed."), escape(message));
+            lines.push(format!("{title}: {failed} {message}\n  {}", escape(hint)));
+            continue;
+        }
         lines.push(match &outcome.read_only {
             Some(path) => format!(
                 "{title}: left as it is, since {} is read-only.",

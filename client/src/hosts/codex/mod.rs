@@ -43,13 +43,16 @@ impl Program for Codex {
         let patient = adapter.handler_with("timeout", Adapter::COMMAND_TIMEOUT_SECONDS);
         // Three seconds is the most that Codex gives this event.
         let brief = adapter.handler_with("timeout", 3);
+        // Users have approved these four as they are, and Codex would skip a changed one.
         let handlers = vec![
-            ("SessionStart", uncut),
-            ("UserPromptSubmit", patient),
-            ("Stop", adapter.handler()),
-            ("Interrupt", brief),
+            ("SessionStart", adapter.bare_handler(uncut)),
+            ("UserPromptSubmit", adapter.bare_handler(patient)),
+            ("Stop", adapter.bare_handler(adapter.handler())),
+            ("Interrupt", adapter.bare_handler(brief)),
         ];
-        adapter.hook_into("hooks.json", handlers).positions_matter = true;
+        let hooks = adapter.hook_into("hooks.json", handlers);
+        hooks.positions_matter = true;
+        hooks.needs_plain_utf8 = true;
         Ok(adapter)
     }
 

@@ -15,6 +15,10 @@ static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/hosts");
 /// In Markdown, stands for the binary as a shell would take it.
 const BINARY_PLACEHOLDER: &str = "{{binary}}";
 
+/// Ends a hook's command. A host shows a hook's failure at every prompt, or denies the tool call for it, and settings
+/// get shared with machines where the binary is missing or old. `cat` takes the input, as a broken pipe is a failure too.
+pub(super) const QUIETLY: &str = " 2>/dev/null || cat >/dev/null || true";
+
 pub(crate) struct Adapter {
     pub host: Host,
     /// The host's own settings folder.
@@ -70,7 +74,7 @@ impl Adapter {
         self.files.insert(self.folder.join(name), text);
     }
 
-    /// A hook's definition that runs us.
+    /// A hook's definition that runs us, and never fails.
     pub(crate) fn handler(&self) -> Value {
         json!({ "type": "command", "command": self.hook_command() })
     }
@@ -78,6 +82,12 @@ impl Adapter {
     pub(crate) fn handler_with(&self, field: &str, value: u32) -> Value {
         let mut handler = self.handler();
         handler[field] = value.into();
+        handler
+    }
+
+    /// The same, but it fails where the binary is missing.
+    pub(crate) fn bare_handler(&self, mut handler: Value) -> Value {
+        handler["command"] = self.bare_command().into();
         handler
     }
 
@@ -92,10 +102,15 @@ impl Adapter {
             file: self.folder.join(file),
             handlers,
             positions_matter: false,
+            needs_plain_utf8: false,
         })
     }
 
     pub(crate) fn hook_command(&self) -> String {
+        self.bare_command() + QUIETLY
+    }
+
+    fn bare_command(&self) -> String {
         format!("{} hook {}", self.shell_binary(), self.host.name())
     }
 

@@ -16,7 +16,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
 }
 
 /// Replaces the content in one step. A symbolic link stays one, and the file keeps its owner and permissions.
-pub(crate) fn write(path: &Path, text: &str) -> Result<(), Error> {
+pub(crate) fn write(path: &Path, content: &[u8]) -> Result<(), Error> {
     let attempt = || {
         let target = if path.is_symlink() {
             path.canonicalize()?
@@ -26,7 +26,7 @@ pub(crate) fn write(path: &Path, text: &str) -> Result<(), Error> {
         let folder = target.parent().expect("a file is in a folder");
         fs::create_dir_all(folder)?;
         let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-        staged.write_all(text.as_bytes())?;
+        staged.write_all(content)?;
         if let Ok(old) = fs::metadata(&target) {
             #[cfg(unix)]
             {

@@ -3,6 +3,7 @@
 mod adapter;
 mod check;
 mod disk;
+mod encoding;
 pub(super) mod folders;
 mod program;
 mod receipt;

@@ -37,7 +37,7 @@ impl Receipt {
                 "Set HOME to a UTF-8 name for it.",
             )
         })?;
-        disk::write(&Self::path(folder), &format!("{text}\n"))
+        disk::write(&Self::path(folder), format!("{text}\n").as_bytes())
     }
 
     pub(crate) fn paths<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = PathBuf> + 'a {

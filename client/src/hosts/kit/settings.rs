@@ -7,9 +7,11 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstObjectProp, CstRo
 use pi_refactor_protocol::{Code, Error, Host};
 use serde_json::{Value, json};
 
+use super::adapter::QUIETLY;
 use super::disk;
+use super::encoding::Encoding;
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+const ONLY_JSON: &str = "The host ignores a file with a comment or a trailing comma";
 
 pub(crate) struct Hooks {
     pub host: Host,
@@ -18,13 +20,16 @@ pub(crate) struct Hooks {
     pub handlers: Vec<(&'static str, Value)>,
     /// The host remembers an approval by a hook's position. An empty group then holds the place of ours when it goes.
     pub positions_matter: bool,
+    /// The host ignores a file in any other encoding, or with a byte order mark.
+    pub needs_plain_utf8: bool,
 }
 
 /// A settings file as parsed, which can be edited in place.
 pub(crate) struct Settings {
     path: PathBuf,
     /// `None` if there is no such file.
-    original: Option<String>,
+    original: Option<Vec<u8>>,
+    encoding: Encoding,
     root: CstRootNode,
 }
 
@@ -40,21 +45,21 @@ impl Settings {
         let text = settings.root.to_string();
         if !text.trim().is_empty() {
             serde_json::from_str::<Value>(&text)
-                .map_err(|error| unusable(path, &error.to_string()))?;
+                .map_err(|error| unusable(path, &format!("{error}. {ONLY_JSON}")))?;
         }
         Ok(settings)
     }
 
-    fn read_with_comments(path: &Path) -> Result<Self, Error> {
-        let original = disk::read(path)?.map(String::from_utf8).transpose();
-        let original = original.map_err(|_| unusable(path, "it is not UTF-8"))?;
-        let text = original.as_deref().unwrap_or_default();
-        let text = text.trim_start_matches(BYTE_ORDER_MARK);
-        let root = CstRootNode::parse(text, &ParseOptions::default())
+    pub(super) fn read_with_comments(path: &Path) -> Result<Self, Error> {
+        let original = disk::read(path)?;
+        let (encoding, text) = Encoding::decode(original.as_deref().unwrap_or_default())
+            .ok_or_else(|| unusable(path, "it is not text"))?;
+        let root = CstRootNode::parse(&text, &ParseOptions::default())
             .map_err(|error| unusable(path, &error.to_string()))?;
         Ok(Self {
             path: path.to_owned(),
             original,
+            encoding,
             root,
         })
     }
@@ -67,19 +72,20 @@ impl Settings {
         self.root.to_serde_value().unwrap_or_default()
     }
 
-    /// The new text, if an edit changed it.
-    pub(crate) fn edited(&self) -> Option<String> {
-        let original = self.original.as_deref().unwrap_or_default();
-        let mark = if original.starts_with(BYTE_ORDER_MARK) {
-            BYTE_ORDER_MARK
-        } else {
-            ""
-        };
-        Some(format!("{mark}{}", self.root)).filter(|text| text != original)
+    /// The new content, if an edit changed it.
+    pub(crate) fn edited(&self) -> Option<Vec<u8>> {
+        let content = self.encoding.encode(&self.root.to_string());
+        (content != self.original.as_deref().unwrap_or_default()).then_some(content)
     }
 
     /// Ours go last, and later keep their place.
-    pub(crate) fn add(&self, hooks: &Hooks) -> Result<(), Error> {
+    pub(crate) fn add(&mut self, hooks: &Hooks) -> Result<(), Error> {
+        if hooks.needs_plain_utf8 {
+            if self.encoding == Encoding::Mixed {
+                return Err(unusable(&self.path, "it is not UTF-8"));
+            }
+            self.encoding = Encoding::Utf8;
+        }
         let top = self
             .root
             .object_value_or_create()
@@ -170,9 +176,10 @@ impl Hooks {
                 .file_name()
                 .is_some_and(|name| name.to_string_lossy().starts_with("pi-refactor"))
         };
+        let command = bare(command);
         self.handlers
             .iter()
-            .any(|(_, handler)| handler["command"] == command)
+            .any(|(_, handler)| handler["command"].as_str().map(bare) == Some(command))
             || matches!(shlex::split(command).as_deref(),
                 Some([.., binary, hook, host]) if is_ours(binary) && hook == "hook" && host == self.host.name())
     }
@@ -200,27 +207,32 @@ fn is_vacant(group: &CstObject) -> bool {
 /// Sets our fields, and leaves any that the user added, their timeout, and what they put before our command.
 fn update(handler: &CstObject, wanted: &Value) {
     for (name, value) in wanted.as_object().expect("a handler is an object") {
-        match member(handler, name) {
-            Some(field)
-                if field
-                    .to_serde_value()
-                    .is_some_and(|present| serves(name, &present, value)) => {}
-            Some(field) => field.set_value(input(value)),
-            None => drop(handler.append(name, input(value))),
+        let Some(field) = member(handler, name) else {
+            handler.append(name, input(value));
+            continue;
+        };
+        let present = field.to_serde_value().unwrap_or_default();
+        let updated = updated(name, &present, value);
+        if updated != present {
+            field.set_value(input(&updated));
         }
     }
 }
 
-fn serves(field: &str, present: &Value, wanted: &Value) -> bool {
+fn updated(field: &str, present: &Value, wanted: &Value) -> Value {
     match (field, present, wanted) {
-        ("timeout", Value::Number(_), _) => true,
-        ("command", Value::String(present), Value::String(ours))
-            if present.ends_with(&format!(" {ours}")) =>
-        {
-            true
+        ("timeout", Value::Number(_), _) => present.clone(),
+        ("command", Value::String(present), Value::String(ours)) => {
+            let prefix = bare(present).strip_suffix(bare(ours));
+            let prefix = prefix.filter(|prefix| prefix.ends_with(' '));
+            format!("{}{ours}", prefix.unwrap_or_default()).into()
         }
-        _ => present == wanted,
+        _ => wanted.clone(),
     }
+}
+
+fn bare(command: &str) -> &str {
+    command.strip_suffix(QUIETLY).unwrap_or(command)
 }
 
 /// Of two members with one name, the last counts.
@@ -253,6 +265,6 @@ fn input(value: &Value) -> CstInputValue {
 fn unusable(path: &Path, cause: &str) -> Error {
     Code::UnusableSettings.refused(
         format!("{} cannot be read as settings: {cause}.", path.display()),
-        "Correct the file, then run the command again. Nothing was changed.",
+        "Correct the file, then run the command again. Nothing was changed for this host.",
     )
 }

@@ -17,7 +17,7 @@ use super::settings::Settings;
 
 pub(crate) struct Setup {
     pub adapter: Adapter,
-    writes: Vec<(PathBuf, String)>,
+    writes: Vec<(PathBuf, Vec<u8>)>,
     removals: Vec<PathBuf>,
     /// In the way, and not as we wrote them.
     pub foreign: Vec<PathBuf>,
@@ -113,7 +113,7 @@ impl Setup {
                 None if !path.is_symlink() => {}
                 _ => self.foreign.push(path.clone()),
             }
-            self.writes.push((path.clone(), text.clone()));
+            self.writes.push((path.clone(), text.clone().into()));
         }
         Ok(())
     }
@@ -122,7 +122,7 @@ impl Setup {
         let Some(hooks) = &self.adapter.hooks else {
             return Ok(());
         };
-        let settings = Settings::read(&hooks.file)?;
+        let mut settings = Settings::read(&hooks.file)?;
         settings.add(hooks)?;
         self.after.created_settings = self.before.created_settings || !settings.exists();
         if let Some(text) = settings.edited() {
@@ -135,7 +135,7 @@ impl Setup {
         let Some(hooks) = &self.adapter.hooks else {
             return Ok(());
         };
-        let settings = Settings::read(&hooks.file)?;
+        let settings = Settings::read_with_comments(&hooks.file)?;
         settings.remove(hooks);
         let is_our_file = self.before.created_settings && !hooks.file.is_symlink();
         let stays = !is_our_file || settings.value() != json!({});
@@ -146,7 +146,7 @@ impl Setup {
     }
 
     /// With no text, the file goes.
-    fn rewrite_settings(&mut self, text: Option<String>) {
+    fn rewrite_settings(&mut self, text: Option<Vec<u8>>) {
         let hooks = self.adapter.hooks.as_ref().expect("the hooks were edited");
         if disk::read_only_part(&hooks.file).is_some() {
             self.by_hand = Some(ByHand {
@@ -206,14 +206,14 @@ impl Setup {
             let files = self.foreign_names();
             return Err(Code::FileNotOurs.refused(
                 format!("pi-refactor did not write {files}, or it was edited since."),
-                "With --force it is renamed and kept, and ours takes its place. Nothing was changed.",
+                "With --force it is renamed and kept, and ours takes its place. Nothing was changed for this host.",
             ));
         }
         for (path, _) in &self.writes {
             if path.is_symlink() && !path.exists() && !self.foreign.contains(path) {
                 return Err(Code::SettingsNotWritable.refused(
                     format!("{} is a link to a file that does not exist.", name(path)),
-                    "Make it a file that you can write, then run the command again. Nothing was changed.",
+                    "Make it a file that you can write, then run the command again. Nothing was changed for this host.",
                 ));
             }
         }

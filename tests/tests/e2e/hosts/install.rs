@@ -134,28 +134,99 @@ fn linked_settings_stay_linked_and_keep_their_mode() {
 }
 
 #[test]
-fn settings_that_cannot_be_merged_stop_every_host() {
+fn settings_that_cannot_be_merged_stop_only_their_host() {
     for (spoil, cause) in [
         ("echo '{\"a\": 1\n\"b\": 2}' > settings.json", "line 2"),
         ("echo '{} // mine' > settings.json", "line 1"),
+        ("echo '{\"a\": 1,}' > settings.json", "trailing comma"),
         ("echo '[]' > settings.json", "holds no object"),
         (
             "echo '{\"hooks\": {\"Stop\": {}}}' > settings.json",
             "`hooks.Stop` is not a list",
         ),
-        ("printf '\\xff\\xfe{\\0}\\0' > settings.json", "not UTF-8"),
+        ("printf '\\xff\\xfe{\\0}' > settings.json", "not text"),
+        ("mkdir settings.json", "Could not read"),
         ("ln -s gone settings.json", "does not exist"),
     ] {
         let lab = lab_without_hosts();
         lab.sh(&format!("mkdir ~/.claude; cd ~/.claude; {spoil}"));
-        let before = files_in_home(&lab);
-        let error = lab.ask_error(3, &INSTALL_ALL);
+        let claudes_files = || lab.sh("find ~/.claude -type f -exec cksum {} +");
+        let before = claudes_files();
+        let alone = lab.run(&["--json", "install", "claude"]).json();
+        let message = alone["error"]["message"].as_str().unwrap();
+        assert!(message.contains(cause), "{alone}");
+
+        let ran = lab.run(&INSTALL_ALL);
         assert!(
-            error["message"].as_str().unwrap().contains(cause),
-            "{error}"
+            ran.status == Some(1) && ran.stdout.contains(cause),
+            "{ran:?}"
         );
-        assert_eq!(files_in_home(&lab), before);
+        assert_eq!(ran.stdout.matches(": installed in").count(), 3, "{ran:?}");
+        let again = lab.run(&["--json", "install"]).json();
+        let errors = json!([null, null, null, alone["error"]]);
+        assert_eq!(column(&again, "error"), errors);
+        assert_eq!(claudes_files(), before);
+
+        lab.run(&["uninstall"]);
+        assert_eq!(lab.sh("cd; find .pi .codex .config -type f"), "");
     }
+}
+
+#[test]
+fn settings_keep_their_encoding_unless_the_host_cannot_read_it() {
+    let text = "{\n  \"description\": \"caf\u{e9}\"\n}\n";
+    let marked = format!("\u{feff}{text}");
+    let utf16: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let latin1: Vec<_> = text.chars().map(|character| character as u8).collect();
+    for (content, is_unicode) in [(marked.into_bytes(), true), (utf16, true), (latin1, false)] {
+        let lab = lab_without_hosts();
+        let bytes = |file| std::fs::read(lab.home.join(file)).unwrap();
+        put(&lab, SETTINGS, &content);
+        put(&lab, ".codex/hooks.json", &content);
+        let installed = lab.run(&["--json", "install"]).json();
+        assert_eq!(column(&installed, "changed"), json!([is_unicode, true]));
+        lab.ask(&["uninstall"]);
+        assert_eq!(bytes(SETTINGS), content);
+        let for_codex = if is_unicode { text.into() } else { content };
+        assert_eq!(bytes(".codex/hooks.json"), for_codex);
+    }
+}
+
+#[test]
+fn uninstall_takes_our_hooks_from_settings_that_have_gained_a_comment() {
+    let lab = lab_without_hosts();
+    put(&lab, SETTINGS, "{\n  \"a\": 1\n}\n");
+    lab.ask(&["install", "claude"]);
+    put(&lab, SETTINGS, get(&lab, SETTINGS) + "// mine\n");
+    lab.ask(&["uninstall"]);
+    assert_eq!(get(&lab, SETTINGS), "{\n  \"a\": 1\n}\n// mine\n");
+}
+
+#[test]
+fn a_hook_is_quiet_where_the_binary_is_missing_or_too_old() {
+    let lab = lab_without_hosts();
+    let link = lab.top.join("bin/pi-refactor");
+    std::os::unix::fs::symlink(binary(), &link).unwrap();
+    lab.ask(&["install", "claude", "copilot"]);
+    let hooks = |file| serde_json::from_str::<Value>(&get(&lab, file)).unwrap()["hooks"].take();
+    let (claude, copilot) = (hooks(SETTINGS), hooks(".copilot/hooks/pi-refactor.json"));
+    let of_claude = claude.as_object().unwrap().values();
+    let of_copilot = copilot.as_object().unwrap().values();
+    let commands: Vec<_> = of_claude
+        .map(|groups| &groups[0]["hooks"][0]["command"])
+        .chain(of_copilot.map(|handlers| &handlers[0]["bash"]))
+        .collect();
+    let assert_quiet = || {
+        for command in &commands {
+            put(&lab, "hook", command.as_str().unwrap());
+            let more_than_a_pipe_holds = "set -o pipefail; printf %200000s '' | sh ~/hook 2>&1";
+            assert_eq!(lab.sh(more_than_a_pipe_holds), "");
+        }
+    };
+    program(&lab, "pi-refactor", "echo unknown command >&2; exit 2");
+    assert_quiet();
+    std::fs::remove_file(link).unwrap();
+    assert_quiet();
 }
 
 #[test]
@@ -248,6 +319,12 @@ fn a_timeout_and_a_prefix_that_the_user_gave_our_hooks_stay() {
         .replace("\"command\": \"", "\"command\": \"TZ=UTC ");
     assert!(tuned.contains("1800") && tuned.contains("TZ=UTC"));
     put(&lab, SETTINGS, &tuned);
+    lab.ask(&["install", "claude"]);
+    assert_eq!(get(&lab, SETTINGS), tuned);
+
+    let as_released = tuned.replace(" 2>/dev/null || cat >/dev/null || true", "");
+    assert_ne!(as_released, tuned);
+    put(&lab, SETTINGS, &as_released);
     lab.ask(&["install", "claude"]);
     assert_eq!(get(&lab, SETTINGS), tuned);
     lab.ask(&["uninstall", "claude"]);
