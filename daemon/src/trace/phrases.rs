@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::patterns::{any_of, is_among};
+use super::patterns::{any_of, is_among, words_of};
 use super::records::{Call, Kind};
 
 const NO_OUTPUT: [&str; 3] = [
@@ -72,13 +72,6 @@ impl Call {
             _ => None,
         }
     }
-}
-
-fn words_of(name: &str) -> Vec<String> {
-    static WORD: LazyLock<Regex> = LazyLock::new(|| any_of(&["[A-Z]?[a-z]+", "[A-Z]+"]));
-    WORD.find_iter(name)
-        .map(|word| word.as_str().to_ascii_lowercase())
-        .collect()
 }
 
 /// A line that the host added to a tool's output, to say how it ended.

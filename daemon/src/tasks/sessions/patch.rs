@@ -1,10 +1,11 @@
-//! What a restart took back, as a diff that the next attempt can read. Nothing is ever restored from it.
+//! What a restart took back, as a diff that the next attempt can read. It is masked, so nothing is ever restored from it.
 
 use std::fs;
 use std::path::Path;
 
 use crate::error::{Attempted, Result};
 use crate::store::{BlobId, diff_lines};
+use crate::trace::scrub;
 use crate::worktree::{Backup, Content, Snapshot, Worktree};
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -28,13 +29,20 @@ pub(super) fn abandoned_patch(worktree: &Worktree, backup: &Backup) -> Result<Ve
         let file = path.under(&worktree.git.root);
         let old = text_of(at_base, |_| fs::read(&file).attempted("read", &file))?;
         let new = text_of(abandoned, |blob| worktree.store.read_blob(blob))?;
-        patch.extend(diff_lines(&path.under(Path::new("")), &old, &new).unwrap_or_default());
+        let name = scrub(path.to_string());
+        patch
+            .extend(diff_lines(Path::new(&name), &masked(&old), &masked(&new)).unwrap_or_default());
     }
     if left_out > 0 {
         let id = &backup.id;
         patch.extend(format!("\nLarge or ignored files left out: {left_out}. See `pi-refactor recover diff {id}`.\n").bytes());
     }
     Ok(patch)
+}
+
+/// Each side is masked whole, since a hunk may lie inside a private key and lack the line that says so.
+fn masked(bytes: &[u8]) -> Vec<u8> {
+    scrub(String::from_utf8_lossy(bytes).into_owned()).into_bytes()
 }
 
 fn text_of(content: &Content, read: impl FnOnce(BlobId) -> Result<Vec<u8>>) -> Result<Vec<u8>> {

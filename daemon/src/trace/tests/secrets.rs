@@ -4,6 +4,7 @@ use super::super::secrets::{mask, scrub};
 
 /// Made up. Keys are put together here so that scanners do not take this file for a leak.
 const BODY: &str = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6";
+const HEX: &str = "5d41402abc4b2a76b9719d911017c592";
 
 #[test]
 fn secrets_are_masked_and_their_surroundings_stay() {
@@ -35,6 +36,30 @@ fn secrets_are_masked_and_their_surroundings_stay() {
         ("curl -u alice:@ x", "hunter2".into()),
         ("login --password @ --quiet", "letmein".into()),
         ("//example.com/:_authToken=@", BODY.into()),
+        ("AZURE_OPENAI_KEY=@", HEX.into()),
+        ("SUPABASE_SERVICE_ROLE_KEY: @", BODY.into()),
+        (
+            "{ mapsKey: '@' }",
+            "3f2b8c1e-77aa-4d09-b1c4-5e6f7a8b9c0d".into(),
+        ),
+        ("Ocp-Apim-Subscription-Key: @", HEX.into()),
+        ("DEPLOY_KEY=@", "qwhzkrmvbnxlpdtsgfjc".into()),
+        ("https://example.com/?key=@&page=2", HEX.into()),
+        ("TOKEN_FOR_CI=@", HEX.into()),
+        ("DEVOPS_PAT=@", BODY.into()),
+        ("secret: @", "qwhzkrmvbnxlpdtsgfjc".into()),
+        ("DB_PASSWORD_PROD=@", "letmein".into()),
+        ("DB_PW=@; run", "let&me;in".into()),
+        ("USER=me PASS=@ run", "letmein".into()),
+        ("  POSTGRES_PASSWORD: @\r\n", "mysecretpassword".into()),
+        ("password = @ # mine", "correct-horse".into()),
+        ("host=db password=@ user=app", "correct_horse".into()),
+        ("Server=db;Pwd=@;Uid=app", "letmein".into()),
+        ("mysql -u app -p@ shop", "letmein".into()),
+        ("sshpass -p '@' ssh db", "letmein".into()),
+        ("CREATE USER app WITH PASSWORD '@';", "letmein".into()),
+        ("machine db login app password @", "letmein".into()),
+        ("<password>@</password>", "letmein".into()),
     ];
     for (template, secret) in keys.into_iter().chain(others) {
         let with = |value: &str| template.replace('@', value).replace('\u{1}', "@");
@@ -71,6 +96,22 @@ fn hashes_ids_code_and_placeholders_stay() {
         "password: string;",
         "if token == other {",
         "max_tokens=4096",
+        "SORT_KEY=created_at",
+        "STORAGE_KEY = 'app.userSettingsPanel.v2'",
+        "CACHE_KEY=5d41402abc4b2a76b9719d911017c592",
+        "key: 5d41402abc4b2a76b9719d911017c592",
+        "monkey=5d41402abc4b2a76b9719d911017c592",
+        "token_hash=5d41402abc4b2a76b9719d911017c592",
+        "PASSWORD_FILE=/run/secrets/database",
+        "PASSWORD_MIN_LENGTH=twelve",
+        "self.password = new_password",
+        "password = form.secret",
+        "    password: SecretStr",
+        "{ password: hashed, name }",
+        "invalid password: must be longer",
+        "--- PASS: TestLogin",
+        "PWD=/home/app",
+        "mysql -u app -p shop",
         "unexpected token: src/app.ts:12:4",
         "TOKEN=$GITHUB_TOKEN ./deploy",
         "https://user:${PASSWORD}@example.com",

@@ -88,3 +88,25 @@ fn a_second_restart_of_one_session_still_tells_what_the_first_took_back() {
         "{evidence}"
     );
 }
+
+#[test]
+fn the_patch_for_the_next_agent_is_masked_and_the_users_own_diff_is_exact() {
+    let lab = project(
+        "(echo '-----BEGIN PRIVATE' 'KEY-----'; seq -f 'AAAABBBBCCCCDDDD%g' 20) >pem; git add pem; git commit -qm pem",
+    );
+    let mut session = Session::start(&lab, "s");
+    let edits = "echo DB_PASSWORD=letmein >>a; echo AAAABBBBCCCCDDDD21 >>pem; echo plain >>pem";
+    session.turn("Fix a.", edits);
+    session.restart(&[]);
+    let patch = lab.sh("cat .git/pi-refactor/packets/*.patch");
+    assert!(patch.contains("+DB_PASSWORD=[masked]") && patch.contains("+plain"));
+    assert_eq!(
+        lab.sh("grep -rlE 'letmein|AAAABBBB' .git/pi-refactor/packets || true"),
+        ""
+    );
+    let exact = lab.ask(&["recover", "diff"]).to_string();
+    assert!(
+        exact.contains("letmein") && exact.contains("DDDD21"),
+        "{exact}"
+    );
+}

@@ -1,4 +1,6 @@
-//! Masks secrets in tools' text. A secret is known by its shape or by its name, never by entropy, so hashes stay.
+//! Masks secrets in tools' text. A secret is known by its shape or by its name, never by entropy alone, so hashes stay.
+
+mod named;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -39,19 +41,22 @@ const PREFIXED: &[(&str, &str)] = &[
     ),
 ];
 
-/// How the names of secret variables, fields and options end.
-const NAMES: &str = r"(?:secret|token|passw(?:or)?d|passphrase|credentials?|_pass|_pwd|_auth|(?:api|access|private|secret|signing|encryption|master|account|license)[_-]?key(?:_base)?)";
+/// What stands before a password where no sign gives it its name: in SQL, XML, `.netrc`, a Dockerfile and some commands.
+const PASSWORD_LEADS: &str = r"(?:IDENTIFIED BY|identified by|PASSWORD) '|<[Pp]assword>|(?-u:\b)(?:login [^ \n]+ password |ENV [A-Z_]*PASSWORD |requirepass |sshpass -p ?|mysql[a-z]* (?:[^ \n|;&]+ ){0,8}-p)";
 
 /// Each suspect holds one of these. Short lists of plain text are searched with SIMD, and one long list is not as fast.
 static CLUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let names = "ecret|ECRET|oken|OKEN|pass|Pass|PASS|dential|DENTIAL|_pwd|_PWD|auth|Auth|AUTH|key|Key|KEY|ookie|OOKIE";
+    let names = "ecret|ECRET|oken|OKEN|pass|Pass|PASS|dential|DENTIAL|_pw|_PW|;Pwd|;PWD|;pwd|auth|Auth|AUTH|key|Key|KEY|ookie|OOKIE";
     let prefixes: Vec<&str> = PREFIXED
         .iter()
         .flat_map(|(prefixes, _)| prefixes.split('|'))
         .collect();
     let lists = prefixes.chunks(20).map(|list| list.join("|"));
     lists
-        .chain([format!("{names}|://| -u | --user |Bearer ")])
+        .chain([
+            format!("{names}|://| -u | --user |Bearer "),
+            "_pat=|_PAT|_salt|_SALT|IDENTIFIED BY|identified by|mysql".into(),
+        ])
         .map(|list| regex(&list))
         .collect()
 });
@@ -59,10 +64,10 @@ static CLUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 /// Finds the places that may hold a secret. The rules in `secret_at` then look closer.
 static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
     let prefixed = prefixed();
-    let named = format!(r#"(?i-u:{NAMES}|authorization|cookie)\\?["']?[ \t]*(?::=|=>|[=:])"#);
+    let named = named::pattern();
     let option = r"--(?:password|token|api-key|secret|client-secret) | (?:-u|--user) ";
     regex(&format!(
-        r"{prefixed}|PRIVATE KEY(?: BLOCK)?-----|://|{named}|{option}|Bearer "
+        r"{prefixed}|PRIVATE KEY(?: BLOCK)?-----|://|{named}|{option}|Bearer |{PASSWORD_LEADS}"
     ))
 });
 
@@ -136,6 +141,9 @@ fn secret_at(text: &str, suspect: Range<usize>) -> Option<Range<usize>> {
         )
     });
     static BEARER: LazyLock<Regex> = LazyLock::new(|| regex(r"^([A-Za-z0-9._~+/=-]{20,})"));
+    static PASSWORD_LEAD: LazyLock<Regex> =
+        LazyLock::new(|| regex(&format!("^(?:{PASSWORD_LEADS})$")));
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| regex(r#"^["']?([^\s"'<]{4,300})"#));
 
     let (found, rest) = (&text[suspect.clone()], &text[suspect.end..]);
     let group = |pattern: &Regex| {
@@ -158,6 +166,9 @@ fn secret_at(text: &str, suspect: Range<usize>) -> Option<Range<usize>> {
         " -u " | " --user " => {
             group(&USER_PASSWORD).filter(|range| !is_placeholder(&rest[range.clone()]))
         }
+        _ if PASSWORD_LEAD.is_match(found) => {
+            group(&PASSWORD).filter(|range| !is_placeholder(&rest[range.clone()]))
+        }
         _ if found.starts_with("PRIVATE KEY") => PEM_BODY.find(rest).map(|body| body.range()),
         _ if starts("authorization") || starts("cookie") => group(&HEADER),
         _ if is_prefixed(found) => {
@@ -166,7 +177,7 @@ fn secret_at(text: &str, suspect: Range<usize>) -> Option<Range<usize>> {
                 && !text[..suspect.start].ends_with("\\n");
             return (!inside_a_word).then_some(suspect);
         }
-        _ => named_value(found, rest),
+        _ => named::secret(&text[..suspect.start], found, rest),
     }?;
     Some(suspect.end + secret.start..suspect.end + secret.end)
 }
@@ -176,49 +187,6 @@ fn is_prefixed(found: &str) -> bool {
     WHOLE.is_match(found)
 }
 
-/// The value given to a secret's name, unless it reads as code: `token = lexer.next()`, `password: string`.
-fn named_value(name: &str, rest: &str) -> Option<Range<usize>> {
-    let spaced = rest.trim_start_matches([' ', '\t']);
-    let unescaped = spaced.strip_prefix('\\').unwrap_or(spaced);
-    let quote = unescaped.chars().next().filter(|c| matches!(c, '"' | '\''));
-    let tail = if quote.is_some() {
-        &unescaped[1..]
-    } else {
-        spaced
-    };
-    let ends_value = |c: char| match quote {
-        Some(quote) => c == quote || c == '\n',
-        None => c.is_whitespace() || "\"'`,;&".contains(c),
-    };
-    // Bounded, so that a long line full of such names takes linear time.
-    let window = &tail[..tail.floor_char_boundary(4096)];
-    let value = window[..window.find(ends_value).unwrap_or(window.len())].trim_end_matches('\\');
-    if value.len() < 4 || is_placeholder(value) {
-        return None;
-    }
-    let is_upper = !name.bytes().any(|byte| byte.is_ascii_lowercase());
-    let is_setting = name.starts_with("--")
-        || (name.ends_with('=') && spaced.len() == rest.len() && !name.contains(' '));
-    let is_password = name.to_ascii_lowercase().contains("pass");
-    let has_digit = value.bytes().any(|byte| byte.is_ascii_digit());
-    let is_code = value.contains(['(', '[', '{', '<'])
-        || value.starts_with(['=', ':'])
-        || value.ends_with(')');
-    let is_secret = match quote {
-        // The quote ended a string, as in `"password=" + password + "\n"`.
-        Some(_) if value.starts_with([' ', ',']) => false,
-        Some(_) => is_upper || is_password || (value.len() >= 8 && !value.contains(' ')),
-        None if is_setting && is_upper => !value.starts_with('='),
-        None if is_code => false,
-        None if is_setting => {
-            has_digit || name.starts_with("--") || (is_password && !value.contains(['.', '_']))
-        }
-        None => has_digit && value.len() >= if is_password { 6 } else { 12 } && !is_location(value),
-    };
-    let start = rest.len() - tail.len();
-    is_secret.then_some(start..start + value.len())
-}
-
 fn is_placeholder(value: &str) -> bool {
     value.starts_with(['$', '<', '%', '{', '*'])
         || value.starts_with(MASK)
@@ -226,12 +194,4 @@ fn is_placeholder(value: &str) -> bool {
         || ["true", "false", "null", "none", "undefined"]
             .iter()
             .any(|word| value.eq_ignore_ascii_case(word))
-}
-
-/// As in `unexpected token: src/app.ts:12:4`.
-fn is_location(value: &str) -> bool {
-    value.contains('.')
-        && value
-            .rsplit_once(':')
-            .is_some_and(|(_, line)| line.parse::<u32>().is_ok())
 }
