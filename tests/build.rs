@@ -20,6 +20,14 @@ const PROBES: &[(&str, &str)] = &[
         "has_config_hooks",
         "git init -q; git -c hook.a.event=pre-commit -c hook.a.command=true hook run pre-commit",
     ),
+    (
+        "has_relocated_refs",
+        concat!(
+            "PATH='",
+            env!("CARGO_MANIFEST_DIR"),
+            r#"/tools/bin':$PATH; GIT_REFERENCE_BACKEND="files://$PWD" git init -q repository; test -f HEAD"#
+        ),
+    ),
     ("has_strace", "strace -o /dev/null true"),
     (
         "has_reftable",

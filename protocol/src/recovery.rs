@@ -11,7 +11,7 @@ pub struct Backup {
     #[serde(rename = "ref")]
     pub reference: String,
     pub head: String,
-    /// Null if there was no uncommitted work, or the entry has left the stash list.
+    /// Null if there was no uncommitted work, or the stash was dropped.
     pub stash: Option<String>,
 }
 

@@ -115,6 +115,15 @@ impl Lab {
         }
     }
 
+    /// With the git and the jj that `scripts/setup` installs where the system's are too old.
+    pub fn with_newest_tools() -> Self {
+        let mut lab = Self::new();
+        let mut path = workspace().join("tests/tools/bin:").into_os_string();
+        path.push(&lab.env["PATH"]);
+        lab.env.insert("PATH".into(), path);
+        lab
+    }
+
     /// Any program, set to run in the repository with the lab's environment and no stdin.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

@@ -415,7 +415,7 @@ export interface Backup {
   ref: string;
   head: string;
   /**
-   * Null if there was no uncommitted work, or the entry has left the stash list.
+   * Null if there was no uncommitted work, or the stash was dropped.
    */
   stash: string | null;
 }
@@ -1301,7 +1301,7 @@ export interface BackupInfo {
   ref: string;
   head: string;
   /**
-   * Null if there was no uncommitted work, or the entry has left the stash list.
+   * Null if there was no uncommitted work, or the stash was dropped.
    */
   stash: string | null;
   /**

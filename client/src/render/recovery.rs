@@ -225,7 +225,7 @@ pub(crate) fn to_purge(purged: &Purged, now: Timestamp) -> Option<String> {
     }
     if purged.pins > 0 {
         lines.push(format!(
-            "{} in refs/pi-refactor/pins",
+            "{}, named refs/pi-refactor-pin-*",
             count(purged.pins, "pin")
         ));
     }

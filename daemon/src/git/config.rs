@@ -48,11 +48,12 @@ impl Config {
     }
 
     pub(crate) fn is_enabled(&self, key: &str, default: bool) -> bool {
-        self.value(key.as_bytes()).map_or(default, is_true)
+        self.value(key).map_or(default, is_true)
     }
 
-    fn value(&self, key: &[u8]) -> Option<&[u8]> {
-        let last = self.0.iter().rfind(|it| it.key.eq_ignore_ascii_case(key))?;
+    pub(super) fn value(&self, key: &str) -> Option<&[u8]> {
+        let mut settings = self.0.iter();
+        let last = settings.rfind(|it| it.key.eq_ignore_ascii_case(key.as_bytes()))?;
         Some(&last.value)
     }
 
@@ -75,7 +76,7 @@ impl Config {
         let marked = self.named("remote", "promisor").filter(|it| is_true(it.1));
         let marked = marked.map(|(name, _)| name);
         marked
-            .chain(self.value(b"extensions.partialClone"))
+            .chain(self.value("extensions.partialClone"))
             .collect()
     }
 
@@ -109,7 +110,7 @@ impl Config {
 impl Git {
     pub(crate) fn global_rules(&self) -> GlobalRules {
         let environment = &self.caller.environment;
-        let named = |key: &str, default: &str| match self.config.value(key.as_bytes()) {
+        let named = |key: &str, default: &str| match self.config.value(key) {
             Some(path) => expand(path, &self.root, environment),
             None => user_folder(environment).join(default),
         };

@@ -12,15 +12,20 @@ const LONGEST_POINTER: u64 = 1024;
 
 impl Git {
     pub(crate) fn has_lfs_content(&self) -> bool {
-        self.common_dir.join("lfs/objects").exists()
+        self.lfs_objects().exists()
+    }
+
+    fn lfs_objects(&self) -> PathBuf {
+        let storage = self.config.value("lfs.storage").unwrap_or(b"lfs");
+        let storage = self.common_dir.join(storage.to_path_lossy());
+        storage.join("objects")
     }
 
     /// `None` if `hash` is not a content's name.
     pub(crate) fn lfs_file(&self, hash: &str) -> Option<PathBuf> {
         let is_hash = hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
         is_hash.then(|| {
-            self.common_dir
-                .join("lfs/objects")
+            self.lfs_objects()
                 .join(&hash[..2])
                 .join(&hash[2..4])
                 .join(hash)

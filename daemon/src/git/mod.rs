@@ -19,6 +19,7 @@ mod packs;
 mod partial;
 mod process;
 mod program;
+mod ref_storage;
 mod refs;
 mod rules;
 mod stash_list;
@@ -41,7 +42,7 @@ pub(crate) use packs::BareRepository;
 use process::Invocation;
 pub(crate) use refs::RefMove;
 pub(crate) use rules::{ATTRIBUTES, IGNORE};
-pub(crate) use stash_list::{ListLocker, StashEntry};
+pub(crate) use stash_list::StashEntry;
 pub(crate) use status::{Monitor, Status, Tracked, Untracked, no_commit};
 pub(crate) use trees::Listing;
 

@@ -23,16 +23,13 @@ const OPERATIONS: [(&str, &str, &str); 8] = [
     ("BISECT_START", "A bisect", "git bisect reset"),
 ];
 
-/// In a reftable repository these are refs, not files.
-const MAY_BE_REFS: [&str; 2] = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
+/// These are refs, so not always files.
+const REFS: [&str; 2] = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
 
 impl Git {
     pub(crate) fn refuse_during_operation(&self) -> Result<()> {
-        let reftable = self.common_dir.join("reftable").is_dir();
         for (mark, name, way_out) in OPERATIONS {
-            let as_ref = reftable && MAY_BE_REFS.contains(&mark);
-            if self.git_dir.join(mark).exists() || (as_ref && self.resolve_commit(mark)?.is_some())
-            {
+            if self.has_mark(mark)? {
                 let hint = format!("Finish it, or run `{way_out}`.");
                 return Err(
                     Code::OperationInProgress.refused(format!("{name} is in progress."), hint)
@@ -40,5 +37,15 @@ impl Git {
             }
         }
         Ok(())
+    }
+
+    fn has_mark(&self, mark: &str) -> Result<bool> {
+        if !REFS.contains(&mark) {
+            return Ok(self.git_dir.join(mark).exists());
+        }
+        match self.own_ref_files() {
+            Some(folder) => Ok(folder.join(mark).exists()),
+            None => Ok(self.resolve_commit(mark)?.is_some()),
+        }
     }
 }

@@ -66,7 +66,7 @@ impl BareRepository {
         take: impl FnOnce(&mut dyn Read) -> T,
     ) -> Result<T> {
         let reader = self.command("cat-file").args(["blob", id]);
-        reader.begin()?.hold(|_, content| {
+        reader.converse(|_, content| {
             let taken = take(content);
             io::copy(content, &mut io::sink())?;
             Ok(taken)

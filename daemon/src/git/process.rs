@@ -200,16 +200,22 @@ impl<'a> Invocation<'a> {
         }
     }
 
-    /// Starts git, which then waits for its input.
-    pub(super) fn begin(mut self) -> Result<Conversation<'a>> {
+    /// Lends git's input and output to `talk`, then closes them. Any exit status but 0 is an error.
+    pub(super) fn converse<T>(
+        mut self,
+        talk: impl FnOnce(&mut dyn Write, &mut dyn Read) -> io::Result<T>,
+    ) -> Result<T> {
         self.caller.check_cancelled()?;
         self.command.arg(self.name).args(&self.arguments);
         let spawned = system::spawn(self.command.stdin(Stdio::piped()));
-        Ok(Conversation {
-            child: Some(spawned.attempted("run", self.command.get_program())?),
-            name: self.name,
-            caller: self.caller,
-        })
+        let mut child = spawned.attempted("run", self.command.get_program())?;
+        let input = child.stdin.as_mut().expect("it is piped");
+        let outcome = talk(input, child.stdout.as_mut().expect("it is piped"));
+        let output = wait(child, self.caller)?;
+        if !output.status.success() {
+            return Err(failure(self.name, &output));
+        }
+        outcome.attempted("talk to", "git")
     }
 
     pub(super) fn output(mut self) -> Result<Output> {
@@ -237,38 +243,6 @@ impl<'a> Invocation<'a> {
         let output = wait(child, self.caller);
         tracing::debug!(command = self.name, took = ?began.elapsed(), "git");
         output
-    }
-}
-
-/// If it is dropped, git ends with no input.
-pub(super) struct Conversation<'a> {
-    child: Option<Child>,
-    name: &'static str,
-    caller: &'a Caller,
-}
-
-impl Conversation<'_> {
-    /// Lends git's input and output to `talk`, then closes them. Any exit status but 0 is an error.
-    pub(super) fn hold<T>(
-        mut self,
-        talk: impl FnOnce(&mut dyn Write, &mut dyn Read) -> io::Result<T>,
-    ) -> Result<T> {
-        let mut child = self.child.take().expect("it is held only once");
-        let input = child.stdin.as_mut().expect("it is piped");
-        let outcome = talk(input, child.stdout.as_mut().expect("it is piped"));
-        let output = wait(child, self.caller)?;
-        if !output.status.success() {
-            return Err(failure(self.name, &output));
-        }
-        outcome.attempted("talk to", "git")
-    }
-}
-
-impl Drop for Conversation<'_> {
-    fn drop(&mut self) {
-        if let Some(child) = self.child.take() {
-            let _ = wait(child, self.caller);
-        }
     }
 }
 

@@ -61,7 +61,7 @@ impl Git {
 
     /// With no process, where HEAD is a plain file that names a commit, or a branch that is such a file.
     pub(crate) fn plain_head(&self) -> Option<Head> {
-        let head = read_line(&self.git_dir.join("HEAD"))?;
+        let head = read_line(&self.own_ref_files()?.join("HEAD"))?;
         let Some(short) = head.strip_prefix(b"ref: refs/heads/") else {
             return ObjectId::parse(&head).map(|commit| Head {
                 commit,
@@ -77,8 +77,9 @@ impl Git {
     }
 
     /// With no process, where a ref that all worktrees share is a plain file.
-    pub(super) fn plain_ref(&self, name: &RefName) -> Option<ObjectId> {
-        ObjectId::parse(&read_line(&self.common_dir.join(name.to_os_string()))?)
+    fn plain_ref(&self, name: &RefName) -> Option<ObjectId> {
+        let file = self.shared_ref_files()?.join(name.to_os_string());
+        ObjectId::parse(&read_line(&file)?)
     }
 
     /// The refs with these names, or in folders with these names.
@@ -152,24 +153,24 @@ impl Git {
 
     /// Sets refs whatever they held.
     pub(crate) fn set_refs(&self, refs: &BTreeMap<RefName, ObjectId>, reason: &str) -> Result<()> {
-        self.set_refs_and_move(refs, None, reason)
+        let orders = refs
+            .iter()
+            .flat_map(|(name, id)| update_order(name, id.as_str(), ""));
+        self.transact(self.ref_command("update-ref", reason), orders.collect())
     }
 
-    /// Each gets a reflog: `refs/stash` is a list only through its own.
-    pub(super) fn set_refs_and_move(
+    /// Each only if it still has that value.
+    pub(crate) fn delete_refs(
         &self,
-        refs: &BTreeMap<RefName, ObjectId>,
-        moved: Option<&RefMove>,
-        reason: &str,
+        refs: impl IntoIterator<Item = (RefName, ObjectId)>,
     ) -> Result<()> {
-        let settings = refs
-            .iter()
-            .map(|(name, id)| update_order(name, id.as_str(), ""));
-        let orders = settings.chain(moved.map(|moved| self.move_order(moved)));
-        let update = self
-            .ref_command("update-ref", reason)
-            .arg("--create-reflog");
-        self.transact(update, orders.flatten().collect())
+        let deletion = |(name, old)| RefMove {
+            name,
+            old: Some(old),
+            new: None,
+        };
+        let deletions: Vec<_> = refs.into_iter().map(deletion).collect();
+        self.move_refs(&deletions, "pi-refactor")
     }
 
     fn move_order(&self, RefMove { name, old, new }: &RefMove) -> Vec<u8> {

@@ -17,7 +17,7 @@ impl Job<'_> {
     }
 
     pub(super) fn leave_stage(self, request: LeaveStage) -> Result<Stepped> {
-        // What a check wrote is not worth an entry in the user's stash list.
+        // What a check wrote is not worth a place among the repository's objects.
         let settings = &Settings {
             stash: false,
             ..self.settings.clone()

@@ -13,7 +13,7 @@ use crate::system;
 
 pub(super) const RESERVE: &str = "reserve";
 
-/// Enough to write the stash list, the refs and some records again.
+/// Enough to write the refs and some records again.
 const LEAST_BYTES: u64 = 256 << 10;
 
 /// Enough, too, for what stays of most packs.

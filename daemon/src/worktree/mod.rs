@@ -8,13 +8,14 @@
 //! | `moves/` | Plans a move, makes it, and rolls it back |
 //! | `snapshot/` | Looks at the worktree, and stores what it saw |
 //! | `watch/` | Gives git's status, asking only about what may have changed |
-//! | `site`, `scratch`, `disk`, `folding`, `rule_files`, `identity` | The ground that they all stand on |
+//! | `site`, `scratch`, `disk`, `folding`, `rule_files`, `identity`, `pins` | The ground that they all stand on |
 
 mod disk;
 mod folding;
 mod identity;
 mod memories;
 mod moves;
+pub(crate) mod pins;
 mod replay;
 mod rule_files;
 mod scratch;
@@ -34,7 +35,7 @@ pub(crate) use moves::{
     BACKUP_REFS, Backup, BackupId, Backups, Origin, Plan, Scope, Target, has_unsettled_move,
 };
 pub(crate) use replay::{Replay, Span, after_move};
-pub(crate) use snapshot::{Content, Look, PINS, Snapshot, Staged, Survey, Uncaptured};
+pub(crate) use snapshot::{Content, Look, Snapshot, Staged, Survey, Uncaptured};
 
 use self::moves::Move;
 use self::scratch::Scratch;
@@ -70,6 +71,8 @@ impl<'a> Worktree<'a> {
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
         let lock = system::wait_for_lock(&folder.join("turn.lock"), File::try_lock, &git.caller)?;
         let store = Store::open(&git.common_dir, &git.caller)?;
+        // What fails here is tried again by the next request.
+        let _ = pins::hide_pushable(&git, &store);
         let scratch = Scratch::clear(folder.join("scratch"));
         let mut worktree = Self {
             id: WorktreeId::of(&git)?,
@@ -130,7 +133,7 @@ impl<'a> Worktree<'a> {
     /// Keeps a commit that a snapshot stands on from `git gc`.
     pub(crate) fn pin(&self, commit: &ObjectId) -> Result<()> {
         self.git
-            .set_refs(&[snapshot::pin_of(commit)].into(), "pi-refactor pin")
+            .set_refs(&[pins::of(commit)].into(), "pi-refactor pin")
     }
 
     pub(crate) fn changed_files(

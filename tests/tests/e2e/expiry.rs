@@ -53,7 +53,7 @@ fn is_recorded(lab: &Lab, session: &str) -> bool {
 }
 
 fn pinned_subjects(lab: &Lab) -> String {
-    lab.sh("git for-each-ref --format='%(subject)' refs/pi-refactor/pins | sort | xargs")
+    lab.sh("git for-each-ref --format='%(subject)' 'refs/pi-refactor-pin-*' | sort | xargs")
 }
 
 fn store_bytes(lab: &Lab) -> u64 {

@@ -2,14 +2,17 @@
 //!
 //! Tests hold both directions to git's own answers. Git itself unfolds split and sparse indexes.
 
+mod bitmap;
 mod cache_tree;
 #[cfg(fuzzing)]
 pub(super) mod fuzzing;
+mod monitor;
 mod read;
 mod record;
 mod serialize;
 #[cfg(test)]
 mod tests;
+mod untracked_cache;
 mod write;
 
 use std::cmp::{Ordering, Reverse};
@@ -71,6 +74,8 @@ pub(crate) struct Index {
     /// The records in each known folder of the cache's outline. Finding them takes a search apiece.
     outlined: OnceLock<Vec<Range<usize>>>,
     resolve_undo: Option<Vec<u8>>,
+    untracked_cache: Option<Vec<u8>>,
+    monitor_note: Option<Vec<u8>>,
     folding: Folding,
     /// The file that was read. `None` if there was none.
     pub(crate) stamp: Option<Stamp>,
@@ -262,6 +267,11 @@ impl Index {
         let position = self.bisect(|other| other < path.as_bytes());
         (position < self.starts.len() && self.record(position).path() == path.as_bytes())
             .then_some(position)
+    }
+
+    /// Where its records are, or would be. An unmerged path has several.
+    fn positions_of(&self, path: &RepoPath) -> Range<usize> {
+        self.bisect(|other| other < path.as_bytes())..self.bisect(|other| other <= path.as_bytes())
     }
 
     fn inside(&self, folder: &RepoPath) -> Range<usize> {

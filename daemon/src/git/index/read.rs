@@ -27,7 +27,7 @@ impl Git {
             copied
                 .and_then(|_| index.written.map_or(Ok(()), |time| file.set_modified(time)))
                 .attempted("write", &copy)?;
-            self.command("update-index")
+            self.monitored_command("update-index")
                 .private_index(&copy)
                 .args(["--no-split-index", "--force-write-index"])
                 .run()?;
@@ -125,6 +125,8 @@ impl Index {
             match name {
                 b"TREE" => index.cache_tree = Some(content.to_vec()),
                 b"REUC" => index.resolve_undo = Some(content.to_vec()),
+                b"UNTR" => index.untracked_cache = Some(content.to_vec()),
+                b"FSMN" => index.monitor_note = Some(content.to_vec()),
                 b"link" => index.folding = Folding::Split,
                 b"sdir" => index.folding = Folding::Sparse,
                 // A capital marks an extension that may be dropped. Git rebuilds those that it wants.
@@ -154,12 +156,12 @@ impl Index {
     }
 }
 
-fn take_number(bytes: &mut &[u8]) -> Option<u32> {
+pub(super) fn take_number(bytes: &mut &[u8]) -> Option<u32> {
     Some(u32::from_be_bytes(bytes.split_off(..4)?.try_into().ok()?))
 }
 
 /// Git's offset encoding: seven bits a byte, and one added for each byte that follows.
-fn take_varint(bytes: &mut &[u8]) -> Option<usize> {
+pub(super) fn take_varint(bytes: &mut &[u8]) -> Option<usize> {
     let mut value = 0usize;
     loop {
         let byte = *bytes.split_off_first()?;

@@ -130,7 +130,7 @@ fn shorten_paths(runs: &[Run], id_length: usize) -> Vec<u8> {
     bytes
 }
 
-fn put_varint(bytes: &mut Vec<u8>, mut value: usize) {
+pub(super) fn put_varint(bytes: &mut Vec<u8>, mut value: usize) {
     let start = bytes.len();
     bytes.push(value as u8 & 0x7F);
     while value >= 0x80 {

@@ -218,3 +218,63 @@ fn a_large_index_is_written_whole_and_its_differences_are_gits() {
     assert_eq!(read().differences(&before), staged);
     assert_eq!(before.differences(&read()), staged);
 }
+
+/// It reports the paths in `../reported`. Any other change stays unseen, so a wrong note shows.
+const MONITOR: &str = r#"touch ../reported; printf '#!/bin/sh\nprintf "token\\0"; cat ../reported\n' >../monitor
+    chmod +x ../monitor; git config core.fsmonitor "$PWD/../monitor""#;
+
+/// Takes `a/b/f3` out of the index and puts `a/loose` in, with no change on the disk. Gives the repository with the
+/// index that git writes for that in place, and ours as `.git/ours`.
+fn rewritten_by_both(setup: &str) -> ScratchRepository {
+    let repository = ScratchRepository::new(&format!(
+        "git init -q; mkdir -p a/b far/off; for n in $(seq 99); do echo $n | tee a/b/f$n >far/off/f$n; done
+        git add -A; git commit -qm base; echo 1 | tee a/loose >far/loose; echo edit | tee -a a/b/f1 >>far/off/f70
+        find . -name .git -prune -o -exec touch -d 2020-01-01 {{}} +; {setup}; git status; git status"
+    ));
+    let git = repository.git();
+    let index = git.read_index(repository.top.path()).unwrap();
+    let change = |slot| IndexChange {
+        slot,
+        checkout: None,
+    };
+    let added = index.slot(&RepoPath::new("a/b/f1"));
+    let changes = [("a/b/f3", None), ("a/loose", added)];
+    let changes = changes.map(|(path, slot)| (RepoPath::new(path), change(slot)));
+    git.write_index(&index, &changes.into(), &git.git_dir.join("ours"))
+        .unwrap();
+    repository.sh(
+        "git update-index --add --cacheinfo 100644,$(git rev-parse :a/b/f1),a/loose --force-remove a/b/f3",
+    );
+    repository
+}
+
+fn assert_same_answer(repository: &ScratchRepository, script: &str) -> BString {
+    let script = format!("export GIT_OPTIONAL_LOCKS=0; {script}");
+    let theirs = repository.sh(&script);
+    let ours = repository.sh(&format!("export GIT_INDEX_FILE=.git/ours; {script}"));
+    assert_eq!(ours.as_bstr(), theirs.as_bstr());
+    ours.into()
+}
+
+#[test]
+fn the_untracked_cache_stays_true_and_spares_git_the_same_folders() {
+    for form in ["true", "git update-index --split-index"] {
+        let repository = rewritten_by_both(&format!("git config core.untrackedCache true; {form}"));
+        let status = assert_same_answer(&repository, "git status --porcelain");
+        assert!(status.contains_str("?? a/b/f3") && !status.contains_str("?? a/loose"));
+        let opened = "GIT_TRACE2_PERF=1 git status 2>&1 | grep -o 'opendir:[0-9]*'";
+        assert_eq!(assert_same_answer(&repository, opened), "opendir:3\n");
+    }
+}
+
+#[test]
+fn the_monitors_note_vouches_for_the_same_entries_as_gits() {
+    for form in ["true", "git update-index --split-index"] {
+        let repository = rewritten_by_both(&format!("{MONITOR}; {form}"));
+        let unchecked = assert_same_answer(&repository, "git ls-files -f | grep ^H");
+        assert_eq!(unchecked, "H a/b/f1\nH a/loose\nH far/off/f70\n", "{form}");
+        repository.sh(r"echo later >>far/off/f9; printf 'far/off/f9\0' >../reported");
+        let status = assert_same_answer(&repository, "git status --porcelain");
+        assert!(status.contains_str(" M far/off/f9\n"));
+    }
+}

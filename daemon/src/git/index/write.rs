@@ -41,11 +41,11 @@ impl Git {
             index.run(positions)
         };
         for (path, bytes) in changes.keys().zip(&encoded) {
-            let end = index.bisect(|other| other < path.as_bytes());
-            runs.push(carry_over(next..end));
+            let replaced = index.positions_of(path);
+            runs.push(carry_over(next..replaced.start));
             let record = bytes.as_ref().map(|it| Record::at(it, self.id_length));
             runs.extend(record.map(Run::of_one));
-            next = end + usize::from(index.position(path).is_some());
+            next = replaced.end;
         }
         runs.push(carry_over(next..index.starts.len()));
 
@@ -54,9 +54,13 @@ impl Git {
             .as_ref()
             .and_then(|tree| CacheTree::invalidated(tree, changes.keys(), self.id_length));
         let cache_tree = cache_tree.map(|tree| tree.to_bytes());
+        let untracked_cache = index.untracked_cache_after(changes.keys());
+        let monitor_note = index.monitor_note_after(changes);
         let extensions = [
             (b"TREE", cache_tree.as_deref()),
             (b"REUC", index.resolve_undo.as_deref()),
+            (b"UNTR", untracked_cache.as_deref()),
+            (b"FSMN", monitor_note.as_deref()),
         ];
         fail_point("write-index")?;
         // Git distrusts entries as new as the index. A later time would end that distrust, and hide an edit.
@@ -70,7 +74,7 @@ impl Git {
         if index.folding == Folding::Split {
             // The present index still needs its shared file.
             let split = self
-                .command("update-index")
+                .monitored_command("update-index")
                 .index_file(file)
                 .config("splitIndex.sharedIndexExpire=never");
             split

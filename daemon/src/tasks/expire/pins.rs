@@ -8,7 +8,7 @@ use crate::store::{Collector, DocumentId, Shelf, Store};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::note::Note;
 use crate::tasks::records::turn::Mark;
-use crate::worktree::{Backup, PINS, Snapshot};
+use crate::worktree::{Backup, Snapshot, pins};
 
 pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {
     let mut pins = Pins::read(git)?;
@@ -33,8 +33,8 @@ struct Pins {
 
 impl Pins {
     fn read(git: &Git) -> Result<Self> {
-        let refs = git.refs([&RefName::new(PINS)])?.into_iter();
-        let ours = refs.filter(|(name, commit)| name.to_string() == format!("{PINS}/{commit}"));
+        let refs = pins::all(git)?.into_iter();
+        let ours = refs.filter(|(name, commit)| *name == pins::of(commit).0);
         Ok(Self {
             unneeded: ours.map(|(name, commit)| (commit, name)).collect(),
             read: HashSet::new(),

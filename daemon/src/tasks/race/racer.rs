@@ -31,7 +31,7 @@ impl Race {
             return Err(Code::NotARepository.refused(message, ""));
         }
         let memories = Memories::default();
-        // All worktrees share the stash list, and the user's next `git stash pop` must not get a racer's work.
+        // A loser's work is not worth a place among the repository's objects.
         let settings = Settings {
             stash: false,
             ..first.settings.clone()

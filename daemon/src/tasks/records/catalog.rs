@@ -10,14 +10,14 @@ use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
 use crate::worktree::{
-    BACKUP_REFS, BackupId, Origin, PINS, Snapshot, Staged, Target, Worktree, WorktreeId,
+    BACKUP_REFS, BackupId, Origin, Snapshot, Staged, Target, Worktree, WorktreeId, pins,
 };
 
 #[derive(Clone)]
 pub(crate) struct Listed {
     pub(crate) id: BackupId,
     pub(crate) head: Head,
-    /// `None` once it has left the stash list.
+    /// `None` once no ref holds it.
     pub(crate) stash: Option<ObjectId>,
     pub(crate) recorded: Option<Recorded>,
     /// It has a record, which cannot be read.
@@ -192,7 +192,7 @@ fn add_stashes(backups: &mut ById, git: &Git) -> Result<()> {
 /// With no record, a ref says which linked worktree made a backup. The npm package and release 0.2.0 wrote none, so
 /// its absence proves nothing.
 fn add_likely_owners(backups: &mut ById, git: &Git) -> Result<()> {
-    let pins = git.refs([&RefName::new(PINS)])?;
+    let pins = pins::all(git)?;
     let (this, branch) = (WorktreeId::recorded(git)?, git.current_branch()?);
     let is_only_worktree = !git.common_dir.join("worktrees").exists();
     for listed in backups.values_mut().filter(|it| it.recorded.is_none()) {

@@ -104,17 +104,26 @@ impl<'a> Contents<'a> {
         })
     }
 
-    fn before(&self) -> Result<State> {
+    /// `None` if the backup is a ref and a stash, and no more.
+    fn snapshot(&self) -> Result<Option<Snapshot>> {
+        let load = |(recorded, worktree): (&Recorded, &Worktree)| {
+            worktree.backups().snapshot_of(&recorded.backup)
+        };
+        self.record.map(load).transpose()
+    }
+
+    fn before(&self, withheld: &BTreeSet<RepoPath>) -> Result<State> {
         let base = self.base()?;
         match self.record {
-            Some((_, worktree)) => self.state_of(base, worktree),
+            Some((_, worktree)) => self.state_of(base, worktree, withheld),
             None => State::of_commit(self.git, &base.head.commit),
         }
     }
 
-    pub(super) fn after(&self) -> Result<State> {
-        if let Some((recorded, worktree)) = self.record {
-            return self.state_of(worktree.backups().snapshot_of(&recorded.backup)?, worktree);
+    /// A `withheld` path stays as the commit has it.
+    pub(super) fn after(&self, withheld: &BTreeSet<RepoPath>) -> Result<State> {
+        if let Some((snapshot, (_, worktree))) = self.snapshot()?.zip(self.record) {
+            return self.state_of(snapshot, worktree, withheld);
         }
         let mut state = State::of_commit(self.git, &self.listed.head.commit)?;
         for (path, entry) in self.listed.stash_contents(self.git)?.into_iter().flatten() {
@@ -126,10 +135,17 @@ impl<'a> Contents<'a> {
         Ok(state)
     }
 
-    fn state_of(&self, snapshot: Snapshot, worktree: &Worktree) -> Result<State> {
+    fn state_of(
+        &self,
+        snapshot: Snapshot,
+        worktree: &Worktree,
+        withheld: &BTreeSet<RepoPath>,
+    ) -> Result<State> {
         let mut site = worktree.site();
         site.git = self.git;
-        let listing = snapshot.listing(site, |path| self.left_in_place(path))?;
+        let listing = snapshot.listing(site, |path| {
+            withheld.contains(path) || self.left_in_place(path)
+        })?;
         let unlisted = snapshot
             .files
             .into_iter()
@@ -158,21 +174,32 @@ pub(super) fn trees(
     second: Option<&Contents>,
     only: &BTreeSet<RepoPath>,
 ) -> Result<[ObjectId; 2]> {
+    let other = second.map_or_else(|| first.base().map(Some), Contents::snapshot)?;
+    // No diff shows these, so the repository need not get their content.
+    let same = same_files(first.snapshot()?.zip(other));
     let [old, new] = match second {
-        Some(second) => [first.after()?, second.after()?],
-        None => [first.before()?, first.after()?],
+        Some(second) => [first.after(&same)?, second.after(&same)?],
+        None => [first.before(&same)?, first.after(&same)?],
     };
     // Left out of one side alone, such a file would show whole, as added or as deleted.
     let is_hidden = |path: &RepoPath| {
         let is_ignored = old.ignored.contains(path) || new.ignored.contains(path);
-        is_ignored || first.left_in_place(path) || second.is_some_and(|it| it.left_in_place(path))
+        is_ignored
+            || same.contains(path)
+            || first.left_in_place(path)
+            || second.is_some_and(|it| it.left_in_place(path))
     };
     let is_asked_for = |path: &RepoPath| only.is_empty() || path.is_within_any(only);
     let [old, new] = [old.listing, new.listing].map(|mut listing| {
         listing.retain(|path, _| is_asked_for(path) && !is_hidden(path));
         listing
     });
-    let is_known = |root: &&RepoPath| old.keys().chain(new.keys()).any(|it| it.is_within(root));
+    let is_known = |root: &&RepoPath| {
+        old.keys()
+            .chain(new.keys())
+            .chain(&same)
+            .any(|it| it.is_within(root))
+    };
     if let Some(unknown) = only.iter().find(|root| !is_known(root)) {
         return Err(Code::NotInBackup.refused(
             format!("Neither side of that diff has {unknown}."),
@@ -180,4 +207,16 @@ pub(super) fn trees(
         ));
     }
     Ok([first.git.write_tree(&old)?, first.git.write_tree(&new)?])
+}
+
+/// The uncommitted files that both have alike, and that neither has staged.
+fn same_files(sides: Option<(Snapshot, Snapshot)>) -> BTreeSet<RepoPath> {
+    let Some((one, other)) = sides else {
+        return BTreeSet::new();
+    };
+    let is_staged = |path| one.staged.contains_key(path) || other.staged.contains_key(path);
+    let files = one.files.iter();
+    let same = files
+        .filter(|(path, content)| other.files.get(*path) == Some(content) && !is_staged(*path));
+    same.map(|(path, _)| path.clone()).collect()
 }

@@ -1,9 +1,11 @@
 //! What can be done with backups without a move: list, show, compare, turn into a branch, and delete.
 
 mod contents;
+mod plain_git;
 mod prune;
 mod purge;
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use pi_refactor_protocol::{
@@ -62,7 +64,7 @@ impl<'a> Backups<'a> {
             base: Some(base.to_string()),
             left_in_place: Vec::new(),
             packet: None,
-            git_commands: git_commands(listed),
+            git_commands: plain_git::commands(&contents),
             warnings: self.catalog.warnings.clone(),
         };
         if let Some((recorded, worktree)) = contents.record {
@@ -110,7 +112,7 @@ impl<'a> Backups<'a> {
     pub(crate) fn branch(&self, request: BranchFromBackup) -> Result<Branched> {
         let (contents, git) = (self.find(&request.id)?, &self.git);
         let name = git.new_branch_name(&request.name)?;
-        let (state, id) = (contents.after()?, &contents.listed.id);
+        let (state, id) = (contents.after(&BTreeSet::new())?, &contents.listed.id);
         let message = format!("Uncommitted work of backup {id}");
         let commit = git.commit_listing(&state.commit, &state.listing, &message)?;
         if let Some(worktree) = &self.worktree {
@@ -158,34 +160,4 @@ fn delete(worktree: &Worktree, doomed: &[Listed]) -> Result<Vec<String>> {
         backups.push((id, stash.as_ref()));
     }
     worktree.backups().delete(&backups, &worktree.git)
-}
-
-/// They move no branch and overwrite nothing. They hold only ids, so none needs quoting.
-fn git_commands(listed: &Listed) -> Vec<String> {
-    let Listed {
-        id,
-        head,
-        stash,
-        recorded,
-        ..
-    } = listed;
-    let mut commands = vec![
-        "git stash --include-untracked".to_owned(),
-        format!(
-            "git switch --no-overwrite-ignore --create attempt-{id} {}",
-            head.commit
-        ),
-    ];
-    commands.extend(
-        stash
-            .iter()
-            .map(|stash| format!("git stash apply --index {stash}")),
-    );
-    let other_tips = recorded.iter().flat_map(|it| it.backup.other_tips());
-    commands.extend(
-        other_tips
-            .zip(2..)
-            .map(|(tip, nth)| format!("git branch attempt-{id}-{nth} {tip}")),
-    );
-    commands
 }

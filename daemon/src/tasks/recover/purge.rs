@@ -7,10 +7,10 @@ use pi_refactor_protocol::{Purge, Purged};
 
 use super::{Backups, prune};
 use crate::error::{Attempted, Code, Error, Result, if_present};
-use crate::git::{Git, RefName};
+use crate::git::Git;
 use crate::store::{self, Collector, Shelf, Store};
 use crate::tasks::records::catalog::Listed;
-use crate::worktree::{PINS, Worktree};
+use crate::worktree::{Worktree, pins};
 
 /// `enter` is for a repository with no store.
 pub(crate) fn purge<'a>(
@@ -44,7 +44,7 @@ pub(crate) fn purge<'a>(
         drop(worktree);
         set_store_aside(&git)?;
     }
-    git.delete_refs(git.refs([&RefName::new(PINS)])?)?;
+    git.delete_refs(pins::all(&git)?)?;
     for folder in worktrees_folders(&git).into_iter().chain([aside(&git)]) {
         if_present(fs::remove_dir_all(&folder)).attempted("remove", folder)?;
     }
@@ -92,7 +92,7 @@ fn describe(backups: &Backups) -> Result<Purged> {
         bytes: Store::size_in(&git.common_dir),
         backups: backups.list(true).backups,
         sessions: sessions.transpose()?.map_or(0, |names| names.len()),
-        pins: git.refs([&RefName::new(PINS)])?.len(),
+        pins: pins::all(git)?.len(),
         stash_entries: stashes.count(),
         warnings: catalog.warnings.clone(),
     };

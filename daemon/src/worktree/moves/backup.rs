@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::git::{Head, ObjectId, RefMove, RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held};
 use crate::worktree::identity::WorktreeId;
-use crate::worktree::snapshot::{self, Content};
+use crate::worktree::pins;
+use crate::worktree::snapshot::Content;
 
 pub(crate) const BACKUP_REFS: &str = "refs/pi-refactor/backups";
 pub(super) const STASH_TITLE: &str = "pi-refactor backup ";
@@ -40,9 +41,9 @@ impl BackupId {
         RefName::new(format!("{BACKUP_REFS}/{self}"))
     }
 
-    /// The folder of the refs that keep the other branches' tips. They need no record, so they outlast the store.
-    pub(super) fn tips(&self) -> RefName {
-        RefName::new(format!("{}/{self}", snapshot::PINS))
+    /// What the names of its own pins begin with. They need no record, so they outlast the store.
+    pub(super) fn pins(&self) -> String {
+        format!("{}{self}-", pins::PREFIX)
     }
 
     /// Says that a linked worktree made it, should its record be lost.
@@ -52,10 +53,10 @@ impl BackupId {
 
     /// What that ref's name begins with, whichever the worktree.
     pub(crate) fn owner_refs(&self) -> String {
-        format!("{}/worktree-", self.tips())
+        self.pins() + "worktree-"
     }
 
-    /// What its entry in the stash list ends with.
+    /// What its stash's message ends with.
     pub(super) fn stash_title(&self) -> String {
         format!("{STASH_TITLE}{self}")
     }
@@ -125,6 +126,23 @@ impl Backup {
     /// The commits that it stands on.
     pub(crate) fn pinned(&self) -> BTreeSet<&ObjectId> {
         [&self.from.commit, &self.to.commit].into()
+    }
+
+    /// The names by which plain git finds it, and which keep its commits.
+    pub(super) fn refs(&self) -> BTreeMap<RefName, ObjectId> {
+        let (id, head) = (&self.id, &self.from.commit);
+        let mut refs: BTreeMap<_, _> = self.pinned().into_iter().map(pins::of).collect();
+        for tip in self.other_tips() {
+            refs.insert(RefName::new(id.pins() + tip.as_str()), tip.clone());
+        }
+        refs.insert(id.reference(), head.clone());
+        if let Some(owner) = &self.worktree {
+            refs.insert(id.owner_ref(owner), head.clone());
+        }
+        if let Some(stash) = &self.stash {
+            refs.insert(RefName::of_stash(stash), stash.clone());
+        }
+        refs
     }
 
     /// Where its move found each branch that HEAD was not on.

@@ -1,22 +1,21 @@
 //! Makes a worktree's backups, and reads them back.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
 use pi_refactor_protocol::Change;
 
 use super::backup::{Backup, BackupId};
+use super::lfs_content;
 use super::plan::Plan;
-use super::{lfs_content, stash};
 use crate::error::Result;
-use crate::git::{Git, RefName, RepoPath};
+use crate::git::{Git, RepoPath};
 use crate::store::{DocumentId, Shelf};
 use crate::system::{self, side_by_side};
 use crate::worktree::disk::{self, Content};
 use crate::worktree::folding::Speller;
 use crate::worktree::site::Site;
-use crate::worktree::snapshot::{self, Snapshot, Uncaptured};
+use crate::worktree::snapshot::{Snapshot, Uncaptured};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Backups<'a> {
@@ -129,30 +128,13 @@ impl<'a> Backups<'a> {
         store.put_unsynced(Shelf::Backups, &backup.id.to_string(), &backup)?;
         drop(id_lock);
         store.sync_along(lfs_content::keep(self.site, &backup, &snapshot)?);
-        let mut refs: BTreeMap<_, _> = backup.pinned().into_iter().map(snapshot::pin_of).collect();
-        for tip in backup.other_tips() {
-            refs.insert(
-                RefName::new(format!("{}/{tip}", backup.id.tips())),
-                tip.clone(),
-            );
-        }
-        refs.insert(backup.id.reference(), backup.from.commit.clone());
-        if let Some(owner) = &backup.worktree {
-            refs.insert(backup.id.owner_ref(owner), backup.from.commit.clone());
-        }
-        let unsynced = store.take_unsynced();
-        let set_refs = || stash::set_refs_with_stash(refs, &backup, git);
-        let get_ready = || {
-            system::write_out(&unsynced)?;
-            stash::early_locker(&backup, git)
-        };
-        let (named, locker) = side_by_side(set_refs, get_ready);
-        let locker = locker?;
-        named?;
-        let has_passed_barrier = stash::list_below_the_users(&backup, store, git, locker)?;
-        if !has_passed_barrier {
-            system::barrier(&[&git.root, &git.git_dir, &git.common_dir])?;
-        }
+        let (refs, unsynced) = (backup.refs(), store.take_unsynced());
+        let (named, written) = side_by_side(
+            || git.set_refs(&refs, &backup.id.stash_title()),
+            || system::write_out(&unsynced),
+        );
+        written.and(named)?;
+        system::barrier(&git.drives())?;
         Ok(Synced {
             backup,
             snapshot,

@@ -10,7 +10,7 @@ use crate::error::{Attempted, Result};
 use crate::git::{Git, ObjectId, RefName};
 use crate::store::Shelf;
 use crate::system::fail_point;
-use crate::worktree::snapshot::PINS;
+use crate::worktree::pins;
 
 impl Backups<'_> {
     /// Takes each with its stash, and gives what the user should hear. The objects go when the store is next collected.
@@ -20,14 +20,19 @@ impl Backups<'_> {
         git: &Git,
     ) -> Result<Vec<String>> {
         let stashes = backups.iter().filter_map(|(_, stash)| stash.cloned());
-        let left = git.drop_stashes(&stashes.collect())?;
+        git.delete_unlisted_stashes(&stashes.collect())?;
+        // An entry under another title is a copy that the user stored.
+        let left = git.drop_from_stash_list(|entry| {
+            BackupId::named_by(entry)
+                .is_some_and(|id| backups.contains(&(&id, Some(&entry.commit))))
+        })?;
         let names: BTreeSet<_> = backups.iter().map(|(id, _)| id.to_string()).collect();
 
-        let mut refs = git.refs(&[BACKUP_REFS, PINS].map(RefName::new))?;
-        // In both folders, the id is the first part of the name.
+        let mut refs = git.refs([&RefName::new(BACKUP_REFS)])?;
+        refs.extend(pins::all(git)?);
         refs.retain(|name, _| {
             let name = name.to_string();
-            name.split('/').nth(3).is_some_and(|id| names.contains(id))
+            name.split(['/', '-']).any(|part| names.contains(part))
         });
         git.delete_refs(refs)?;
 
@@ -45,7 +50,7 @@ impl Backups<'_> {
         self.site.store.forget_all(Shelf::Backups, &names)?;
         let warnings = left.iter().map(|entry| {
             format!(
-                "The stash entry \"{}\" stays, as git cannot safely drop it from a reftable while others may stash. \
+                "The stash entry \"{}\" stays, as git cannot safely drop it from this list while others may stash. \
                  `git stash drop` removes it.",
                 entry.message
             )

@@ -7,7 +7,7 @@
 //! | the journal appears | the new files, and the bytes of the old |
 //! | the backup's record appears | the journal |
 //! | the first swap | the record and its refs |
-//! | the commit | the swaps, the refs, the stash list and the new index |
+//! | the commit | the swaps, the refs and the new index |
 //! | the displaced files are deleted | the commit |
 
 use std::collections::BTreeMap;
@@ -247,7 +247,7 @@ impl Move {
         if late_changes::catch(site, synced, journal, folder, &mut self.warnings)? {
             system::write_out(&site.store.take_unsynced())?;
         }
-        system::barrier(&[&git.root, &git.git_dir, &git.common_dir])?;
+        system::barrier(&git.drives())?;
         self.warnings
             .extend(verify::verify(site.git, plan, journal, &stamps)?);
 

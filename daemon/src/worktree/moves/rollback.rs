@@ -108,7 +108,7 @@ impl<'a> Rollback<'a> {
         folder.free_reserve();
         let mut changed_files = put_back::files(journal, folder)?;
         let moved_refs = put_back::refs(journal, &git, folder)?;
-        system::barrier(&[&git.root, &git.git_dir, &git.common_dir])?;
+        system::barrier(&git.drives())?;
         let Some(mut synced) = Backups::of(self.site).reopen(&journal.backup)? else {
             if folder.holds_displaced_files() {
                 return self.rescue();

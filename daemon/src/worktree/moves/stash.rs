@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::backup::{Backup, BackupId, STASH_TITLE};
+use super::backup::{BackupId, STASH_TITLE};
 use super::plan::Plan;
 use crate::error::{Code, Result};
 use crate::git::{
-    ATTRIBUTES, Entry, Git, Head, Index, ListLocker, NewCommit, ObjectId, Parent, RefName,
-    RepoPath, StashEntry, Untracked,
+    ATTRIBUTES, Entry, Git, Head, Index, NewCommit, ObjectId, Parent, RepoPath, StashEntry,
+    Untracked,
 };
-use crate::store::{Shelf, Store};
 use crate::worktree::rule_files;
 use crate::worktree::snapshot::Content;
 
@@ -46,7 +45,7 @@ impl Stash {
         let (mut worktree, mut present) = (Changes::new(), Vec::new());
         for (path, content) in &now.snapshot.files {
             match content {
-                _ if stays(plan, path) || !is_seen_by_git(plan, path) => {}
+                _ if stays(plan, path) || !belongs_in_stash(plan, path) => {}
                 Content::Absent => drop(worktree.insert(path.clone(), None)),
                 _ => present.push(path.clone()),
             }
@@ -125,11 +124,15 @@ fn is_untracked(plan: &Plan, path: &RepoPath) -> bool {
     plan.now.status.untracked.get(path) == Some(&Untracked::File)
 }
 
-fn is_seen_by_git(plan: &Plan, path: &RepoPath) -> bool {
+/// An untracked file that the move leaves as it is has no business among the repository's objects.
+fn belongs_in_stash(plan: &Plan, path: &RepoPath) -> bool {
     match plan.now.index.slot(path) {
         Some(slot) if slot.skip_worktree || slot.assume_unchanged => false,
         Some(_) => plan.now.status.tracked.contains_key(path),
-        None => is_untracked(plan, path) && !path.is_within_any(&plan.target.spared),
+        None => {
+            let is_displaced = plan.steps.contains_key(path);
+            is_displaced && is_untracked(plan, path) && !path.is_within_any(&plan.target.spared)
+        }
     }
 }
 
@@ -163,61 +166,6 @@ fn add_files(
         }
     }
     Ok((added, rejections))
-}
-
-/// Sets the backup's refs. Its stash goes along, unless the user has entries in the list.
-pub(super) fn set_refs_with_stash(
-    refs: BTreeMap<RefName, ObjectId>,
-    backup: &Backup,
-    git: &Git,
-) -> Result<()> {
-    match entry_of(backup) {
-        Some(own) => git.set_refs_with_stash(refs, &own, is_titled),
-        None => git.set_refs(&refs, &message(&backup.from, &backup.id)),
-    }
-}
-
-/// For `list_below_the_users`, if it is likely to need one.
-pub(super) fn early_locker<'a>(backup: &Backup, git: &'a Git) -> Result<Option<ListLocker<'a>>> {
-    match backup.stash {
-        Some(_) => git.early_list_locker(is_titled),
-        None => Ok(None),
-    }
-}
-
-fn is_titled(entry: &StashEntry) -> bool {
-    BackupId::named_by(entry).is_some()
-}
-
-/// Lists its stash below the user's entries, so that theirs pop as they would have. True if that passed a barrier.
-pub(super) fn list_below_the_users(
-    backup: &Backup,
-    store: &Store,
-    git: &Git,
-    locker: Option<ListLocker>,
-) -> Result<bool> {
-    let own = entry_of(backup);
-    git.rearrange_stashes(locker, |list| {
-        let is_listed = |own: &StashEntry| list.iter().any(|entry| entry.commit == own.commit);
-        list.extend(own.clone().filter(|own| !is_listed(own)));
-        sink_ours(list, store);
-    })
-}
-
-fn entry_of(backup: &Backup) -> Option<StashEntry> {
-    let commit = backup.stash.clone()?;
-    Some(StashEntry::new(commit, message(&backup.from, &backup.id)))
-}
-
-/// `list` is oldest first. An earlier release may have left ours above the user's.
-fn sink_ours(list: &mut [StashEntry], store: &Store) {
-    let in_place = list.iter().take_while(|it| is_titled(it)).count();
-    let is_recorded = |entry: &StashEntry| {
-        let record = |id: BackupId| store.get::<Backup>(Shelf::Backups, &id.to_string()).ok()?;
-        let backup = BackupId::named_by(entry).and_then(record);
-        backup.is_some_and(|backup| backup.stash.as_ref() == Some(&entry.commit))
-    };
-    list[in_place..].sort_by_cached_key(|entry| !is_recorded(entry));
 }
 
 impl BackupId {

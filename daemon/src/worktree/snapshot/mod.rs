@@ -14,5 +14,5 @@ mod survey;
 pub(crate) use super::disk::Content;
 pub(crate) use super::watch::Look;
 pub(super) use difference::changed_files;
-pub(crate) use record::{Flags, PINS, Snapshot, Staged, Uncaptured, pin_of};
+pub(crate) use record::{Flags, Snapshot, Staged, Uncaptured};
 pub(crate) use survey::{Survey, Surveyor};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::git::{Entry, Head, ObjectId, RefName, RepoPath, Slot};
+use crate::git::{Entry, Head, RepoPath, Slot};
 use crate::store::{BlobId, Document, DocumentId, Held, Store};
 use crate::worktree::disk::Content;
 
@@ -133,11 +133,6 @@ impl Flags {
     }
 }
 
-pub(crate) const PINS: &str = "refs/pi-refactor/pins";
-
-pub(crate) fn pin_of(commit: &ObjectId) -> (RefName, ObjectId) {
-    (RefName::new(format!("{PINS}/{commit}")), commit.clone())
-}
 impl Uncaptured {
     pub(crate) fn reason(self) -> &'static str {
         match self {

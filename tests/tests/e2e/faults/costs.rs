@@ -22,8 +22,9 @@ fn steps_of(lab: &mut Lab, args: &[&str]) -> String {
     let mut steps = Vec::new();
     for point in log.lines() {
         steps.push(match point {
-            "promise" | "sync" | "barrier" | "replace-file" | "commit" | "remove-displaced"
-            | "replace-stash-list" => point,
+            "promise" | "sync" | "barrier" | "replace-file" | "commit" | "remove-displaced" => {
+                point
+            }
             "set-aside" | "swap-in" => "swap",
             _ => continue,
         });
@@ -54,26 +55,6 @@ fn a_move_passes_five_barriers_whatever_its_size_and_a_checkpoint_one() {
         assert_eq!(
             steps_of(&mut lab, UNDO),
             format!("{one_move} sync barrier replace-file")
-        );
-    }
-}
-
-#[test]
-fn the_users_stash_entries_cost_a_move_no_barrier() {
-    let mut lab = Lab::new();
-    let stashed = format!("{BASE}; git stash -q; git stash apply -q --index");
-    drift(&lab, &stashed, ATTEMPT);
-    succeed(&lab, CHECKPOINT);
-    let rewind = ["rewind", "1", "--yes"];
-    for (args, at_most) in [(RESTART, 5), (UNDO, 6), (RESTART, 5), (&rewind, 6)] {
-        let steps = steps_of(&mut lab, args);
-        assert!(
-            steps.matches("barrier").count() <= at_most,
-            "{args:?}: {steps}"
-        );
-        assert!(
-            steps.contains("sync barrier replace-stash-list sync swap"),
-            "{args:?}: {steps}"
         );
     }
 }

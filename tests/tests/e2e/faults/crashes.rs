@@ -18,7 +18,7 @@ struct Bench {
 struct Outcome {
     state: State,
     folders: String,
-    /// How many there are of backup records, backup refs and stash entries, and which entries are the user's.
+    /// How many there are of backup records, backup refs and stashes, and the user's stash list.
     backups: String,
 }
 
@@ -26,8 +26,8 @@ impl Outcome {
     fn of(lab: &Lab) -> Self {
         let folders = lab.sh("find . -name .git -prune -o -type d -printf '%m %p\n' | sort");
         let backups = lab.sh("ls .git/pi-refactor/store/refs/backups | wc -l
-            git for-each-ref refs/pi-refactor/backups | wc -l; git stash list | wc -l
-            git stash list | sed '/pi-refactor backup/d'");
+            git for-each-ref refs/pi-refactor/backups | wc -l; git for-each-ref 'refs/pi-refactor-stash-*' | wc -l
+            git stash list");
         Self {
             state: lab.state(),
             folders,

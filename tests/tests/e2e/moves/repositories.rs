@@ -70,7 +70,7 @@ cases! {
             git config diff.ignoreSubmodules all; git config --global --remove-section user; git config user.useConfigOnly true
             git config commit.gpgSign true; git config log.showSignature true; git config core.logAllRefUpdates false",
         attempt: "git mv top moved; echo n >new",
-        after_restart: "git stash list | grep -q 'pi-refactor backup'",
+        after_restart: "git for-each-ref --format='%(subject)' | grep -q 'pi-refactor backup'",
     }
     a_base_that_was_amended_and_collected { attempt: "git commit -q --amend -m other; git reflog expire --expire=now --all; git gc -q --prune=now" }
     a_merge { before: TWO_SIDES, attempt: "! git merge side", refusal: Some("operation_in_progress") }

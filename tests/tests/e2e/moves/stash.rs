@@ -14,13 +14,14 @@ const ATTEMPTS: [&str; 5] = [
 fn our_stash_has_the_trees_that_gits_would() {
     for attempt in ATTEMPTS {
         let lab = started("");
-        let trees = "git rev-parse 'stash^{tree}' stash^1 'stash^2^{tree}'; git ls-tree -r stash^3 2>/dev/null || true";
+        let trees =
+            "git rev-parse $s^{tree} $s^1 $s^2^{tree}; git ls-tree -r $s^3 2>/dev/null || true";
         lab.sh(attempt);
         let theirs = lab.sh(&format!(
-            "cp -a . ../copy; cd ../copy; git stash -qu; {trees}"
+            "cp -a . ../copy; cd ../copy; git stash -qu; s=stash; {trees}"
         ));
-        restart(&lab, &[]);
-        assert_eq!(lab.sh(trees), theirs, "{attempt}");
+        let ours = restart(&lab, &[])["backup"]["stash"].take();
+        assert_eq!(lab.sh(&format!("s={ours}; {trees}")), theirs, "{attempt}");
     }
 }
 
@@ -34,11 +35,11 @@ fn plain_git_recovers_the_attempt() {
         let [id, reference, stash] =
             ["id", "ref", "stash"].map(|key| backup[key].as_str().unwrap());
         assert_eq!(
-            lab.sh("git stash list"),
-            format!("stash@{{0}}: On main: pi-refactor backup {id}")
+            lab.sh(&format!("git log -1 --format=%s {stash}")),
+            format!("On main: pi-refactor backup {id}")
         );
         lab.sh(&format!(
-            "git stash -qu; git reset -q --hard {reference}; git stash apply --index {stash}"
+            "git reset -q --hard {reference}; git stash apply --index {stash}"
         ));
         assert_eq!(lab.state(), state, "{attempt}");
     }

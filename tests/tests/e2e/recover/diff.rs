@@ -234,7 +234,7 @@ fn show_describes_the_attempt_and_its_git_commands_recover_it() {
         (attempted.files, attempted.index)
     );
 
-    lab.sh(COLLECT);
+    lab.sh("git for-each-ref --format='delete %(refname)' 'refs/pi-refactor-stash-*' | git update-ref --stdin");
     let shown = lab.run(&["recover", "show", "latest"]);
     assert!(
         shown.stderr.contains("stash was dropped") && !shown.stdout.contains("stash apply"),

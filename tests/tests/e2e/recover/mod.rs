@@ -1,6 +1,7 @@
 //! Looking at backups, taking parts of them back, and deleting them.
 
 mod diff;
+mod leaks;
 mod npm;
 mod parts;
 mod prune;

@@ -83,10 +83,7 @@ fn a_prune_with_no_condition_takes_only_old_ones() {
         column(&lab.ask(&["recover", "prune", "--yes"])["backups"], "id"),
         [ID]
     );
-    assert_eq!(
-        lab.sh("git stash list --format=%gs"),
-        format!("On main: pi-refactor backup {recent}")
-    );
+    assert_eq!(lab.sh("git stash list"), "");
     assert_eq!(backup_ids(&lab), [recent]);
 }
 

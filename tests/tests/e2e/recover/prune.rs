@@ -57,9 +57,7 @@ fn only_our_refs_and_stash_entries_go_and_their_space_is_freed() {
         (backup_ids(&lab), lab.state()),
         (vec![last.clone()], before)
     );
-    let titles = format!(
-        "On main: pi-refactor backup {first}\nOn main: older\nOn main: pi-refactor backup {last}"
-    );
+    let titles = format!("On main: pi-refactor backup {first}\nOn main: older");
     assert_eq!(lab.sh("git stash list --format=%gs"), titles);
     assert_eq!(
         lab.sh(&format!(
@@ -223,7 +221,7 @@ fn a_kill_or_an_error_at_any_step_loses_nothing_that_stays() {
 fn a_copy_of_our_stash_that_the_user_stored_stays() {
     let lab = started("");
     attempt_and_restart(&lab, ATTEMPT);
-    lab.sh("ours=$(git rev-parse stash); echo 1 >>top; git stash push -qm between; git stash store -m copy $ours");
+    lab.sh("ours=$(git for-each-ref --format='%(objectname)' 'refs/pi-refactor-stash-*'); echo 1 >>top; git stash push -qm between; git stash store -m copy $ours");
     lab.ask(&["recover", "prune", "--keep", "0", "--yes"]);
     assert_eq!(
         lab.sh("git stash list --format=%gs"),

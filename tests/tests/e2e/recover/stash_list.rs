@@ -24,70 +24,97 @@ fn attempt(lab: &Lab) -> String {
     moved["backup"]["stash"].as_str().unwrap().into()
 }
 
+/// An attempt whose stash is in the list, as earlier releases left it.
+fn listed_attempt(lab: &Lab) {
+    let ours = attempt(lab);
+    lab.sh(&format!(
+        "until git stash store -m \"$(git log -1 --format=%s {ours})\" {ours}; do :; done
+        git update-ref -d refs/pi-refactor-stash-{ours}"
+    ));
+}
+
 #[test]
-fn the_users_entries_pop_as_they_would_have() {
+fn no_pop_gives_our_stash_and_git_applies_it_after_a_gc() {
     let lab = started("");
-    attempt(&lab);
+    let ours = attempt(&lab);
+    lab.sh("git stash; ! git stash pop; git diff --quiet");
     stash(&lab, "first");
     stash(&lab, "second");
-    let ours = attempt(&lab);
+    attempt(&lab);
     lab.ask(&["undo", "--yes"]);
     attempt(&lab);
-    assert_eq!(titles(&lab), "second first ours ours ours");
-    lab.sh(
-        "git gc -q --prune=now; git fsck; test -z \"$(git rev-parse stash@{4} 2>&1 >/dev/null)\"",
-    );
-    lab.sh("git stash pop -q; test -f second; git stash pop -q; test -f first; git diff --quiet");
+    assert_eq!(titles(&lab), "second first");
+    lab.sh(COLLECT);
     lab.sh(&format!("git stash apply -q {ours}; grep -q agent top"));
+    lab.ask(&PRUNE_ALL);
+    assert_eq!(lab.sh("git for-each-ref 'refs/pi-refactor-stash-*'"), "");
+}
+
+fn prune_around_the_users_entries(lab: &Lab) {
+    listed_attempt(lab);
+    stash(lab, "first");
+    attempt(lab);
+    listed_attempt(lab);
+    stash(lab, "second");
+    listed_attempt(lab);
+    assert_eq!(titles(lab), "ours second ours first ours");
+    let listed = lab.ask(&["recover", "list"]);
+    let stashes = column(&listed["backups"], "stash");
+    assert!(stashes.iter().all(|stash| stash.is_string()), "{listed}");
+    lab.ask(&PRUNE_ALL);
+    assert_eq!(titles(lab), "second first");
+    lab.sh("git fsck; git stash pop -q; test -f second; git stash pop -q; test -f first");
 }
 
 #[test]
-fn an_entry_that_an_earlier_release_left_on_top_sinks() {
-    let lab = started("");
-    let ours = attempt(&lab);
-    lab.sh("git stash list --format=%gs >../title; git stash clear");
-    stash(&lab, "mine");
+fn a_prune_takes_the_entries_of_earlier_releases_and_no_other() {
+    prune_around_the_users_entries(&started(""));
+}
+
+fn with_relocated_refs(format: &str) -> Lab {
+    let lab = Lab::with_newest_tools();
     lab.sh(&format!(
-        "git stash store -m \"$(cat ../title)\" {ours}; git pack-refs --all"
+        "mkdir ../refs; GIT_REFERENCE_BACKEND={format}://$(cd ../refs; pwd) git init -q; {PROJECT}"
     ));
-    restart(&lab);
-    assert_eq!(titles(&lab), "mine ours");
-    assert_eq!(lab.sh("git log -1 --format=%s refs/stash"), "On main: mine");
+    lab.ask(&["start", "--session", "s"]);
+    lab
 }
 
 #[test]
-fn an_entry_that_outlived_the_lists_log_still_pops() {
+#[cfg_attr(not(has_relocated_refs), ignore = "needs git 2.54")]
+fn so_it_does_where_refs_are_relocated() {
+    prune_around_the_users_entries(&with_relocated_refs("files"));
+}
+
+#[test]
+#[cfg_attr(not(has_relocated_refs), ignore = "needs git 2.54")]
+fn a_cherry_pick_is_seen_where_refs_are_relocated() {
+    for format in ["files", "reftable"] {
+        let lab = with_relocated_refs(format);
+        lab.sh("echo x >>top; git commit -qam x; ! git cherry-pick HEAD");
+        let error = lab.ask_error(3, &["refactor", "--yes"]);
+        assert_eq!(error["code"], "operation_in_progress", "{format}");
+    }
+}
+
+#[test]
+fn an_entry_that_outlived_the_lists_log_is_pruned_only_if_it_is_ours() {
     for loss in [
         "git reflog expire --expire=now --all",
         "git reflog expire --expire=now --all; git gc -q",
         "git pack-refs --all; rm -r .git/logs",
     ] {
         let lab = started("");
+        listed_attempt(&lab);
+        lab.sh(loss);
+        lab.ask(&PRUNE_ALL);
+        assert_eq!(lab.sh("git for-each-ref refs/stash"), "", "{loss}");
+        listed_attempt(&lab);
         stash(&lab, "mine");
         lab.sh(loss);
-        attempt(&lab);
-        assert_eq!(titles(&lab), "mine ours", "{loss}");
         lab.ask(&PRUNE_ALL);
-        lab.sh("git gc -q --prune=now; git stash pop -q; test -f mine");
+        lab.sh("git gc -q --prune=now; git stash apply -q $(git rev-parse stash); test -f mine");
     }
-}
-
-#[test]
-fn an_entry_that_is_pushed_just_before_ours_is_never_covered() {
-    let mut lab = started("");
-    let shim = r#"mkdir ../bin; cat >../bin/git <<END; chmod +x ../bin/git
-#!/bin/sh
-case "\$*" in *update-ref*"pi-refactor backup"*)
-    [ ! -e ../mine ] || { $(which git) stash store -m mine \$(cat ../mine); rm ../mine; }
-    $(which git) "\$@"; status=\$?; $(which git) stash list -1 --format=%gs >>../tops; exit \$status
-esac
-exec $(which git) "\$@"
-END
-        echo mine >>top; git stash create >../mine; git checkout -q top; echo "$PWD/../bin:$PATH""#;
-    lab.env.insert("PATH".into(), lab.sh(shim).into());
-    attempt(&lab);
-    assert_eq!(lab.sh("uniq ../tops"), "mine");
-    assert_eq!(titles(&lab), "mine ours");
 }
 
 #[test]
@@ -97,8 +124,8 @@ fn a_prune_loses_no_entry_that_is_pushed_meanwhile() {
         ! git stash store -qm $n $(git stash create $n) || echo $n >>../pushed; done";
     let mut pusher = lab.command("bash").args(["-c", pusher]).spawn().unwrap();
     for _ in 0..4 {
-        attempt(&lab);
-        attempt(&lab);
+        listed_attempt(&lab);
+        listed_attempt(&lab);
         lab.ask(&PRUNE_ALL);
     }
     lab.sh("touch ../stop");
@@ -110,13 +137,8 @@ fn a_prune_loses_no_entry_that_is_pushed_meanwhile() {
 fn a_kill_under_the_lock_leaves_the_list_usable() {
     for order in ["replace-stash-list:1:kill", "replace-stash-list:2:kill"] {
         let mut lab = started("");
-        let ours = attempt(&lab);
-        lab.sh("git stash clear");
         stash(&lab, "mine");
-        let id = &backup_ids(&lab)[0];
-        lab.sh(&format!(
-            "git stash store -m 'On main: pi-refactor backup {id}' {ours}"
-        ));
+        listed_attempt(&lab);
         lab.env.insert("PI_REFACTOR_FAIL".into(), order.into());
         assert_eq!(lab.ask_error(1, &PRUNE_ALL)["code"], "daemon_died");
         lab.env.remove("PI_REFACTOR_FAIL");
@@ -142,7 +164,7 @@ fn a_rollback_takes_only_its_own_entry() {
 
 #[test]
 #[cfg_attr(not(has_reftable), ignore = "needs git 2.45")]
-fn with_a_reftable_our_stashes_stay_out_of_the_list_and_none_is_dropped_by_position() {
+fn with_a_reftable_no_entry_is_dropped_by_position() {
     let lab = Lab::new();
     lab.sh(&format!("git init -q --ref-format=reftable; {PROJECT}"));
     lab.ask(&["start", "--session", "s"]);
@@ -163,7 +185,7 @@ fn with_a_reftable_our_stashes_stay_out_of_the_list_and_none_is_dropped_by_posit
     let warnings = lab.ask(&PRUNE_ALL)["warnings"].to_string();
     assert!(warnings.contains(&format!("{id}\\\" stays")), "{warnings}");
     assert_eq!(titles(&lab), "ours mine");
-    assert_eq!(lab.sh("git for-each-ref 'refs/pi-refactor-*'"), "");
+    assert_eq!(lab.sh("git for-each-ref 'refs/pi-refactor-stash-*'"), "");
 }
 
 #[test]

@@ -78,7 +78,7 @@ fn undo_refuses_a_backup_that_may_be_another_worktrees() {
     restart_in_a_linked_worktree(&lab);
     // As an earlier release made it.
     lab.sh(
-        "git for-each-ref --format='delete %(refname)' | grep /worktree- | git update-ref --stdin",
+        "git for-each-ref --format='delete %(refname)' | grep .-worktree- | git update-ref --stdin",
     );
     lab.sh("mv .git/pi-refactor ../aside");
     assert_eq!(
