@@ -29,7 +29,7 @@ struct Question {
 }
 
 #[derive(Clone)]
-pub(super) struct Answer {
+pub(super) struct Discovered {
     pub(super) root: PathBuf,
     pub(super) git_dir: PathBuf,
     pub(super) common_dir: PathBuf,
@@ -39,7 +39,7 @@ pub(super) struct Answer {
 
 struct Remembered {
     question: Question,
-    answer: Answer,
+    answer: Discovered,
     grounds: Vec<(PathBuf, Option<Stamp>)>,
 }
 
@@ -67,14 +67,14 @@ impl Git {
     }
 }
 
-fn ask(program: &Path, cwd: &Path, caller: &Caller) -> Result<Answer> {
+fn ask(program: &Path, cwd: &Path, caller: &Caller) -> Result<Discovered> {
     let (places, config) = side_by_side(
         || places(program, cwd, caller),
         || Config::read(Invocation::new(program, cwd, caller, "config")),
     );
     let places = places?;
     let path = |answer: usize| places[answer].to_path_lossy().into_owned();
-    Ok(Answer {
+    Ok(Discovered {
         root: path(0),
         git_dir: path(1),
         common_dir: path(2),
@@ -129,7 +129,7 @@ fn answers() -> MutexGuard<'static, VecDeque<Arc<Remembered>>> {
     ANSWERS.lock().expect("nothing panics under this lock")
 }
 
-fn recall(question: &Question) -> Option<Answer> {
+fn recall(question: &Question) -> Option<Discovered> {
     let known = answers()
         .iter()
         .find(|it| it.question == *question)?
@@ -141,7 +141,7 @@ fn recall(question: &Question) -> Option<Answer> {
     (still_holds && known.answer.git_dir.join("HEAD").exists()).then(|| known.answer.clone())
 }
 
-fn remember(question: Question, answer: &Answer, asked: Timestamp, caller: &Caller) {
+fn remember(question: Question, answer: &Discovered, asked: Timestamp, caller: &Caller) {
     answers().retain(|known| known.question != question);
     if answer.config.depends_on_the_branch() || !question.cwd.starts_with(&answer.root) {
         return;

@@ -1,6 +1,7 @@
 //! The only place that runs `git`, or reads and writes its files. It knows no snapshot, host or packet.
 
 mod branch;
+mod child_lock;
 mod commits;
 mod config;
 mod departure;
@@ -9,7 +10,6 @@ mod discovery;
 pub(crate) mod fuzzing;
 mod history;
 mod index;
-mod leash;
 mod lfs;
 mod lineage;
 mod names;
@@ -30,13 +30,13 @@ mod worktrees;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use child_lock::end_survivors;
 pub(crate) use commits::{NewCommit, Parent};
 use config::Config;
 pub(crate) use config::GlobalRules;
 pub(crate) use departure::Departure;
 pub(crate) use history::TreeChange;
 pub(crate) use index::{Index, IndexChange, Slot};
-pub(crate) use leash::end_survivors;
 pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
 pub(crate) use packs::BareRepository;
 use process::Invocation;
@@ -63,14 +63,14 @@ pub(crate) struct Git {
     /// The bytes in an object id.
     id_length: usize,
     program: PathBuf,
-    leash: Option<PathBuf>,
+    child_locks: Option<PathBuf>,
     hooks: bool,
     /// Where new objects go, if not into the repository.
     objects: Option<PathBuf>,
 }
 
 impl Git {
-    fn new(found: discovery::Answer, program: PathBuf, caller: &Caller) -> Self {
+    fn new(found: discovery::Discovered, program: PathBuf, caller: &Caller) -> Self {
         Self {
             root: found.root,
             git_dir: found.git_dir,
@@ -81,7 +81,7 @@ impl Git {
             foreseen: Arc::default(),
             id_length: found.id_length,
             program,
-            leash: None,
+            child_locks: None,
             hooks: true,
             objects: None,
         }
@@ -104,9 +104,9 @@ impl Git {
     }
 
     /// The same, but each child leaves a trace in `folder` by which `end_survivors` finds it.
-    pub(crate) fn leashed(&self, folder: &Path) -> Self {
+    pub(crate) fn locking_children_in(&self, folder: &Path) -> Self {
         Self {
-            leash: Some(folder.to_owned()),
+            child_locks: Some(folder.to_owned()),
             ..self.clone()
         }
     }
@@ -134,7 +134,7 @@ impl Git {
         let invocation = invocation
             .repository(&self.git_dir, &self.root)
             .objects(self.objects.as_deref())
-            .leash(self.leash.as_deref());
+            .child_locks(self.child_locks.as_deref());
         if self.hooks {
             invocation
         } else {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
-use super::leash::Leash;
+use super::child_lock::ChildLock;
 use crate::caller::Caller;
 use crate::error::{Attempted, Code, Error, FREE_SPACE, Result};
 use crate::system;
@@ -55,7 +55,8 @@ pub(super) struct Invocation<'a> {
     arguments: Vec<OsString>,
     input: Vec<u8>,
     caller: &'a Caller,
-    leash: Option<&'a Path>,
+    /// The folder for its `ChildLock`.
+    child_locks: Option<&'a Path>,
     /// Those that the config names.
     hooks: Vec<&'a [u8]>,
 }
@@ -79,7 +80,7 @@ impl<'a> Invocation<'a> {
             arguments: Vec::new(),
             input: Vec::new(),
             caller,
-            leash: None,
+            child_locks: None,
             hooks: Vec::new(),
         }
     }
@@ -140,8 +141,11 @@ impl<'a> Invocation<'a> {
             .config(method)
     }
 
-    pub(super) fn leash(self, leash: Option<&'a Path>) -> Self {
-        Self { leash, ..self }
+    pub(super) fn child_locks(self, child_locks: Option<&'a Path>) -> Self {
+        Self {
+            child_locks,
+            ..self
+        }
     }
 
     pub(super) fn config(mut self, setting: &str) -> Self {
@@ -222,19 +226,19 @@ impl<'a> Invocation<'a> {
         self.caller.check_cancelled()?;
         let began = Instant::now();
         self.command.arg(self.name).args(&self.arguments);
-        let leash = self
-            .leash
-            .map(|folder| Leash::new(folder, &self.input))
+        let lock = self
+            .child_locks
+            .map(|folder| ChildLock::new(folder, &self.input))
             .transpose()?;
-        match &leash {
-            Some(leash) => self.command.stdin(leash.stdin()?),
+        match &lock {
+            Some(lock) => self.command.stdin(lock.stdin()?),
             None if self.input.is_empty() => self.command.stdin(Stdio::null()),
             None => self.command.stdin(Stdio::piped()),
         };
         let mut child =
             system::spawn(&mut self.command).attempted("run", self.command.get_program())?;
-        if let Some(leash) = &leash {
-            leash.note(child.id());
+        if let Some(lock) = &lock {
+            lock.note(child.id());
         }
         if let Some(mut stdin) = child.stdin.take() {
             // If git stops reading, its exit status says why.

@@ -20,13 +20,13 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
 use crate::tasks::{self, Plans, expire};
-use crate::worktree::{Memories, Worktree};
+use crate::worktree::{SurveyCache, Worktree};
 use crate::{Settings, system};
 
 /// Answers requests. Calls block, and may come from many threads: those for one worktree queue.
 #[derive(Default)]
 pub(crate) struct Service {
-    memories: Memories,
+    survey_cache: SurveyCache,
     plans: Plans,
     growth: expire::Growth,
 }
@@ -115,7 +115,7 @@ impl<'a> Job<'a> {
 
     /// For a request that is itself the way back from a bisect.
     fn enter_quietly(self, git: Git) -> Result<Worktree<'a>> {
-        Worktree::enter(git, self.settings, &self.service.memories)
+        Worktree::enter(git, self.settings, &self.service.survey_cache)
     }
 
     /// For requests that only read: they make no store.

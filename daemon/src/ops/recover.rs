@@ -9,7 +9,7 @@ use super::Job;
 use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
-use crate::tasks::recover::{self, Backups};
+use crate::tasks::recover::{self, BackupBrowser};
 
 impl<'a> Job<'a> {
     pub(super) fn list_backups(self, request: ListBackups) -> Result<BackupList> {
@@ -39,13 +39,13 @@ impl<'a> Job<'a> {
         recover::purge(backups, &request, || self.enter(&request.cwd))
     }
 
-    fn backups(self, git: Git) -> Result<Backups<'a>> {
+    fn backups(self, git: Git) -> Result<BackupBrowser<'a>> {
         let worktree = self.enter_if_used(&git)?;
-        Backups::read(git, worktree)
+        BackupBrowser::read(git, worktree)
     }
 
     /// Even to enter a worktree takes a little room.
-    fn backups_to_free(self, cwd: &OsText) -> Result<Backups<'a>> {
+    fn backups_to_free(self, cwd: &OsText) -> Result<BackupBrowser<'a>> {
         let git = self.git(cwd)?;
         Store::with_room(&git.common_dir, || self.backups(git.clone()))
     }

@@ -106,7 +106,7 @@ impl Connection {
                     if method == PlanMove::NAME {
                         self.reading = Some(self.shared.activity.reading());
                     }
-                    let job = request::Job {
+                    let job = request::Incoming {
                         id,
                         method,
                         params,

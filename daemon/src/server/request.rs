@@ -23,7 +23,7 @@ use crate::caller::{Caller, Chore, Environment};
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 const TIME_TO_WRITE: Duration = Duration::from_millis(5);
 
-pub(super) struct Job {
+pub(super) struct Incoming {
     pub(super) id: Value,
     pub(super) method: String,
     pub(super) params: Box<RawValue>,
@@ -69,7 +69,7 @@ impl Running {
     }
 }
 
-pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -> Running {
+pub(super) fn spawn(job: Incoming, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -> Running {
     let (id, busy) = (job.id.clone(), shared.activity.busy());
     let (chores, to_do) = channel();
     let (unwritten, written) = sync_channel(0);
@@ -103,7 +103,7 @@ pub(super) fn spawn(job: Job, shared: &Arc<Shared>, outbox: &Sender<Outgoing>) -
 }
 
 /// Gives the reply's line, whatever becomes of the thread.
-async fn supervise(job: Job, shared: Arc<Shared>, caller: Caller, chores: Chores) -> Vec<u8> {
+async fn supervise(job: Incoming, shared: Arc<Shared>, caller: Caller, chores: Chores) -> Vec<u8> {
     let (id, cancelled) = (job.id.clone(), Arc::clone(&caller.cancelled));
     let (for_thread, busy) = (Arc::clone(&shared), shared.activity.busy());
     let (reply, mut replied) = oneshot::channel();
@@ -129,9 +129,9 @@ async fn supervise(job: Job, shared: Arc<Shared>, caller: Caller, chores: Chores
 }
 
 fn answer(
-    Job {
+    Incoming {
         id, method, params, ..
-    }: Job,
+    }: Incoming,
     shared: &Shared,
     caller: &Caller,
 ) -> Vec<u8> {

@@ -52,13 +52,13 @@ struct Versions {
     written: Option<SystemTime>,
 }
 
-pub(super) struct Planner<'a> {
+pub(super) struct PackPlanner<'a> {
     pub(super) store: &'a Store,
     pub(super) inventory: &'a Inventory,
     pub(super) live: &'a HashSet<Oid>,
 }
 
-impl Planner<'_> {
+impl PackPlanner<'_> {
     /// An object may be in several. It belongs to the first that is kept.
     pub(super) fn batches(&self) -> Result<Vec<Batch>> {
         let (mut small, mut large, mut small_packs) = (Vec::new(), Vec::new(), Vec::new());

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use git2::{ObjectType, Oid, Repository};
 
-use super::batches::{Batch, Planner};
+use super::batches::{Batch, PackPlanner};
 use super::inventory::Inventory;
 use super::{Held, Shelf, Store, damaged};
 use crate::caller::Caller;
@@ -140,7 +140,7 @@ impl<'a> Collector<'a> {
             match self.store.lock.try_lock() {
                 Ok(()) => {
                     let alone = Alone(&self.store.lock);
-                    return self.store.settle_promises().map(|()| alone);
+                    return self.store.finish_deferred_syncs().map(|()| alone);
                 }
                 Err(TryLockError::Error(error)) => {
                     return Err(error).attempted("lock", &self.store.folder);
@@ -222,7 +222,7 @@ impl<'a> Collector<'a> {
             doomed: self.all_files(),
         };
         self.reach_all_names(&mut round.live)?;
-        let planner = Planner {
+        let planner = PackPlanner {
             store: &self.store,
             inventory: &self.inventory,
             live: &round.live.0,

@@ -5,11 +5,11 @@
 
 mod batches;
 mod collect;
+mod deferred_sync;
 mod documents;
 mod inventory;
 mod objects;
 mod pack;
-mod promises;
 mod reserve;
 mod soundness;
 mod text;
@@ -84,7 +84,7 @@ impl Store {
             lock,
         };
         store.unpack_names(caller)?;
-        store.settle_promises()?;
+        store.finish_deferred_syncs()?;
         Ok(store)
     }
 

@@ -144,11 +144,11 @@ pub(super) struct Speller<'a> {
     root: &'a Path,
     folding: Folding,
     disk: Disk<'a>,
-    folders: HashMap<RepoPath, Listing>,
+    folders: HashMap<RepoPath, FolderNames>,
 }
 
 #[derive(Default)]
-struct Listing {
+struct FolderNames {
     names: HashSet<Vec<u8>>,
     by_identity: Option<HashMap<Vec<u8>, Vec<u8>>>,
 }
@@ -225,7 +225,7 @@ impl<'a> Speller<'a> {
     }
 
     /// A folder that cannot be read counts as empty.
-    fn listing(&mut self, folder: &RepoPath) -> &mut Listing {
+    fn listing(&mut self, folder: &RepoPath) -> &mut FolderNames {
         self.folders.entry(folder.clone()).or_insert_with(|| {
             let is_real =
                 folder.is_root() || matches!(self.disk.look(folder), Ok(Found::Folder(_)));
@@ -233,7 +233,7 @@ impl<'a> Speller<'a> {
                 .then(|| fs::read_dir(folder.under(self.root)).ok())
                 .flatten();
             let entries = entries.into_iter().flatten().flatten();
-            Listing {
+            FolderNames {
                 names: entries
                     .map(|entry| entry.file_name().into_encoded_bytes())
                     .collect(),

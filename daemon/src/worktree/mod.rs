@@ -13,7 +13,6 @@
 mod disk;
 mod folding;
 mod identity;
-mod memories;
 mod moves;
 pub(crate) mod pins;
 mod replay;
@@ -21,6 +20,7 @@ mod rule_files;
 mod scratch;
 mod site;
 mod snapshot;
+mod survey_cache;
 #[cfg(test)]
 mod tests;
 mod watch;
@@ -30,14 +30,15 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub(crate) use identity::WorktreeId;
-pub(crate) use memories::Memories;
 pub(crate) use moves::{
-    BACKUP_REFS, Backup, BackupId, Backups, Origin, Plan, Scope, Target, has_unsettled_move,
+    BACKUP_REFS, BackupId, BackupRecord, Backups, MovePlan, Origin, Scope, Target,
+    has_unsettled_move,
 };
 pub(crate) use replay::{Replay, Span, after_move};
 pub(crate) use snapshot::{Content, Look, Snapshot, Staged, Survey, Uncaptured};
+pub(crate) use survey_cache::SurveyCache;
 
-use self::moves::Move;
+use self::moves::Mover;
 use self::scratch::Scratch;
 use self::site::Site;
 use self::snapshot::Surveyor;
@@ -59,13 +60,17 @@ pub(crate) struct Worktree<'a> {
     folder: PathBuf,
     scratch: Scratch,
     surveyor: Surveyor,
-    memories: &'a Memories,
+    survey_cache: &'a SurveyCache,
     _lock: File,
 }
 
 impl<'a> Worktree<'a> {
     /// Waits for the lock, then rolls back any move that was killed here.
-    pub(crate) fn enter(git: Git, settings: &'a Settings, memories: &'a Memories) -> Result<Self> {
+    pub(crate) fn enter(
+        git: Git,
+        settings: &'a Settings,
+        survey_cache: &'a SurveyCache,
+    ) -> Result<Self> {
         refuse_home_folder(&git)?;
         let folder = git.git_dir.join(store::FOLDER);
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
@@ -76,14 +81,14 @@ impl<'a> Worktree<'a> {
         let scratch = Scratch::clear(folder.join("scratch"));
         let mut worktree = Self {
             id: WorktreeId::of(&git)?,
-            surveyor: memories.take(&git),
+            surveyor: survey_cache.take(&git),
             git,
             store,
             settings,
             warnings: Vec::new(),
             folder,
             scratch,
-            memories,
+            survey_cache,
             _lock: lock,
         };
         worktree.warnings = moves::settle_killed_move(worktree.site())?;
@@ -156,12 +161,12 @@ impl<'a> Worktree<'a> {
         Replay::new(&self.git, &self.store, scratch, now, base, spans, winner)
     }
 
-    pub(crate) fn plan(&mut self, target: Target) -> Result<Plan> {
+    pub(crate) fn plan(&mut self, target: Target) -> Result<MovePlan> {
         let now = self.survey(Look::Move)?;
         self.plan_from(now, target)
     }
 
-    pub(crate) fn plan_from(&self, now: Survey, target: Target) -> Result<Plan> {
+    pub(crate) fn plan_from(&self, now: Survey, target: Target) -> Result<MovePlan> {
         moves::plan(self.site(), now, target)
     }
 
@@ -169,8 +174,8 @@ impl<'a> Worktree<'a> {
     /// that the backup keeps. After an error, everything is as it was.
     pub(crate) fn carry_out(
         &mut self,
-        decide: impl FnOnce(&mut Self) -> Result<(Plan, DocumentId)>,
-    ) -> Result<(Plan, Backup)> {
+        decide: impl FnOnce(&mut Self) -> Result<(MovePlan, DocumentId)>,
+    ) -> Result<(MovePlan, BackupRecord)> {
         let (plan, backup, ()) = self.carry_out_and(decide, |_, _| ())?;
         Ok((plan, backup))
     }
@@ -178,10 +183,10 @@ impl<'a> Worktree<'a> {
     /// The same. Once the move is made, `sequel` runs while its folder is cleared away.
     pub(crate) fn carry_out_and<T>(
         &mut self,
-        decide: impl FnOnce(&mut Self) -> Result<(Plan, DocumentId)>,
-        sequel: impl FnOnce(&Self, &Backup) -> T,
-    ) -> Result<(Plan, Backup, T)> {
-        let mut under_way = Move::begin(self.site())?;
+        decide: impl FnOnce(&mut Self) -> Result<(MovePlan, DocumentId)>,
+        sequel: impl FnOnce(&Self, &BackupRecord) -> T,
+    ) -> Result<(MovePlan, BackupRecord, T)> {
+        let mut under_way = Mover::begin(self.site())?;
         let decision = decide(self);
         let moved = under_way.complete(self.site(), decision);
         let outcome = moved.map(|(plan, backup)| {
@@ -199,7 +204,7 @@ impl Drop for Worktree<'_> {
             self.git.caller.free_after_reply(scratch);
         }
         if !std::thread::panicking() {
-            self.memories
+            self.survey_cache
                 .keep(&self.git, std::mem::take(&mut self.surveyor));
         }
     }

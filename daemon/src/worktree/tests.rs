@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::Settings;
 use crate::scratch_repository::ScratchRepository;
-use crate::worktree::{Look, Memories, Snapshot, Worktree};
+use crate::worktree::{Look, Snapshot, SurveyCache, Worktree};
 
 const PROJECT: &str = "git init -q; mkdir -p a/a b/b; for name in a/a/a a/b b/b/a b/x.log c; do echo $name >$name; done
     git add -A; echo '*.log' >.gitignore; git add .gitignore; git commit -qm base";
@@ -54,13 +54,17 @@ fn change() -> impl Strategy<Value = String> {
     (select(&CHANGES[..]), path(), path(), any::<u16>()).prop_map(script)
 }
 
-fn survey(repository: &ScratchRepository, memories: &Memories, watch: bool) -> (Snapshot, bool) {
+fn survey(
+    repository: &ScratchRepository,
+    survey_cache: &SurveyCache,
+    watch: bool,
+) -> (Snapshot, bool) {
     let settings = Settings {
         watch,
         max_folder_files: 2,
         ..Settings::default()
     };
-    let mut worktree = Worktree::enter(repository.git(), &settings, memories).unwrap();
+    let mut worktree = Worktree::enter(repository.git(), &settings, survey_cache).unwrap();
     (
         worktree.survey(Look::Checkpoint).unwrap().snapshot,
         worktree.is_watched(),
@@ -93,13 +97,13 @@ proptest! {
 
     #[test]
     fn watched_snapshots_equal_scanned_ones(turns in proptest::collection::vec(proptest::collection::vec(change(), 1..4), 1..12)) {
-        let (repository, memories) = (ScratchRepository::new(PROJECT), Memories::default());
-        survey(&repository, &memories, true);
+        let (repository, survey_cache) = (ScratchRepository::new(PROJECT), SurveyCache::default());
+        survey(&repository, &survey_cache, true);
         for turn in turns {
             repository.sh(&turn.join("\n"));
-            let (watched, is_watched) = survey(&repository, &memories, true);
+            let (watched, is_watched) = survey(&repository, &survey_cache, true);
             prop_assert_eq!(is_watched, crate::system::reports_every_change(&repository.root));
-            prop_assert_eq!(watched, survey(&repository, &Memories::default(), false).0);
+            prop_assert_eq!(watched, survey(&repository, &SurveyCache::default(), false).0);
         }
     }
 }
@@ -107,13 +111,13 @@ proptest! {
 #[test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs inotify")]
 fn only_what_changed_is_looked_at_and_a_flood_falls_back_to_a_scan() {
-    let (repository, memories) = (
+    let (repository, survey_cache) = (
         ScratchRepository::new(&format!("{PROJECT}; ln c ../link")),
-        Memories::default(),
+        SurveyCache::default(),
     );
-    assert!(survey(&repository, &memories, true).1);
+    assert!(survey(&repository, &survey_cache, true).1);
     let changed = || {
-        survey(&repository, &memories, true)
+        survey(&repository, &survey_cache, true)
             .0
             .files
             .into_keys()
@@ -133,8 +137,8 @@ fn ignored_folders_are_not_watched() {
     let repository = ScratchRepository::new(&format!(
         "{PROJECT}; mkdir -p x.log/deep new/deep; touch x.log/deep/a"
     ));
-    let (settings, memories) = (Settings::default(), Memories::default());
-    let mut worktree = Worktree::enter(repository.git(), &settings, &memories).unwrap();
+    let (settings, survey_cache) = (Settings::default(), SurveyCache::default());
+    let mut worktree = Worktree::enter(repository.git(), &settings, &survey_cache).unwrap();
     worktree.survey(Look::Checkpoint).unwrap();
     let watched = worktree.surveyor.scanner.watched_folders();
     assert_eq!(watched, ["", "a", "a/a", "b", "b/b", "new", "new/deep"]);

@@ -51,9 +51,9 @@ impl From<Entry> for Slot {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Folding {
+enum Layout {
     #[default]
-    None,
+    Plain,
     Split,
     Sparse,
 }
@@ -76,7 +76,7 @@ pub(crate) struct Index {
     resolve_undo: Option<Vec<u8>>,
     untracked_cache: Option<Vec<u8>>,
     monitor_note: Option<Vec<u8>>,
-    folding: Folding,
+    layout: Layout,
     /// The file that was read. `None` if there was none.
     pub(crate) stamp: Option<Stamp>,
     written: Option<SystemTime>,

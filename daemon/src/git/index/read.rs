@@ -2,7 +2,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use super::record::{Record, padded};
-use super::{Folding, Index};
+use super::{Index, Layout};
 use crate::error::{Attempted, Code, Error, Result, if_present};
 use crate::git::status::unmerged;
 use crate::git::{Git, RepoPath};
@@ -19,7 +19,7 @@ impl Git {
     /// The worktree's index. Unmerged paths are a refusal.
     pub(crate) fn read_index(&self, scratch: &Path) -> Result<Index> {
         let mut index = self.read_plain_index(&self.index_file())?;
-        if index.folding != Folding::None {
+        if index.layout != Layout::Plain {
             let copy = scratch.join("unfolded-index");
             let mut file = File::create(&copy).attempted("write", &copy)?;
             let copied = File::open(self.index_file())
@@ -32,11 +32,11 @@ impl Git {
                 .args(["--no-split-index", "--force-write-index"])
                 .run()?;
             let unfolded = self.read_plain_index(&copy)?;
-            if unfolded.folding != Folding::None {
+            if unfolded.layout != Layout::Plain {
                 return Err(unreadable(&copy));
             }
             index = Index {
-                folding: index.folding,
+                layout: index.layout,
                 stamp: index.stamp,
                 written: index.written,
                 ..unfolded
@@ -127,8 +127,8 @@ impl Index {
                 b"REUC" => index.resolve_undo = Some(content.to_vec()),
                 b"UNTR" => index.untracked_cache = Some(content.to_vec()),
                 b"FSMN" => index.monitor_note = Some(content.to_vec()),
-                b"link" => index.folding = Folding::Split,
-                b"sdir" => index.folding = Folding::Sparse,
+                b"link" => index.layout = Layout::Split,
+                b"sdir" => index.layout = Layout::Sparse,
                 // A capital marks an extension that may be dropped. Git rebuilds those that it wants.
                 _ if name[0].is_ascii_uppercase() => {}
                 _ => return None,

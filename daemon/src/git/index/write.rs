@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use super::cache_tree::CacheTree;
 use super::record::{self, Record};
 use super::serialize::{Extensions, Run};
-use super::{Folding, Index, Slot};
+use super::{Index, Layout, Slot};
 use crate::error::{Attempted, Result};
 use crate::git::{ATTRIBUTES, Entry, Git, IGNORE, RepoPath};
 use crate::system::{self, EagerWriter, Stamp, fail_point};
@@ -71,7 +71,7 @@ impl Git {
                 .attempted("write", file)?;
         }
         // Git folds a sparse index again by itself, as the config tells it to. A split one may have no setting.
-        if index.folding == Folding::Split {
+        if index.layout == Layout::Split {
             // The present index still needs its shared file.
             let split = self
                 .monitored_command("update-index")

@@ -17,7 +17,7 @@ use crate::tasks::records::turn::{self, Edge};
 use crate::tasks::routes::keep::plan_keeping;
 use crate::tasks::routes::route::Route;
 use crate::tasks::sessions::away;
-use crate::worktree::{Backup, Look, Origin, Snapshot, Target, Worktree};
+use crate::worktree::{BackupRecord, Look, Origin, Snapshot, Target, Worktree};
 
 const PATHS_NAMED: usize = 5;
 
@@ -121,7 +121,7 @@ fn drop_idle_backups(
     worktree: &mut Worktree,
     visit: &Recorded,
     home: &Snapshot,
-    found: &Backup,
+    found: &BackupRecord,
 ) -> Result<bool> {
     let departure = &visit.backup;
     let changes = changes_during(worktree, visit, home, found)?;
@@ -153,9 +153,9 @@ fn drop_idle_backups(
 /// Whether the worktree holds again all that `departure` does.
 fn is_home(
     worktree: &mut Worktree,
-    departure: &Backup,
+    departure: &BackupRecord,
     home: &Snapshot,
-    found: &Backup,
+    found: &BackupRecord,
 ) -> Result<bool> {
     let now = worktree.survey(Look::Move)?.snapshot;
     let is_back =
@@ -177,7 +177,7 @@ fn changes_during(
     worktree: &Worktree,
     visit: &Recorded,
     home: &Snapshot,
-    found: &Backup,
+    found: &BackupRecord,
 ) -> Result<Vec<String>> {
     let departure = &visit.backup;
     let left = worktree.backups().snapshot_of(found)?;

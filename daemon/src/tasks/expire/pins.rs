@@ -8,7 +8,7 @@ use crate::store::{Collector, DocumentId, Shelf, Store};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::note::Note;
 use crate::tasks::records::turn::Mark;
-use crate::worktree::{Backup, Snapshot, pins};
+use crate::worktree::{BackupRecord, Snapshot, pins};
 
 pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {
     let mut pins = Pins::read(git)?;
@@ -48,7 +48,7 @@ impl Pins {
             .into_iter()
             .filter(|(_, id)| self.read.insert(*id))
         {
-            let backup: Backup = store.load(id)?;
+            let backup: BackupRecord = store.load(id)?;
             let note: Note = store.load(backup.note)?;
             commits.extend(backup.pinned().into_iter().cloned());
             snapshots.extend(note.base().into_iter().chain([backup.snapshot]));

@@ -16,7 +16,7 @@ use crate::tasks::records::drift::Lookout;
 use crate::tasks::records::host_name::HostName;
 use crate::tasks::records::task::Task;
 use crate::tasks::routes::route::Route;
-use crate::worktree::{Look, Plan, Snapshot, Span, Survey, Target, Worktree};
+use crate::worktree::{Look, MovePlan, Snapshot, Span, Survey, Target, Worktree};
 
 /// The restart's target with all that has changed here since, and the racer's work on top of that.
 struct Blend {
@@ -137,7 +137,7 @@ fn record_attempt(
     racer: &Racer,
     request: &AdoptRacer,
     base: &Snapshot,
-    plan: &Plan,
+    plan: &MovePlan,
 ) -> Result<()> {
     let Some(session) = request.session.clone() else {
         return Ok(());

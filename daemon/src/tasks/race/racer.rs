@@ -10,7 +10,7 @@ use crate::error::{Attempted, Code, Result, if_present};
 use crate::git::{Git, RepoPath};
 use crate::store::DocumentId;
 use crate::tasks::records::note::Note;
-use crate::worktree::{Backup, Look, Memories, Snapshot, Target, Worktree};
+use crate::worktree::{BackupRecord, Look, Snapshot, SurveyCache, Target, Worktree};
 
 impl Race {
     /// No command of the racer's may be running.
@@ -30,13 +30,13 @@ impl Race {
             );
             return Err(Code::NotARepository.refused(message, ""));
         }
-        let memories = Memories::default();
+        let survey_cache = SurveyCache::default();
         // A loser's work is not worth a place among the repository's objects.
         let settings = Settings {
             stash: false,
             ..first.settings.clone()
         };
-        let mut worktree = Worktree::enter(git, &settings, &memories)?;
+        let mut worktree = Worktree::enter(git, &settings, &survey_cache)?;
         // A racer that ran out of time may have been killed in a git command.
         let lock = worktree.git.git_dir.join("index.lock");
         if_present(fs::remove_file(&lock)).attempted("remove", &lock)?;
@@ -77,7 +77,7 @@ impl Race {
         worktree: &mut Worktree,
         racer: usize,
         base: DocumentId,
-    ) -> Result<Option<Backup>> {
+    ) -> Result<Option<BackupRecord>> {
         let mut snapshot = Snapshot::load(&worktree.store, base)?;
         snapshot.head.branch = None;
         let now = worktree.survey(Look::Move)?.snapshot;
@@ -106,7 +106,7 @@ impl Race {
     }
 }
 
-pub(super) fn discard(worktree: &mut Worktree, backups: &[Backup]) -> Result<()> {
+pub(super) fn discard(worktree: &mut Worktree, backups: &[BackupRecord]) -> Result<()> {
     if backups.is_empty() {
         return Ok(());
     }

@@ -246,7 +246,7 @@ impl Listed {
     }
 
     /// For a backup that has just been made.
-    pub(crate) fn names_of(backup: crate::worktree::Backup) -> protocol::Backup {
+    pub(crate) fn names_of(backup: crate::worktree::BackupRecord) -> protocol::Backup {
         let mut listed = Self::bare(backup.id, backup.from);
         listed.stash = backup.stash;
         listed.names()

@@ -5,18 +5,18 @@ use std::collections::HashSet;
 use super::note::{Handover, Note};
 use crate::error::Result;
 use crate::store::Shelf;
-use crate::worktree::{Backup, BackupId, Worktree};
+use crate::worktree::{BackupId, BackupRecord, Worktree};
 
 /// A backup of ours, with its note.
 #[derive(Clone)]
 pub(crate) struct Recorded {
-    pub(crate) backup: Backup,
+    pub(crate) backup: BackupRecord,
     pub(crate) note: Note,
 }
 
 impl Recorded {
     pub(crate) fn named(worktree: &Worktree, name: &str) -> Result<Option<Self>> {
-        let Some(backup) = worktree.store.get::<Backup>(Shelf::Backups, name)? else {
+        let Some(backup) = worktree.store.get::<BackupRecord>(Shelf::Backups, name)? else {
             return Ok(None);
         };
         let note = worktree.store.load(backup.note)?;

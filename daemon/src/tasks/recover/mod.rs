@@ -23,13 +23,13 @@ use crate::tasks::sessions::packet_files::packet_files;
 use crate::worktree::Worktree;
 
 /// A repository's backups. One that only the npm package has used has no store, and gets none.
-pub(crate) struct Backups<'a> {
+pub(crate) struct BackupBrowser<'a> {
     git: Git,
     worktree: Option<Worktree<'a>>,
     catalog: Catalog,
 }
 
-impl<'a> Backups<'a> {
+impl<'a> BackupBrowser<'a> {
     pub(crate) fn read(git: Git, mut worktree: Option<Worktree<'a>>) -> Result<Self> {
         let mut catalog = Catalog::read(&git, worktree.as_ref())?;
         if let Some(worktree) = &mut worktree {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use pi_refactor_protocol::{PruneBackups, Pruned};
 
-use super::Backups;
+use super::BackupBrowser;
 use crate::Settings;
 use crate::error::{Code, Result};
 use crate::store::Store;
@@ -21,7 +21,7 @@ const ALWAYS_TIDIED_OVER: u64 = 4 << 20;
 /// With nothing to delete, it still tidies a large store, or one that an earlier prune could not.
 /// `enter` is for a repository with no store.
 pub(crate) fn prune<'a>(
-    backups: Backups<'a>,
+    backups: BackupBrowser<'a>,
     request: &PruneBackups,
     settings: &Settings,
     enter: impl FnOnce() -> Result<Worktree<'a>>,
@@ -43,7 +43,7 @@ pub(crate) fn prune<'a>(
         sessions: 0,
         warnings,
     };
-    let Backups { git, worktree, .. } = backups;
+    let BackupBrowser { git, worktree, .. } = backups;
     if let Some(worktree) = worktree.as_ref().filter(|_| request.checkpoints) {
         let expiry = Expiry::of_all(&worktree.store, &git)?;
         (pruned.checkpoints, pruned.sessions) = (expiry.checkpoints(), expiry.sessions());
@@ -92,7 +92,7 @@ fn free(
 
 /// Why it must stay, and the way out. A rollback rests on the backups of its worktree, and during a bisect the user's
 /// own work is in nothing else.
-pub(super) fn need_for(listed: &Listed, backups: &Backups) -> Option<&'static str> {
+pub(super) fn need_for(listed: &Listed, backups: &BackupBrowser) -> Option<&'static str> {
     let Recorded { backup, note } = listed.recorded.as_ref()?;
     let is_of_its_worktree = |other: &&Recorded| other.backup.worktree == backup.worktree;
     let is_newest = || {
@@ -140,7 +140,7 @@ fn leave_handovers_to_attempts(worktree: &Worktree, doomed: &[Listed]) -> Result
 }
 
 /// Newest first.
-fn matching(backups: &Backups, request: &PruneBackups) -> Result<Vec<Listed>> {
+fn matching(backups: &BackupBrowser, request: &PruneBackups) -> Result<Vec<Listed>> {
     if request.older_than_seconds.is_none() && request.keep.is_none() && request.ids.is_none() {
         if request.checkpoints {
             return Ok(Vec::new());

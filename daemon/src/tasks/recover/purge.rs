@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pi_refactor_protocol::{Purge, Purged};
 
-use super::{Backups, prune};
+use super::{BackupBrowser, prune};
 use crate::error::{Attempted, Code, Error, Result, if_present};
 use crate::git::Git;
 use crate::store::{self, Collector, Shelf, Store};
@@ -14,7 +14,7 @@ use crate::worktree::{Worktree, pins};
 
 /// `enter` is for a repository with no store.
 pub(crate) fn purge<'a>(
-    backups: Backups<'a>,
+    backups: BackupBrowser<'a>,
     request: &Purge,
     enter: impl FnOnce() -> Result<Worktree<'a>>,
 ) -> Result<Purged> {
@@ -23,7 +23,7 @@ pub(crate) fn purge<'a>(
     if request.dry_run {
         return Ok(purged);
     }
-    let Backups {
+    let BackupBrowser {
         git,
         worktree,
         catalog,
@@ -51,7 +51,7 @@ pub(crate) fn purge<'a>(
     Ok(purged)
 }
 
-fn refuse_if_in_use(backups: &Backups) -> Result<()> {
+fn refuse_if_in_use(backups: &BackupBrowser) -> Result<()> {
     for listed in &backups.catalog.backups {
         if let Some(need) = prune::need_for(listed, backups) {
             return Err(Code::StoreBusy.refused(
@@ -78,8 +78,8 @@ fn new_backup() -> Error {
     )
 }
 
-fn describe(backups: &Backups) -> Result<Purged> {
-    let Backups {
+fn describe(backups: &BackupBrowser) -> Result<Purged> {
+    let BackupBrowser {
         git,
         worktree,
         catalog,

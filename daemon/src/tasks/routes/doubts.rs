@@ -11,7 +11,7 @@ use crate::git::RepoPath;
 use crate::tasks::owners::footprint::{Footprint, Place};
 use crate::tasks::records::turn::Mark;
 use crate::tasks::sessions::conversation::Conversation;
-use crate::worktree::Plan;
+use crate::worktree::MovePlan;
 
 pub(super) fn first_edit_before_base(
     Destination { task, base, .. }: &Destination,
@@ -66,7 +66,7 @@ pub(super) fn ask_of_start(
 
 pub(super) fn ask_of_owners(
     destination: &Destination,
-    plan: &Plan,
+    plan: &MovePlan,
     request: &Restart,
 ) -> Vec<Question> {
     let outside = &destination.base.outside;
@@ -98,7 +98,7 @@ pub(super) fn ask_of_owners(
 pub(super) fn ask_of_idle_session(
     conversation: &Conversation,
     marks: &[Mark],
-    plan: &Plan,
+    plan: &MovePlan,
 ) -> Option<Question> {
     let attempt = conversation.attempt.as_ref()?;
     let has_run_nothing = match &conversation.trace {
@@ -113,7 +113,7 @@ pub(super) fn ask_of_idle_session(
     (is_idle && !paths.is_empty()).then(|| questions::no_turn_yet(&paths))
 }
 
-pub(super) fn is_idle(plan: &Plan) -> bool {
+pub(super) fn is_idle(plan: &MovePlan) -> bool {
     plan.files().next().is_none()
         && plan.index_changes() == 0
         && plan.branches.from == plan.branches.to

@@ -8,11 +8,11 @@ use crate::git::RepoPath;
 use crate::packet::{ChangedFile, Facts, FileState, Kept, Remaining, TurnChanges};
 use crate::tasks::owners::base::Base;
 use crate::tasks::records::turn::{Mark, Turn};
-use crate::worktree::{Plan, Snapshot, Worktree};
+use crate::worktree::{MovePlan, Snapshot, Worktree};
 
 pub(super) fn facts_of(
     worktree: &Worktree,
-    plan: &Plan,
+    plan: &MovePlan,
     route: &Route,
     base: &Base,
     marks: &[Mark],

@@ -16,7 +16,7 @@ use crate::tasks::records::catalog::Listed;
 use crate::tasks::records::recorded::Recorded;
 use crate::tasks::sessions::away::refuse_during_bisect;
 use crate::tasks::sessions::packet_files::{write_packet, write_patch};
-use crate::worktree::{Backup, Plan, Worktree};
+use crate::worktree::{BackupRecord, MovePlan, Worktree};
 
 pub(crate) fn plan(
     worktree: &mut Worktree,
@@ -68,7 +68,7 @@ struct Agreed<'a> {
     request: &'a Apply,
 }
 
-fn find_route(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<(Plan, Route)> {
+fn find_route(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<(MovePlan, Route)> {
     worktree.git.refuse_during_operation()?;
     refuse_during_bisect(worktree)?;
     let (plan, route) = match action {
@@ -105,7 +105,7 @@ fn follow(
         decided = Some((route, packet));
         Ok((plan, note))
     };
-    let leave_patch = |worktree: &Worktree, backup: &Backup| match action {
+    let leave_patch = |worktree: &Worktree, backup: &BackupRecord| match action {
         Action::Restart(_) => write_patch(worktree, backup),
         _ => Ok(()),
     };

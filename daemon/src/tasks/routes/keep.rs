@@ -6,7 +6,7 @@ use pi_refactor_protocol::OsText;
 
 use crate::error::{Code, Result};
 use crate::tasks::paths::{PATH_HINT, real_path, repo_path, standing_in};
-use crate::worktree::{Plan, Survey, Target, Worktree};
+use crate::worktree::{MovePlan, Survey, Target, Worktree};
 
 pub(crate) fn plan_keeping(
     worktree: &Worktree,
@@ -14,7 +14,7 @@ pub(crate) fn plan_keeping(
     mut target: Target,
     cwd: &OsText,
     keep: &[OsText],
-) -> Result<Plan> {
+) -> Result<MovePlan> {
     let mut named = BTreeSet::new();
     for given in keep {
         // What is to be kept is the file that the user sees, through any link on the way.

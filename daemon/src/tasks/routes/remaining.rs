@@ -8,7 +8,7 @@ use pi_refactor_protocol::LeftInPlace;
 
 use crate::git::RepoPath;
 use crate::tasks::owners::footprint::{Footprint, Place};
-use crate::worktree::{Plan, Uncaptured};
+use crate::worktree::{MovePlan, Uncaptured};
 
 /// What is written here is nobody's work, unless the worktree itself is here.
 const SCRATCH_FOLDERS: [&str; 7] = [
@@ -23,7 +23,7 @@ const SCRATCH_FOLDERS: [&str; 7] = [
 
 /// `committed` are those that others' commits hold. Edits before `since` are an earlier task's.
 pub(super) fn remaining_edits(
-    plan: &Plan,
+    plan: &MovePlan,
     footprint: &Footprint,
     committed: &BTreeSet<RepoPath>,
     since: Option<Timestamp>,
@@ -69,7 +69,7 @@ pub(super) fn remaining_edits(
     remaining.into_iter().map(named).collect()
 }
 
-fn reason_to_stay(path: &RepoPath, plan: &Plan, root: &Path) -> Option<&'static str> {
+fn reason_to_stay(path: &RepoPath, plan: &MovePlan, root: &Path) -> Option<&'static str> {
     if path
         .ancestors()
         .any(|folder| folder.join(".git").under(root).exists())

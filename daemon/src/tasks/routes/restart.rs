@@ -25,13 +25,13 @@ use crate::tasks::records::recorded::Recorded;
 use crate::tasks::records::task::Task;
 use crate::tasks::records::turn::Mark;
 use crate::tasks::sessions::conversation::Conversation;
-use crate::worktree::{Look, Origin, Plan, Target, Worktree};
+use crate::worktree::{Look, MovePlan, Origin, Target, Worktree};
 
 pub(crate) fn restart(
     worktree: &mut Worktree,
     cwd: &OsText,
     request: &Restart,
-) -> Result<(Plan, Route)> {
+) -> Result<(MovePlan, Route)> {
     let mut conversation = Conversation::in_worktree(worktree, cwd, &request.source)?;
     let Outline {
         mut plan,
@@ -100,7 +100,7 @@ pub(crate) fn facts_if_restarted(
 
 /// All of a restart that does not need the packet.
 struct Outline {
-    plan: Plan,
+    plan: MovePlan,
     route: Route,
     destination: Destination,
     facts: Facts,
@@ -215,7 +215,7 @@ fn tell_what_stays(
     route: &mut Route,
     worktree: &Worktree,
     destination: &Destination,
-    plan: &Plan,
+    plan: &MovePlan,
     footprint: &Footprint,
 ) -> Result<()> {
     let base = &destination.base;
@@ -262,7 +262,7 @@ fn warn_of_other_sessions(worktree: &mut Worktree, attempt: &Attempt) -> Result<
 fn handed_on(
     worktree: &Worktree,
     Destination { aim, task, base }: &Destination,
-    plan: &Plan,
+    plan: &MovePlan,
     request: &Restart,
 ) -> Result<Task> {
     let is_replayed = *aim == Aim::TaskAlone;
@@ -291,7 +291,7 @@ fn handed_on(
 }
 
 /// A move to where the worktree is. Its backup holds the note, so a restart that keeps the files is undone like any other.
-fn standstill(worktree: &mut Worktree, cwd: &OsText, task: &mut Task) -> Result<Plan> {
+fn standstill(worktree: &mut Worktree, cwd: &OsText, task: &mut Task) -> Result<MovePlan> {
     let now = worktree.survey(Look::Move)?;
     let mut snapshot = now.snapshot.clone();
     task.left_as = Some(worktree.capture(&mut snapshot)?);

@@ -12,14 +12,14 @@ use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::{Catalog, Listed};
 use crate::tasks::records::recorded::Recorded;
 use crate::tasks::sessions::away;
-use crate::worktree::{Origin, Plan, Scope, Worktree};
+use crate::worktree::{MovePlan, Origin, Scope, Worktree};
 
 /// With no `request`, an undo.
 pub(super) fn restore(
     worktree: &mut Worktree,
     cwd: &OsText,
     request: Option<&Restore>,
-) -> Result<(Plan, Route)> {
+) -> Result<(MovePlan, Route)> {
     let catalog = Catalog::read(&worktree.git, Some(worktree))?;
     let (listed, paths, cause) = match request {
         Some(request) => (
@@ -90,7 +90,11 @@ pub(super) fn restore(
 }
 
 /// Of those that leave the branch, the ones that the backup's own move did not put there.
-fn commits_made_since(listed: &Listed, plan: &Plan, worktree: &Worktree) -> Result<Vec<Commit>> {
+fn commits_made_since(
+    listed: &Listed,
+    plan: &MovePlan,
+    worktree: &Worktree,
+) -> Result<Vec<Commit>> {
     let mut dropped = plan.branches.dropped.clone();
     if let Some(recorded) = listed.recorded.as_ref().filter(|_| !dropped.is_empty()) {
         let put_there = worktree

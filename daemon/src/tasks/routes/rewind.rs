@@ -13,13 +13,13 @@ use crate::tasks::owners::ownership::Witness;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::turn::{self, Edge};
 use crate::tasks::sessions::conversation::Conversation;
-use crate::worktree::{Look, Origin, Plan, Target, Worktree};
+use crate::worktree::{Look, MovePlan, Origin, Target, Worktree};
 
 pub(super) fn rewind(
     worktree: &mut Worktree,
     cwd: &OsText,
     request: &Rewind,
-) -> Result<(Plan, Route)> {
+) -> Result<(MovePlan, Route)> {
     let session = request.session.as_deref();
     let attempt = Attempt::meant(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
     let marks = attempt.marks_in_order(&worktree.store)?;

@@ -14,7 +14,7 @@ use crate::tasks::owners::base::Base;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::note::Note;
 use crate::tasks::records::recorded::Recorded;
-use crate::worktree::{BackupId, Plan, Worktree};
+use crate::worktree::{BackupId, MovePlan, Worktree};
 
 const COMMITS_SHOWN: usize = 50;
 
@@ -96,7 +96,7 @@ impl Route {
         Ok(())
     }
 
-    pub(crate) fn changes(&self, plan: &Plan, worktree: &mut Worktree) -> Changes {
+    pub(crate) fn changes(&self, plan: &MovePlan, worktree: &mut Worktree) -> Changes {
         let branches = &plan.branches;
         let file = |(path, change): (&RepoPath, _)| FileChange {
             path: path.to_string(),

@@ -10,7 +10,7 @@ use super::route::Route;
 use crate::error::{Code, Result};
 use crate::git::{Head, RefMove, RepoPath};
 use crate::packet::Facts;
-use crate::worktree::{BackupId, Plan};
+use crate::worktree::{BackupId, MovePlan};
 
 const REMEMBERED_PLANS: usize = 64;
 
@@ -31,7 +31,7 @@ pub(crate) struct Shown {
 }
 
 impl Shown {
-    pub(super) fn new(request: PlanMove, plan: &Plan, route: &Route) -> Self {
+    pub(super) fn new(request: PlanMove, plan: &MovePlan, route: &Route) -> Self {
         let next = route.next_attempt.as_ref();
         Self {
             id: format!(
@@ -55,7 +55,7 @@ impl Shown {
         unpoisoned(&self.result)
     }
 
-    pub(super) fn refuse_if_outdated(&self, plan: &Plan, route: &Route) -> Result<()> {
+    pub(super) fn refuse_if_outdated(&self, plan: &MovePlan, route: &Route) -> Result<()> {
         let next = route.next_attempt.as_ref();
         let unshown = plan.files().find(|(path, _)| !self.paths.contains(*path));
         let cause = if refs_of(plan) != self.refs {
@@ -127,7 +127,7 @@ fn unpoisoned<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn refs_of(plan: &Plan) -> (Head, Head, Vec<RefMove>) {
+fn refs_of(plan: &MovePlan) -> (Head, Head, Vec<RefMove>) {
     let branches = &plan.branches;
     (
         branches.from.clone(),

@@ -85,7 +85,9 @@ pub(crate) fn checkpoint(
     }
     attempt.active = Timestamp::now();
     // It has to be durable before a move rests on it, not before the prompt goes on.
-    worktree.store.promise(&attempt.key(), &attempt)?;
+    worktree
+        .store
+        .put_deferring_sync(&attempt.key(), &attempt)?;
     Ok((attempt, number, drift))
 }
 

@@ -7,7 +7,7 @@ use crate::error::{Attempted, Result};
 use crate::packet::{Recovery, recovery_section};
 use crate::system;
 use crate::tasks::records::recorded::Recorded;
-use crate::worktree::{Backup, BackupId, Worktree};
+use crate::worktree::{BackupId, BackupRecord, Worktree};
 
 /// All that may have been written for that backup.
 pub(crate) fn packet_files(worktree: &Worktree, id: &BackupId) -> [PathBuf; 2] {
@@ -29,7 +29,7 @@ pub(crate) fn write_packet(worktree: &Worktree, id: &BackupId, packet: &str) -> 
     Ok(file.display().to_string())
 }
 
-pub(crate) fn write_patch(worktree: &Worktree, backup: &Backup) -> Result<()> {
+pub(crate) fn write_patch(worktree: &Worktree, backup: &BackupRecord) -> Result<()> {
     let patch = abandoned_patch(worktree, backup)?;
     if patch.is_empty() {
         return Ok(());

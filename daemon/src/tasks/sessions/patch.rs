@@ -6,13 +6,13 @@ use std::path::Path;
 use crate::error::{Attempted, Result};
 use crate::store::{BlobId, diff_lines};
 use crate::trace::scrub;
-use crate::worktree::{Backup, Content, Snapshot, Worktree};
+use crate::worktree::{BackupRecord, Content, Snapshot, Worktree};
 
 const LARGEST_FILE: u64 = 1 << 20;
 const LARGEST_PATCH: usize = 4 << 20;
 
 /// Just after the move, while the worktree has the base's side. Empty if it changed no file.
-pub(super) fn abandoned_patch(worktree: &Worktree, backup: &Backup) -> Result<Vec<u8>> {
+pub(super) fn abandoned_patch(worktree: &Worktree, backup: &BackupRecord) -> Result<Vec<u8>> {
     let attempt = Snapshot::load(&worktree.store, backup.snapshot)?;
     let (mut patch, mut left_out) = (Vec::new(), 0);
     for (path, at_base) in &backup.files {

@@ -88,7 +88,7 @@ impl fmt::Display for BackupId {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Backup {
+pub(crate) struct BackupRecord {
     pub(crate) id: BackupId,
     pub(crate) worktree: Option<WorktreeId>,
     pub(crate) snapshot: DocumentId,
@@ -113,7 +113,7 @@ pub(crate) struct Backup {
     pub(crate) note: DocumentId,
 }
 
-impl Document for Backup {
+impl Document for BackupRecord {
     fn holds(&self) -> Held {
         Held {
             documents: vec![self.snapshot, self.note],
@@ -122,7 +122,7 @@ impl Document for Backup {
     }
 }
 
-impl Backup {
+impl BackupRecord {
     /// The commits that it stands on.
     pub(crate) fn pinned(&self) -> BTreeSet<&ObjectId> {
         [&self.from.commit, &self.to.commit].into()

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use pi_refactor_protocol::Change;
 
-use super::backup::{Backup, BackupId};
+use super::backup::{BackupId, BackupRecord};
 use super::lfs_content;
-use super::plan::Plan;
+use super::plan::MovePlan;
 use crate::error::Result;
 use crate::git::{Git, RepoPath};
 use crate::store::{DocumentId, Shelf};
@@ -24,7 +24,7 @@ pub(crate) struct Backups<'a> {
 
 /// A backup that is on disk and synced. A swap takes one, so none can begin without.
 pub(super) struct Synced {
-    pub(super) backup: Backup,
+    pub(super) backup: BackupRecord,
     pub(super) snapshot: Snapshot,
     _made_here: (),
 }
@@ -35,7 +35,7 @@ impl<'a> Backups<'a> {
     }
 
     /// With all that has since been written to the files that were still open.
-    pub(crate) fn snapshot_of(self, backup: &Backup) -> Result<Snapshot> {
+    pub(crate) fn snapshot_of(self, backup: &BackupRecord) -> Result<Snapshot> {
         let store = self.site.store;
         let mut snapshot = Snapshot::load(store, backup.snapshot)?;
         for (path, name) in &backup.still_open {
@@ -49,7 +49,7 @@ impl<'a> Backups<'a> {
     }
 
     /// Whether the path still holds what that backup's move put there. `None` if the move did not touch it.
-    pub(crate) fn is_as_moved(self, backup: &Backup, path: &RepoPath) -> Option<bool> {
+    pub(crate) fn is_as_moved(self, backup: &BackupRecord, path: &RepoPath) -> Option<bool> {
         let written = backup.files.get(path)?;
         let present = self.site.disk().read(path, None);
         Some(present.is_ok_and(|content| content == *written))
@@ -70,7 +70,7 @@ impl<'a> Backups<'a> {
 
     /// The present snapshot, plus the raw bytes at each path that the plan touches. Those are read from the disk
     /// whatever git or the watcher said of them.
-    pub(super) fn capture_displaced(self, plan: &Plan) -> Result<(Snapshot, DocumentId)> {
+    pub(super) fn capture_displaced(self, plan: &MovePlan) -> Result<(Snapshot, DocumentId)> {
         let Site { git, store, .. } = self.site;
         let (mut snapshot, mut disk) = (plan.now.snapshot.clone(), self.site.disk());
         let paths: Vec<_> = plan.steps.keys().chain(unsettled(plan)).collect();
@@ -119,7 +119,7 @@ impl<'a> Backups<'a> {
     /// Writes the record, then the names by which plain git finds the backup.
     pub(super) fn publish(
         self,
-        backup: Backup,
+        backup: BackupRecord,
         snapshot: Snapshot,
         id_lock: File,
         git: &Git,
@@ -144,7 +144,7 @@ impl<'a> Backups<'a> {
 
     pub(super) fn reopen(self, id: &BackupId) -> Result<Option<Synced>> {
         let Site { store, id: own, .. } = self.site;
-        let backup = store.get::<Backup>(Shelf::Backups, &id.to_string())?;
+        let backup = store.get::<BackupRecord>(Shelf::Backups, &id.to_string())?;
         let Some(backup) = backup.filter(|backup| backup.worktree.as_ref() == own) else {
             return Ok(None);
         };
@@ -159,7 +159,7 @@ impl<'a> Backups<'a> {
 
 /// Tracked files that stay, and that git may stop calling clean. They must not come back as a checkout, which a
 /// filter may alter.
-fn unsettled(plan: &Plan) -> impl Iterator<Item = &RepoPath> {
+fn unsettled(plan: &MovePlan) -> impl Iterator<Item = &RepoPath> {
     let differing = plan.target.snapshot.files.keys();
     let differing = differing.filter(|path| !plan.now.snapshot.uncaptured.contains_key(*path));
     let paths = plan.slots.keys().chain(differing);

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::plan::Plan;
+use super::plan::MovePlan;
 use super::wanted::Source;
 use crate::error::Result;
 use crate::git::{Git, ObjectId};
@@ -12,7 +12,7 @@ use crate::worktree::disk;
 use crate::worktree::site::Site;
 
 /// What a partial clone has to fetch for the move.
-pub(super) fn unfetched(git: &Git, plan: &Plan) -> Result<BTreeSet<ObjectId>> {
+pub(super) fn unfetched(git: &Git, plan: &MovePlan) -> Result<BTreeSet<ObjectId>> {
     if !git.is_partial_clone() {
         return Ok(BTreeSet::new());
     }
@@ -26,7 +26,7 @@ pub(super) fn unfetched(git: &Git, plan: &Plan) -> Result<BTreeSet<ObjectId>> {
 }
 
 /// Adds those that the target's index names.
-pub(super) fn return_wanted(site: Site, git: &Git, plan: &Plan) -> Result<()> {
+pub(super) fn return_wanted(site: Site, git: &Git, plan: &MovePlan) -> Result<()> {
     let staged = &plan.target.snapshot.staged;
     let copies = plan
         .slots
@@ -36,7 +36,7 @@ pub(super) fn return_wanted(site: Site, git: &Git, plan: &Plan) -> Result<()> {
 }
 
 /// Adds those that the present index names and the repository has lost. False if the store lacks one too.
-pub(super) fn return_lost(site: Site, git: &Git, plan: &Plan) -> Result<bool> {
+pub(super) fn return_lost(site: Site, git: &Git, plan: &MovePlan) -> Result<bool> {
     let lost = git.missing_blobs(staged_now(plan))?;
     let mut copies = BTreeSet::new();
     for id in &lost {
@@ -51,7 +51,7 @@ pub(super) fn return_lost(site: Site, git: &Git, plan: &Plan) -> Result<bool> {
     Ok(is_whole)
 }
 
-fn staged_now(plan: &Plan) -> BTreeSet<ObjectId> {
+fn staged_now(plan: &MovePlan) -> BTreeSet<ObjectId> {
     let staged = plan.now.snapshot.staged.values().flatten();
     let blobs = staged.filter(|staged| !staged.intent_to_add && !staged.entry.is_submodule());
     blobs.map(|staged| staged.entry.id.clone()).collect()

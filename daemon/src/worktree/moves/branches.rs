@@ -22,7 +22,7 @@ pub(crate) struct Branches {
     pub(crate) warnings: Vec<String>,
 }
 
-struct Planner<'a> {
+struct BranchPlanner<'a> {
     git: &'a Git,
     tips: BTreeMap<RefName, ObjectId>,
     in_use: BTreeSet<RefName>,
@@ -62,7 +62,7 @@ impl Branches {
             _ => git.refs([&RefName::new("refs/heads")])?,
         };
         let in_use = git.branches_in_use_elsewhere(from.branch.as_ref())?;
-        let mut planner = Planner {
+        let mut planner = BranchPlanner {
             git,
             tips,
             in_use,
@@ -85,7 +85,7 @@ impl Branches {
     }
 }
 
-impl Planner<'_> {
+impl BranchPlanner<'_> {
     fn take_branch(
         &mut self,
         branch: &RefName,

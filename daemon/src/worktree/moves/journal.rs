@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::backup::BackupId;
-use super::plan::Plan;
+use super::plan::MovePlan;
 use crate::error::Result;
 use crate::git::{Head, ObjectId, RefMove, RepoPath};
 use crate::worktree::disk::{Content, Disk};
@@ -42,7 +42,7 @@ pub(super) struct Journal {
 
 impl Journal {
     pub(super) fn new(
-        plan: &Plan,
+        plan: &MovePlan,
         contents: BTreeMap<RepoPath, Content>,
         backup: BackupId,
         stash: Option<ObjectId>,
@@ -94,7 +94,7 @@ impl Journal {
 
     fn note_emptied_folders(
         &mut self,
-        plan: &Plan,
+        plan: &MovePlan,
         needed: &BTreeSet<RepoPath>,
         disk: &mut Disk,
     ) -> Result<()> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::backup::{Backup, BackupId};
+use super::backup::{BackupId, BackupRecord};
 use crate::error::{Attempted, Result};
 use crate::system::fail_point;
 use crate::worktree::site::Site;
@@ -15,7 +15,7 @@ use crate::worktree::snapshot::Snapshot;
 const FOLDER: &str = "lfs";
 
 /// Gives what has to be synced.
-pub(super) fn keep(site: Site, backup: &Backup, snapshot: &Snapshot) -> Result<Vec<PathBuf>> {
+pub(super) fn keep(site: Site, backup: &BackupRecord, snapshot: &Snapshot) -> Result<Vec<PathBuf>> {
     if !site.git.has_lfs_content() {
         return Ok(Vec::new());
     }

@@ -35,11 +35,11 @@ mod twins;
 mod verify;
 mod wanted;
 
-pub(crate) use backup::{BACKUP_REFS, Backup, BackupId};
+pub(crate) use backup::{BACKUP_REFS, BackupId, BackupRecord};
 pub(crate) use backups::Backups;
 pub(crate) use move_folder::has_unsettled_move;
-pub(super) use mover::Move;
-pub(crate) use plan::Plan;
+pub(super) use mover::Mover;
+pub(crate) use plan::MovePlan;
 pub(super) use planner::plan;
 pub(super) use rollback::settle_killed_move;
 pub(crate) use target::{Origin, Scope, Target};

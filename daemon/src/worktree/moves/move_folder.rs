@@ -29,7 +29,7 @@ const STAGING_PREFIX: &str = ".pi-refactor-staging-";
 const RESERVED_FILES: usize = 4;
 const RESERVED_BYTES_EACH: usize = 8 << 10;
 
-pub(super) enum Progress {
+pub(super) enum MoveState {
     Untouched,
     HalfDone(Box<Journal>),
     Undone(Box<Journal>),
@@ -59,7 +59,7 @@ impl MoveFolder {
             } else {
                 path.clone()
             },
-            git: git.leashed(&path),
+            git: git.locking_children_in(&path),
             path,
         }
     }
@@ -161,10 +161,10 @@ impl MoveFolder {
         system::replace_file(&self.journal(), &text, vec![self.staging.clone()])
     }
 
-    pub(super) fn progress(&self) -> Result<Progress> {
+    pub(super) fn progress(&self) -> Result<MoveState> {
         let Some(text) = if_present(fs::read(self.journal())).attempted("read", self.journal())?
         else {
-            return Ok(Progress::Untouched);
+            return Ok(MoveState::Untouched);
         };
         let exists = |path: PathBuf| path.try_exists().attempted("look at", &path);
         let journal = serde_json::from_slice(&text)
@@ -172,10 +172,10 @@ impl MoveFolder {
             .filter(Journal::stays_inside)
             .map(Box::new);
         Ok(match journal {
-            Some(journal) if exists(self.undone())? => Progress::Undone(journal),
-            _ if !exists(self.index())? => Progress::Done,
-            Some(journal) if exists(self.old_files())? => Progress::HalfDone(journal),
-            _ => Progress::Damaged,
+            Some(journal) if exists(self.undone())? => MoveState::Undone(journal),
+            _ if !exists(self.index())? => MoveState::Done,
+            Some(journal) if exists(self.old_files())? => MoveState::HalfDone(journal),
+            _ => MoveState::Damaged,
         })
     }
 

@@ -13,13 +13,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use super::backup::Backup;
+use super::backup::BackupRecord;
 use super::backups::{Backups, Synced};
 use super::journal::Journal;
 use super::move_folder::MoveFolder;
-use super::plan::Plan;
+use super::plan::MovePlan;
 use super::rollback::Rollback;
-use super::staging::{self, Checkouts, Contents};
+use super::staging::{self, Checkouts, NewContents};
 use super::stash::Stash;
 use super::swap::{self, Stamps};
 use super::wanted::Source;
@@ -31,21 +31,21 @@ use crate::system::{self, fail_point, side_by_side};
 use crate::worktree::site::Site;
 use crate::worktree::snapshot::Snapshot;
 
-pub(crate) struct Move {
+pub(crate) struct Mover {
     folder: MoveFolder,
     pub(crate) warnings: Vec<String>,
 }
 
 /// All that can be made ready while nothing is touched.
 struct Prepared {
-    contents: Contents,
+    contents: NewContents,
     displaced: Snapshot,
     displaced_id: DocumentId,
     stash: Option<Stash>,
     skips_stash: bool,
 }
 
-impl Move {
+impl Mover {
     /// Locks the index. `complete` must follow, and after its success `tidy_up`.
     pub(crate) fn begin(site: Site) -> Result<Self> {
         site.git.refuse_during_operation()?;
@@ -66,8 +66,8 @@ impl Move {
     pub(crate) fn complete(
         &mut self,
         site: Site,
-        decision: Result<(Plan, DocumentId)>,
-    ) -> Result<(Plan, Backup)> {
+        decision: Result<(MovePlan, DocumentId)>,
+    ) -> Result<(MovePlan, BackupRecord)> {
         let outcome = decision.and_then(|(mut plan, note)| {
             let backup = self.go_forward(site, &mut plan, note)?;
             Ok((plan, backup))
@@ -79,7 +79,7 @@ impl Move {
     pub(crate) fn tidy_up<T>(
         &mut self,
         site: Site,
-        plan: &Plan,
+        plan: &MovePlan,
         meanwhile: impl FnOnce() -> T,
     ) -> T {
         let folder = &self.folder;
@@ -104,7 +104,12 @@ impl Move {
         outcome
     }
 
-    fn go_forward(&mut self, site: Site, plan: &mut Plan, note: DocumentId) -> Result<Backup> {
+    fn go_forward(
+        &mut self,
+        site: Site,
+        plan: &mut MovePlan,
+        note: DocumentId,
+    ) -> Result<BackupRecord> {
         self.fetch(site, plan)?;
         self.folder.prepare_staging()?;
         let mut prepared = self.prepare(site, plan)?;
@@ -115,7 +120,7 @@ impl Move {
     }
 
     /// A remote may be slow, so git is not kept waiting for its index meanwhile.
-    fn fetch(&self, site: Site, plan: &Plan) -> Result<()> {
+    fn fetch(&self, site: Site, plan: &MovePlan) -> Result<()> {
         let unfetched = blobs::unfetched(site.git, plan)?;
         if unfetched.is_empty() {
             return Ok(());
@@ -126,7 +131,7 @@ impl Move {
         verify::verify_index(site.git, plan)
     }
 
-    fn prepare(&mut self, site: Site, plan: &Plan) -> Result<Prepared> {
+    fn prepare(&mut self, site: Site, plan: &MovePlan) -> Result<Prepared> {
         let (folder, backups) = (&self.folder, Backups::of(site));
         blobs::return_wanted(site, &folder.git, plan)?;
         backups.return_lfs_content()?;
@@ -168,7 +173,7 @@ impl Move {
     fn back_up(
         &self,
         site: Site,
-        plan: &Plan,
+        plan: &MovePlan,
         prepared: Prepared,
         note: DocumentId,
     ) -> Result<(Journal, Synced)> {
@@ -198,7 +203,7 @@ impl Move {
         folder.write_journal(&journal)?;
         store.sync_along([folder.path.clone()]);
 
-        let backup = Backup {
+        let backup = BackupRecord {
             id: journal.backup.clone(),
             worktree: site.id.cloned(),
             snapshot: displaced_id,
@@ -224,7 +229,7 @@ impl Move {
     fn apply(
         &mut self,
         site: Site,
-        plan: &Plan,
+        plan: &MovePlan,
         journal: &Journal,
         synced: &mut Synced,
     ) -> Result<()> {
@@ -264,7 +269,7 @@ impl Move {
 }
 
 /// A file that already holds what it would get keeps its mtime.
-fn drop_idle_steps(plan: &mut Plan, prepared: &mut Prepared) {
+fn drop_idle_steps(plan: &mut MovePlan, prepared: &mut Prepared) {
     prepared.contents.retain(|path, content| {
         let is_idle = content.is_present() && prepared.displaced.files.get(path) == Some(content);
         if is_idle {
@@ -276,7 +281,7 @@ fn drop_idle_steps(plan: &mut Plan, prepared: &mut Prepared) {
 }
 
 /// A tracked file that was touched gets a fresh record too, as git would take a new size for an edit.
-fn index_changes(plan: &Plan, stamps: &Stamps) -> BTreeMap<RepoPath, IndexChange> {
+fn index_changes(plan: &MovePlan, stamps: &Stamps) -> BTreeMap<RepoPath, IndexChange> {
     let mut slots = plan.slots.clone();
     for path in plan.steps.keys() {
         if let Some(slot) = plan.now.index.slot(path) {

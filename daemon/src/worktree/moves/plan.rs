@@ -13,7 +13,7 @@ use super::wanted::Source;
 use crate::git::{RepoPath, Slot};
 use crate::worktree::snapshot::Survey;
 
-pub(crate) struct Plan {
+pub(crate) struct MovePlan {
     pub(crate) now: Survey,
     pub(crate) branches: Branches,
     pub(crate) target: Target,
@@ -42,7 +42,7 @@ pub(super) struct Step {
     pub(super) change: Change,
 }
 
-impl Plan {
+impl MovePlan {
     pub(crate) fn files(&self) -> impl Iterator<Item = (&RepoPath, Change)> {
         self.steps.iter().map(|(path, step)| (path, step.change))
     }

@@ -8,7 +8,7 @@ use super::branches::Branches;
 use super::caveats;
 use super::losses::Losses;
 use super::obstacles::Obstacles;
-use super::plan::{Plan, Step};
+use super::plan::{MovePlan, Step};
 use super::rule_changes::RuleChanges;
 use super::spellings::Spellings;
 use super::stays::Stays;
@@ -24,7 +24,7 @@ use crate::worktree::snapshot::Survey;
 
 type Changes = BTreeMap<RepoPath, OnDisk>;
 
-pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<Plan> {
+pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<MovePlan> {
     let git = site.git;
     let mut wanted = wanted::wishes(git, &now, &target)?;
     let mut twins = Twins::settle(&mut wanted, &now, &git.root)?;
@@ -60,7 +60,7 @@ pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<Plan> {
     caveats.extend(twins.collisions);
     caveats.extend(spellings.warnings(|path| displaced.include(path)));
     caveats.extend(caveats::of_index(git, &now.index, &slots)?);
-    Ok(Plan {
+    Ok(MovePlan {
         branches: Branches::plan(git, &now.snapshot.head, &target)?,
         now,
         target,

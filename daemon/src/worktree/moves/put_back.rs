@@ -104,7 +104,7 @@ fn take_out(path: &RepoPath, ours: &Content, folder: &MoveFolder, disk: &mut Dis
     Ok(false)
 }
 
-/// Gives the names of those that someone has moved since. `git` only reads, and so needs no leash.
+/// Gives the names of those that someone has moved since. `git` only reads, and so needs no `ChildLock`.
 pub(super) fn refs(journal: &Journal, git: &Git, folder: &MoveFolder) -> Result<Vec<String>> {
     let branches = RefName::new("refs/heads");
     let names = journal.ref_moves.iter().map(|moved| &moved.name);

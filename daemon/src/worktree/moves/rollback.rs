@@ -8,7 +8,7 @@ use pi_refactor_protocol::ErrorKind;
 use super::backups::{Backups, Synced};
 use super::caveats::some_of;
 use super::journal::Journal;
-use super::move_folder::{MoveFolder, Progress};
+use super::move_folder::{MoveFolder, MoveState};
 use super::{index_lock, late_changes, put_back};
 use crate::error::{Attempted, Code, Error, FREE_SPACE, Result};
 use crate::git::{self, RepoPath};
@@ -93,11 +93,11 @@ impl<'a> Rollback<'a> {
             git::end_survivors(&folder.path)?;
         }
         match folder.progress()? {
-            Progress::HalfDone(journal) => self.roll_back(&journal).map(Some),
-            Progress::Undone(journal) => self.discard_backup(&journal).map(Some),
-            Progress::Damaged => self.rescue().map(Some),
-            Progress::Untouched if folder.holds_displaced_files() => self.rescue().map(Some),
-            Progress::Untouched | Progress::Done => folder.remove().map(|()| None),
+            MoveState::HalfDone(journal) => self.roll_back(&journal).map(Some),
+            MoveState::Undone(journal) => self.discard_backup(&journal).map(Some),
+            MoveState::Damaged => self.rescue().map(Some),
+            MoveState::Untouched if folder.holds_displaced_files() => self.rescue().map(Some),
+            MoveState::Untouched | MoveState::Done => folder.remove().map(|()| None),
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::move_folder::MoveFolder;
-use super::plan::Plan;
+use super::plan::MovePlan;
 use super::wanted::Source;
 use crate::error::{Attempted, Code, Error, Result};
 use crate::git::{ATTRIBUTES, Entry, Git, RepoPath};
@@ -14,7 +14,7 @@ use crate::worktree::rule_files;
 use crate::worktree::site::Site;
 
 /// What each of the plan's paths will hold.
-pub(super) type Contents = BTreeMap<RepoPath, Content>;
+pub(super) type NewContents = BTreeMap<RepoPath, Content>;
 
 /// The files that git has to make. They need no store, so another thread can see to them.
 pub(super) struct Checkouts {
@@ -25,8 +25,12 @@ pub(super) struct Checkouts {
 }
 
 /// Makes those that come from the store.
-pub(super) fn stage_stored(site: Site, plan: &Plan, folder: &MoveFolder) -> Result<Contents> {
-    let (mut contents, caller) = (Contents::new(), &site.git.caller);
+pub(super) fn stage_stored(
+    site: Site,
+    plan: &MovePlan,
+    folder: &MoveFolder,
+) -> Result<NewContents> {
+    let (mut contents, caller) = (NewContents::new(), &site.git.caller);
     for (done, (path, step)) in plan.steps.iter().enumerate() {
         caller.check_cancelled()?;
         caller.report("Preparing files", done, plan.steps.len());
@@ -44,7 +48,7 @@ pub(super) fn stage_stored(site: Site, plan: &Plan, folder: &MoveFolder) -> Resu
 }
 
 impl Checkouts {
-    pub(super) fn of(site: Site, plan: &Plan) -> Result<Self> {
+    pub(super) fn of(site: Site, plan: &MovePlan) -> Result<Self> {
         let mut entries = BTreeMap::new();
         for (path, step) in &plan.steps {
             if let Some(Source::Checkout(entry)) = &step.source {
@@ -72,7 +76,7 @@ impl Checkouts {
     }
 
     /// Gives git's complaints too.
-    pub(super) fn stage(self, folder: &MoveFolder) -> Result<(Contents, Vec<String>)> {
+    pub(super) fn stage(self, folder: &MoveFolder) -> Result<(NewContents, Vec<String>)> {
         let git = &folder.git;
         git.caller.report("Checking out files", 0, 0);
         let paths: Vec<_> = self.entries.keys().cloned().collect();
@@ -81,7 +85,7 @@ impl Checkouts {
         let (new_files, index) = (folder.new_files(), folder.path.join("checkout-index"));
         let complaints = git.check_out(&paths, &indexed, &self.rule_tree, &new_files, &index)?;
 
-        let (mut contents, mut disk) = (Contents::new(), Disk::new(&git.root));
+        let (mut contents, mut disk) = (NewContents::new(), Disk::new(&git.root));
         for (path, entry) in self.entries {
             let file = folder.staged(&path);
             carry_over_mode(git, &mut disk, &path, &entry, &file)?;

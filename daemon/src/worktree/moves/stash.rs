@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::backup::{BackupId, STASH_TITLE};
-use super::plan::Plan;
+use super::plan::MovePlan;
 use crate::error::{Code, Result};
 use crate::git::{
     ATTRIBUTES, Entry, Git, Head, Index, NewCommit, ObjectId, Parent, RepoPath, StashEntry,
@@ -31,7 +31,7 @@ pub(super) type Rejections = BTreeMap<RepoPath, String>;
 impl Stash {
     /// Adds the uncommitted work to the repository, through its filters. `None` if there is none.
     pub(super) fn prepare(
-        plan: &Plan,
+        plan: &MovePlan,
         git: &Git,
         scratch: &Path,
     ) -> Result<(Option<Self>, Rejections)> {
@@ -116,16 +116,16 @@ impl Stash {
     }
 }
 
-fn stays(plan: &Plan, path: &RepoPath) -> bool {
+fn stays(plan: &MovePlan, path: &RepoPath) -> bool {
     !plan.steps.contains_key(path) && path.is_within_any(&plan.stays.roots)
 }
 
-fn is_untracked(plan: &Plan, path: &RepoPath) -> bool {
+fn is_untracked(plan: &MovePlan, path: &RepoPath) -> bool {
     plan.now.status.untracked.get(path) == Some(&Untracked::File)
 }
 
 /// An untracked file that the move leaves as it is has no business among the repository's objects.
-fn belongs_in_stash(plan: &Plan, path: &RepoPath) -> bool {
+fn belongs_in_stash(plan: &MovePlan, path: &RepoPath) -> bool {
     match plan.now.index.slot(path) {
         Some(slot) if slot.skip_worktree || slot.assume_unchanged => false,
         Some(_) => plan.now.status.tracked.contains_key(path),

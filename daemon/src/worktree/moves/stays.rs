@@ -29,7 +29,7 @@ pub(super) struct Stays {
 }
 
 /// By their root: untracked paths that stay, and will be seen unless the target ignores them.
-type Untracked = BTreeMap<RepoPath, (RepoPath, &'static str)>;
+type UntrackedRoots = BTreeMap<RepoPath, (RepoPath, &'static str)>;
 
 impl Stays {
     pub(super) fn take_out_of(
@@ -42,7 +42,7 @@ impl Stays {
         let rule_changes = RuleChanges::among(changes, IGNORE);
         let reasons = Reasons::new(site, wanted, now, target);
         let mut stays = Self::default();
-        let (mut untracked, mut removals) = (Untracked::new(), Vec::new());
+        let (mut untracked, mut removals) = (UntrackedRoots::new(), Vec::new());
         for (path, wish) in changes.iter() {
             let will_be_tracked = wanted.get(path).is_some_and(|it| it.slot.is_some());
             match reasons.to_stay(path, wish) {

@@ -2,7 +2,7 @@
 
 use super::index_lock;
 use super::journal::Journal;
-use super::plan::Plan;
+use super::plan::MovePlan;
 use super::swap::Stamps;
 use crate::error::{Code, Error, Result};
 use crate::git::Git;
@@ -13,7 +13,7 @@ use crate::worktree::folding::Roots;
 /// Gives warnings.
 pub(super) fn verify(
     git: &Git,
-    plan: &Plan,
+    plan: &MovePlan,
     journal: &Journal,
     stamps: &Stamps,
 ) -> Result<Vec<String>> {
@@ -47,7 +47,7 @@ pub(super) fn verify(
 }
 
 /// It is locked, and the one that the plan was made from.
-pub(super) fn verify_index(git: &Git, plan: &Plan) -> Result<()> {
+pub(super) fn verify_index(git: &Git, plan: &MovePlan) -> Result<()> {
     if index_lock::is_ours(git) && Stamp::at(&git.index_file()) == plan.now.index.stamp {
         return Ok(());
     }

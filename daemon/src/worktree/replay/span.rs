@@ -75,7 +75,7 @@ impl Span {
 /// A backup does not say what its move did to the index. So all that is staged in `next` counts as staged since.
 pub(crate) fn after_move(
     before: Snapshot,
-    backup: &crate::worktree::moves::Backup,
+    backup: &crate::worktree::moves::BackupRecord,
     next: &Snapshot,
     store: &Store,
 ) -> Result<Snapshot> {

@@ -19,8 +19,8 @@ pub(crate) fn changed_files(
     let mut changed = BTreeSet::new();
     for path in paths {
         let change = committed.get(path);
-        let before = Side::of(old, path, change.map(|change| change.old.as_ref()));
-        let after = Side::of(new, path, change.map(|change| change.new.as_ref()));
+        let before = PathState::of(old, path, change.map(|change| change.old.as_ref()));
+        let after = PathState::of(new, path, change.map(|change| change.new.as_ref()));
         if let (Some(before), Some(after)) = (before, after)
             && !before.is_like(&after)
             && !after.is_like(&before)
@@ -32,14 +32,14 @@ pub(crate) fn changed_files(
 }
 
 #[derive(PartialEq)]
-enum Side<'a> {
+enum PathState<'a> {
     Raw(&'a Content),
     Checkout(&'a Entry),
     /// Whatever both commits hold there.
     Unchanged,
 }
 
-impl<'a> Side<'a> {
+impl<'a> PathState<'a> {
     /// `None` if the snapshot did not capture the path.
     fn of(
         snapshot: &'a Snapshot,

@@ -225,7 +225,7 @@ fn a_snapshot_is_whole_or_absent() {
         };
         prepare();
         let mut points = bench.points("", &args);
-        // The rest come after the reply. `promises` has those.
+        // The rest come after the reply. `deferred_sync` has those.
         points.truncate(
             points
                 .iter()

@@ -3,13 +3,13 @@
 mod costs;
 mod crashes;
 mod damage;
+mod deferred_sync;
 mod disks;
 mod durability;
 mod load;
 mod meddlers;
 mod neighbours;
 mod permissions;
-mod promises;
 mod stalls;
 mod surroundings;
 mod survivors;

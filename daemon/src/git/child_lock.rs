@@ -15,9 +15,9 @@ use crate::system;
 const PREFIX: &str = "git-input-";
 const TIME_TO_END: Duration = Duration::from_secs(2);
 
-pub(super) struct Leash(NamedTempFile);
+pub(super) struct ChildLock(NamedTempFile);
 
-impl Leash {
+impl ChildLock {
     pub(super) fn new(folder: &Path, input: &[u8]) -> Result<Self> {
         let mut file =
             NamedTempFile::with_prefix_in(PREFIX, folder).attempted("write in", folder)?;
@@ -46,7 +46,7 @@ fn note_of(input: &Path) -> PathBuf {
     input.with_extension("pid")
 }
 
-/// Returns once no child that was leashed to `folder` is running.
+/// Returns once no child with a lock in `folder` is running.
 pub(crate) fn end_survivors(folder: &Path) -> Result<()> {
     for entry in fs::read_dir(folder).attempted("read", folder)? {
         let entry = entry.attempted("read", folder)?;

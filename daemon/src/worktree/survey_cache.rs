@@ -15,9 +15,9 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(3600);
 type Surveyors = HashMap<(PathBuf, PathBuf), (Instant, Surveyor)>;
 
 #[derive(Default)]
-pub(crate) struct Memories(Mutex<Surveyors>);
+pub(crate) struct SurveyCache(Mutex<Surveyors>);
 
-impl Memories {
+impl SurveyCache {
     pub(super) fn take(&self, git: &Git) -> Surveyor {
         let remembered = self.lock().remove(&key(git));
         remembered.map(|(_, surveyor)| surveyor).unwrap_or_default()

@@ -2,7 +2,7 @@
 //!
 //! The name itself stays as it is until what it will lead to is safe. Meanwhile its new text waits in
 //! `promised/<old id>-<name>`, locked by the request that is syncing it. Whoever opens the store waits for that. If the
-//! daemon has died, they keep the promise in its place, unless a power cut has torn any of it.
+//! daemon has died, they finish the sync in its place, unless a power cut has torn any of it.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -15,70 +15,70 @@ use super::{BlobId, Document, DocumentId, Shelf, Store};
 use crate::error::{Attempted, Result, if_present};
 use crate::system::{self, fail_point};
 
-const PROMISED: &str = "promised";
+const PENDING: &str = "promised";
 
 impl Store {
     /// Replaces a session's record. Every later request sees the new one, and this one must not read it again.
-    pub(crate) fn promise(&self, name: &str, document: &impl Document) -> Result<()> {
+    pub(crate) fn put_deferring_sync(&self, name: &str, document: &impl Document) -> Result<()> {
         let Some(DocumentId(BlobId(old))) = self.id_named(Shelf::Sessions, name)? else {
             return self.put_unsynced(Shelf::Sessions, name, document);
         };
         let DocumentId(BlobId(new)) = self.save(document)?;
-        let promise = self.folder.join(PROMISED).join(format!("{old}-{name}"));
+        let pending = self.folder.join(PENDING).join(format!("{old}-{name}"));
         fail_point("promise")?;
         let lock = self
-            .write_promise(&promise, new)
-            .attempted("write", &promise)?;
+            .write_pending(&pending, new)
+            .attempted("write", &pending)?;
 
         let (named, unsynced) = (self.session_file(name), self.take_unsynced());
         self.caller.after_reply(move || {
             // The next request tries again, and reports it.
-            let _ = keep(&promise, &named, unsynced);
+            let _ = sync_and_rename(&pending, &named, unsynced);
             drop(lock);
         });
         Ok(())
     }
 
     /// The file appears whole, and already locked.
-    fn write_promise(&self, promise: &Path, new: Oid) -> io::Result<File> {
-        system::ensure_private_folder(&self.folder.join(PROMISED))?;
+    fn write_pending(&self, pending: &Path, new: Oid) -> io::Result<File> {
+        system::ensure_private_folder(&self.folder.join(PENDING))?;
         let mut draft = self.draft()?;
         draft.write_all(format!("{new}\n").as_bytes())?;
         draft.as_file().lock()?;
-        Ok(draft.persist(promise)?)
+        Ok(draft.persist(pending)?)
     }
 
-    pub(super) fn settle_promises(&self) -> Result<()> {
-        let promises = self.folder.join(PROMISED).read_dir();
-        for entry in promises.into_iter().flatten().flatten() {
-            let (promise, file_name) = (entry.path(), entry.file_name());
+    pub(super) fn finish_deferred_syncs(&self) -> Result<()> {
+        let entries = self.folder.join(PENDING).read_dir();
+        for entry in entries.into_iter().flatten().flatten() {
+            let (pending, file_name) = (entry.path(), entry.file_name());
             let Some((old, name)) = file_name.to_str().and_then(|it| it.split_once('-')) else {
                 continue;
             };
-            let Some(lock) = if_present(File::open(&promise)).attempted("open", &promise)? else {
+            let Some(lock) = if_present(File::open(&pending)).attempted("open", &pending)? else {
                 continue;
             };
-            system::wait_to_lock(&lock, &promise, File::try_lock, &self.caller)?;
-            if let Some(new) = if_present(fs::read(&promise)).attempted("read", &promise)? {
-                self.settle(&promise, name, old, String::from_utf8_lossy(&new).trim())?;
+            system::wait_to_lock(&lock, &pending, File::try_lock, &self.caller)?;
+            if let Some(new) = if_present(fs::read(&pending)).attempted("read", &pending)? {
+                self.settle(&pending, name, old, String::from_utf8_lossy(&new).trim())?;
             }
         }
         Ok(())
     }
 
-    fn settle(&self, promise: &Path, name: &str, old: &str, new: &str) -> Result<()> {
+    fn settle(&self, pending: &Path, name: &str, old: &str, new: &str) -> Result<()> {
         // A collector may have packed some of its objects just now.
         self.odb()?
             .refresh()
             .map_err(|error| self.failure(&error))?;
         let [old, new] = [old, new].map(|id| BlobId::try_from(id.to_owned()).ok());
-        // A power cut may bring back a promise that later ones have overtaken.
+        // A power cut may bring back a pending name that later ones have overtaken.
         let is_current = self.id_named(Shelf::Sessions, name).ok() == Some(old.map(DocumentId));
         match old.zip(new) {
             Some((old, new)) if is_current && self.holds_all(new.0, old.0)? => {
-                keep(promise, &self.session_file(name), self.take_unsynced())
+                sync_and_rename(pending, &self.session_file(name), self.take_unsynced())
             }
-            _ => fs::remove_file(promise).attempted("remove", promise),
+            _ => fs::remove_file(pending).attempted("remove", pending),
         }
     }
 
@@ -112,9 +112,9 @@ impl Store {
 }
 
 /// It takes no room, so a full disk cannot stop it.
-fn keep(promise: &Path, named: &Path, mut unsynced: Vec<PathBuf>) -> Result<()> {
-    unsynced.push(promise.to_owned());
+fn sync_and_rename(pending: &Path, named: &Path, mut unsynced: Vec<PathBuf>) -> Result<()> {
+    unsynced.push(pending.to_owned());
     system::sync_paths(&unsynced)?;
     fail_point("replace-file")?;
-    fs::rename(promise, named).attempted("write", named)
+    fs::rename(pending, named).attempted("write", named)
 }
