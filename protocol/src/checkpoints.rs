@@ -19,6 +19,12 @@ pub struct Checkpoint {
     /// The prompt that opens the turn.
     #[serde(default)]
     pub words: Option<String>,
+    /// Who wrote that prompt.
+    #[serde(default)]
+    pub origin: PromptOrigin,
+    /// The tool call that starts or ends.
+    #[serde(default)]
+    pub call: Option<ToolCall>,
     /// The host's own name for this point in the conversation. `timeline` gives it back.
     #[serde(default)]
     pub marker: Option<String>,
@@ -34,6 +40,33 @@ pub enum Moment {
     Prompt,
     /// The turn ended. Closes the open turn, under that turn's number.
     TurnEnd,
+    /// A tool call is about to run.
+    CallStart,
+    /// It has ended, well or badly.
+    CallEnd,
+    /// The user says that the task is finished, so no restart goes back past this.
+    Done,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PromptOrigin {
+    #[default]
+    User,
+    /// The host or one of its extensions.
+    Host,
+}
+
+/// A tool call as its host reports it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ToolCall {
+    /// Without one, a call's two ends are paired by `tool` and `input`.
+    pub id: Option<String>,
+    pub tool: String,
+    pub input: serde_json::Value,
+    /// At its end: it was refused, and never ran.
+    pub denied: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -52,6 +85,9 @@ pub struct ShowTimeline {
     pub cwd: OsText,
     #[serde(default)]
     pub source: Source,
+    /// Lists each turn's steps too.
+    #[serde(default)]
+    pub steps: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -78,6 +114,21 @@ pub struct Turn {
     /// What changed between the turn before and this one.
     pub files_before: Vec<String>,
     pub last_check: Option<CheckResult>,
+    /// Empty unless they were asked for.
+    #[serde(default)]
+    pub steps: Vec<TurnStep>,
+}
+
+/// A tool call that changed something, or several that overlapped.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct TurnStep {
+    /// The 3 of `7.3`.
+    pub number: u32,
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    /// The start of the command, or the tool's name. Null where the host reported no calls.
+    pub call: Option<String>,
+    pub files: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

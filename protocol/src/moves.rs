@@ -29,6 +29,8 @@ pub struct Restart {
     pub from: Option<u32>,
     /// Paths that stay as they are. A relative one starts at `cwd`.
     pub keep: Vec<OsText>,
+    /// Paths whose changes go although they may not be the task's. A relative one starts at `cwd`.
+    pub take: Vec<OsText>,
     /// Where an outside change conflicts with the task's, its side stays.
     pub keep_between_turns: bool,
     /// Takes back outside changes too: the user's edits and commits, pulls, and other sessions' work.
@@ -56,9 +58,12 @@ pub struct Restore {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Rewind {
     pub number: u32,
+    /// That step of the turn, from 1.
+    #[serde(default)]
+    pub step: Option<u32>,
     #[serde(default)]
     pub session: Option<String>,
-    /// Goes to the end of that turn instead of its start.
+    /// Goes to the end of that turn or step instead of its start.
     #[serde(default)]
     pub after: bool,
     #[serde(default)]
@@ -72,6 +77,9 @@ pub struct Rewind {
 pub struct PlanMove {
     pub cwd: OsText,
     pub action: Action,
+    /// The session in which the command was typed. Its turn is interrupted, and any other that is running is a question.
+    #[serde(default)]
+    pub typed_in: Option<String>,
 }
 
 /// Plans and applies in one step.
@@ -79,6 +87,9 @@ pub struct PlanMove {
 pub struct Move {
     pub cwd: OsText,
     pub action: Action,
+    /// The session in which the command was typed. Its turn is interrupted, and any other that is running is a question.
+    #[serde(default)]
+    pub typed_in: Option<String>,
 }
 
 /// Carries out a plan. Applying one twice returns the first result.
@@ -142,7 +153,10 @@ pub struct Changes {
     pub questions: Vec<Question>,
     /// The turn with which the restarted task begins, if earlier turns' work stays.
     #[serde(default)]
-    pub first_turn: Option<FirstTurn>,
+    pub first_turn: Option<TurnLabel>,
+    /// The turns whose work goes, oldest first.
+    #[serde(default)]
+    pub turns: Vec<TurnLabel>,
     /// The outside changes that stay.
     #[serde(default)]
     pub spared: Spared,
@@ -156,7 +170,7 @@ pub struct Changes {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct FirstTurn {
+pub struct TurnLabel {
     pub number: u32,
     /// The start of its prompt.
     pub words: String,

@@ -39,7 +39,12 @@ export type BackupCause = ("restart" | "undo" | "restore" | "rewind") | "npm_pac
  * This interface was referenced by `Methods`'s JSON-Schema
  * via the `definition` "Moment".
  */
-export type Moment = "manual" | "prompt" | "turn_end";
+export type Moment = "manual" | "prompt" | "turn_end" | "call_start" | "call_end" | "done";
+/**
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "PromptOrigin".
+ */
+export type PromptOrigin = "user" | "host";
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
  * via the `definition` "Outcome".
@@ -476,10 +481,35 @@ export interface Checkpoint {
    * The prompt that opens the turn.
    */
   words?: string | null;
+  origin?: PromptOrigin;
+  /**
+   * The tool call that starts or ends.
+   */
+  call?: ToolCall | null;
   /**
    * The host's own name for this point in the conversation. `timeline` gives it back.
    */
   marker?: string | null;
+}
+/**
+ * A tool call as its host reports it.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "ToolCall".
+ */
+export interface ToolCall {
+  /**
+   * Without one, a call's two ends are paired by `tool` and `input`.
+   */
+  id?: string | null;
+  tool?: string;
+  input?: {
+    [k: string]: unknown;
+  };
+  /**
+   * At its end: it was refused, and never ran.
+   */
+  denied?: boolean;
 }
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -504,6 +534,10 @@ export interface Checkpointed {
 export interface ShowTimeline {
   cwd: OsText;
   source?: Source;
+  /**
+   * Lists each turn's steps too.
+   */
+  steps?: boolean;
 }
 /**
  * Which conversation a request is about. With no field set, this worktree's most recent.
@@ -565,6 +599,10 @@ export interface Turn {
    */
   files_before: string[];
   last_check: CheckResult | null;
+  /**
+   * Empty unless they were asked for.
+   */
+  steps: TurnStep[];
 }
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -579,6 +617,24 @@ export interface CheckResult {
   outcome: Outcome;
 }
 /**
+ * A tool call that changed something, or several that overlapped.
+ *
+ * This interface was referenced by `Methods`'s JSON-Schema
+ * via the `definition` "TurnStep".
+ */
+export interface TurnStep {
+  /**
+   * The 3 of `7.3`.
+   */
+  number: number;
+  time: string;
+  /**
+   * The start of the command, or the tool's name. Null where the host reported no calls.
+   */
+  call: string | null;
+  files: string[];
+}
+/**
  * Works out a move and changes nothing.
  *
  * This interface was referenced by `Methods`'s JSON-Schema
@@ -587,6 +643,10 @@ export interface CheckResult {
 export interface PlanMove {
   cwd: OsText;
   action: Action;
+  /**
+   * The session in which the command was typed. Its turn is interrupted, and any other that is running is a question.
+   */
+  typed_in?: string | null;
 }
 /**
  * To the task's base, with a packet for the next attempt.
@@ -616,6 +676,10 @@ export interface Restart {
    * Paths that stay as they are. A relative one starts at `cwd`.
    */
   keep?: OsText[];
+  /**
+   * Paths whose changes go although they may not be the task's. A relative one starts at `cwd`.
+   */
+  take?: OsText[];
   /**
    * Where an outside change conflicts with the task's, its side stays.
    */
@@ -662,9 +726,13 @@ export interface Restore {
  */
 export interface Rewind {
   number: number;
+  /**
+   * That step of the turn, from 1.
+   */
+  step?: number | null;
   session?: string | null;
   /**
-   * Goes to the end of that turn instead of its start.
+   * Goes to the end of that turn or step instead of its start.
    */
   after?: boolean;
   keep?: OsText[];
@@ -714,7 +782,11 @@ export interface Plan {
   /**
    * The turn with which the restarted task begins, if earlier turns' work stays.
    */
-  first_turn: FirstTurn | null;
+  first_turn: TurnLabel | null;
+  /**
+   * The turns whose work goes, oldest first.
+   */
+  turns: TurnLabel[];
   spared: Spared;
   /**
    * The attempt's edits that no move takes back: in ignored files, in other repositories, or outside the worktree.
@@ -794,9 +866,9 @@ export interface Choice {
 }
 /**
  * This interface was referenced by `Methods`'s JSON-Schema
- * via the `definition` "FirstTurn".
+ * via the `definition` "TurnLabel".
  */
-export interface FirstTurn {
+export interface TurnLabel {
   number: number;
   /**
    * The start of its prompt.
@@ -882,7 +954,11 @@ export interface Moved {
   /**
    * The turn with which the restarted task begins, if earlier turns' work stays.
    */
-  first_turn: FirstTurn | null;
+  first_turn: TurnLabel | null;
+  /**
+   * The turns whose work goes, oldest first.
+   */
+  turns: TurnLabel[];
   spared: Spared;
   /**
    * The attempt's edits that no move takes back: in ignored files, in other repositories, or outside the worktree.
@@ -911,6 +987,10 @@ export interface Moved {
 export interface Move {
   cwd: OsText;
   action: Action;
+  /**
+   * The session in which the command was typed. Its turn is interrupted, and any other that is running is a question.
+   */
+  typed_in?: string | null;
 }
 /**
  * Builds a packet. Changes nothing, and needs no repository.

@@ -108,10 +108,20 @@ fn carry_out(
     let mut daemon = context.connect()?;
     let may_have_draft = matches!(action, Action::Restart(_)) && draft::any_is_edited(context);
     if consent.yes && !consent.dry_run && compactor.is_none() && !may_have_draft {
-        return daemon.change(&Move { cwd, action }).map(Some);
+        return daemon
+            .change(&Move {
+                cwd,
+                action,
+                typed_in: None,
+            })
+            .map(Some);
     }
 
-    let request = PlanMove { cwd, action };
+    let request = PlanMove {
+        cwd,
+        action,
+        typed_in: None,
+    };
     let mut plan = daemon.call(&request)?;
     if consent.dry_run {
         let text = questions::plan_with_commands(&plan, &request.action, Medium::Shell)?;

@@ -51,6 +51,7 @@ pub(crate) fn timeline(context: &Context, args: SourceArgs) -> Result<(), Error>
     let timeline = context.call(&ShowTimeline {
         cwd: context.cwd()?,
         source: args.or_calling_host(),
+        steps: false,
     })?;
     context.warn(&timeline.warnings);
     context.print(&timeline, || render::timeline(&timeline, Timestamp::now()))

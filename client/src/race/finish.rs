@@ -134,7 +134,11 @@ pub(super) fn conclude(context: &Context, report: &Report) -> Result<ExitCode, E
     }
     if !context.json && consent::can_ask() && consent::require("Undo the adoption?").is_ok() {
         let (cwd, action) = (context.cwd()?, Action::Undo);
-        let moved = context.connect()?.change(&Move { cwd, action })?;
+        let moved = context.connect()?.change(&Move {
+            cwd,
+            action,
+            typed_in: None,
+        })?;
         output::print_styled(&render::result(&moved, &Action::Undo, "pi-refactor undo"))?;
     }
     Ok(ExitCode::FAILURE)

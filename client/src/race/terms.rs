@@ -56,6 +56,7 @@ impl Terms {
         let mut request = PlanMove {
             cwd: cwd.clone(),
             action: Action::Restart(restart),
+            typed_in: None,
         };
         let mut plan = daemon.call(&request)?;
         if !args.yes && consent::can_ask() {

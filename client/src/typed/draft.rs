@@ -165,6 +165,7 @@ fn last_turn(context: &Context, plan: &Plan) -> Result<String, Error> {
         return Ok(String::new());
     };
     let timeline = context.call(&ShowTimeline {
+        steps: false,
         cwd: Path::new(&plan.changes.worktree).into(),
         source: Source {
             session: Some(session.id.clone()),

@@ -85,6 +85,7 @@ pub(crate) fn own_rewind(caller: &Caller, dropped: &[String]) -> Option<String> 
     let timeline = ShowTimeline {
         cwd: caller.cwd.clone(),
         source: caller.source.clone(),
+        steps: false,
     };
     let mut turns = daemon.call(&timeline).ok()?.turns.into_iter();
     let first = turns.find(|turn| turn.marker.as_ref().is_some_and(|it| dropped.contains(it)))?;
@@ -95,7 +96,14 @@ pub(crate) fn own_rewind(caller: &Caller, dropped: &[String]) -> Option<String> 
         ..Rewind::default()
     });
     let cwd = caller.cwd.clone();
-    let changes = daemon.call(&PlanMove { cwd, action }).ok()?.changes;
+    let changes = daemon
+        .call(&PlanMove {
+            cwd,
+            action,
+            typed_in: None,
+        })
+        .ok()?
+        .changes;
     let has_later_work =
         changes.commit_count > 0 || changes.files.iter().any(|file| !file.between_turns);
     let name = caller.name;

@@ -150,6 +150,7 @@ impl Caller {
         ShowTimeline {
             cwd: self.cwd.clone(),
             source: self.source.clone(),
+            steps: false,
         }
     }
 
@@ -198,7 +199,11 @@ impl Caller {
             Action::Undo | Action::Restore(_) => {}
         }
         let cwd = self.cwd.clone();
-        PlanMove { cwd, action }
+        PlanMove {
+            cwd,
+            action,
+            typed_in: None,
+        }
     }
 
     fn make_move(&self, context: &Context, order: Order) -> Result<Reply, Error> {
@@ -210,7 +215,7 @@ impl Caller {
         let request = self.plan_request(action);
         let mut daemon = context.connect()?;
         let plan = daemon.call(&request)?;
-        let PlanMove { cwd, action } = request;
+        let PlanMove { cwd, action, .. } = request;
         if manner.dry_run {
             let text = questions::plan_with_commands(&plan, &action, Medium::Host(self.name))?;
             let packet = plan.packet.filter(|_| self.has_dialogs).unwrap_or_default();
@@ -237,6 +242,7 @@ impl Caller {
             None => daemon.call(&Move {
                 cwd,
                 action: action.clone(),
+                typed_in: None,
             }),
         }?;
 

@@ -4,13 +4,28 @@ use pi_refactor_protocol::{Action, Apply, Move, Moved, OsText, Plan, PlanMove};
 
 use super::Job;
 use crate::error::Result;
-use crate::tasks::{self, Detour};
+use crate::tasks::{self, OtherWorktree};
 use crate::worktree::Worktree;
 
 impl<'a> Job<'a> {
-    pub(super) fn plan(self, PlanMove { cwd, action }: PlanMove) -> Result<Plan> {
+    pub(super) fn plan(
+        self,
+        PlanMove {
+            cwd,
+            action,
+            typed_in,
+        }: PlanMove,
+    ) -> Result<Plan> {
         let (mut worktree, cwd, action) = self.enter_for(cwd, action)?;
-        tasks::plan(&mut worktree, PlanMove { cwd, action }, &self.service.plans)
+        tasks::plan(
+            &mut worktree,
+            PlanMove {
+                cwd,
+                action,
+                typed_in,
+            },
+            &self.service.plans,
+        )
     }
 
     pub(super) fn apply(self, request: Apply) -> Result<Moved> {
@@ -19,7 +34,7 @@ impl<'a> Job<'a> {
         tasks::apply(&mut worktree, &shown, &request)
     }
 
-    pub(super) fn move_at_once(self, Move { cwd, action }: Move) -> Result<Moved> {
+    pub(super) fn move_at_once(self, Move { cwd, action, .. }: Move) -> Result<Moved> {
         let (mut worktree, cwd, action) = self.enter_for(cwd, action)?;
         tasks::carry_out(&mut worktree, &cwd, &action)
     }
@@ -31,16 +46,16 @@ impl<'a> Job<'a> {
         action: Action,
     ) -> Result<(Worktree<'a>, OsText, Action)> {
         let here = self.enter(&cwd)?;
-        let Some(detour) = Detour::find(&here, &cwd, &action)? else {
+        let Some(other) = OtherWorktree::find(&here, &cwd, &action)? else {
             return Ok((here, cwd, action));
         };
         drop(here);
-        let mut there = self.enter(&detour.cwd)?;
-        detour.arrive(&mut there)?;
+        let mut there = self.enter(&other.cwd)?;
+        other.arrive(&mut there)?;
         let root = there.git.root.display();
         there.warnings.push(format!(
             "The agent worked in another worktree, so this acts there: {root}"
         ));
-        Ok((there, detour.cwd, detour.action))
+        Ok((there, other.cwd, other.action))
     }
 }

@@ -8,7 +8,7 @@ use pi_refactor_protocol::{
 use super::Job;
 use crate::error::Result;
 use crate::packet::Facts;
-use crate::tasks::{self, Draft};
+use crate::tasks::{self, PacketPreview};
 use crate::worktree::Worktree;
 
 impl<'a> Job<'a> {
@@ -32,7 +32,7 @@ impl<'a> Job<'a> {
         Ok(self.draft_of(&request.subject)?.check(&request.reply))
     }
 
-    fn draft_of(self, subject: &Subject) -> Result<Draft> {
+    fn draft_of(self, subject: &Subject) -> Result<PacketPreview> {
         match subject {
             Subject::Packet(request) => self.draft(request, None),
             Subject::Plan(id) => {
@@ -45,9 +45,9 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn draft(self, request: &BuildPacket, planned: Option<Facts>) -> Result<Draft> {
+    fn draft(self, request: &BuildPacket, planned: Option<Facts>) -> Result<PacketPreview> {
         let worktree = self.enter_if_any(&request.cwd)?;
-        Draft::new(self.caller, self.settings, worktree, request, planned)
+        PacketPreview::new(self.caller, self.settings, worktree, request, planned)
     }
 
     /// `None` outside a repository, and in one where nothing is recorded.

@@ -25,12 +25,12 @@ mod sessions;
 mod status;
 
 pub(crate) use records::attempt::Attempt;
-pub(crate) use routes::detour::Detour;
-pub(crate) use routes::draft::{Draft, evidence};
-pub(crate) use routes::journey::{apply, carry_out, plan};
+pub(crate) use routes::execute::{apply, carry_out, plan};
+pub(crate) use routes::other_worktree::OtherWorktree;
+pub(crate) use routes::packet_preview::{PacketPreview, evidence};
 pub(crate) use routes::shown::Plans;
-pub(crate) use sessions::away::{stop_bisect, warn_if_away};
 pub(crate) use sessions::begin::start;
+pub(crate) use sessions::bisect_guard::{stop_bisect, warn_if_away};
 pub(crate) use sessions::briefing::briefing;
 pub(crate) use sessions::checkpoint::checkpoint;
 pub(crate) use sessions::timeline::timeline;

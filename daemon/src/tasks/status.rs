@@ -7,7 +7,7 @@ use crate::git::Git;
 use crate::store::Store;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::{Catalog, Listed};
-use crate::tasks::records::turn::{Mark, Turn};
+use crate::tasks::records::turn::{CheckpointRecord, Turn};
 use crate::tasks::routes::destination::head_if_restarted;
 use crate::tasks::sessions::waiting::Waiting;
 use crate::worktree::Worktree;
@@ -42,7 +42,7 @@ pub(crate) fn status(
         let marks = attempt.marks_in_order(&worktree.store)?;
         status.checkpoints = Turn::all(&marks).len();
         // Only turns can move the base. Halfway through a merge, say, it cannot be told.
-        let base = match marks.iter().any(Mark::is_of_a_turn) {
+        let base = match marks.iter().any(CheckpointRecord::is_of_a_turn) {
             true => head_if_restarted(worktree, &attempt).ok(),
             false => Some(attempt.task.head.clone()),
         };

@@ -31,6 +31,8 @@ pub(super) fn assemble(
             opening: None,
             users: Vec::new(),
             tools: Vec::new(),
+            denials: recorded.denials,
+            delegations: Vec::new(),
             warnings,
         },
         last_prose: None,
@@ -76,7 +78,10 @@ impl Assembly {
                 self.delegated.sort_by_key(|call| call.time);
                 self.delegated.reverse();
             }
-            (Event::UnseenWork, _) => self.unseen_work = true,
+            (Event::UnseenWork(time), _) => {
+                self.unseen_work = true;
+                self.trace.delegations.extend(time);
+            }
             _ => {}
         }
     }

@@ -1,6 +1,7 @@
 //! Collects what a reader finds, in order.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -31,7 +32,8 @@ pub(super) enum Event {
     Call(Box<Call>),
     /// The calls of a sub-agent, which may go on beside later events.
     Delegated(Vec<Call>),
-    UnseenWork,
+    /// With a time, it is a sub-agent that was set to work then.
+    UnseenWork(Option<Timestamp>),
     Nothing,
 }
 
@@ -46,6 +48,7 @@ pub(super) struct Recorder {
     pub(super) time: Option<Timestamp>,
     pub(super) warnings: Vec<String>,
     pub(super) events: Vec<(usize, Event)>,
+    pub(super) denials: Vec<RangeInclusive<Timestamp>>,
     pub(super) unknown: Vec<String>,
     by_call_id: HashMap<String, usize>,
     last_said: Option<usize>,
@@ -113,7 +116,7 @@ impl Recorder {
     }
 
     pub(super) fn unseen_work(&mut self) {
-        self.push(Event::UnseenWork);
+        self.push(Event::UnseenWork(None));
     }
 
     /// Returns the call, if its tool gives evidence.
@@ -127,7 +130,7 @@ impl Recorder {
             Purpose::Question => Event::Questions(questions::questions(arguments)),
             Purpose::Plan => Event::Plan(tools::plan_text(arguments)),
             Purpose::Delegation if tools::only_explores(arguments) => Event::Delegated(Vec::new()),
-            Purpose::Delegation => Event::UnseenWork,
+            Purpose::Delegation => Event::UnseenWork(self.time),
             Purpose::Prose => Event::Nothing,
         });
         self.find(id)
@@ -159,7 +162,7 @@ impl Recorder {
     pub(super) fn is_delegation(&mut self, id: &str) -> bool {
         matches!(
             self.event(id),
-            Some(Event::UnseenWork | Event::Delegated(_))
+            Some(Event::UnseenWork(_) | Event::Delegated(_))
         )
     }
 
@@ -242,6 +245,9 @@ impl Recorder {
         let answers = self
             .find(id)
             .map(|call| format!("{}: {}", call.name, call.input));
+        let asked = self.find(id).and_then(|call| call.time);
+        self.denials
+            .extend(asked.zip(self.time).map(|(asked, now)| asked..=now));
         self.withdraw(id);
         self.said(Message {
             text: reason.trim().into(),

@@ -1,5 +1,7 @@
 //! What a trace holds. Tasks store these types, so a field may be added, with a default, but never renamed.
 
+use std::ops::RangeInclusive;
+
 use jiff::Timestamp;
 use pi_refactor_protocol::{Host, Image, Outcome};
 use serde::{Deserialize, Serialize};
@@ -23,6 +25,10 @@ pub(crate) struct Trace {
     pub(crate) opening: Option<Opening>,
     pub(crate) users: Vec<Message>,
     pub(crate) tools: Vec<Call>,
+    /// From each call that the user rejected to its rejection.
+    pub(crate) denials: Vec<RangeInclusive<Timestamp>>,
+    /// When a sub-agent whose calls are out of sight was set to work.
+    pub(crate) delegations: Vec<Timestamp>,
     pub(crate) warnings: Vec<String>,
 }
 

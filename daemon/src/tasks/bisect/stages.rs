@@ -7,21 +7,21 @@ use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::{Facts, History};
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::recorded::Recorded;
-use crate::tasks::records::turn::{Mark, Turn};
-use crate::tasks::sessions::away;
+use crate::tasks::records::recorded::RecordedMove;
+use crate::tasks::records::turn::{CheckpointRecord, Turn};
+use crate::tasks::sessions::bisect_guard;
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::{Look, Snapshot, Worktree, after_move};
 
 pub(crate) fn stages(worktree: &mut Worktree, request: &ListStages) -> Result<Stages> {
-    away::refuse_if_busy(worktree)?;
+    bisect_guard::refuse_if_busy(worktree)?;
     let session = request.session.as_deref();
     let attempt = Attempt::meant(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
     let now = worktree.survey(Look::Move)?.snapshot;
 
     let mut trail = Trail {
         worktree,
-        moves: Recorded::all(worktree)?.collect(),
+        moves: RecordedMove::all(worktree)?.collect(),
         states: Vec::new(),
         last: None,
         time: Timestamp::MIN,
@@ -39,7 +39,7 @@ pub(crate) fn stages(worktree: &mut Worktree, request: &ListStages) -> Result<St
         last_failed: last_failed(worktree, &attempt),
         session: attempt.id,
         worktree: worktree.git.root.as_path().into(),
-        lock: away::lock_file(&worktree.git).into(),
+        lock: bisect_guard::lock_file(&worktree.git).into(),
         warnings: worktree.take_warnings(),
     })
 }
@@ -78,7 +78,7 @@ fn last_failed(worktree: &Worktree, attempt: &Attempt) -> Option<CheckResult> {
 struct Trail<'a> {
     worktree: &'a Worktree<'a>,
     /// Newest first.
-    moves: Vec<Recorded>,
+    moves: Vec<RecordedMove>,
     states: Vec<State>,
     /// The state that the worktree was in at `time`.
     last: Option<usize>,
@@ -148,7 +148,7 @@ impl Trail<'_> {
         }
     }
 
-    fn add_mark(&mut self, stage: Stage, mark: &Mark) -> Result<()> {
+    fn add_mark(&mut self, stage: Stage, mark: &CheckpointRecord) -> Result<()> {
         let snapshot = Snapshot::load(&self.worktree.store, mark.snapshot)?;
         self.add(stage, snapshot, mark.time)
     }
@@ -208,7 +208,7 @@ impl Trail<'_> {
     }
 }
 
-fn stage(kind: StageKind, attempt: &Attempt, mark: &Mark) -> Stage {
+fn stage(kind: StageKind, attempt: &Attempt, mark: &CheckpointRecord) -> Stage {
     let place = Place {
         session: attempt.id.clone(),
         number: mark.number,

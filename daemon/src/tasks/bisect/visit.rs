@@ -4,25 +4,25 @@
 
 use std::collections::BTreeSet;
 
-use pi_refactor_protocol::{BackupCause, OsText, Place, Stepped, VisitStage};
+use pi_refactor_protocol::{OsText, Place, Stepped, VisitStage};
 
 use crate::error::{Code, Result};
 use crate::git::{Head, RepoPath};
 use crate::store::DocumentId;
 use crate::tasks::paths::standing_in;
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::note::{Errand, Note};
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::move_record::{BisectState, MoveKind, MoveRecord};
+use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::turn::{self, Edge};
 use crate::tasks::routes::keep::plan_keeping;
 use crate::tasks::routes::route::Route;
-use crate::tasks::sessions::away;
+use crate::tasks::sessions::bisect_guard;
 use crate::worktree::{BackupRecord, Look, Origin, Snapshot, Target, Worktree};
 
 const PATHS_NAMED: usize = 5;
 
 pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Stepped> {
-    away::refuse_if_busy(worktree)?;
+    bisect_guard::refuse_if_busy(worktree)?;
     let session = request.place.as_ref().map(|place| &*place.session);
     let attempt = Attempt::chosen(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
     let stage = request
@@ -30,11 +30,11 @@ pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Ste
         .as_ref()
         .map(|place| snapshot_at(worktree, &attempt, place));
     let stage = stage.transpose()?;
-    let mut note = Route::new(worktree, BackupCause::Rewind, Some(attempt.info()))?.note;
+    let kind = MoveKind::Bisect(BisectState::Visit { stage });
+    let mut note = Route::new(worktree, kind, Some(attempt.info()))?.note;
     note.task = attempt.task.id.clone();
-    note.errand = Some(Errand::Visit { stage });
 
-    away::raise_flag(worktree)?;
+    bisect_guard::raise_flag(worktree)?;
     worktree.carry_out(|worktree| {
         let now = worktree.survey(Look::Move)?;
         let mut snapshot = now.snapshot.clone();
@@ -65,7 +65,7 @@ fn snapshot_at(worktree: &Worktree, attempt: &Attempt, place: &Place) -> Result<
 }
 
 pub(crate) fn leave(worktree: &mut Worktree, cwd: &OsText) -> Result<Stepped> {
-    let Some(visit) = away::unfinished_visit(worktree)? else {
+    let Some(visit) = bisect_guard::unfinished_visit(worktree)? else {
         return Err(Code::NoVisit.failed(
             "Another command moved the worktree during the bisect, so the bisect leaves it as it is.",
             "`pi-refactor recover list` has each state, and that before the bisect too.",
@@ -78,9 +78,10 @@ pub(crate) fn leave(worktree: &mut Worktree, cwd: &OsText) -> Result<Stepped> {
         let ref_moves = visit.backup.ref_moves.clone();
         target.origin = Origin::Backup { ref_moves };
         target.standing_in = standing_in(worktree, cwd);
-        let note = Note {
-            errand: Some(Errand::Over),
-            restores: Some(visit.backup.id.clone()),
+        let note = MoveRecord {
+            kind: MoveKind::Bisect(BisectState::Over {
+                visit: Some(visit.backup.id.clone()),
+            }),
             ..visit.note.clone()
         };
         Ok((worktree.plan(target)?, worktree.store.save(&note)?))
@@ -91,7 +92,7 @@ pub(crate) fn leave(worktree: &mut Worktree, cwd: &OsText) -> Result<Stepped> {
         worktree.warnings.push(error.message);
         true
     });
-    if let Err(error) = away::unfinished_visit(worktree) {
+    if let Err(error) = bisect_guard::unfinished_visit(worktree) {
         worktree.warnings.push(error.message);
     }
     Ok(Stepped {
@@ -119,7 +120,7 @@ fn spare_moved_branch(worktree: &mut Worktree, home: &mut Head) -> Result<()> {
 /// Deletes whichever of a visit's two backups holds nothing that is not elsewhere. False if `found` was one.
 fn drop_idle_backups(
     worktree: &mut Worktree,
-    visit: &Recorded,
+    visit: &RecordedMove,
     home: &Snapshot,
     found: &BackupRecord,
 ) -> Result<bool> {
@@ -175,14 +176,16 @@ fn is_home(
 /// Names them. Empty if `found` holds only what the visit put there.
 fn changes_during(
     worktree: &Worktree,
-    visit: &Recorded,
+    visit: &RecordedMove,
     home: &Snapshot,
     found: &BackupRecord,
 ) -> Result<Vec<String>> {
     let departure = &visit.backup;
     let left = worktree.backups().snapshot_of(found)?;
-    let stage = match visit.note.errand {
-        Some(Errand::Visit { stage: Some(id) }) => &Snapshot::load(&worktree.store, id)?,
+    let stage = match visit.note.kind {
+        MoveKind::Bisect(BisectState::Visit { stage: Some(id) }) => {
+            &Snapshot::load(&worktree.store, id)?
+        }
         _ => home,
     };
     let is_as_written = |path: &&RepoPath| {

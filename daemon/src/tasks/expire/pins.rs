@@ -6,8 +6,8 @@ use crate::error::Result;
 use crate::git::{Git, ObjectId, RefName};
 use crate::store::{Collector, DocumentId, Shelf, Store};
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::note::Note;
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::move_record::MoveRecord;
+use crate::tasks::records::turn::CheckpointRecord;
 use crate::worktree::{BackupRecord, Snapshot, pins};
 
 pub(super) fn delete_unneeded(collector: &Collector, git: &Git) -> Result<()> {
@@ -49,12 +49,12 @@ impl Pins {
             .filter(|(_, id)| self.read.insert(*id))
         {
             let backup: BackupRecord = store.load(id)?;
-            let note: Note = store.load(backup.note)?;
+            let note: MoveRecord = store.load(backup.note)?;
             commits.extend(backup.pinned().into_iter().cloned());
             snapshots.extend(note.base().into_iter().chain([backup.snapshot]));
-            if let Some(handover) = note.handover {
+            if let Some(handover) = note.handover() {
                 snapshots.extend(handover.task.snapshots());
-                commits.push(handover.task.head.commit);
+                commits.push(handover.task.head.commit.clone());
             }
         }
         for (_, id) in store.shelved(Shelf::Sessions)? {
@@ -71,7 +71,7 @@ impl Pins {
             snapshots.extend(task.snapshots());
             snapshots.push(first_snapshot);
             while let Some(id) = next.filter(|id| self.read.insert(*id)) {
-                let mark: Mark = store.load(id)?;
+                let mark: CheckpointRecord = store.load(id)?;
                 snapshots.push(mark.snapshot);
                 next = mark.previous;
             }

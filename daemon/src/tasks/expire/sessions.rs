@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::store::{Collector, Document, DocumentId, Held, Reached, Shelf, Store};
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::turn::CheckpointRecord;
 
 /// Several sessions may be at work in one worktree. So the size cap spares its most recent few, and any that is in a
 /// turn, until they have been quiet this long.
@@ -33,7 +33,7 @@ struct Candidate {
     id: DocumentId,
     attempt: Attempt,
     /// Newest first.
-    marks: Vec<Mark>,
+    marks: Vec<CheckpointRecord>,
     standing: Standing,
 }
 
@@ -124,7 +124,7 @@ impl Candidate {
         self.marks.truncate(kept);
         let mut previous = None;
         for mark in self.marks.into_iter().rev() {
-            previous = Some(store.save(&Mark { previous, ..mark })?);
+            previous = Some(store.save(&CheckpointRecord { previous, ..mark })?);
         }
         self.attempt.last_mark = previous;
         store.save(&self.attempt)

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::git::{ObjectId, RefName, RepoPath};
 use crate::store::{DocumentId, Side, Store};
 use crate::tasks::records::task::Task;
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::turn::CheckpointRecord;
 use crate::worktree::{Replay, Snapshot, Survey};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,9 +33,9 @@ pub(crate) struct Base {
     /// When the task began. `None` for a commit that was named.
     pub(crate) taken: Option<Timestamp>,
     /// Set if earlier turns' work stays.
-    pub(crate) first_turn: Option<Mark>,
+    pub(crate) first_turn: Option<CheckpointRecord>,
     /// Later prompts before which work was committed, and which may therefore have opened a new task.
-    pub(crate) likely_first_turns: Vec<Mark>,
+    pub(crate) likely_first_turns: Vec<CheckpointRecord>,
     /// The oldest checkpoint that is left, if earlier ones expired. All changes before it count as the task's.
     pub(crate) expired_before: Option<u32>,
     pub(crate) outside: Outside,
@@ -117,7 +117,7 @@ impl Base {
     /// `winner` is `Ours` if the base's side of a conflict stays.
     pub(crate) fn find(witness: Witness, start: Start, winner: Side, now: &Survey) -> Result<Self> {
         let (mut base, point) = Self::at(witness, start)?;
-        if !witness.marks.iter().any(Mark::is_of_a_turn) {
+        if !witness.marks.iter().any(CheckpointRecord::is_of_a_turn) {
             return Ok(base);
         }
         let worktree = witness.worktree;
@@ -173,7 +173,7 @@ impl Base {
         Ok(base)
     }
 
-    fn begin_at(&mut self, mark: &Mark, witness: Witness) {
+    fn begin_at(&mut self, mark: &CheckpointRecord, witness: Witness) {
         let first = witness
             .marks
             .iter()
@@ -191,7 +191,7 @@ impl Base {
 }
 
 /// `None` if the task had begun before it: in an earlier attempt, or with edits that no prompt announced.
-fn first_prompt<'a>(witness: Witness<'a>, session_start: Point) -> Option<&'a Mark> {
+fn first_prompt<'a>(witness: Witness<'a>, session_start: Point) -> Option<&'a CheckpointRecord> {
     let prompt = witness
         .marks
         .iter()
@@ -224,7 +224,7 @@ struct Seeker {
 impl Seeker {
     fn consider(
         &mut self,
-        prompt: &Mark,
+        prompt: &CheckpointRecord,
         replay: &mut Replay,
         base: &mut Base,
         witness: Witness,

@@ -18,9 +18,9 @@ use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::DocumentId;
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::task::Task;
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::turn::CheckpointRecord;
 use crate::worktree::{Snapshot, Span, Worktree, after_move};
 
 /// A time, and the worktree as it was then.
@@ -30,8 +30,8 @@ pub(crate) struct Point {
     pub(crate) snapshot: DocumentId,
 }
 
-impl From<&Mark> for Point {
-    fn from(mark: &Mark) -> Self {
+impl From<&CheckpointRecord> for Point {
+    fn from(mark: &CheckpointRecord) -> Self {
         Self {
             time: mark.time,
             snapshot: mark.snapshot,
@@ -41,7 +41,7 @@ impl From<&Mark> for Point {
 
 pub(crate) enum Event<'a> {
     Outside(Box<Span>),
-    Prompt(&'a Mark),
+    Prompt(&'a CheckpointRecord),
 }
 
 #[derive(Default)]
@@ -59,7 +59,7 @@ pub(crate) struct Witness<'a> {
     pub(crate) attempt: &'a Attempt,
     pub(crate) task: &'a Task,
     /// All of the attempt's, oldest first.
-    pub(crate) marks: &'a [Mark],
+    pub(crate) marks: &'a [CheckpointRecord],
     pub(crate) footprint: &'a Footprint,
 }
 
@@ -67,7 +67,7 @@ pub(crate) struct Witness<'a> {
 #[derive(Clone, Copy)]
 struct Cut<'a> {
     point: Point,
-    moved: Option<&'a Recorded>,
+    moved: Option<&'a RecordedMove>,
 }
 
 struct Reader<'a> {
@@ -120,10 +120,10 @@ impl<'a> Witness<'a> {
     }
 
     /// Without the restart that left the worktree as it was at that time.
-    fn moves_since(self, time: Timestamp) -> Result<Vec<Recorded>> {
+    fn moves_since(self, time: Timestamp) -> Result<Vec<RecordedMove>> {
         let later =
-            Recorded::all(self.worktree)?.take_while(|moved| moved.backup.id.time() >= time);
-        let is_the_start = |moved: &Recorded| {
+            RecordedMove::all(self.worktree)?.take_while(|moved| moved.backup.id.time() >= time);
+        let is_the_start = |moved: &RecordedMove| {
             moved
                 .handover()
                 .is_some_and(|it| it.task.since == Some(time))
@@ -131,14 +131,14 @@ impl<'a> Witness<'a> {
         Ok(later.filter(|moved| !is_the_start(moved)).collect())
     }
 
-    fn made(self, moved: &Recorded) -> bool {
+    fn made(self, moved: &RecordedMove) -> bool {
         let note = &moved.note;
         if note.task.is_some() && note.task == self.task.id {
             return true;
         }
         // An undo or a restore is filed under the latest session, whichever task's backup it goes to.
-        let names_its_maker =
-            note.task.is_none() || matches!(note.cause, BackupCause::Restart | BackupCause::Rewind);
+        let names_its_maker = note.task.is_none()
+            || matches!(note.cause(), BackupCause::Restart | BackupCause::Rewind);
         names_its_maker
             && note
                 .session
@@ -154,7 +154,7 @@ impl Reader<'_> {
         from: Point,
         to: Point,
         mut period: Period,
-        moves: &[Recorded],
+        moves: &[RecordedMove],
     ) -> Result<()> {
         let times = from.time..to.time;
         let was_missed = self
@@ -181,7 +181,7 @@ impl Reader<'_> {
                 moved: Some(moved),
             });
         }
-        let at_mark = |mark: &Mark| Cut {
+        let at_mark = |mark: &CheckpointRecord| Cut {
             point: mark.into(),
             moved: None,
         };

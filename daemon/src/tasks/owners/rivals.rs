@@ -10,7 +10,7 @@ use super::footprint::{Activity, Footprint};
 use crate::error::Result;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::task::Task;
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::turn::CheckpointRecord;
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::Worktree;
 
@@ -31,7 +31,7 @@ struct Rival {
     /// It is an earlier or a later attempt at our own task. A fork is not: it may be about something else.
     is_kin: bool,
     /// Its prompts and their ends, oldest first.
-    marks: Vec<Mark>,
+    marks: Vec<CheckpointRecord>,
     /// Read only if one of its turns overlaps one of ours.
     footprint: OnceCell<Footprint>,
 }
@@ -41,7 +41,7 @@ impl<'a> Rivals<'a> {
         worktree: &'a Worktree<'a>,
         ours: &Attempt,
         task: &Task,
-        our_marks: &[Mark],
+        our_marks: &[CheckpointRecord],
         time: Timestamp,
     ) -> Result<Self> {
         // A fork has its parent's earlier marks too.
@@ -55,7 +55,7 @@ impl<'a> Rivals<'a> {
             for mark in other
                 .marks(&worktree.store)
                 .map_while(Result::ok)
-                .filter(Mark::is_of_a_turn)
+                .filter(CheckpointRecord::is_of_a_turn)
             {
                 if shared.contains(&mark.time) {
                     break;
@@ -102,11 +102,11 @@ impl<'a> Rivals<'a> {
             .any(|time| from + SignedDuration::from_nanos(1) < *time && *time < to)
     }
 
-    pub(super) fn marks(&self) -> impl Iterator<Item = &Mark> {
+    pub(super) fn marks(&self) -> impl Iterator<Item = &CheckpointRecord> {
         self.sessions.iter().flat_map(|rival| &rival.marks)
     }
 
-    pub(super) fn kins_marks(&self) -> impl Iterator<Item = &Mark> {
+    pub(super) fn kins_marks(&self) -> impl Iterator<Item = &CheckpointRecord> {
         self.sessions
             .iter()
             .filter(|rival| rival.is_kin)

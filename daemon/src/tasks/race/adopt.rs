@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{AdoptRacer, BackupCause, Moved};
+use pi_refactor_protocol::{AdoptRacer, Moved};
 
 use super::record::{Race, Racer};
 use crate::error::{Code, Result};
@@ -12,8 +12,9 @@ use crate::store::{DocumentId, Side};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::attempt_id::AttemptId;
 use crate::tasks::records::catalog::Listed;
-use crate::tasks::records::drift::Lookout;
+use crate::tasks::records::drift::DriftWatch;
 use crate::tasks::records::host_name::HostName;
+use crate::tasks::records::move_record::{MoveKind, Return};
 use crate::tasks::records::task::Task;
 use crate::tasks::routes::route::Route;
 use crate::worktree::{Look, MovePlan, Snapshot, Span, Survey, Target, Worktree};
@@ -32,7 +33,11 @@ pub(crate) fn adopt(worktree: &mut Worktree, request: &AdoptRacer) -> Result<Mov
     let Some(work) = racer.start.zip(racer.result) else {
         return Err(Code::Usage.usage("That racer has no result.", "Adopt one that has stopped."));
     };
-    let mut route = Route::new(worktree, BackupCause::Restore, race.note.session.clone())?;
+    let mut route = Route::new(
+        worktree,
+        MoveKind::Restore(Return::default()),
+        race.note.session.clone(),
+    )?;
     route.note.task = race.note.task.clone();
     route.note.also_in = race.note.also_in.clone();
     route.note.first_words = race.note.first_words.clone();
@@ -174,7 +179,7 @@ fn record_attempt(
         missed: Vec::new(),
         turns_elsewhere: 0,
         pruned_restart: None,
-        lookout: Lookout::default(),
+        lookout: DriftWatch::default(),
         findings: Vec::new(),
     };
     attempt.save(worktree)

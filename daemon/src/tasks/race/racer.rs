@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use pi_refactor_protocol::{BackupCause, Change};
+use pi_refactor_protocol::Change;
 
 use super::record::Race;
 use crate::Settings;
 use crate::error::{Attempted, Code, Result, if_present};
 use crate::git::{Git, RepoPath};
 use crate::store::DocumentId;
-use crate::tasks::records::note::Note;
+use crate::tasks::records::move_record::{MoveKind, MoveRecord};
 use crate::worktree::{BackupRecord, Look, Snapshot, SurveyCache, Target, Worktree};
 
 impl Race {
@@ -87,13 +87,12 @@ impl Race {
         if is_there {
             return Ok(None);
         }
-        let note = Note {
-            cause: BackupCause::Restart,
+        let note = MoveRecord {
+            kind: MoveKind::Racer(self.racers[racer].name.clone()),
             session: None,
             restart_before: None,
             restart_after: None,
             base: Some(base),
-            racer: Some(self.racers[racer].name.clone()),
             ..self.note.clone()
         };
         let (_, backup) = worktree.carry_out(|worktree| {

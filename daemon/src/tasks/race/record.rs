@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Code, Result};
 use crate::git::{RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held, Shelf};
-use crate::tasks::records::note::{Handover, Note};
+use crate::tasks::records::move_record::{Handover, MoveRecord};
 use crate::tasks::sessions::raced;
 use crate::worktree::{Worktree, WorktreeId};
 
@@ -26,7 +26,7 @@ pub(super) struct Race {
     /// Where the restart would have gone.
     pub(super) target: DocumentId,
     /// What the restart would have noted, and handed over.
-    pub(super) note: Note,
+    pub(super) note: MoveRecord,
     pub(super) handover: Handover,
     /// Any other branch that a racer ends on is of its own making.
     pub(super) branches: BTreeSet<RefName>,

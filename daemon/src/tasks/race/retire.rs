@@ -13,7 +13,7 @@ use crate::store::{DocumentId, Shelf};
 use crate::system::{self, fail_point};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::{Snapshot, Uncaptured, Worktree};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -68,8 +68,8 @@ impl Race {
             None => self.stop(worktree, racer, start)?,
         };
         let is_its_work =
-            |earlier: &Recorded| earlier.note.racer.is_some() && earlier.note.base == Some(start);
-        let earlier = Recorded::all(worktree)?.find(is_its_work);
+            |earlier: &RecordedMove| earlier.note.is_a_racers() && earlier.note.base == Some(start);
+        let earlier = RecordedMove::all(worktree)?.find(is_its_work);
         let backup = match earlier {
             Some(earlier) => {
                 self.go_back(worktree, racer, start)?;
@@ -158,8 +158,8 @@ impl Race {
 /// Those that a kill left while the worktree was being made.
 fn discard_backups_of(first: &mut Worktree, name: &str) -> Result<()> {
     let mut backups = Vec::new();
-    for Recorded { backup, note } in Recorded::everywhere(first)? {
-        if note.racer.is_some() && backup.worktree.as_ref().is_some_and(|id| id.name == name) {
+    for RecordedMove { backup, note } in RecordedMove::everywhere(first)? {
+        if note.is_a_racers() && backup.worktree.as_ref().is_some_and(|id| id.name == name) {
             backups.push(backup);
         }
     }

@@ -7,11 +7,11 @@ use pi_refactor_protocol::{Host, Moment, OsText, SessionInfo};
 use serde::{Deserialize, Serialize};
 
 use super::attempt_id::AttemptId;
-use super::drift::Lookout;
+use super::drift::DriftWatch;
 use super::host_name::HostName;
-use super::note::Handover;
+use super::move_record::Handover;
 use super::task::Task;
-use super::turn::Mark;
+use super::turn::CheckpointRecord;
 use crate::error::{Code, Error, Result};
 use crate::packet::Finding;
 use crate::store::{Document, DocumentId, Held, Shelf, Store};
@@ -45,7 +45,7 @@ pub(crate) struct Attempt {
     /// What its own last restart handed over, once that backup is gone.
     pub(crate) pruned_restart: Option<Handover>,
     #[serde(default)]
-    pub(crate) lookout: Lookout,
+    pub(crate) lookout: DriftWatch,
     /// What runs of the user's check have shown, for the next packet.
     #[serde(default)]
     pub(crate) findings: Vec<Finding>,
@@ -184,23 +184,23 @@ impl Attempt {
     pub(crate) fn marks<'a>(
         &self,
         store: &'a Store,
-    ) -> impl Iterator<Item = Result<Mark>> + use<'a> {
-        Mark::chain(store, self.last_mark)
+    ) -> impl Iterator<Item = Result<CheckpointRecord>> + use<'a> {
+        CheckpointRecord::chain(store, self.last_mark)
     }
 
-    pub(crate) fn marks_in_order(&self, store: &Store) -> Result<Vec<Mark>> {
+    pub(crate) fn marks_in_order(&self, store: &Store) -> Result<Vec<CheckpointRecord>> {
         let mut marks = self.marks(store).collect::<Result<Vec<_>>>()?;
         marks.reverse();
         Ok(marks)
     }
 
     /// Whether some have expired, given the oldest that is left.
-    pub(crate) fn has_lost_marks_before(&self, oldest: &Mark) -> bool {
+    pub(crate) fn has_lost_marks_before(&self, oldest: &CheckpointRecord) -> bool {
         oldest.number > self.turns_elsewhere + 1 || oldest.moment == Moment::TurnEnd
     }
 
     /// The last prompt or turn's end.
-    pub(crate) fn last_turn_mark(&self, store: &Store) -> Result<Option<Mark>> {
+    pub(crate) fn last_turn_mark(&self, store: &Store) -> Result<Option<CheckpointRecord>> {
         for mark in self.marks(store) {
             let mark = mark?;
             if mark.is_of_a_turn() {

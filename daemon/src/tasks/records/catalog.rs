@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use pi_refactor_protocol::{self as protocol, BackupCause, BackupInfo};
 
-use super::note::Note;
-use super::recorded::Recorded;
+use super::move_record::MoveRecord;
+use super::recorded::RecordedMove;
 use crate::error::{Code, Result};
 use crate::git::{Entry, Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Shelf;
@@ -19,7 +19,7 @@ pub(crate) struct Listed {
     pub(crate) head: Head,
     /// `None` once no ref holds it.
     pub(crate) stash: Option<ObjectId>,
-    pub(crate) recorded: Option<Recorded>,
+    pub(crate) recorded: Option<RecordedMove>,
     /// It has a record, which cannot be read.
     pub(crate) is_damaged: bool,
     /// Its place among the repository's, from the oldest. So a new backup changes no other's.
@@ -70,7 +70,8 @@ impl Catalog {
     }
 
     pub(crate) fn last_move(&self) -> Option<&Listed> {
-        self.own().find(|listed| !listed.has_note(Note::is_aside))
+        self.own()
+            .find(|listed| !listed.has_note(MoveRecord::is_aside))
     }
 
     /// What an undo goes to.
@@ -145,7 +146,7 @@ fn by_their_refs(git: &Git) -> Result<ById> {
 fn add_records(backups: &mut ById, worktree: &Worktree) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     for name in worktree.store.names(Shelf::Backups)? {
-        match Recorded::named(worktree, &name) {
+        match RecordedMove::named(worktree, &name) {
             Ok(None) => {}
             Ok(Some(recorded)) => {
                 let backup = &recorded.backup;
@@ -225,10 +226,10 @@ impl Listed {
 
     /// False for the backups that a restore of single paths or a bisect leaves.
     pub(crate) fn is_an_attempt(&self) -> bool {
-        !self.has_note(|note| note.is_partial || note.is_aside())
+        !self.has_note(|note| note.is_partial() || note.is_aside())
     }
 
-    fn has_note(&self, fits: impl Fn(&Note) -> bool) -> bool {
+    fn has_note(&self, fits: impl Fn(&MoveRecord) -> bool) -> bool {
         self.recorded.as_ref().is_some_and(|it| fits(&it.note))
     }
 
@@ -263,8 +264,8 @@ impl Listed {
             backup: self.names(),
             row: self.row(),
             time: self.id.time(),
-            cause: note.map_or(BackupCause::NpmPackage, |note| note.cause),
-            bisect: self.has_note(|note| note.errand.is_some()),
+            cause: note.map_or(BackupCause::NpmPackage, |note| note.cause()),
+            bisect: self.has_note(MoveRecord::is_of_a_bisect),
             worktree: backup.and_then(|backup| Some(backup.worktree.as_ref()?.name.clone())),
             host: session.and_then(|session| session.host),
             session: session.map(|session| session.id.clone()),
@@ -280,7 +281,7 @@ impl Listed {
 
     /// The state that it holds.
     pub(crate) fn target(&self, worktree: &Worktree) -> Result<Target> {
-        if let Some(Recorded { backup, .. }) = &self.recorded {
+        if let Some(RecordedMove { backup, .. }) = &self.recorded {
             let snapshot = worktree.backups().snapshot_of(backup)?;
             return Ok(Target {
                 origin: Origin::Backup {

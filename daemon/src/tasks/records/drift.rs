@@ -11,7 +11,7 @@ use crate::worktree::Worktree;
 /// How far an attempt's transcript has been read, and what it showed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Lookout {
+pub(crate) struct DriftWatch {
     transcript: Option<OsText>,
     /// The session's folder, which a later part of a transcript may not name.
     folder: Option<String>,
@@ -19,7 +19,7 @@ pub(crate) struct Lookout {
     watch: Watch,
 }
 
-impl Lookout {
+impl DriftWatch {
     /// Call it as a turn ends. A transcript that cannot be read gives no notice, and never fails a checkpoint.
     pub(crate) fn notice(
         &mut self,

@@ -2,19 +2,19 @@
 
 use std::collections::HashSet;
 
-use super::note::{Handover, Note};
+use super::move_record::{Handover, MoveRecord};
 use crate::error::Result;
 use crate::store::Shelf;
 use crate::worktree::{BackupId, BackupRecord, Worktree};
 
 /// A backup of ours, with its note.
 #[derive(Clone)]
-pub(crate) struct Recorded {
+pub(crate) struct RecordedMove {
     pub(crate) backup: BackupRecord,
-    pub(crate) note: Note,
+    pub(crate) note: MoveRecord,
 }
 
-impl Recorded {
+impl RecordedMove {
     pub(crate) fn named(worktree: &Worktree, name: &str) -> Result<Option<Self>> {
         let Some(backup) = worktree.store.get::<BackupRecord>(Shelf::Backups, name)? else {
             return Ok(None);
@@ -85,6 +85,6 @@ impl Recorded {
     }
 
     pub(crate) fn handover(&self) -> Option<&Handover> {
-        self.note.handover.as_ref()
+        self.note.handover()
     }
 }

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::Moment;
+use pi_refactor_protocol::{Moment, PromptOrigin};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Code, Result};
@@ -14,12 +14,12 @@ use crate::store::{Document, DocumentId, Held, Store};
 
 const WORDS_SHOWN: usize = 60;
 
-/// What the hooks send in place of a prompt that the host wrote itself.
+/// The words of a prompt that the host wrote itself, in a record that has no origin.
 const HOSTS_OWN_PROMPT: &str = "(not typed by you)";
 
 /// A checkpoint's record.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Mark {
+pub(crate) struct CheckpointRecord {
     pub(crate) previous: Option<DocumentId>,
     /// A turn's end has the number of its prompt.
     pub(crate) number: u32,
@@ -35,12 +35,14 @@ pub(crate) struct Mark {
     #[serde(default)]
     pub(crate) commit: Option<ObjectId>,
     pub(crate) words: Option<String>,
+    #[serde(default)]
+    pub(crate) origin: PromptOrigin,
     pub(crate) marker: Option<String>,
     /// For a prompt, since the last turn ended. For a turn's end, since its prompt. Else since the mark before.
     pub(crate) changed: BTreeSet<RepoPath>,
 }
 
-impl Document for Mark {
+impl Document for CheckpointRecord {
     fn holds(&self) -> Held {
         Held {
             documents: self.previous.into_iter().chain([self.snapshot]).collect(),
@@ -49,7 +51,7 @@ impl Document for Mark {
     }
 }
 
-impl Mark {
+impl CheckpointRecord {
     /// Newest first.
     pub(crate) fn chain(
         store: &Store,
@@ -63,7 +65,9 @@ impl Mark {
     }
 
     pub(crate) fn is_the_users_prompt(&self) -> bool {
-        self.moment == Moment::Prompt && self.words.as_deref() != Some(HOSTS_OWN_PROMPT)
+        self.moment == Moment::Prompt
+            && self.origin == PromptOrigin::User
+            && self.words.as_deref() != Some(HOSTS_OWN_PROMPT)
     }
 
     /// The start of its prompt, on one line.
@@ -89,14 +93,14 @@ impl Mark {
 /// A numbered row of the timeline: a turn, or a checkpoint taken by hand, which begins and ends at once.
 #[derive(Clone, Copy)]
 pub(crate) struct Turn<'a> {
-    pub(crate) start: &'a Mark,
+    pub(crate) start: &'a CheckpointRecord,
     /// `None` while it is running.
-    pub(crate) end: Option<&'a Mark>,
+    pub(crate) end: Option<&'a CheckpointRecord>,
 }
 
 impl<'a> Turn<'a> {
     /// Both oldest first.
-    pub(crate) fn all(marks: &'a [Mark]) -> Vec<Self> {
+    pub(crate) fn all(marks: &'a [CheckpointRecord]) -> Vec<Self> {
         let mut turns: Vec<Self> = Vec::new();
         for mark in marks {
             match mark.moment {
@@ -116,6 +120,7 @@ impl<'a> Turn<'a> {
                         turn.end = Some(mark);
                     }
                 }
+                Moment::CallStart | Moment::CallEnd | Moment::Done => {}
             }
         }
         turns
@@ -129,12 +134,12 @@ pub(crate) enum Edge {
 }
 
 /// Where among `marks` that turn starts or ends.
-pub(crate) fn position(marks: &[Mark], number: u32, edge: Edge) -> Result<usize> {
+pub(crate) fn position(marks: &[CheckpointRecord], number: u32, edge: Edge) -> Result<usize> {
     let (unwanted, place) = match edge {
         Edge::Start => (Moment::TurnEnd, ""),
         Edge::End => (Moment::Prompt, "at the end of turn "),
     };
-    let is_wanted = |mark: &Mark| mark.number == number && mark.moment != unwanted;
+    let is_wanted = |mark: &CheckpointRecord| mark.number == number && mark.moment != unwanted;
     marks.iter().rposition(is_wanted).ok_or_else(|| {
         Code::UnknownCheckpoint.refused(
             format!("This session has no checkpoint {place}{number}."),

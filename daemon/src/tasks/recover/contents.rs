@@ -7,14 +7,14 @@ use pi_refactor_protocol::BackupInfo;
 use crate::error::{Code, Result};
 use crate::git::{Git, Head, Listing, ObjectId, RepoPath};
 use crate::tasks::records::catalog::Listed;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::{Snapshot, Worktree};
 
 pub(super) struct Contents<'a> {
     pub(super) listed: &'a Listed,
     pub(super) git: &'a Git,
     /// `None` if the backup is a ref and a stash, and no more.
-    pub(super) record: Option<(&'a Recorded, &'a Worktree<'a>)>,
+    pub(super) record: Option<(&'a RecordedMove, &'a Worktree<'a>)>,
 }
 
 /// One side of a diff.
@@ -42,7 +42,7 @@ impl<'a> Contents<'a> {
     pub(super) fn base(&self) -> Result<Snapshot> {
         let head = &self.listed.head.commit;
         let successor = match self.record {
-            Some((Recorded { backup, note }, worktree)) => match note.base() {
+            Some((RecordedMove { backup, note }, worktree)) => match note.base() {
                 Some(base) => return Snapshot::load(&worktree.store, base),
                 None => Some(backup.to.commit.clone()),
             },
@@ -99,7 +99,7 @@ impl<'a> Contents<'a> {
     }
 
     fn left_in_place(&self, path: &RepoPath) -> bool {
-        self.record.is_some_and(|(Recorded { backup, .. }, _)| {
+        self.record.is_some_and(|(RecordedMove { backup, .. }, _)| {
             path.is_within_any(&backup.spared) && !backup.files.contains_key(path)
         })
     }

@@ -12,8 +12,7 @@ use crate::store::Store;
 use crate::tasks::expire::{self, Expiry};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
-use crate::tasks::records::note::Errand;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::{Worktree, has_unsettled_move};
 
 const ALWAYS_TIDIED_OVER: u64 = 4 << 20;
@@ -93,8 +92,8 @@ fn free(
 /// Why it must stay, and the way out. A rollback rests on the backups of its worktree, and during a bisect the user's
 /// own work is in nothing else.
 pub(super) fn need_for(listed: &Listed, backups: &BackupBrowser) -> Option<&'static str> {
-    let Recorded { backup, note } = listed.recorded.as_ref()?;
-    let is_of_its_worktree = |other: &&Recorded| other.backup.worktree == backup.worktree;
+    let RecordedMove { backup, note } = listed.recorded.as_ref()?;
+    let is_of_its_worktree = |other: &&RecordedMove| other.backup.worktree == backup.worktree;
     let is_newest = || {
         let all = backups.catalog.backups.iter();
         let newest = all
@@ -110,7 +109,7 @@ pub(super) fn need_for(listed: &Listed, backups: &BackupBrowser) -> Option<&'sta
     };
     if has_unsettled_move(&backups.git, backup.worktree.as_ref()) {
         Some("a move in its worktree is unfinished. Run `pi-refactor status` there.")
-    } else if matches!(note.errand, Some(Errand::Visit { .. })) && is_newest() && !is_removed() {
+    } else if note.is_a_visit() && is_newest() && !is_removed() {
         Some(
             "it holds the work that a bisect has set aside. Let that end, or run `pi-refactor undo` in its worktree.",
         )
@@ -122,19 +121,19 @@ pub(super) fn need_for(listed: &Listed, backups: &BackupBrowser) -> Option<&'sta
 /// A session's next restart still needs the words of its last, and the paths that it spared.
 fn leave_handovers_to_attempts(worktree: &Worktree, doomed: &[Listed]) -> Result<()> {
     let mut served = Vec::new();
-    for Recorded { backup, note } in Recorded::standing_restarts(worktree)? {
+    for RecordedMove { backup, note } in RecordedMove::standing_restarts(worktree)? {
         let is_doomed = doomed.iter().any(|listed| listed.id == backup.id);
-        let Some(session) = note.session.filter(|_| is_doomed) else {
+        let Some(session) = note.session.as_ref().filter(|_| is_doomed) else {
             continue;
         };
         if served.contains(&session.id) {
             continue;
         }
         if let Ok(Some(mut attempt)) = Attempt::named(worktree, &session.id) {
-            attempt.pruned_restart = note.handover;
+            attempt.pruned_restart = note.handover().cloned();
             attempt.save(worktree)?;
         }
-        served.push(session.id);
+        served.push(session.id.clone());
     }
     Ok(())
 }

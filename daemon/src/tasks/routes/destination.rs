@@ -11,7 +11,7 @@ use crate::tasks::owners::footprint::Footprint;
 use crate::tasks::owners::ownership::Witness;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::task::Task;
-use crate::tasks::records::turn::{self, Edge, Mark};
+use crate::tasks::records::turn::{self, CheckpointRecord, Edge};
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::{Look, Snapshot, Survey, Worktree};
 
@@ -37,7 +37,7 @@ impl Destination {
     pub(super) fn find(
         worktree: &Worktree,
         conversation: &Conversation,
-        marks: &[Mark],
+        marks: &[CheckpointRecord],
         footprint: &Footprint,
         now: &Survey,
         request: &Restart,

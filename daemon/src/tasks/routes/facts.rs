@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::{ChangedFile, Facts, FileState, Kept, Remaining, TurnChanges};
 use crate::tasks::owners::base::Base;
-use crate::tasks::records::turn::{Mark, Turn};
+use crate::tasks::records::turn::{CheckpointRecord, Turn};
 use crate::worktree::{MovePlan, Snapshot, Worktree};
 
 pub(super) fn facts_of(
@@ -15,7 +15,7 @@ pub(super) fn facts_of(
     plan: &MovePlan,
     route: &Route,
     base: &Base,
-    marks: &[Mark],
+    marks: &[CheckpointRecord],
 ) -> Result<Facts> {
     let remaining = route.remaining_edits.iter().map(|edit| Remaining {
         path: edit.path.clone(),
@@ -36,7 +36,7 @@ pub(super) fn facts_of(
     })
 }
 
-fn kept_from(mark: &Mark) -> Kept {
+fn kept_from(mark: &CheckpointRecord) -> Kept {
     Kept {
         checkpoint: mark.number,
         time: mark.time,
@@ -57,7 +57,11 @@ fn changed_file((path, change): (&RepoPath, Change)) -> ChangedFile {
     }
 }
 
-fn turn_changes(worktree: &Worktree, marks: &[Mark], now: &Snapshot) -> Result<Vec<TurnChanges>> {
+fn turn_changes(
+    worktree: &Worktree,
+    marks: &[CheckpointRecord],
+    now: &Snapshot,
+) -> Result<Vec<TurnChanges>> {
     let mut turns = Vec::new();
     for Turn { start, end } in Turn::all(marks) {
         let files = match end {

@@ -6,7 +6,7 @@ use pi_refactor_protocol::{CheckResult, OsText, Source};
 use super::route::Route;
 use crate::packet::Facts;
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::Worktree;
 
@@ -21,7 +21,9 @@ pub(super) fn last_check(worktree: &Worktree, cwd: &OsText, route: &Route) -> Op
     }
     let attempt = attempt?;
     // A check from before the last move was run on other files.
-    let last_move = Recorded::all(worktree).ok()?.find(|it| !it.note.is_partial);
+    let last_move = RecordedMove::all(worktree)
+        .ok()?
+        .find(|it| !it.note.is_partial());
     let since = last_move.map_or(Timestamp::MIN, |moved| moved.backup.id.time());
     if !attempt.is_tied() || attempt.active < since {
         return None;

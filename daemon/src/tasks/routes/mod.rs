@@ -1,22 +1,21 @@
 //! Where a move goes, and what to ask first.
 //!
-//! `restart`, `rewind` and `restore` each give a `route`, and `journey` shows or follows it.
+//! `restart`, `rewind` and `restore` each give a `route`, and `execute` shows or follows it.
 //!
 //! | Part of a restart | Files |
 //! |---|---|
-//! | Where | `destination`, in the worktree that a `detour` leads to, less what is named to `keep` |
-//! | What to ask | `doubts`, in the words of `questions` |
-//! | What to tell | the `remaining` edits, and the `facts` for the `next_attempt`. A `draft` is that packet with no move |
+//! | Where | `destination`, here or in an `other_worktree`, less what is named to `keep` |
+//! | What to ask | `when_to_ask`, in the words of `questions` |
+//! | What to tell | the `remaining` edits, and the `facts` for the `next_attempt`. A `packet_preview` is that packet with no move |
 
 pub(super) mod destination;
-pub(super) mod detour;
-mod doubts;
-pub(super) mod draft;
+pub(super) mod execute;
 mod facts;
-pub(super) mod journey;
 pub(super) mod keep;
 mod last_check;
 mod next_attempt;
+pub(super) mod other_worktree;
+pub(super) mod packet_preview;
 mod questions;
 mod remaining;
 pub(super) mod restart;
@@ -24,3 +23,4 @@ mod restore;
 mod rewind;
 pub(super) mod route;
 pub(super) mod shown;
+mod when_to_ask;

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::packet::{Facts, History};
 use crate::store::{BlobId, Store};
 use crate::tasks::records::host_name::HostName;
-use crate::tasks::records::note::Handover;
+use crate::tasks::records::move_record::Handover;
 use crate::tasks::records::task::Task;
 
 /// A [`Handover`] whose packet is not yet settled.

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use pi_refactor_protocol::{Choice, Commit, Question, QuestionKind};
 
 use crate::git::{ObjectId, RepoPath};
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::turn::CheckpointRecord;
 
 const NAMES_SHOWN: usize = 5;
 const TURNS_OFFERED: usize = 5;
 
 /// `first` is the default's turn, and `later` the others.
-pub(super) fn first_turn(first: &Mark, later: &[Mark]) -> Question {
-    let choice = |mark: &Mark, is_default| Choice {
+pub(super) fn first_turn(first: &CheckpointRecord, later: &[CheckpointRecord]) -> Question {
+    let choice = |mark: &CheckpointRecord, is_default| Choice {
         label: format!("Turn {}: {}", mark.number, mark.first_words()),
         arguments: vec!["--from".into(), mark.number.to_string()],
         is_default,

@@ -3,27 +3,28 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{BackupCause, FirstTurn, OsText, Question, Restart, SessionInfo};
+use pi_refactor_protocol::{BackupCause, OsText, Question, Restart, SessionInfo, TurnLabel};
 
 use super::destination::{Aim, Destination, head_at};
-use super::doubts::{
-    ask_of_idle_session, ask_of_owners, ask_of_start, first_edit_before_base, is_idle,
-};
 use super::facts::facts_of;
 use super::keep::plan_keeping;
 use super::next_attempt::NextAttempt;
 use super::questions;
 use super::remaining::remaining_edits;
 use super::route::Route;
+use super::when_to_ask::{
+    ask_of_idle_session, ask_of_owners, ask_of_start, first_edit_before_base, is_idle,
+};
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::Facts;
 use crate::tasks::owners::footprint::Footprint;
 use crate::tasks::paths::standing_in;
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::move_record::MoveKind;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::task::Task;
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::turn::CheckpointRecord;
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::{Look, MovePlan, Origin, Target, Worktree};
 
@@ -137,7 +138,7 @@ impl Outline {
 
         let mut route = Route::new(
             worktree,
-            BackupCause::Restart,
+            MoveKind::Restart(None),
             session_of(conversation, &destination.task),
         )?;
         route.note.task = destination.task.id.clone();
@@ -149,7 +150,8 @@ impl Outline {
             ));
         }
         if let Some(attempt) = &conversation.attempt
-            && (destination.aim != Aim::TaskAlone || !marks.iter().any(Mark::is_of_a_turn))
+            && (destination.aim != Aim::TaskAlone
+                || !marks.iter().any(CheckpointRecord::is_of_a_turn))
         {
             warn_of_other_sessions(worktree, attempt)?;
         }
@@ -219,7 +221,7 @@ fn tell_what_stays(
     footprint: &Footprint,
 ) -> Result<()> {
     let base = &destination.base;
-    route.first_turn = base.first_turn.as_ref().map(|mark| FirstTurn {
+    route.first_turn = base.first_turn.as_ref().map(|mark| TurnLabel {
         number: mark.number,
         words: mark.first_words(),
     });
@@ -239,10 +241,13 @@ fn tell_what_stays(
 /// For a restart that cannot spare their changes.
 fn warn_of_other_sessions(worktree: &mut Worktree, attempt: &Attempt) -> Result<()> {
     let mut set_aside = Vec::new();
-    for Recorded { backup, note } in
-        Recorded::all(worktree)?.take_while(|it| it.backup.id.time() >= attempt.started)
+    for RecordedMove { backup, note } in
+        RecordedMove::all(worktree)?.take_while(|it| it.backup.id.time() >= attempt.started)
     {
-        let session = note.session.filter(|_| note.cause != BackupCause::Rewind);
+        let session = note
+            .session
+            .clone()
+            .filter(|_| note.cause() != BackupCause::Rewind);
         set_aside.extend(session.map(|session| (session.id, backup.id.time())));
     }
     for other in Attempt::all(worktree)? {

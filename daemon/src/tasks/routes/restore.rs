@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pi_refactor_protocol::{BackupCause, Commit, OsText, Restore};
+use pi_refactor_protocol::{Commit, OsText, Restore};
 
 use super::questions;
 use super::route::Route;
@@ -10,8 +10,9 @@ use crate::error::Result;
 use crate::tasks::paths::{repo_path, standing_in};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::{Catalog, Listed};
-use crate::tasks::records::recorded::Recorded;
-use crate::tasks::sessions::away;
+use crate::tasks::records::move_record::{MoveKind, Return};
+use crate::tasks::records::recorded::RecordedMove;
+use crate::tasks::sessions::bisect_guard;
 use crate::worktree::{MovePlan, Origin, Scope, Worktree};
 
 /// With no `request`, an undo.
@@ -21,13 +22,9 @@ pub(super) fn restore(
     request: Option<&Restore>,
 ) -> Result<(MovePlan, Route)> {
     let catalog = Catalog::read(&worktree.git, Some(worktree))?;
-    let (listed, paths, cause) = match request {
-        Some(request) => (
-            catalog.find(&request.id)?,
-            &request.paths[..],
-            BackupCause::Restore,
-        ),
-        None => (catalog.newest()?, &[][..], BackupCause::Undo),
+    let (listed, paths) = match request {
+        Some(request) => (catalog.find(&request.id)?, &request.paths[..]),
+        None => (catalog.newest()?, &[][..]),
     };
     let is_own = catalog.own().any(|own| own.id == listed.id);
     let is_older = catalog
@@ -47,21 +44,29 @@ pub(super) fn restore(
     if listed
         .recorded
         .as_ref()
-        .is_some_and(|it| it.note.racer.is_some())
+        .is_some_and(|it| it.note.is_a_racers())
     {
         // A racer has no branch but for the time of its race.
         target.snapshot.head.branch = worktree.git.current_branch()?;
     }
     if is_older {
-        let standing = Recorded::standing_restarts(worktree)?.next();
-        let handover = standing.and_then(|restart| restart.note.handover);
+        let standing = RecordedMove::standing_restarts(worktree)?.next();
+        let handover = standing.and_then(|restart| restart.handover().cloned());
         target.spared = handover.map(|it| it.task.spared).unwrap_or_default();
     }
 
     let present = Attempt::chosen(worktree, None)?.map(|attempt| attempt.info());
-    let mut route = Route::new(worktree, cause, present)?;
+    let back = Return {
+        to: Some(listed.id.clone()),
+        is_partial: !paths.is_empty(),
+        ends_bisect: paths.is_empty() && bisect_guard::is_way_back(worktree, &listed.id)?,
+    };
+    let kind = match request {
+        Some(_) => MoveKind::Restore(back),
+        None => MoveKind::Undo(back),
+    };
+    let mut route = Route::new(worktree, kind, present)?;
     let note = listed.recorded.as_ref().map(|recorded| &recorded.note);
-    route.backup = Some(listed.id.clone());
     route.note.first_words = route
         .note
         .first_words
@@ -71,10 +76,8 @@ pub(super) fn restore(
         .filter(|_| is_own)
         .map(|note| note.also_in.clone())
         .unwrap_or_default();
-    route.note.is_partial = !paths.is_empty();
     route.session = None;
     if paths.is_empty() {
-        away::note_way_back(worktree, &listed.id, &mut route.note)?;
         route.session = note.and_then(|note| note.session.clone());
         route.note.restart_after = note
             .filter(|_| is_own)

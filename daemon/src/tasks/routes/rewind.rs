@@ -1,6 +1,6 @@
 //! The move to a checkpoint. It goes to exactly that state, and asks first if outside changes would go too.
 
-use pi_refactor_protocol::{BackupCause, OsText, Rewind};
+use pi_refactor_protocol::{OsText, Rewind};
 
 use super::keep::plan_keeping;
 use super::questions;
@@ -11,6 +11,7 @@ use crate::tasks::owners::base::{Base, Start};
 use crate::tasks::owners::footprint::Footprint;
 use crate::tasks::owners::ownership::Witness;
 use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::turn::{self, Edge};
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::{Look, MovePlan, Origin, Target, Worktree};
@@ -49,7 +50,7 @@ pub(super) fn rewind(
         replayed => replayed?,
     };
 
-    let mut route = Route::new(worktree, BackupCause::Rewind, Some(attempt.info()))?;
+    let mut route = Route::new(worktree, MoveKind::Rewind, Some(attempt.info()))?;
     route.note.task = attempt.task.id.clone();
     if attempt.task.attempt == 1 {
         let first_words = marks.iter().find_map(|mark| mark.words.clone());

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pi_refactor_protocol::{
-    BackupCause, Changes, FileChange, FirstTurn, LeftInPlace, Question, SessionInfo, Spared,
+    Changes, FileChange, LeftInPlace, Question, SessionInfo, Spared, TurnLabel,
 };
 
 use super::next_attempt::NextAttempt;
@@ -12,22 +12,21 @@ use crate::git::RepoPath;
 use crate::store::DocumentId;
 use crate::tasks::owners::base::Base;
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::note::Note;
-use crate::tasks::records::recorded::Recorded;
-use crate::worktree::{BackupId, MovePlan, Worktree};
+use crate::tasks::records::move_record::{MoveKind, MoveRecord};
+use crate::tasks::records::recorded::RecordedMove;
+use crate::worktree::{MovePlan, Worktree};
 
 const COMMITS_SHOWN: usize = 50;
 
 pub(crate) struct Route {
-    pub(crate) note: Note,
+    pub(crate) note: MoveRecord,
     /// The session to show.
     pub(crate) session: Option<SessionInfo>,
-    /// The backup that it goes to.
-    pub(crate) backup: Option<BackupId>,
     /// The outside changes among those that the plan takes back.
     pub(crate) between_turns: BTreeSet<RepoPath>,
     pub(crate) questions: Vec<Question>,
-    pub(crate) first_turn: Option<FirstTurn>,
+    pub(crate) first_turn: Option<TurnLabel>,
+    pub(crate) turns: Vec<TurnLabel>,
     pub(crate) spared: Spared,
     pub(crate) remaining_edits: Vec<LeftInPlace>,
     pub(crate) keeps_files: bool,
@@ -38,17 +37,17 @@ impl Route {
     /// `session` is the one whose work is in the worktree.
     pub(crate) fn new(
         worktree: &Worktree,
-        cause: BackupCause,
+        kind: MoveKind,
         session: Option<SessionInfo>,
     ) -> Result<Self> {
-        let standing = Recorded::standing_restarts(worktree)?.next();
+        let standing = RecordedMove::standing_restarts(worktree)?.next();
         let standing_id = standing.as_ref().map(|restart| restart.backup.id.clone());
-        let base = match cause {
-            BackupCause::Restart => None,
+        let base = match kind {
+            MoveKind::Restart(_) => None,
             _ => present_base(worktree, session.as_ref(), standing.as_ref()),
         };
-        let note = Note {
-            cause,
+        let note = MoveRecord {
+            kind,
             session: session.clone(),
             task: None,
             also_in: Vec::new(),
@@ -56,20 +55,15 @@ impl Route {
             last_check: None,
             restart_before: standing_id.clone(),
             restart_after: standing_id,
-            handover: None,
             base,
-            is_partial: false,
-            restores: None,
-            errand: None,
-            racer: None,
         };
         Ok(Self {
             note,
             session,
-            backup: None,
             between_turns: BTreeSet::new(),
             questions: Vec::new(),
             first_turn: None,
+            turns: Vec::new(),
             spared: Spared::default(),
             remaining_edits: Vec::new(),
             keeps_files: false,
@@ -129,6 +123,7 @@ impl Route {
             session: self.session.clone(),
             questions: self.questions.clone(),
             first_turn: self.first_turn.clone(),
+            turns: self.turns.clone(),
             spared: self.spared.clone(),
             remaining_edits: self.remaining_edits.clone(),
             keeps_files: self.keeps_files,
@@ -141,10 +136,10 @@ impl Route {
 fn present_base(
     worktree: &Worktree,
     session: Option<&SessionInfo>,
-    restart: Option<&Recorded>,
+    restart: Option<&RecordedMove>,
 ) -> Option<DocumentId> {
     let attempt = session.and_then(|session| Attempt::named(worktree, &session.id).ok().flatten());
-    let is_later = |restart: &&Recorded| {
+    let is_later = |restart: &&RecordedMove| {
         attempt
             .as_ref()
             .is_none_or(|it| it.started < restart.backup.id.time())

@@ -15,9 +15,9 @@ use crate::worktree::{BackupId, MovePlan};
 const REMEMBERED_PLANS: usize = 64;
 
 #[derive(Default)]
-pub(crate) struct Plans(Mutex<VecDeque<Arc<Shown>>>);
+pub(crate) struct Plans(Mutex<VecDeque<Arc<ShownPlan>>>);
 
-pub(crate) struct Shown {
+pub(crate) struct ShownPlan {
     pub(super) id: String,
     pub(crate) request: PlanMove,
     refs: (Head, Head, Vec<RefMove>),
@@ -30,7 +30,7 @@ pub(crate) struct Shown {
     result: Mutex<Option<Moved>>,
 }
 
-impl Shown {
+impl ShownPlan {
     pub(super) fn new(request: PlanMove, plan: &MovePlan, route: &Route) -> Self {
         let next = route.next_attempt.as_ref();
         Self {
@@ -41,7 +41,7 @@ impl Shown {
             ),
             request,
             refs: refs_of(plan),
-            backup: route.backup.clone(),
+            backup: route.note.restores().cloned(),
             paths: plan.files().map(|(path, _)| path.clone()).collect(),
             questions: route.questions.clone(),
             users: next.map(|next| next.history.users()).unwrap_or_default(),
@@ -60,7 +60,7 @@ impl Shown {
         let unshown = plan.files().find(|(path, _)| !self.paths.contains(*path));
         let cause = if refs_of(plan) != self.refs {
             "HEAD or a branch has moved".into()
-        } else if route.backup != self.backup {
+        } else if route.note.restores() != self.backup.as_ref() {
             "There is a newer backup".into()
         } else if next.is_some_and(|next| next.history.users() != self.users) {
             "You have written to the agent again".into()
@@ -84,6 +84,7 @@ impl Shown {
         let PlanMove {
             cwd,
             action: Action::Restart(restart),
+            ..
         } = self.request.clone()
         else {
             return Err(Code::NoPacket.usage(
@@ -103,13 +104,13 @@ impl Shown {
 }
 
 impl Plans {
-    pub(super) fn remember(&self, shown: Shown) {
+    pub(super) fn remember(&self, shown: ShownPlan) {
         let mut plans = unpoisoned(&self.0);
         plans.push_front(Arc::new(shown));
         plans.truncate(REMEMBERED_PLANS);
     }
 
-    pub(crate) fn get(&self, id: &str) -> Result<Arc<Shown>> {
+    pub(crate) fn get(&self, id: &str) -> Result<Arc<ShownPlan>> {
         let found = unpoisoned(&self.0)
             .iter()
             .find(|shown| shown.id == id)

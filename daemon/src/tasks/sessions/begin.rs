@@ -10,9 +10,9 @@ use crate::error::{Code, Result};
 use crate::git::RefName;
 use crate::tasks::paths::real_path;
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::drift::Lookout;
+use crate::tasks::records::drift::DriftWatch;
 use crate::tasks::records::host_name::HostName;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::Worktree;
 
 const LONGEST_ID: usize = 1024;
@@ -75,12 +75,12 @@ impl Attempt {
 pub(crate) fn begin(
     worktree: &mut Worktree,
     request: &Start,
-    claimed: Option<Recorded>,
+    claimed: Option<RecordedMove>,
 ) -> Result<Attempt> {
     let now = Timestamp::now();
     let id = session_id(request, now)?;
     let restart = match (claimed, &request.restart) {
-        (None, Some(named)) => Recorded::with_id(worktree, named)?,
+        (None, Some(named)) => RecordedMove::with_id(worktree, named)?,
         (claimed, _) => claimed,
     };
     let inheritance = inheritance(worktree, request, restart.as_ref(), now)?;
@@ -99,7 +99,7 @@ pub(crate) fn begin(
         turns_elsewhere: inheritance.turns_elsewhere,
         missed: Vec::new(),
         pruned_restart: None,
-        lookout: Lookout::default(),
+        lookout: DriftWatch::default(),
         findings: Vec::new(),
     };
     attempt.learn(request);
@@ -120,7 +120,7 @@ fn session_id(request: &Start, now: Timestamp) -> Result<String> {
 fn inheritance(
     worktree: &mut Worktree,
     request: &Start,
-    restart: Option<&Recorded>,
+    restart: Option<&RecordedMove>,
     now: Timestamp,
 ) -> Result<Inheritance> {
     if let Some(session) = &request.parent

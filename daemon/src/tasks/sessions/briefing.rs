@@ -8,7 +8,7 @@ use pi_refactor_protocol::{BackupCause, Briefing, MissedMove, Moment};
 use super::waiting::Waiting;
 use crate::error::Result;
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::Worktree;
 
 const FILES_NAMED: usize = 20;
@@ -23,7 +23,7 @@ pub(crate) fn briefing(worktree: &Worktree, session: &str) -> Result<Briefing> {
     let mut moves = standing_moves(worktree, since)?;
     // Another session's restart spares this one's work, and a conversation that has not begun knows of no files.
     moves.retain(|moved| {
-        let concerns_all = moved.note.cause != BackupCause::Restart && last_prompt.is_some();
+        let concerns_all = moved.note.cause() != BackupCause::Restart && last_prompt.is_some();
         concerns_all || is_of(moved, session)
     });
     let mut briefing = Briefing {
@@ -40,7 +40,7 @@ pub(crate) fn briefing(worktree: &Worktree, session: &str) -> Result<Briefing> {
     Ok(briefing)
 }
 
-fn is_of(moved: &Recorded, session: &str) -> bool {
+fn is_of(moved: &RecordedMove, session: &str) -> bool {
     let owner = moved.note.session.as_ref();
     owner.is_some_and(|owner| owner.id == session)
 }
@@ -56,15 +56,15 @@ fn last_prompt(worktree: &Worktree, attempt: &Attempt) -> Result<Option<Timestam
 }
 
 /// The moves since then, newest first. Going back to one's backup cancels it, and all that came after it.
-fn standing_moves(worktree: &Worktree, since: Timestamp) -> Result<Vec<Recorded>> {
+fn standing_moves(worktree: &Worktree, since: Timestamp) -> Result<Vec<RecordedMove>> {
     let mut standing = Vec::new();
     let mut cancelled_from = None;
-    for moved in Recorded::all(worktree)?.take_while(|it| it.backup.id.time() > since) {
+    for moved in RecordedMove::all(worktree)?.take_while(|it| it.backup.id.time() > since) {
         if cancelled_from.is_some_and(|time| moved.backup.id.time() >= time) {
             continue;
         }
-        let restored = moved.note.restores.as_ref().map(|backup| backup.time());
-        match restored.filter(|time| *time > since && !moved.note.is_partial) {
+        let restored = moved.note.restores().map(|backup| backup.time());
+        match restored.filter(|time| *time > since && !moved.note.is_partial()) {
             Some(time) => cancelled_from = Some(time),
             None => standing.push(moved),
         }
@@ -72,7 +72,7 @@ fn standing_moves(worktree: &Worktree, since: Timestamp) -> Result<Vec<Recorded>
     Ok(standing)
 }
 
-fn missed_move(moves: &[Recorded]) -> Option<MissedMove> {
+fn missed_move(moves: &[RecordedMove]) -> Option<MissedMove> {
     let (newest, oldest) = moves.first().zip(moves.last())?;
     let files: BTreeSet<_> = moves.iter().flat_map(|it| it.backup.files.keys()).collect();
     if files.is_empty() && oldest.backup.from == newest.backup.to {
@@ -81,7 +81,7 @@ fn missed_move(moves: &[Recorded]) -> Option<MissedMove> {
     let named = files.iter().take(FILES_NAMED);
     Some(MissedMove {
         backup: newest.backup.id.to_string(),
-        cause: newest.note.cause,
+        cause: newest.note.cause(),
         to: (&newest.backup.to).into(),
         files: named.map(ToString::to_string).collect(),
         file_count: files.len(),
@@ -92,7 +92,7 @@ fn title(worktree: &Worktree, attempt: &Attempt) -> Result<Option<String>> {
     let Some(backup) = &attempt.opened_by else {
         return Ok(None);
     };
-    let restart = Recorded::named(worktree, &backup.to_string())?;
+    let restart = RecordedMove::named(worktree, &backup.to_string())?;
     let Some(task) = restart.and_then(|restart| restart.note.first_words) else {
         return Ok(None);
     };

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
-use pi_refactor_protocol::{Checkpoint, Moment, Start};
+use pi_refactor_protocol::{Checkpoint, Moment, PromptOrigin, Start};
 
 use super::begin::begin;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::DocumentId;
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::recorded::Recorded;
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::recorded::RecordedMove;
+use crate::tasks::records::turn::CheckpointRecord;
 use crate::worktree::{Look, Snapshot, Worktree};
 
 /// The timeline shows a prompt's start. The transcript has the rest.
@@ -68,14 +68,14 @@ pub(crate) fn checkpoint(
         return Ok((attempt, number, None));
     }
     let highest = last.map_or(attempt.turns_elsewhere, |mark| mark.highest);
-    let mut pen = Pen {
+    let mut writer = CheckpointWriter {
         worktree,
         attempt: &mut attempt,
         snapshot: &snapshot,
         id,
         highest,
     };
-    let number = pen.mark(request, &previous)?;
+    let number = writer.mark(request, &previous)?;
     let mut drift = None;
     if request.moment == Moment::TurnEnd && worktree.settings.drift_notices {
         let transcript = attempt.transcript.as_ref();
@@ -108,7 +108,7 @@ fn snapshot_after(
 /// The number that leads to that very snapshot, if nothing has changed since it was given.
 fn number_already_given(
     attempt: &Attempt,
-    last: Option<&Mark>,
+    last: Option<&CheckpointRecord>,
     snapshot: DocumentId,
 ) -> Option<u32> {
     match last {
@@ -119,7 +119,7 @@ fn number_already_given(
 }
 
 /// Adds marks for one snapshot to an attempt.
-struct Pen<'a> {
+struct CheckpointWriter<'a> {
     worktree: &'a Worktree<'a>,
     attempt: &'a mut Attempt,
     snapshot: &'a Snapshot,
@@ -127,7 +127,7 @@ struct Pen<'a> {
     highest: u32,
 }
 
-impl Pen<'_> {
+impl CheckpointWriter<'_> {
     fn mark(&mut self, request: &Checkpoint, previous: &Snapshot) -> Result<u32> {
         let turn = match request.moment {
             Moment::Manual => None,
@@ -137,7 +137,7 @@ impl Pen<'_> {
             (Moment::Prompt, Some(open)) if open.moment == Moment::Prompt => {
                 // An interrupted turn has no end, so it runs to this prompt.
                 let end = self.end_of(open)?;
-                self.add(Mark {
+                self.add(CheckpointRecord {
                     is_assumed: true,
                     ..end
                 })?;
@@ -158,6 +158,7 @@ impl Pen<'_> {
                 self.add(prompt.clone())?;
                 self.end_of(prompt)?
             }
+            (Moment::CallStart | Moment::CallEnd | Moment::Done, _) => return Ok(self.highest),
             (Moment::Manual, _) => {
                 let changed = self.worktree.changed_files(previous, self.snapshot)?;
                 self.numbered(Moment::Manual, changed)
@@ -167,12 +168,13 @@ impl Pen<'_> {
             let start_of = |words: &String| words.chars().take(LONGEST_WORDS).collect();
             mark.words = request.words.as_ref().map(start_of);
         }
+        mark.origin = request.origin;
         mark.marker = request.marker.clone();
         self.add(mark)
     }
 
     /// A turn that no prompt announced reaches back to the last checkpoint.
-    fn unreported_prompt(&self, previous: &Snapshot) -> Result<Mark> {
+    fn unreported_prompt(&self, previous: &Snapshot) -> Result<CheckpointRecord> {
         let last = self
             .attempt
             .marks(&self.worktree.store)
@@ -182,7 +184,7 @@ impl Pen<'_> {
             Some(last) => (last.snapshot, last.time),
             None => (self.attempt.first_snapshot, self.attempt.started),
         };
-        Ok(Mark {
+        Ok(CheckpointRecord {
             snapshot,
             commit: Some(previous.head.commit.clone()),
             time: time + SignedDuration::from_nanos(1),
@@ -191,21 +193,21 @@ impl Pen<'_> {
     }
 
     /// `last` is the turn's prompt, or an earlier end: a host may carry a turn on after that.
-    fn end_of(&self, last: Mark) -> Result<Mark> {
+    fn end_of(&self, last: CheckpointRecord) -> Result<CheckpointRecord> {
         let earlier = Snapshot::load(&self.worktree.store, last.snapshot)?;
         let mut changed = self.worktree.changed_files(&earlier, self.snapshot)?;
         if last.moment == Moment::TurnEnd {
             changed.extend(last.changed);
         }
-        Ok(Mark {
+        Ok(CheckpointRecord {
             number: last.number,
             ..self.numbered(Moment::TurnEnd, changed)
         })
     }
 
     /// With the next number.
-    fn numbered(&self, moment: Moment, changed: BTreeSet<RepoPath>) -> Mark {
-        Mark {
+    fn numbered(&self, moment: Moment, changed: BTreeSet<RepoPath>) -> CheckpointRecord {
+        CheckpointRecord {
             previous: None,
             number: self.highest + 1,
             highest: self.highest,
@@ -215,12 +217,13 @@ impl Pen<'_> {
             snapshot: self.id,
             commit: Some(self.snapshot.head.commit.clone()),
             words: None,
+            origin: PromptOrigin::User,
             marker: None,
             changed,
         }
     }
 
-    fn add(&mut self, mut mark: Mark) -> Result<u32> {
+    fn add(&mut self, mut mark: CheckpointRecord) -> Result<u32> {
         self.highest = self.highest.max(mark.number);
         mark.highest = self.highest;
         mark.previous = self.attempt.last_mark;
@@ -233,7 +236,7 @@ impl Pen<'_> {
 fn changed_between_turns(
     worktree: &Worktree,
     attempt: &Attempt,
-    ended: Option<&Mark>,
+    ended: Option<&CheckpointRecord>,
     now: &Snapshot,
 ) -> Result<BTreeSet<RepoPath>> {
     let (earlier, time) = match ended {
@@ -245,8 +248,8 @@ fn changed_between_turns(
     if changed.is_empty() {
         return Ok(changed);
     }
-    let is_since = |moved: &Recorded| moved.backup.id.time() >= time;
-    let moves: Vec<_> = Recorded::all(worktree)?.take_while(is_since).collect();
+    let is_since = |moved: &RecordedMove| moved.backup.id.time() >= time;
+    let moves: Vec<_> = RecordedMove::all(worktree)?.take_while(is_since).collect();
     changed.retain(|path| {
         let is_as_last_moved = moves
             .iter()

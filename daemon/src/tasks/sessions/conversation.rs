@@ -12,8 +12,8 @@ use crate::packet::{Facts, History};
 use crate::store::BlobId;
 use crate::tasks::paths::{last_written, real_path};
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::note::Handover;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::move_record::Handover;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::task::Task;
 use crate::trace::{self, Selector, Trace};
 use crate::worktree::Worktree;
@@ -97,7 +97,7 @@ impl Conversation {
         }
         let last_restart = match worktree {
             Some(worktree) => {
-                Recorded::standing_restarts(worktree)?.find(|it| found.was_restarted_by(it))
+                RecordedMove::standing_restarts(worktree)?.find(|it| found.was_restarted_by(it))
             }
             None => None,
         };
@@ -189,13 +189,13 @@ impl Conversation {
     }
 
     /// The restart whose packet opens the transcript.
-    fn opening_restart(&self, worktree: Option<&Worktree>) -> Result<Option<Recorded>> {
+    fn opening_restart(&self, worktree: Option<&Worktree>) -> Result<Option<RecordedMove>> {
         let opening = self.trace.as_ref().and_then(|trace| trace.opening.as_ref());
         match (
             worktree,
             opening.and_then(|opening| opening.backup.as_deref()),
         ) {
-            (Some(worktree), Some(id)) => Recorded::with_id(worktree, id),
+            (Some(worktree), Some(id)) => RecordedMove::with_id(worktree, id),
             _ => Ok(None),
         }
     }
@@ -241,7 +241,7 @@ impl Conversation {
         self.transcript.is_some() && self.transcript == transcript.map(OsText::to_path)
     }
 
-    pub(crate) fn was_restarted_by(&self, restart: &Recorded) -> bool {
+    pub(crate) fn was_restarted_by(&self, restart: &RecordedMove) -> bool {
         let Some(handover) = restart.handover() else {
             return false;
         };
@@ -258,16 +258,16 @@ impl Conversation {
 
     fn inherit(
         &mut self,
-        opened_by: Option<Recorded>,
-        last_restart: Option<Recorded>,
+        opened_by: Option<RecordedMove>,
+        last_restart: Option<RecordedMove>,
         worktree: Option<&Worktree>,
     ) {
         let here = worktree.and_then(|worktree| worktree.id.clone());
         let was_opened_here = opened_by
             .as_ref()
             .is_some_and(|it| it.backup.worktree == here);
-        let opening = opened_by.and_then(|restart| restart.note.handover);
-        let last = last_restart.and_then(|restart| restart.note.handover);
+        let opening = opened_by.and_then(|restart| restart.handover().cloned());
+        let last = last_restart.and_then(|restart| restart.handover().cloned());
         let last = last.or_else(|| self.attempt.as_ref()?.pruned_restart.clone());
         self.inherit_history(opening.as_ref(), last.as_ref());
 

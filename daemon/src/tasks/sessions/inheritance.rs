@@ -12,9 +12,9 @@ use crate::store::DocumentId;
 use crate::tasks::paths::CLOCK_TICK;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::attempt_id::AttemptId;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::task::Task;
-use crate::tasks::records::turn::{Mark, Turn};
+use crate::tasks::records::turn::{CheckpointRecord, Turn};
 use crate::worktree::{Look, Snapshot, Worktree};
 
 pub(super) struct Inheritance {
@@ -54,7 +54,7 @@ impl Inheritance {
     /// `task` is the one that `restart` handed over.
     pub(super) fn of_restart(
         worktree: &mut Worktree,
-        restart: &Recorded,
+        restart: &RecordedMove,
         task: &Task,
         now: Timestamp,
     ) -> Result<Self> {
@@ -135,13 +135,13 @@ impl Inheritance {
             return Ok(self);
         };
         self.turns_elsewhere = start.number - 1;
-        let mut mark = Mark {
+        let mut mark = CheckpointRecord {
             previous: None,
             highest,
             snapshot: self.first_snapshot,
             commit: None,
             changed: BTreeSet::new(),
-            ..Mark::clone(start)
+            ..CheckpointRecord::clone(start)
         };
         if end.is_some() {
             mark.previous = Some(worktree.store.save(&mark)?);
@@ -163,9 +163,9 @@ fn task_restarted_here(worktree: &Worktree, attempt: &Attempt) -> Result<Option<
     let Some(id) = &attempt.opened_by else {
         return Ok(None);
     };
-    let restart = Recorded::with_id(worktree, &id.to_string())?;
+    let restart = RecordedMove::with_id(worktree, &id.to_string())?;
     let restart = restart.filter(|restart| restart.backup.worktree == worktree.id);
-    Ok(restart.and_then(|restart| Some(restart.note.handover?.task)))
+    Ok(restart.and_then(|restart| Some(restart.handover()?.task.clone())))
 }
 
 /// A base is what every restart goes back to, so it takes no watcher's word.

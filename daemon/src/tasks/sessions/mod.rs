@@ -4,11 +4,11 @@
 //! |---|---|
 //! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn |
 //! | Finding it | `conversation` works out which one a request means, and `raced` moves an adopted one's paths |
-//! | Showing it | `timeline`, and whether a bisect has the worktree `away` |
+//! | Showing it | `timeline`, and the `bisect_guard`, which says whether a bisect has the worktree |
 //! | What it is told | the packet that is `waiting`, in `packet_files` with its `patch`; a `briefing` on the moves that it missed |
 
-pub(super) mod away;
 pub(super) mod begin;
+pub(super) mod bisect_guard;
 pub(super) mod briefing;
 pub(super) mod checkpoint;
 pub(super) mod conversation;

@@ -6,7 +6,7 @@ use super::patch::abandoned_patch;
 use crate::error::{Attempted, Result};
 use crate::packet::{Recovery, recovery_section};
 use crate::system;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::{BackupId, BackupRecord, Worktree};
 
 /// All that may have been written for that backup.
@@ -45,7 +45,7 @@ fn write(file: &Path, bytes: &[u8]) -> Result<()> {
     written.inspect_err(|_| drop(std::fs::remove_file(file)))
 }
 
-impl Recorded {
+impl RecordedMove {
     /// The whole packet, if the move was a restart.
     pub(crate) fn packet(&self, worktree: &Worktree) -> Result<Option<String>> {
         let Some(handover) = self.handover() else {

@@ -65,6 +65,7 @@ fn row_of(&Turn { start, end }: &Turn) -> protocol::Turn {
         files: end.map(|end| names(&end.changed)).unwrap_or_default(),
         files_before: Vec::new(),
         last_check: None,
+        steps: Vec::new(),
     };
     if start.is_of_a_turn() {
         row.words.get_or_insert_default();

@@ -7,7 +7,7 @@ use super::packet_files::packet_file;
 use crate::error::Result;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::host_name::HostName;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::Worktree;
 
 /// A session that opens later than this after a restart is about something else.
@@ -20,7 +20,7 @@ const LAUNCH_TAKES: SignedDuration = SignedDuration::from_mins(5);
 const PROMPTS_THAT_DECLINE: usize = 2;
 
 pub(crate) struct Waiting {
-    pub(super) restart: Recorded,
+    pub(super) restart: RecordedMove,
     host: Host,
     is_launching: bool,
 }
@@ -28,7 +28,7 @@ pub(crate) struct Waiting {
 impl Waiting {
     /// Any later move withdraws the packet.
     pub(crate) fn find(worktree: &Worktree) -> Result<Option<Self>> {
-        let Some(restart) = Recorded::newest_seen_from(worktree)? else {
+        let Some(restart) = RecordedMove::newest_seen_from(worktree)? else {
             return Ok(None);
         };
         let Some(handover) = restart.handover() else {
@@ -69,7 +69,7 @@ impl Waiting {
     }
 }
 
-fn was_declined(worktree: &Worktree, restart: &Recorded) -> Result<bool> {
+fn was_declined(worktree: &Worktree, restart: &RecordedMove) -> Result<bool> {
     let Some(session) = &restart.note.session else {
         return Ok(false);
     };

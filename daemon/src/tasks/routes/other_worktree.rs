@@ -11,19 +11,19 @@ use crate::git::Git;
 use crate::tasks::owners::footprint::{Footprint, Place};
 use crate::tasks::paths::{CLOCK_TICK, last_written, real_path};
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::sessions::begin::begin;
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::Worktree;
 
-pub(crate) struct Detour {
+pub(crate) struct OtherWorktree {
     /// The other worktree.
     pub(crate) cwd: OsText,
     /// As it reads from there.
     pub(crate) action: Action,
 }
 
-impl Detour {
+impl OtherWorktree {
     pub(crate) fn find(worktree: &Worktree, cwd: &OsText, action: &Action) -> Result<Option<Self>> {
         match action {
             _ if !worktree.git.has_linked_worktrees() => Ok(None),
@@ -52,7 +52,11 @@ impl Detour {
     }
 }
 
-fn to_last_edit(worktree: &Worktree, cwd: &OsText, request: &Restart) -> Result<Option<Detour>> {
+fn to_last_edit(
+    worktree: &Worktree,
+    cwd: &OsText,
+    request: &Restart,
+) -> Result<Option<OtherWorktree>> {
     let conversation = Conversation::in_worktree(worktree, cwd, &request.source)?;
     let Some(attempt) = conversation.attempt.as_ref().filter(|it| it.host.is_some()) else {
         return Ok(None);
@@ -89,7 +93,7 @@ fn to_last_edit(worktree: &Worktree, cwd: &OsText, request: &Restart) -> Result<
             *path = given.into();
         }
     }
-    Ok(Some(Detour {
+    Ok(Some(OtherWorktree {
         cwd: there.clone().into(),
         action: Action::Restart(request),
     }))
@@ -110,8 +114,8 @@ fn worktree_of<'a>(file: &Path, roots: &'a [PathBuf]) -> Option<&'a PathBuf> {
     around.max_by_key(|root| root.components().count())
 }
 
-fn to_last_move(worktree: &Worktree) -> Result<Option<Detour>> {
-    let newest = Recorded::newest_seen_from(worktree)?;
+fn to_last_move(worktree: &Worktree) -> Result<Option<OtherWorktree>> {
+    let newest = RecordedMove::newest_seen_from(worktree)?;
     let Some(made_in) = newest
         .map(|it| it.backup.worktree)
         .filter(|it| *it != worktree.id)
@@ -123,7 +127,7 @@ fn to_last_move(worktree: &Worktree) -> Result<Option<Detour>> {
             continue;
         };
         if git.worktree_name().as_ref() == made_in.as_ref().map(|id| &id.name) {
-            return Ok(Some(Detour {
+            return Ok(Some(OtherWorktree {
                 cwd: root.into(),
                 action: Action::Undo,
             }));

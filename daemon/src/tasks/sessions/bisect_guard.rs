@@ -15,8 +15,8 @@ use crate::error::{Attempted, Code, Result};
 use crate::git::Git;
 use crate::store::{self, Shelf};
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::note::{Errand, Note};
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::move_record::{BisectState, MoveKind};
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::{BackupId, Worktree};
 
 /// A host reports no end for a turn that was interrupted, so one that has been silent this long counts as over.
@@ -39,12 +39,12 @@ pub(crate) fn raise_flag(worktree: &Worktree) -> Result<()> {
 }
 
 /// The backup of the visit under way.
-pub(crate) fn unfinished_visit(worktree: &Worktree) -> Result<Option<Recorded>> {
+pub(crate) fn unfinished_visit(worktree: &Worktree) -> Result<Option<RecordedMove>> {
     if !flag(worktree).exists() {
         return Ok(None);
     }
-    let newest = Recorded::all(worktree)?.next();
-    if let Some(visit) = newest.filter(|it| matches!(it.note.errand, Some(Errand::Visit { .. }))) {
+    let newest = RecordedMove::all(worktree)?.next();
+    if let Some(visit) = newest.filter(|it| it.note.is_a_visit()) {
         if !has_returned(worktree, &visit)? {
             return Ok(Some(visit));
         }
@@ -54,21 +54,21 @@ pub(crate) fn unfinished_visit(worktree: &Worktree) -> Result<Option<Recorded>> 
     Ok(None)
 }
 
-fn has_returned(worktree: &Worktree, visit: &Recorded) -> Result<bool> {
+fn has_returned(worktree: &Worktree, visit: &RecordedMove) -> Result<bool> {
     let names = worktree.store.names(Shelf::Backups)?;
     let later = names
         .iter()
         .filter(|name| **name > visit.backup.id.to_string());
-    let mut later = later.filter_map(|name| Recorded::with_id(worktree, name).ok()?);
-    Ok(later.any(|it| it.note.restores.as_ref() == Some(&visit.backup.id)))
+    let mut later = later.filter_map(|name| RecordedMove::with_id(worktree, name).ok()?);
+    Ok(later.any(|it| it.note.restores() == Some(&visit.backup.id)))
 }
 
-fn set_aside(worktree: &Worktree, visit: Recorded) -> Result<()> {
-    let Recorded {
+fn set_aside(worktree: &Worktree, visit: RecordedMove) -> Result<()> {
+    let RecordedMove {
         mut backup,
         mut note,
     } = visit;
-    note.errand = Some(Errand::Over);
+    note.kind = MoveKind::Bisect(BisectState::Over { visit: None });
     backup.note = worktree.store.save(&note)?;
     worktree
         .store
@@ -107,14 +107,14 @@ pub(crate) fn warn_if_away(worktree: &mut Worktree) {
     }
 }
 
-/// For a move to that backup. If it ends a visit, it needs no warning of one.
-pub(crate) fn note_way_back(worktree: &mut Worktree, to: &BackupId, note: &mut Note) -> Result<()> {
-    if unfinished_visit(worktree)?.is_some_and(|visit| visit.backup.id == *to) {
-        note.errand = Some(Errand::Undone);
+/// Whether a move to that backup ends a visit. If so, it needs no warning of one.
+pub(crate) fn is_way_back(worktree: &mut Worktree, to: &BackupId) -> Result<bool> {
+    let is_way_back = unfinished_visit(worktree)?.is_some_and(|visit| visit.backup.id == *to);
+    if is_way_back {
         let (situation, _) = situation(worktree);
         worktree.warnings.retain(|it| !it.starts_with(situation));
     }
-    Ok(())
+    Ok(is_way_back)
 }
 
 fn situation(worktree: &Worktree) -> (&'static str, &'static str) {
@@ -158,7 +158,7 @@ fn is_in_a_turn(worktree: &Worktree, attempt: &Attempt) -> Result<bool> {
         Timestamp::try_from(transcript.metadata().ok()?.modified().ok()?).ok()
     };
     let last_sign = written().map_or(prompt.time, |written| written.max(prompt.time));
-    let later = Recorded::all(worktree)?.take_while(|it| it.backup.id.time() > prompt.time);
+    let later = RecordedMove::all(worktree)?.take_while(|it| it.backup.id.time() > prompt.time);
     let mut restarts = later.filter(|it| it.handover().is_some());
     let was_restarted = restarts.any(|it| it.note.session.is_some_and(|it| it.id == attempt.id));
     Ok(!was_restarted && Timestamp::now().duration_since(last_sign) < SILENCE)

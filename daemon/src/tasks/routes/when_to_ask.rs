@@ -9,7 +9,7 @@ use super::destination::Destination;
 use super::questions;
 use crate::git::RepoPath;
 use crate::tasks::owners::footprint::{Footprint, Place};
-use crate::tasks::records::turn::Mark;
+use crate::tasks::records::turn::CheckpointRecord;
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::MovePlan;
 
@@ -39,7 +39,7 @@ pub(super) fn first_edit_before_base(
 
 pub(super) fn ask_of_start(
     Destination { task, base, .. }: &Destination,
-    marks: &[Mark],
+    marks: &[CheckpointRecord],
 ) -> Vec<Question> {
     let mut questions = Vec::new();
     if let Some(oldest) = base.expired_before {
@@ -97,7 +97,7 @@ pub(super) fn ask_of_owners(
 /// With no turns, all changes count as the task's. In a host that reports turns, that is hardly so.
 pub(super) fn ask_of_idle_session(
     conversation: &Conversation,
-    marks: &[Mark],
+    marks: &[CheckpointRecord],
     plan: &MovePlan,
 ) -> Option<Question> {
     let attempt = conversation.attempt.as_ref()?;

@@ -8,18 +8,18 @@ use crate::caller::Caller;
 use crate::error::{Code, Result};
 use crate::packet::{Facts, History};
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::sessions::conversation::Conversation;
 use crate::worktree::Worktree;
 
 /// A history, ready to be rendered.
-pub(crate) struct Draft {
+pub(crate) struct PacketPreview {
     pub(crate) history: History,
     pub(crate) budget: usize,
     pub(crate) warnings: Vec<String>,
 }
 
-impl Draft {
+impl PacketPreview {
     /// `planned` is what a restart's plan found.
     pub(crate) fn new(
         caller: &Caller,
@@ -87,7 +87,7 @@ pub(crate) fn evidence(
     if let (Some(worktree), None) = (worktree, &conversation.trace) {
         // A backup keeps its evidence, even once its restart has been undone.
         let restart =
-            Recorded::all(worktree)?.find(|restart| conversation.was_restarted_by(restart));
+            RecordedMove::all(worktree)?.find(|restart| conversation.was_restarted_by(restart));
         let kept = restart.and_then(|restart| restart.handover()?.task.history);
         conversation.inherited = kept.or(conversation.inherited);
     }
@@ -108,7 +108,7 @@ fn as_given_out(
     conversation: &Conversation,
     id: &str,
 ) -> Result<Option<Evidence>> {
-    let mut restarts = Recorded::standing_restarts(worktree)?;
+    let mut restarts = RecordedMove::standing_restarts(worktree)?;
     let restart = restarts.find(|restart| conversation.was_restarted_by(restart));
     let Some(stored) = restart.and_then(|restart| restart.handover()?.task.history) else {
         return Ok(None);

@@ -9,12 +9,13 @@ use super::restart::restart;
 use super::restore::restore;
 use super::rewind::rewind;
 use super::route::Route;
-use super::shown::{Plans, Shown};
+use super::shown::{Plans, ShownPlan};
 use crate::error::Result;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
-use crate::tasks::records::recorded::Recorded;
-use crate::tasks::sessions::away::refuse_during_bisect;
+use crate::tasks::records::move_record::MoveKind;
+use crate::tasks::records::recorded::RecordedMove;
+use crate::tasks::sessions::bisect_guard::refuse_during_bisect;
 use crate::tasks::sessions::packet_files::{write_packet, write_patch};
 use crate::worktree::{BackupRecord, MovePlan, Worktree};
 
@@ -28,7 +29,7 @@ pub(crate) fn plan(
     if let (Action::Rewind(rewind), Some(session)) = (&mut request.action, &route.session) {
         rewind.session = Some(session.id.clone());
     }
-    let shown = Shown::new(request, &plan, &route);
+    let shown = ShownPlan::new(request, &plan, &route);
     let reply = protocol::Plan {
         id: shown.id.clone(),
         changes: route.changes(&plan, worktree),
@@ -38,7 +39,7 @@ pub(crate) fn plan(
     Ok(reply)
 }
 
-pub(crate) fn apply(worktree: &mut Worktree, shown: &Shown, request: &Apply) -> Result<Moved> {
+pub(crate) fn apply(worktree: &mut Worktree, shown: &ShownPlan, request: &Apply) -> Result<Moved> {
     // Applies of one plan share a worktree, so they come one at a time.
     if let Some(first) = shown.result().clone() {
         return Ok(first);
@@ -64,7 +65,7 @@ pub(crate) fn carry_out(worktree: &mut Worktree, cwd: &OsText, action: &Action) 
 
 #[derive(Clone, Copy)]
 struct Agreed<'a> {
-    shown: &'a Shown,
+    shown: &'a ShownPlan,
     request: &'a Apply,
 }
 
@@ -97,10 +98,10 @@ fn follow(
         let mut packet = None;
         if let Some(mut next) = route.next_attempt.take() {
             let settled = settle_packet(&mut next, agreed, worktree);
-            route.note.handover = Some(next.hand_over(&settled, &worktree.store)?);
+            let handover = next.hand_over(&settled, &worktree.store)?;
+            route.note.kind = MoveKind::Restart(Some(Box::new(handover)));
             packet = Some(settled);
         }
-        route.note.restores = route.backup.clone();
         let note = worktree.store.save(&route.note)?;
         decided = Some((route, packet));
         Ok((plan, note))
@@ -116,7 +117,7 @@ fn follow(
     if let Err(error) = resume_attempt(&route, worktree) {
         worktree.warnings.push(error.message);
     }
-    let recorded = Recorded {
+    let recorded = RecordedMove {
         backup,
         note: route.note.clone(),
     };
@@ -165,7 +166,7 @@ fn settle_packet(
 
 /// The attempt whose work has come back is the most recent again, so the next backup is filed under it.
 fn resume_attempt(route: &Route, worktree: &Worktree) -> Result<()> {
-    let (Some(session), Some(_)) = (&route.session, &route.backup) else {
+    let (Some(session), Some(_)) = (&route.session, route.note.restores()) else {
         return Ok(());
     };
     let Some(mut attempt) = Attempt::named(worktree, &session.id)? else {
