@@ -106,7 +106,7 @@ impl<'a> Contents<'a> {
 
     /// `None` if the backup is a ref and a stash, and no more.
     fn snapshot(&self) -> Result<Option<Snapshot>> {
-        let load = |(recorded, worktree): (&Recorded, &Worktree)| {
+        let load = |(recorded, worktree): (&RecordedMove, &Worktree)| {
             worktree.backups().snapshot_of(&recorded.backup)
         };
         self.record.map(load).transpose()

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::contents::Contents;
 use crate::error::Result;
 use crate::git::{Monitor, RepoPath, Untracked};
-use crate::tasks::records::recorded::Recorded;
+use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::Snapshot;
 
 const PATHS_NAMED_AT_MOST: usize = 50;
@@ -52,7 +52,7 @@ fn clearing_commands(contents: &Contents) -> Option<Vec<String>> {
 
 /// Those that were untracked, and that the move left as they were.
 fn untouched_files(contents: &Contents) -> Result<BTreeSet<RepoPath>> {
-    let Some((Recorded { backup, .. }, worktree)) = contents.record else {
+    let Some((RecordedMove { backup, .. }, worktree)) = contents.record else {
         return Ok(BTreeSet::new());
     };
     let snapshot = Snapshot::load(&worktree.store, backup.snapshot)?;
