@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Sender;
@@ -63,12 +62,6 @@ impl Caller {
             Some(chores) => drop(chores.send(Box::new(chore))),
             None => chore(),
         }
-    }
-
-    /// For what is about to be deleted. It goes at once all the same, but its room is freed when nobody is waiting.
-    pub(crate) fn free_after_reply(&self, path: &Path) {
-        let held = crate::system::hold_open(path);
-        self.after_reply(|| drop(held));
     }
 
     /// For work that goes on after the reply, and of which the client hears nothing.

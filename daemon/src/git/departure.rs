@@ -1,7 +1,4 @@
-//! The commits that would leave a branch. Git can be asked ahead, while a move is still looking at the files.
-
-use std::sync::Mutex;
-use std::thread::JoinHandle;
+//! The commits that would leave a branch.
 
 use pi_refactor_protocol::Commit;
 
@@ -15,42 +12,8 @@ pub(crate) struct Departure {
     pub(crate) unpublished: usize,
 }
 
-/// The base and the tip, with the answer to come. It lasts for one request.
-#[derive(Default)]
-pub(super) struct Foreseen(Mutex<Option<([ObjectId; 2], Answer)>>);
-
-type Answer = JoinHandle<Result<Departure>>;
-
 impl Git {
-    /// For when HEAD is likely to go back to `base`.
-    pub(crate) fn foresee_departure(&self, base: &ObjectId) {
-        let Some(head) = self.plain_head().filter(|head| head.commit != *base) else {
-            return;
-        };
-        let (git, ends) = (self.clone(), [base.clone(), head.commit]);
-        let [base, tip] = ends.clone();
-        let answer = std::thread::spawn(move || git.ask_of_departure(&base, &tip));
-        *self
-            .foreseen
-            .0
-            .lock()
-            .expect("nothing panics under this lock") = Some((ends, answer));
-    }
-
     pub(crate) fn departure(&self, base: &ObjectId, tip: &ObjectId) -> Result<Departure> {
-        let foreseen = self
-            .foreseen
-            .0
-            .lock()
-            .expect("nothing panics under this lock")
-            .take();
-        match foreseen.filter(|(ends, _)| ends.each_ref() == [base, tip]) {
-            Some((_, answer)) => answer.join().expect("asking does not panic"),
-            None => self.ask_of_departure(base, tip),
-        }
-    }
-
-    fn ask_of_departure(&self, base: &ObjectId, tip: &ObjectId) -> Result<Departure> {
         let own = self.list_commits([tip.as_str(), "--not", base.as_str(), "--remotes"])?;
         let unpublished = own.commits.len();
         // If they stand on the base alone, the remotes have taken none away.

@@ -59,7 +59,6 @@ pub(crate) struct Git {
     /// As the request began.
     pub(crate) config: Arc<Config>,
     last_diff: Arc<history::LastDiff>,
-    foreseen: Arc<departure::Foreseen>,
     /// The bytes in an object id.
     id_length: usize,
     program: PathBuf,
@@ -78,7 +77,6 @@ impl Git {
             caller: caller.clone(),
             config: found.config,
             last_diff: Arc::default(),
-            foreseen: Arc::default(),
             id_length: found.id_length,
             program,
             child_locks: None,

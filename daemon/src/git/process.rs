@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
@@ -250,16 +251,13 @@ impl<'a> Invocation<'a> {
     }
 }
 
-fn wait(mut child: Child, caller: &Caller) -> Result<Output> {
-    drop(child.stdin.take());
-    let leader = child.id();
-    let mut listener = system::Listener::new(child);
-    let error = loop {
-        let heard = listener.output_within(CANCEL_POLL);
-        match heard.attempted("wait for", "git") {
-            Ok(Some(output)) => return Ok(output),
-            Ok(None) => {}
-            Err(error) => break error,
+/// On another thread, as that wait cannot be given up.
+fn wait(child: Child, caller: &Caller) -> Result<Output> {
+    let (leader, (sender, ended)) = (child.id(), mpsc::channel());
+    std::thread::spawn(move || sender.send(child.wait_with_output()));
+    let cancelled = loop {
+        if let Ok(output) = ended.recv_timeout(CANCEL_POLL) {
+            return output.attempted("wait for", "git");
         }
         if let Err(cancelled) = caller.check_cancelled() {
             break cancelled;
@@ -267,11 +265,11 @@ fn wait(mut child: Child, caller: &Caller) -> Result<Output> {
     };
     for force in [false, true] {
         system::end_process_group(leader, force);
-        if matches!(listener.output_within(TIME_TO_CLEAN_UP), Ok(Some(_))) {
+        if ended.recv_timeout(TIME_TO_CLEAN_UP).is_ok() {
             break;
         }
     }
-    Err(error)
+    Err(cancelled)
 }
 
 fn failure(name: &str, output: &Output) -> Error {

@@ -30,6 +30,12 @@ pub(crate) fn side_by_side<A, B: Send>(
     })
 }
 
+/// For what is about to be deleted. It goes at once all the same, but its room is freed when nobody is waiting.
+pub(crate) fn free_after_reply(path: &std::path::Path, caller: &crate::caller::Caller) {
+    let held = hold_open(path);
+    caller.after_reply(|| drop(held));
+}
+
 /// What changes when a file does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {

@@ -176,24 +176,10 @@ impl<'a> Worktree<'a> {
         &mut self,
         decide: impl FnOnce(&mut Self) -> Result<(MovePlan, DocumentId)>,
     ) -> Result<(MovePlan, BackupRecord)> {
-        let (plan, backup, ()) = self.carry_out_and(decide, |_, _| ())?;
-        Ok((plan, backup))
-    }
-
-    /// The same. Once the move is made, `sequel` runs while its folder is cleared away.
-    pub(crate) fn carry_out_and<T>(
-        &mut self,
-        decide: impl FnOnce(&mut Self) -> Result<(MovePlan, DocumentId)>,
-        sequel: impl FnOnce(&Self, &BackupRecord) -> T,
-    ) -> Result<(MovePlan, BackupRecord, T)> {
-        let mut under_way = Mover::begin(self.site())?;
+        let mut mover = Mover::begin(self.site())?;
         let decision = decide(self);
-        let moved = under_way.complete(self.site(), decision);
-        let outcome = moved.map(|(plan, backup)| {
-            let sequel = under_way.tidy_up(self.site(), &plan, || sequel(self, &backup));
-            (plan, backup, sequel)
-        });
-        self.warnings.append(&mut under_way.warnings);
+        let outcome = mover.complete(self.site(), decision);
+        self.warnings.append(&mut mover.warnings);
         outcome
     }
 }
@@ -201,7 +187,7 @@ impl<'a> Worktree<'a> {
 impl Drop for Worktree<'_> {
     fn drop(&mut self) {
         if let Some(scratch) = self.scratch.if_made() {
-            self.git.caller.free_after_reply(scratch);
+            system::free_after_reply(scratch, &self.git.caller);
         }
         if !std::thread::panicking() {
             self.survey_cache

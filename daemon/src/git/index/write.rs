@@ -11,7 +11,7 @@ use super::serialize::{Extensions, Run};
 use super::{Index, Layout, Slot};
 use crate::error::{Attempted, Result};
 use crate::git::{ATTRIBUTES, Entry, Git, IGNORE, RepoPath};
-use crate::system::{self, EagerWriter, Stamp, fail_point};
+use crate::system::{self, Stamp, fail_point};
 
 pub(crate) struct IndexChange {
     /// `None` removes the entry.
@@ -169,7 +169,7 @@ impl Index {
         time: Option<SystemTime>,
     ) -> io::Result<()> {
         let file = File::create(path)?;
-        self.serialize(runs, extensions, EagerWriter::new(&file))?;
+        self.serialize(runs, extensions, &file)?;
         time.map_or(Ok(()), |time| file.set_modified(time))
     }
 }

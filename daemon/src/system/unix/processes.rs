@@ -1,16 +1,11 @@
-//! Starts, hears and ends child processes.
+//! Starts and ends child processes.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::fd::OwnedFd;
+use std::io;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Output};
+use std::process::{Child, Command};
 use std::sync::{LazyLock, Mutex};
-use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::Mode;
-use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 
 /// Reading the umask means setting it, so the value in between is the strictest.
@@ -59,80 +54,5 @@ pub(crate) fn end_process_group(leader: u32, force: bool) {
             leader,
             if force { Signal::KILL } else { Signal::TERM },
         );
-    }
-}
-
-/// Gathers a child's output on the caller's own thread. `wait_with_output` could not be given up.
-pub(crate) struct Listener {
-    child: Child,
-    /// Those still open, each with its place in `heard`.
-    pipes: Vec<(usize, File)>,
-    /// Its standard output and its standard error.
-    heard: [Vec<u8>; 2],
-}
-
-impl Listener {
-    pub(crate) fn new(mut child: Child) -> Self {
-        let stdout = child.stdout.take().map(OwnedFd::from);
-        let stderr = child.stderr.take().map(OwnedFd::from);
-        let pipes = [stdout, stderr].into_iter().enumerate();
-        Self {
-            child,
-            pipes: pipes
-                .filter_map(|(place, pipe)| Some((place, pipe?.into())))
-                .collect(),
-            heard: Default::default(),
-        }
-    }
-
-    /// `None` if the child, or one that shares its pipes, is still running after that time.
-    pub(crate) fn output_within(&mut self, time: Duration) -> io::Result<Option<Output>> {
-        let deadline = Instant::now() + time;
-        let mut pause = Duration::from_micros(20);
-        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            if !self.pipes.is_empty() {
-                self.listen(left)?;
-            } else if let Some(status) = self.child.try_wait()? {
-                let [stdout, stderr] = std::mem::take(&mut self.heard);
-                return Ok(Some(Output {
-                    status,
-                    stdout,
-                    stderr,
-                }));
-            } else {
-                // A process closes its pipes a moment before it ends.
-                std::thread::sleep(pause.min(left));
-                pause *= 2;
-            }
-        }
-        Ok(None)
-    }
-
-    fn listen(&mut self, time: Duration) -> io::Result<()> {
-        let pipes = self.pipes.iter();
-        let mut polled: Vec<_> = pipes
-            .map(|(_, pipe)| PollFd::new(pipe, PollFlags::IN))
-            .collect();
-        match rustix::event::poll(&mut polled, Timespec::try_from(time).ok().as_ref()) {
-            Err(Errno::INTR) => return Ok(()),
-            outcome => outcome?,
-        };
-        let ready: Vec<_> = polled.iter().map(|it| !it.revents().is_empty()).collect();
-        let mut buffer = [0; 16 << 10];
-        for nth in (0..ready.len()).rev().filter(|&nth| ready[nth]) {
-            let (place, pipe) = &mut self.pipes[nth];
-            match pipe.read(&mut buffer)? {
-                0 => drop(self.pipes.remove(nth)),
-                count => self.heard[*place].extend_from_slice(&buffer[..count]),
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Listener {
-    /// One that was given up leaves no zombie.
-    fn drop(&mut self) {
-        let _ = self.child.try_wait();
     }
 }

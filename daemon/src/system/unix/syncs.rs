@@ -1,7 +1,7 @@
 //! What each system offers to make a write last.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use rustix::io::Errno;
@@ -55,49 +55,6 @@ pub(in crate::system) fn write_out_in_bulk(_: &[PathBuf]) -> bool {
 pub(in crate::system) fn write_out_everything() {
     rustix::fs::sync();
 }
-
-/// Lets the drive begin on a large file while the rest is being written. The file must still be written out.
-pub(crate) struct EagerWriter<'a> {
-    file: &'a File,
-    unsent: usize,
-}
-
-impl<'a> EagerWriter<'a> {
-    const PORTION: usize = 1 << 20;
-
-    pub(crate) fn new(file: &'a File) -> Self {
-        Self { file, unsent: 0 }
-    }
-}
-
-impl Write for EagerWriter<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let room = Self::PORTION - self.unsent;
-        let count = self.file.write(&bytes[..bytes.len().min(room)])?;
-        self.unsent += count;
-        if self.unsent == Self::PORTION {
-            begin_writing_out(self.file);
-            self.unsent = 0;
-        }
-        Ok(count)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-/// It does not wait, so a failure is left for the sync to report.
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-fn begin_writing_out(file: &File) {
-    use std::os::fd::AsRawFd;
-    // SAFETY: the descriptor is open, and the call takes only integers.
-    unsafe { libc::sync_file_range(file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
-}
-
-#[cfg(not(target_os = "linux"))]
-fn begin_writing_out(_: &File) {}
 
 /// Whether `fsync` also empties the drive's own cache.
 pub(crate) const WRITING_OUT_FLUSHES: bool = !cfg!(target_vendor = "apple");

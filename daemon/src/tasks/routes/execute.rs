@@ -17,7 +17,7 @@ use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::sessions::bisect_guard::refuse_during_bisect;
 use crate::tasks::sessions::packet_files::{write_packet, write_patch};
-use crate::worktree::{BackupRecord, MovePlan, Worktree};
+use crate::worktree::{MovePlan, Worktree};
 
 pub(crate) fn plan(
     worktree: &mut Worktree,
@@ -106,11 +106,7 @@ fn follow(
         decided = Some((route, packet));
         Ok((plan, note))
     };
-    let leave_patch = |worktree: &Worktree, backup: &BackupRecord| match action {
-        Action::Restart(_) => write_patch(worktree, backup),
-        _ => Ok(()),
-    };
-    let (plan, backup, patched) = worktree.carry_out_and(decide, leave_patch)?;
+    let (plan, backup) = worktree.carry_out(decide)?;
 
     // The move is made, so what fails from here on is only a warning.
     let (route, packet) = decided.expect("a move that was made was decided");
@@ -121,8 +117,9 @@ fn follow(
         backup,
         note: route.note.clone(),
     };
-    // A full disk may have room now that the displaced files are gone.
-    if let Err(error) = patched.or_else(|_| leave_patch(worktree, &recorded.backup)) {
+    if matches!(action, Action::Restart(_))
+        && let Err(error) = write_patch(worktree, &recorded.backup)
+    {
         worktree.warnings.push(error.message);
     }
     let packet = packet.map(|packet| recorded.with_recovery(&packet, worktree));

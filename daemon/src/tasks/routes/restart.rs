@@ -120,11 +120,6 @@ impl Outline {
             None => Vec::new(),
         };
         let footprint = Footprint::of(conversation.trace.as_ref(), &worktree.git.root);
-        if let Some(task) = &conversation.task
-            && request.base.is_none()
-        {
-            worktree.git.foresee_departure(&task.head.commit);
-        }
         let now = worktree.survey(Look::Move)?;
         let destination =
             Destination::find(worktree, conversation, &marks, &footprint, &now, request)?;

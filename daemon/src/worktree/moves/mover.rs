@@ -46,7 +46,7 @@ struct Prepared {
 }
 
 impl Mover {
-    /// Locks the index. `complete` must follow, and after its success `tidy_up`.
+    /// Locks the index. `complete` must follow.
     pub(crate) fn begin(site: Site) -> Result<Self> {
         site.git.refuse_during_operation()?;
         let folder = MoveFolder::at(site.folder, site.git);
@@ -70,38 +70,28 @@ impl Mover {
     ) -> Result<(MovePlan, BackupRecord)> {
         let outcome = decision.and_then(|(mut plan, note)| {
             let backup = self.go_forward(site, &mut plan, note)?;
+            self.tidy_up(site, &plan);
             Ok((plan, backup))
         });
         outcome.map_err(|error| Rollback::new(site, &self.folder, &mut self.warnings).after(error))
     }
 
-    /// Frees the index and deletes the displaced files, with `meanwhile` done beside that.
-    pub(crate) fn tidy_up<T>(
-        &mut self,
-        site: Site,
-        plan: &MovePlan,
-        meanwhile: impl FnOnce() -> T,
-    ) -> T {
+    /// Frees the index and deletes the displaced files.
+    fn tidy_up(&mut self, site: Site, plan: &MovePlan) {
         let folder = &self.folder;
-        // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
-        let returned = blobs::return_wanted(site, &folder.git.unstoppable(), plan);
         let remove = || {
-            returned?;
-            let (synced, ()) = side_by_side(
-                || system::sync_paths(&[folder.git.git_dir.clone(), folder.path.clone()]),
-                || folder.git.caller.free_after_reply(&folder.staging),
-            );
-            synced?;
+            // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
+            blobs::return_wanted(site, &folder.git.unstoppable(), plan)?;
+            system::sync_paths(&[folder.git.git_dir.clone(), folder.path.clone()])?;
+            system::free_after_reply(&folder.staging, &folder.git.caller);
             folder.remove()
         };
-        let (outcome, removed) = side_by_side(meanwhile, remove);
-        match removed {
+        match remove() {
             Ok(()) => site.store.keep_reserve(),
             Err(error) => self.warnings.push(format!(
                 "{error} The move is done; `pi-refactor status` tidies up after it."
             )),
         }
-        outcome
     }
 
     fn go_forward(
@@ -258,7 +248,7 @@ impl Mover {
 
         git.caller.check_cancelled()?;
         fail_point("commit")?;
-        git.caller.free_after_reply(&git.index_file());
+        system::free_after_reply(&git.index_file(), &git.caller);
         let committed = if changes.is_empty() {
             fs::remove_file(folder.index())
         } else {
