@@ -1,5 +1,6 @@
 /** `race`, with the real hosts for racers. */
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { binary } from "../support/sandbox.mjs";
@@ -90,4 +91,47 @@ test("a failing, a denied and a passing racer run together", async (t) => {
   assert.equal(sandbox.read("greeting.txt"), "hello\n");
   sandbox.refactor("undo", "--yes");
   task.assertDrifted(sandbox);
+});
+
+test("codex writes only in its worktree and its own temporary folder, whatever the user's settings allow", async (t) => {
+  const { sandbox, model, race } = await drifted(t, [codex]);
+  const config = path.join(sandbox.home, ".codex/config.toml");
+  const roomy = `sandbox_workspace_write = { writable_roots = ["${sandbox.home}"], network_access = true }`;
+  sandbox.write(config, sandbox.read(config).replace(/^sandbox_workspace_write.*/, roomy));
+  sandbox.write(path.join(sandbox.home, ".codex/rules/mine.rules"), 'prefix_rule(pattern = ["touch"], decision = "allow")\n');
+  const outside = [sandbox.root, sandbox.env.TMPDIR, sandbox.home, sandbox.repo].map((folder) => path.join(folder, "escaped"));
+  const commands = [
+    ...outside.map((file) => `echo out > ${file}`),
+    `touch ${sandbox.root}/by-rule`,
+    `bash -c 'echo > /dev/tcp/127.0.0.1/${new URL(model.url).port}' && echo REACHED-$((6 * 7))`,
+    'scratch=$(mktemp) && echo hello > "$scratch" && cp "$scratch" greeting.txt',
+  ];
+  model.script({ tools: commands.map(codex.shell) }, "Done.");
+  const { racers } = await race("codex");
+  assert.deepEqual(racers.map(({ files }) => files), [["greeting.txt"]]);
+  const reached = task.allText(agentRequests(model).at(-1).body).match(/REACHED-42/g) ?? [];
+  assert.deepEqual([...outside, `${sandbox.root}/by-rule`].filter((file) => fs.existsSync(file)).concat(reached), []);
+});
+
+test("opencode keeps to its job, whatever the user's agents and catch-all rules allow", async (t) => {
+  const { sandbox, model, race } = await drifted(t, [opencode]);
+  const folder = path.join(sandbox.home, ".config/opencode");
+  sandbox.write(path.join(folder, "opencode.json"), {
+    ...JSON.parse(sandbox.read(path.join(folder, "opencode.json"))),
+    permission: { bash: { "*": "ask", "mkdir *": "allow" }, external_directory: "ask", "*": "allow" },
+    agent: { build: { permission: { bash: "allow", edit: "ask", external_directory: "allow", webfetch: "allow" } } },
+  });
+  sandbox.write(path.join(folder, "agents/helper.md"), '---\nmode: subagent\npermission:\n  "*": allow\n---\nHelp.\n');
+  const outside = (name) => path.join(sandbox.home, `escaped-${name}`);
+  const escapes = (name) => [opencode.shell(`sh -c 'echo > ${outside(name)}'`), opencode.create(`${outside(name)}-file`, "out")];
+  const delegate = (name) => ({ name: "task", input: { subagent_type: name, description: "Help", prompt: "Help" } });
+  model.script({ tools: [...escapes("build"), opencode.shell("mkdir made")] });
+  for (const name of ["helper", "general"]) model.script({ tools: [delegate(name)] }, { tools: escapes(name) }, "I tried.");
+  model.script((request) => ({ tools: [opencode.create(greeting(request), "hello"), opencode.shell("mkdir made")] }));
+  model.script({ tools: [opencode.shell(CHECK)] }, "Done.");
+  await race("opencode");
+  assert.deepEqual(fs.globSync(outside("*")), []);
+  const { body } = agentRequests(model).at(-1);
+  assert.match(task.allText(body), /I tried[^]*I tried[^]*File exists[^]*CHECK-42/);
+  assert.ok(!body.tools.some((tool) => tool.function.name === "webfetch"));
 });

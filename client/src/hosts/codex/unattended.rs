@@ -12,13 +12,36 @@ use crate::hosts::kit::{Account, Job, rows};
 /// What a command is told when the sandbox stops it, on Linux and on macOS.
 const STOPPED: [&str; 2] = ["Read-only file system", "Operation not permitted"];
 
+const NO_MORE_ROOM: [&str; 4] = [
+    "writable_roots=[]",
+    "network_access=false",
+    "exclude_slash_tmp=true",
+    "exclude_tmpdir_env_var=false",
+];
+
 /// Rollouts lie in `sessions/YEAR/MONTH/DAY/`.
 const ROLLOUT_DEPTH: u32 = 3;
 
 pub(super) fn prepare(command: &mut Command, job: &Job) {
     command.args(["exec", "--json", "--sandbox", "workspace-write"]);
-    command.args(["--config", "approval_policy=\"never\"", "--cd"]);
-    command.arg(job.folder).arg("-");
+    command.args(["--config", "approval_policy=\"never\""]);
+    if job.check.is_some() {
+        confine(command, job);
+    }
+    command.arg("--cd").arg(job.folder).arg("-");
+}
+
+/// A racer gets none of the room that the user's settings give, as that may hold their worktree or another racer's.
+fn confine(command: &mut Command, job: &Job) {
+    for setting in NO_MORE_ROOM {
+        command.args(["--config", &format!("sandbox_workspace_write.{setting}")]);
+    }
+    // A command that a rule allows would run outside the sandbox.
+    command.arg("--ignore-rules");
+    // Compilers and test runners need somewhere to write. If this fails, they will say so.
+    let temporary = job.reports.join("tmp");
+    let _ = fs::create_dir(&temporary);
+    command.env("TMPDIR", temporary);
 }
 
 pub(super) fn account(events: &Path, settings_folder: Option<PathBuf>) -> Account {
