@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use pi_refactor_daemon::Server;
 use pi_refactor_protocol::{Error, Folders, Limits, Welcome, create_private_folder, encode_line};
-use serde_json::json;
+use serde_json::{Value, json};
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
 
 use crate::args::DaemonCommand;
@@ -24,8 +24,13 @@ pub(crate) fn run(context: &Context, command: DaemonCommand) -> Result<(), Error
             describe(context, Link::greet(&address)?.map(|(_, welcome)| welcome))
         }
         DaemonCommand::Stop => {
-            stop(context)?;
-            describe(context, None)
+            let has_stopped = stop(context)?;
+            let mut state = state(context, None);
+            state["stopped"] = has_stopped.into();
+            context.print(&state, || match has_stopped {
+                true => "The daemon has stopped.".into(),
+                false => "The daemon was not running.".into(),
+            })
         }
     }
 }
@@ -40,22 +45,23 @@ pub(crate) fn stop(context: &Context) -> Result<bool, Error> {
     Ok(true)
 }
 
-fn describe(context: &Context, daemon: Option<Welcome>) -> Result<(), Error> {
-    let socket = context.folders.address().socket.display().to_string();
-    let logs = context.folders.state.display().to_string();
-    let value = json!({
+fn state(context: &Context, daemon: Option<&Welcome>) -> Value {
+    json!({
         "running": daemon.is_some(),
-        "pid": daemon.as_ref().map(|daemon| daemon.pid),
-        "socket": socket,
-        "version": daemon.as_ref().map(|daemon| &daemon.version),
-        "log_folder": logs,
-    });
-    context.print(&value, || match &daemon {
+        "pid": daemon.map(|daemon| daemon.pid),
+        "socket": context.folders.address().socket.display().to_string(),
+        "version": daemon.map(|daemon| &daemon.version),
+        "log_folder": context.folders.state.display().to_string(),
+    })
+}
+
+fn describe(context: &Context, daemon: Option<Welcome>) -> Result<(), Error> {
+    context.print(&state(context, daemon.as_ref()), || match &daemon {
         Some(Welcome { version, pid, .. }) => format!(
             "The daemon is running: version {}, process {pid}.\nSocket  {}\nLogs    {}",
             escape(version),
-            escape(&socket),
-            escape(&logs)
+            escape(&context.folders.address().socket.to_string_lossy()),
+            escape(&context.folders.state.to_string_lossy())
         ),
         None => "The daemon is not running.".into(),
     })

@@ -40,8 +40,10 @@ fn stop_returns_once_the_daemon_is_gone() {
     let daemon = lab.ask(&["daemon", "start"]);
     assert_eq!(lab.ask(&["daemon", "status"]), daemon);
     assert!(is_alive(&lab));
-    lab.ask(&["daemon", "stop"]);
+    let stop = || lab.run(&["daemon", "stop"]).stdout;
+    assert_eq!(stop(), "The daemon has stopped.\n");
     assert!(!is_alive(&lab));
+    assert_eq!(stop(), "The daemon was not running.\n");
     assert!(!fs::exists(daemon["socket"].as_str().unwrap()).unwrap());
 }
 
