@@ -214,7 +214,11 @@ pub(crate) fn pruned(pruned: &Pruned) -> String {
 }
 
 /// `None` if there is nothing.
-pub(crate) fn to_purge(purged: &Purged, now: Timestamp) -> Option<String> {
+pub(crate) fn to_purge(
+    purged: &Purged,
+    drafts: &[std::path::PathBuf],
+    now: Timestamp,
+) -> Option<String> {
     let mut lines = Vec::new();
     if let Some(store) = &purged.store {
         let (sessions, bytes) = (count(purged.sessions, "session"), size(purged.bytes));
@@ -222,6 +226,10 @@ pub(crate) fn to_purge(purged: &Purged, now: Timestamp) -> Option<String> {
             "The store, with {sessions} ({bytes}): {}",
             escape(store)
         ));
+    }
+    for draft in drafts {
+        let draft = escape(&draft.to_string_lossy());
+        lines.push(format!("A packet's draft: {draft}"));
     }
     if purged.pins > 0 {
         lines.push(format!(

@@ -17,6 +17,8 @@ const EDITABLE: &str = "packet.md";
 const ORIGINAL: &str = ".original";
 /// The number of the session's last turn at that time.
 const LAST_TURN: &str = ".last-turn";
+/// The worktree's root, by which a purge finds the draft.
+const WORKTREE: &str = ".worktree";
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -45,6 +47,7 @@ pub(super) fn write(context: &Context, plan: &Plan) -> Result<Shown, Error> {
         fs::create_dir_all(&draft.folder)?;
         let set_aside = (is_edited && !is_current).then(|| set_aside(&file));
         let set_aside = set_aside.transpose()?;
+        draft.put(WORKTREE, &plan.changes.worktree)?;
         draft.put(EDITABLE, &text)?;
         draft.put(ORIGINAL, packet)?;
         draft.put(LAST_TURN, &last_turn)?;
@@ -61,6 +64,22 @@ pub(super) fn write(context: &Context, plan: &Plan) -> Result<Shown, Error> {
 /// Whether any session has an edited packet. Only then does a restart need its plan first.
 pub(crate) fn any_is_edited(context: &Context) -> bool {
     folders(context).any(|folder| is_edited(&folder))
+}
+
+/// The folders of this repository's drafts, and of those that no worktree claims and that hold no edit.
+pub(crate) fn to_purge(context: &Context) -> Result<Vec<PathBuf>, Error> {
+    let listed = Command::new("git")
+        .args(["worktree", "list", "--porcelain", "-z"])
+        .current_dir(context.cwd()?.to_path())
+        .output();
+    let listed = listed.map(|output| output.stdout).unwrap_or_default();
+    let listed = String::from_utf8_lossy(&listed);
+    let is_doomed = |folder: &PathBuf| match fs::read_to_string(folder.join(WORKTREE)) {
+        Ok(root) if listed.contains(&format!("worktree {root}\0")) => true,
+        Ok(root) if Path::new(&root).exists() => false,
+        _ => !is_edited(folder) && !saved(&folder.join(EDITABLE), 1).exists(),
+    };
+    Ok(folders(context).filter(is_doomed).collect())
 }
 
 /// What the user's edits make of a restart.
@@ -195,8 +214,12 @@ fn merge(ours_base_theirs: [&str; 3]) -> io::Result<String> {
     String::from_utf8(merged.stdout).map_err(io::Error::other)
 }
 
+fn saved(file: &Path, number: u32) -> PathBuf {
+    file.with_extension(format!("saved-{number}.md"))
+}
+
 fn set_aside(file: &Path) -> io::Result<PathBuf> {
-    let mut names = (1..).map(|number| file.with_extension(format!("saved-{number}.md")));
+    let mut names = (1..).map(|number| saved(file, number));
     let free = names.find(|name| !name.exists()).expect("there is no end");
     fs::rename(file, &free)?;
     Ok(free)

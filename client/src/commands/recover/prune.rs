@@ -67,7 +67,7 @@ fn ids_of(backups: &[BackupInfo]) -> Vec<String> {
     backups.iter().map(|info| info.backup.id.clone()).collect()
 }
 
-/// Removes this repository's store, pins, backups and our stash entries. A dry run only shows them.
+/// Removes this repository's store, pins, backups, drafts and our stash entries. A dry run only shows them.
 pub(crate) fn purge(context: &Context, consent: &ConsentArgs) -> Result<Purged, Error> {
     let mut request = Purge {
         cwd: context.cwd()?,
@@ -76,7 +76,8 @@ pub(crate) fn purge(context: &Context, consent: &ConsentArgs) -> Result<Purged, 
     };
     let mut daemon = context.connect()?;
     let doomed = daemon.call(&request)?;
-    let listing = render::to_purge(&doomed, Timestamp::now());
+    let drafts = crate::typed::draft::to_purge(context)?;
+    let listing = render::to_purge(&doomed, &drafts, Timestamp::now());
     if consent.dry_run {
         if !context.json {
             output::note(
@@ -92,7 +93,14 @@ pub(crate) fn purge(context: &Context, consent: &ConsentArgs) -> Result<Purged, 
     }
     request.backups = Some(ids_of(&doomed.backups));
     request.dry_run = false;
-    daemon.change(&request)
+    let mut purged = daemon.change(&request)?;
+    for draft in drafts {
+        if let Err(error) = std::fs::remove_dir_all(&draft) {
+            let warning = format!("The draft in {} stays: {error}.", draft.display());
+            purged.warnings.push(warning);
+        }
+    }
+    Ok(purged)
 }
 
 fn agree(context: &Context, consent: &ConsentArgs, listing: &str, what: &str) -> Result<(), Error> {

@@ -230,6 +230,28 @@ fn an_edited_packet_is_kept_but_not_used_once_the_conversation_has_moved_on() {
 }
 
 #[test]
+fn a_purge_takes_the_drafts_of_its_own_repository() {
+    let (lab, mut other) = (two_turns(), Lab::new());
+    other
+        .env
+        .insert("PI_REFACTOR_HOME".into(), lab.state.clone().into());
+    other.sh(BEGIN);
+    turn(&other, "old", "Write three.", "echo three > a");
+    typed(&lab, "packet");
+    typed(&other, "packet");
+    lab.sh("for draft in ../state/drafts/*/packet.md; do echo Mine. >>$draft; done");
+
+    let shown = lab
+        .run(&["uninstall", "claude", "--purge", "--dry-run"])
+        .stderr;
+    assert_eq!(shown.matches("A packet's draft").count(), 1, "{shown}");
+    assert_eq!(lab.sh("ls ../state/drafts | wc -l"), "2");
+    lab.ask(&["uninstall", "claude", "--purge", "--yes"]);
+    assert_eq!(lab.sh("ls ../state/drafts | wc -l"), "1");
+    other.sh("grep -q Mine. $PI_REFACTOR_HOME/drafts/*/packet.md");
+}
+
+#[test]
 fn an_unreadable_packet_stops_the_restart() {
     let lab = two_turns();
     let file = edit_packet(&lab);
