@@ -12,10 +12,10 @@ use super::copies::Copies;
 use super::entrant::Entrant;
 use super::redirect::redirect;
 use super::standing::{Outcome, Standing, changed_lines};
-use super::track::{Ran, Track};
+use super::track::Track;
 use crate::hosts::{Account, Job};
 use crate::script::shell;
-use crate::supervised::{Ending, cannot_run};
+use crate::supervised::{Ending, Ran, cannot_run};
 
 pub(super) struct Heat<'a> {
     pub(super) track: &'a Track<'a>,

@@ -24,9 +24,10 @@ use self::finish::Adoption;
 use self::heat::Heat;
 use self::standing::Standing;
 use self::terms::Terms;
-use self::track::{Ran, Track};
+use self::track::Track;
 use crate::args::RaceArgs;
 use crate::context::Context;
+use crate::supervised::Ran;
 use crate::{consent, output};
 
 /// The worktree in which the check is tried before any racer starts.

@@ -1,7 +1,7 @@
 //! A race under way: its folder, its record in the daemon, and the way to run a command in it.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -14,10 +14,7 @@ use pi_refactor_protocol::{
 use super::redirect::Spellings;
 use crate::context::Context;
 use crate::hosts::start_afresh_in;
-use crate::supervised::{self, Ending, Stop, Streams};
-
-/// How much of the end of a command's output is kept.
-const OUTPUT_BYTES: u64 = 16 << 10;
+use crate::supervised::{self, Ran, Stop, Streams};
 
 pub(super) struct Track<'a> {
     pub(super) context: &'a Context,
@@ -27,30 +24,6 @@ pub(super) struct Track<'a> {
     timeout: Duration,
     folder: PathBuf,
     _lease: File,
-}
-
-pub(super) struct Ran {
-    pub(super) ending: Ending,
-    pub(super) output: String,
-}
-
-impl Ran {
-    pub(super) fn has_passed(&self) -> bool {
-        matches!(self.ending, Ending::Exited(0))
-    }
-
-    /// The rest of a sentence, with the last line of the output.
-    pub(super) fn how_it_ended(&self) -> String {
-        let ending = match self.ending {
-            Ending::Exited(status) => format!("exited with {status}"),
-            Ending::TimedOut => "ran out of time".into(),
-            Ending::Stopped => "was interrupted".into(),
-        };
-        match self.output.trim().lines().last() {
-            Some(line) => format!("{ending}: {:.200}", line.trim()),
-            None => format!("{ending}."),
-        }
-    }
 }
 
 impl<'a> Track<'a> {
@@ -139,10 +112,7 @@ impl<'a> Track<'a> {
             stderr: log.try_clone()?.into(),
         };
         let ending = supervised::run(&command, streams, Some(self.timeout), || self.stop.is_set())?;
-        Ok(Ran {
-            ending,
-            output: end_of(log)?,
-        })
+        Ran::read(ending, log)
     }
 }
 
@@ -153,12 +123,4 @@ fn make_folder(races: &Path) -> io::Result<(PathBuf, File)> {
     let lease = File::create(folder.path().join(RACE_LEASE))?;
     lease.lock()?;
     Ok((folder.keep(), lease))
-}
-
-fn end_of(mut log: File) -> io::Result<String> {
-    let start = log.metadata()?.len().saturating_sub(OUTPUT_BYTES);
-    log.seek(SeekFrom::Start(start))?;
-    let mut bytes = Vec::new();
-    log.take(OUTPUT_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

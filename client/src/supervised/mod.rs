@@ -1,7 +1,9 @@
 //! Runs a check or a racer so that nothing of it outlives its time, or us.
 
+mod ran;
 mod supervisor;
 
+use std::io::IsTerminal;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -11,6 +13,7 @@ use std::{env, io, thread};
 use pi_refactor_protocol::{Code, Error};
 use rustix::process::{Pid, Signal, kill_process};
 
+pub(crate) use self::ran::Ran;
 pub(crate) use self::supervisor::supervise;
 use self::supervisor::{POLL, shell_status};
 use crate::interrupt::OnInterrupt;
@@ -37,6 +40,17 @@ impl Stop {
     pub(crate) fn listen(&self) -> OnInterrupt {
         let is_set = Arc::clone(&self.0);
         OnInterrupt::new(move || is_set.store(true, Ordering::SeqCst))
+    }
+
+    /// For work that must be wound up: from now on, no signal that asks the process to end does more than set this.
+    pub(crate) fn outlast_signals(&self) -> io::Result<OnInterrupt> {
+        let ignored = OnInterrupt::ignore();
+        // Under `nohup` there is no terminal, and a hang-up is to change nothing.
+        let hang_up = io::stderr().is_terminal().then_some(Signal::HUP);
+        for signal in [Signal::INT, Signal::TERM].into_iter().chain(hang_up) {
+            signal_hook::flag::register(signal.as_raw(), Arc::clone(&self.0))?;
+        }
+        Ok(ignored)
     }
 
     pub(crate) fn is_set(&self) -> bool {

@@ -38,7 +38,7 @@ pub(crate) use acts::Attempt;
 pub(crate) use command::Command;
 pub(crate) use edits::edits;
 pub(crate) use excerpt::excerpt;
-pub(crate) use verdict::{check_result, outcome};
+pub(crate) use verdict::{check_from_root, check_result, outcome};
 
 /// What a task's attempts show.
 pub(crate) struct Findings<'a> {

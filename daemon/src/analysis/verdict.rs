@@ -47,6 +47,21 @@ pub(crate) fn check_result(call: &Call) -> Option<CheckResult> {
     })
 }
 
+/// The same, behind a `cd` to where it ran. `None` too if that is not in the worktree.
+pub(crate) fn check_from_root(call: &Call) -> Option<CheckResult> {
+    let folder = call.folder.as_deref().unwrap_or_default();
+    let mut check = check_result(call).filter(|_| !super::changes::is_foreign(folder))?;
+    if !folder.is_empty() {
+        let folder = format!("./{folder}");
+        check.command = format!(
+            "cd {} && {}",
+            shlex::try_quote(&folder).ok()?,
+            check.command
+        );
+    }
+    Some(check)
+}
+
 /// The call's outcome must have been through [`outcome`].
 pub(super) fn verdict(command: &Command) -> Outcome {
     // Those of `timeout`, and of a shell whose command got SIGINT, SIGKILL or SIGTERM.

@@ -135,9 +135,9 @@ impl History {
         calls.into_iter().find_map(analysis::check_result)
     }
 
-    /// The last check that failed, of those whose command is known whole.
+    /// The last check that failed, of those that are known whole, as it is run from the worktree's root.
     pub(crate) fn last_failed_check(&self) -> Option<CheckResult> {
-        let mut checks = self.calls().rev().filter_map(analysis::check_result);
+        let mut checks = self.calls().rev().filter_map(analysis::check_from_root);
         checks.find(|check| check.outcome == Outcome::Failed && !check.command.contains('…'))
     }
 

@@ -308,6 +308,40 @@ fn ctrl_c_puts_the_worktree_back() {
 }
 
 #[test]
+fn more_signals_do_not_keep_it_from_coming_back() {
+    for signals in [[Signal::INT; 3], [Signal::TERM; 3]] {
+        let lab = broken_in(2, 3);
+        let before = lab.state();
+        let script = "grep -q broken top && exit 1
+            trap 'touch ../told' TERM; touch ../hanging; until test -e ../go; do sleep 0.05; done";
+        let mut command = lab.command(binary());
+        command.args(["bisect", "--", "sh", "-c", script]);
+        let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+        for (sign, sent) in ["hanging", "told", "told"].into_iter().zip(signals) {
+            wait_until(sign, || lab.top.join(sign).exists());
+            signal(child.id().into(), sent);
+        }
+        lab.sh("touch ../go");
+        assert_eq!(child.wait().unwrap().code(), Some(1));
+        assert_eq!(lab.state(), before);
+    }
+}
+
+#[test]
+fn it_shows_a_line_for_each_run_and_the_end_of_the_earliest_failure() {
+    let lab = broken_in(2, 4);
+    let script = format!("seq 1000; printf '\\033[31m'; tail -1 src/main; {IS_WHOLE}");
+    let said = lab.run(&["bisect", "--", "sh", "-c", &script]);
+    assert_eq!(said.stderr.trim().lines().count(), 4, "{said:?}");
+    assert!(
+        said.stderr
+            .starts_with("Run 1. As it is now: failed  turn 4\n")
+    );
+    assert!(said.stdout.contains("\n  1000\n  turn 2\n"), "{said:?}");
+    assert!(said.stdout.lines().count() < 40, "{said:?}");
+}
+
+#[test]
 fn a_prompt_stops_it_and_the_turn_gets_the_users_own_files() {
     let lab = started("");
     let base = lab.state();
@@ -388,6 +422,59 @@ fn after_a_kill_the_next_command_says_how_to_get_back() {
     assert_eq!(lab.state(), base);
 }
 
+/// Records the session `s`, which began in `folder`, and in which `command` failed.
+fn start_with_failure(lab: &Lab, folder: &str, command: &str) {
+    let row = |id: &str, parent: Option<&str>, role: &str, content: Value| {
+        json!({
+            "type": role, "uuid": id, "parentUuid": parent, "sessionId": "s", "cwd": lab.repo.join(folder).canonicalize().unwrap(),
+            "timestamp": "2026-01-01T12:00:00Z", "message": { "role": role, "content": content },
+        })
+    };
+    let call =
+        json!([{ "type": "tool_use", "id": "c", "name": "Bash", "input": { "command": command } }]);
+    let result = json!([{ "type": "tool_result", "tool_use_id": "c", "content": "Exit code 1\nFAILED (failures=1)", "is_error": true }]);
+    let rows = [
+        row("1", None, "user", json!("Go.")),
+        row("2", Some("1"), "assistant", call),
+        row("3", Some("2"), "user", result),
+    ];
+    let transcript = rows.map(|row| format!("{row}\n")).concat();
+    std::fs::write(lab.top.join("s.jsonl"), transcript).unwrap();
+    lab.ask(&["start", "--session", "s", "--transcript", "../s.jsonl"]);
+}
+
+#[test]
+fn the_last_failed_check_is_offered_with_the_folder_that_it_ran_in() {
+    for (session_folder, command, offered) in [
+        ("", "cd src && pytest -q | tail", ": cd ./src && pytest -q"),
+        ("", "cd 'my app'; pytest", ": cd './my app' && pytest"),
+        ("", "cd ROOT/src && pytest", ": cd ./src && pytest"),
+        ("src", "pytest", ": cd ./src && pytest"),
+        ("src", "cd .. && pytest", ": pytest"),
+        (
+            "",
+            "cd ../other && pytest",
+            "no check failed in this session.",
+        ),
+    ] {
+        let lab = started("");
+        let command = command.replace("ROOT", lab.repo.to_str().unwrap());
+        start_with_failure(&lab, session_folder, &command);
+        turn(&lab, "s", "Go.", "echo broken >top");
+        let message = |args: &[&str]| {
+            let error = lab.run(&[&["--json"], args].concat()).json()["error"].take();
+            error["message"].as_str().unwrap().to_owned()
+        };
+        let (bisect, race) = (message(&["bisect"]), message(&["race", "--run", "true"]));
+        assert!(bisect.ends_with(offered), "{command}: {bisect}");
+        assert_eq!(
+            race.ends_with(offered),
+            offered.starts_with(':'),
+            "{command}: {race}"
+        );
+    }
+}
+
 #[test]
 fn with_no_command_the_last_failed_check_runs_only_once_it_is_agreed_to() {
     let mut lab = started(
@@ -396,20 +483,7 @@ fn with_no_command_the_last_failed_check_runs_only_once_it_is_agreed_to() {
     );
     lab.env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
     assert_eq!(lab.ask_error(2, &["bisect"])["code"], "usage");
-    let row = |id: &str, parent: Option<&str>, role: &str, content: Value| json!({ "type": role, "uuid": id, "parentUuid": parent, "sessionId": "s", "timestamp": "2026-01-01T12:00:00Z", "message": { "role": role, "content": content } });
-    let call = json!([{ "type": "tool_use", "id": "c", "name": "Bash", "input": { "command": "python3 -m unittest" } }]);
-    let result = json!([{ "type": "tool_result", "tool_use_id": "c", "content": "Exit code 1\nFAILED (failures=1)", "is_error": true }]);
-    let rows = [
-        row("1", None, "user", json!("Go.")),
-        row("2", Some("1"), "assistant", call),
-        row("3", Some("2"), "user", result),
-    ];
-    std::fs::write(
-        lab.top.join("s.jsonl"),
-        rows.map(|row| format!("{row}\n")).concat(),
-    )
-    .unwrap();
-    lab.ask(&["start", "--session", "s", "--transcript", "../s.jsonl"]);
+    start_with_failure(&lab, "", "python3 -m unittest");
     turn(&lab, "s", "Go.", "echo broken >top");
 
     assert!(

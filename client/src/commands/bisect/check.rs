@@ -1,7 +1,7 @@
 //! The command that a bisect judges by.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -9,12 +9,14 @@ use pi_refactor_protocol::{Code, Error, Stages};
 
 use super::search::Verdict;
 use crate::consent;
-use crate::output::{self, DIM, escape, escape_lines, paint};
+use crate::output::{self, escape};
 use crate::script::{from_root, shell};
-use crate::supervised::{self, Ending, Streams, cannot_run};
+use crate::supervised::{self, Ending, Ran, Streams};
 
 /// As in `git bisect run`.
 const SKIP: i32 = 125;
+
+const LINES_SHOWN: usize = 20;
 
 pub(super) struct Check {
     command: Command,
@@ -73,39 +75,33 @@ impl Check {
         Ok(Self { command, text })
     }
 
-    /// `None` if it was stopped.
-    pub(super) fn run(&self, must_stop: impl Fn() -> bool) -> Result<Option<Verdict>, Error> {
-        let ending = self.run_showing_output(must_stop).map_err(cannot_run)?;
-        Ok(match ending {
-            Ending::Exited(0) => Some(Verdict::Passed),
-            Ending::Exited(SKIP) => Some(Verdict::Skipped),
-            Ending::Exited(_) => Some(Verdict::Failed),
-            Ending::Stopped | Ending::TimedOut => None,
-        })
-    }
-
-    /// On stderr, as stdout is for the result.
-    fn run_showing_output(&self, must_stop: impl Fn() -> bool) -> io::Result<Ending> {
-        let (reader, writer) = io::pipe()?;
+    pub(super) fn run(&self, must_stop: impl Fn() -> bool) -> io::Result<Ran> {
+        let log = tempfile::tempfile()?;
         let streams = Streams {
             stdin: Stdio::null(),
-            stdout: writer.try_clone()?.into(),
-            stderr: writer.into(),
+            stdout: log.try_clone()?.into(),
+            stderr: log.try_clone()?.into(),
         };
-        let (done, shown) = std::sync::mpsc::channel::<()>();
-        std::thread::spawn(move || {
-            for line in BufReader::new(reader)
-                .split(b'\n')
-                .map_while(io::Result::ok)
-            {
-                let line = escape_lines(output::plain(&String::from_utf8_lossy(&line)).trim_end());
-                output::note(&paint(DIM, format!("  {line}")));
-            }
-            drop(done);
-        });
-        let ending = supervised::run(&self.command, streams, None, must_stop);
-        // A process that could not be ended may hold the pipe open for ever.
-        let _ = shown.recv_timeout(std::time::Duration::from_secs(5));
-        ending
+        Ran::read(
+            supervised::run(&self.command, streams, None, must_stop)?,
+            log,
+        )
     }
+}
+
+/// `None` if it was stopped.
+pub(super) fn verdict(ran: &Ran) -> Option<Verdict> {
+    match ran.ending {
+        Ending::Exited(0) => Some(Verdict::Passed),
+        Ending::Exited(SKIP) => Some(Verdict::Skipped),
+        Ending::Exited(_) => Some(Verdict::Failed),
+        Ending::Stopped | Ending::TimedOut => None,
+    }
+}
+
+/// The last lines of its output, without their colours.
+pub(super) fn last_lines(ran: &Ran) -> String {
+    let output = output::plain(&ran.output);
+    let lines: Vec<_> = output.trim_end().lines().collect();
+    lines[lines.len().saturating_sub(LINES_SHOWN)..].join("\n")
 }

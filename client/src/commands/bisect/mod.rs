@@ -18,10 +18,10 @@ use self::report::Report;
 use self::search::{Conclusion, Verdict, search};
 use super::moves::os_texts;
 use crate::args::BisectArgs;
-use crate::connection::Connection;
+use crate::connection::{Connection, Spinner};
 use crate::context::Context;
-use crate::output::{self, BOLD, GREEN, RED, YELLOW, paint};
-use crate::supervised::Stop;
+use crate::output::{self, DIM, GREEN, RED, YELLOW, escape, paint};
+use crate::supervised::{Stop, cannot_run};
 
 /// The clock that dates files may be this far behind.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
@@ -67,6 +67,9 @@ pub(crate) fn run(context: &Context, args: BisectArgs) -> Result<(), Error> {
             .for_each(|it| output::warn(it));
     }
     let (conclusion, report) = (conclusion?, bisect.report);
+    if !context.json {
+        output::note("\n");
+    }
     context.print(&report, || report.text(conclusion, &stages, names_session))
 }
 
@@ -82,7 +85,7 @@ struct Bisect {
 
 impl Bisect {
     fn conclude(&mut self, stages: &Stages) -> Result<Conclusion, Error> {
-        let _interrupt = self.stop.listen();
+        let _interrupt = self.stop.outlast_signals().map_err(cannot_run)?;
         let kinds: Vec<_> = stages.stages.iter().map(|stage| stage.kind).collect();
         let conclusion = search(&kinds, |stage| {
             self.judge(&stages.stages[stage], &stages.session)
@@ -113,10 +116,12 @@ impl Bisect {
         self.hear(visited.warnings);
         self.report.runs += 1;
         let (run, label) = (self.report.runs, report::label(stage, session));
-        output::note(&paint(BOLD, format!("Run {run}. {label}:")));
-        let verdict = self.check.run(|| self.must_stop());
+        let heading = format!("Run {run}. {label}");
+        let spinner = Spinner::start(&heading);
+        let ran = self.check.run(|| self.must_stop());
+        drop(spinner);
         if self.must_stop() {
-            output::note("\nStopping, and putting the worktree back.");
+            output::note("Stopping, and putting the worktree back.");
         }
         wait_out_the_second(arrived);
 
@@ -126,12 +131,21 @@ impl Bisect {
         let left = left.map_err(still_away)?;
         self.hear(left.warnings);
         self.report.backups.extend(left.backup);
-        let verdict = verdict?.ok_or_else(|| self.cancelled())?;
-        output::note(&match verdict {
-            Verdict::Passed => paint(GREEN, "passed\n"),
-            Verdict::Failed => paint(RED, "failed\n"),
-            Verdict::Skipped => paint(YELLOW, "skipped\n"),
-        });
+        let ran = ran.map_err(cannot_run)?;
+        let verdict = check::verdict(&ran).ok_or_else(|| self.cancelled())?;
+        let mut outcome = match verdict {
+            Verdict::Passed => paint(GREEN, "passed"),
+            Verdict::Failed => paint(RED, "failed"),
+            Verdict::Skipped => paint(YELLOW, "skipped"),
+        };
+        // Each failure is earlier than the one before. A mistyped command shows in the first, while it is cheap to stop.
+        if verdict == Verdict::Failed {
+            self.report.output = check::last_lines(&ran);
+            if let Some(line) = self.report.output.lines().last() {
+                outcome += &paint(DIM, format!("  {:.100}", escape(line.trim())));
+            }
+        }
+        output::note(&format!("{heading}: {outcome}"));
         Ok(verdict)
     }
 

@@ -4,7 +4,7 @@ use pi_refactor_protocol::{Stage, StageKind, Stages};
 use serde::Serialize;
 
 use super::search::Conclusion;
-use crate::output::{BOLD, escape, paint};
+use crate::output::{BOLD, escape, escape_lines, paint};
 use crate::render::{first_words, paragraphs, section};
 
 #[derive(Default, Serialize)]
@@ -21,6 +21,8 @@ pub(super) struct Report {
     pub(super) exact: bool,
     pub(super) words: Option<String>,
     pub(super) files: Vec<String>,
+    /// The last lines of the earliest run that failed.
+    pub(super) output: String,
     pub(super) runs: usize,
     /// Of what changed during the runs.
     pub(super) backups: Vec<String>,
@@ -63,9 +65,11 @@ impl Report {
     ) -> String {
         match conclusion {
             Conclusion::PassesNow => "It passes now, so nothing broke it.".into(),
-            Conclusion::NeverPassed => "It fails at the start too, so no turn is to blame.\n\
-                If the test was written later, hold it still with --keep PATH."
-                .into(),
+            Conclusion::NeverPassed => {
+                let verdict = "It fails at the start too, so no turn is to blame.\n\
+                    If the test was written later, hold it still with --keep PATH.";
+                paragraphs([self.failure(), Some(verdict.into())])
+            }
             Conclusion::Undecided => "Too many runs were skipped to tell.".into(),
             Conclusion::Broke {
                 last_good,
@@ -74,9 +78,16 @@ impl Report {
                 let suspects = &stages.stages[last_good + 1..=first_bad];
                 let is_elsewhere = |stage: &Stage| names_session || stage.session != stages.session;
                 let commands = next_steps(&stages.stages[last_good], &suspects[0], is_elsewhere);
-                paragraphs([Some(blame(suspects, &stages.session)), commands])
+                let blame = blame(suspects, &stages.session);
+                paragraphs([self.failure(), Some(blame), commands])
             }
         }
+    }
+
+    fn failure(&self) -> Option<String> {
+        let lines = escape_lines(&self.output).replace('\n', "\n  ");
+        let heading = paint(BOLD, "The end of the earliest failure");
+        (!lines.is_empty()).then(|| format!("{heading}\n  {lines}"))
     }
 }
 

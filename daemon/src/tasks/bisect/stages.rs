@@ -71,7 +71,11 @@ fn with_forerunners(worktree: &Worktree, attempt: Attempt) -> Result<Vec<Attempt
 
 fn last_failed(worktree: &Worktree, attempt: &Attempt) -> Option<CheckResult> {
     let trace = Conversation::trace_of(worktree, &attempt.id);
-    History::build(None, trace, "", Facts::default()).last_failed_check()
+    let facts = Facts {
+        root: Some(worktree.git.root.display().to_string()),
+        ..Facts::default()
+    };
+    History::build(None, trace, "", facts).last_failed_check()
 }
 
 /// The states so far. After a rewind they branch, and only the way to the last one can have broken anything.

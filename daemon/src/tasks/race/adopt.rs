@@ -181,6 +181,7 @@ fn record_attempt(
         pruned_restart: None,
         lookout: DriftWatch::default(),
         findings: Vec::new(),
+        race_words: Vec::new(),
     };
     attempt.save(worktree)
 }

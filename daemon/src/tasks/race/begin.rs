@@ -11,6 +11,7 @@ use crate::error::{Code, Result};
 use crate::git::{RefName, RepoPath};
 use crate::store::Shelf;
 use crate::tasks::routes::restart::restart;
+use crate::trace::{Message, Origin};
 use crate::worktree::{Survey, Uncaptured, Worktree};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -40,6 +41,12 @@ pub(crate) fn begin(worktree: &mut Worktree, request: &BeginRace) -> Result<Race
         ..Racer::default()
     };
     let branches = worktree.git.refs([&RefName::new("refs/heads")])?;
+    let words = Message {
+        text: request.restart.words.clone(),
+        origin: Origin::Restart,
+        time: Some(Timestamp::now()),
+        ..Message::default()
+    };
     let race = Race {
         id: format!("{:x}", Timestamp::now().as_microsecond()),
         worktree: worktree.id.clone(),
@@ -49,6 +56,7 @@ pub(crate) fn begin(worktree: &mut Worktree, request: &BeginRace) -> Result<Race
         target: target.save(&worktree.store)?,
         note: route.note,
         handover: next.hand_over(&packet, &worktree.store)?,
+        words: (!words.text.trim().is_empty()).then_some(words),
         branches: branches.into_keys().collect(),
         racers: request.racers.iter().map(racer).collect(),
     };

@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(20);
 
 pub(crate) fn end(first: &mut Worktree, request: EndRace) -> Result<RaceEnded> {
     let mut race = Race::find(first, &request.race, None)?;
-    race.note_failures(first, request.failures)?;
+    race.tell_the_attempt(first, request.failures)?;
     race.clear_away(first, Ending::Orderly)?;
     Ok(RaceEnded {
         warnings: first.take_warnings(),
@@ -53,6 +53,7 @@ fn end_if_abandoned(worktree: &mut Worktree, id: &str) -> Result<()> {
         return Ok(());
     }
     wait_for_commands(&folder.join(RACE_INPUTS))?;
+    race.tell_the_attempt(worktree, Vec::new())?;
     race.clear_away(worktree, Ending::Abandoned)?;
     let mut warning = "A race was cut short, and has been cleared away.".to_owned();
     for racer in &race.racers {
@@ -86,13 +87,23 @@ fn wait_for_commands(inputs: &Path) -> Result<()> {
 }
 
 impl Race {
-    fn note_failures(&self, first: &Worktree, failures: Vec<RacerFailure>) -> Result<()> {
-        let Some(session) = self.note.session.as_ref().filter(|_| !failures.is_empty()) else {
+    /// For its next packet. The words of a race that was declined were never said.
+    fn tell_the_attempt(&self, first: &Worktree, failures: Vec<RacerFailure>) -> Result<()> {
+        let has_begun = self.racers.iter().any(|racer| racer.start.is_some());
+        let words = self.words.as_ref().filter(|_| has_begun);
+        let has_news = words.is_some() || !failures.is_empty();
+        let Some(session) = self.note.session.as_ref().filter(|_| has_news) else {
             return Ok(());
         };
         let Some(mut attempt) = Attempt::named(first, &session.id)? else {
             return Ok(());
         };
+        if let Some(words) = words {
+            attempt
+                .race_words
+                .retain(|earlier| earlier.text != words.text);
+            attempt.race_words.push(words.clone());
+        }
         for failure in failures {
             attempt.findings.push(Finding::Racer {
                 name: scrub(failure.name),

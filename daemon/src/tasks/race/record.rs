@@ -11,6 +11,7 @@ use crate::git::{RefName, RepoPath};
 use crate::store::{Document, DocumentId, Held, Shelf};
 use crate::tasks::records::move_record::{Handover, MoveRecord};
 use crate::tasks::sessions::raced;
+use crate::trace::Message;
 use crate::worktree::{Worktree, WorktreeId};
 
 #[derive(Serialize, Deserialize)]
@@ -28,6 +29,9 @@ pub(super) struct Race {
     /// What the restart would have noted, and handed over.
     pub(super) note: MoveRecord,
     pub(super) handover: Handover,
+    /// What the user gave the racers, and when.
+    #[serde(default)]
+    pub(super) words: Option<Message>,
     /// Any other branch that a racer ends on is of its own making.
     pub(super) branches: BTreeSet<RefName>,
     pub(super) racers: Vec<Racer>,

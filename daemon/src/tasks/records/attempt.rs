@@ -49,6 +49,9 @@ pub(crate) struct Attempt {
     /// What runs of the user's check have shown, for the next packet.
     #[serde(default)]
     pub(crate) findings: Vec<Finding>,
+    /// The words given to its races, which no transcript of its own has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) race_words: Vec<crate::trace::Message>,
 }
 
 impl Document for Attempt {

@@ -101,6 +101,7 @@ pub(crate) fn begin(
         pruned_restart: None,
         lookout: DriftWatch::default(),
         findings: Vec::new(),
+        race_words: Vec::new(),
     };
     attempt.learn(request);
     attempt.save(worktree)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pi_refactor_protocol::{Host, OsText, Source};
 
-use super::raced::bring_home;
+use super::raced::{add_words, bring_home};
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::git::Git;
@@ -338,12 +338,11 @@ impl Conversation {
         if let Some(earlier) = earlier.as_ref().and_then(History::last_facts) {
             facts.add_taken_back(earlier);
         }
-        Ok(History::build(
-            prior,
-            self.trace.take(),
-            &self.words_with(words),
-            facts,
-        ))
+        let mut words = self.words_with(words);
+        if let Some(attempt) = &self.attempt {
+            add_words(self.trace.as_mut(), &attempt.race_words, &mut words);
+        }
+        Ok(History::build(prior, self.trace.take(), &words, facts))
     }
 
     pub(crate) fn refuse_unknown_session(&self, source: &Source) -> Result<()> {

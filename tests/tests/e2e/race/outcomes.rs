@@ -75,6 +75,35 @@ fn with_no_winner_nothing_changes_and_the_next_packet_has_the_failures() {
 }
 
 #[test]
+fn the_words_of_each_race_that_ran_are_in_the_next_packet_once() {
+    let lab = drifted();
+    for words in [
+        "Spare the poem.",
+        "Use tabs.",
+        "Spare the poem.",
+        "Be brief.",
+    ] {
+        let ran = race_with(&lab, &[words], CHECK, &["echo worse > a"]);
+        assert_eq!(ran.status, Some(1));
+    }
+    let declined = lab.run(&["race", "--check", CHECK, "--run", "true", "Use spaces."]);
+    assert_eq!(declined.status, Some(3));
+
+    let moved = lab.ask(&["refactor", "--yes", "Be brief."]);
+    let packet = moved["packet"].as_str().unwrap();
+    let place = |words| match packet.match_indices(words).collect::<Vec<_>>()[..] {
+        [(place, _)] => place,
+        _ => panic!("{words} is not there once: {packet}"),
+    };
+    assert!(
+        ["Use tabs.", "Spare the poem.", "Be brief."]
+            .map(place)
+            .is_sorted()
+    );
+    assert!(!packet.contains("Use spaces."), "{packet}");
+}
+
+#[test]
 fn a_check_that_passes_untouched_decides_nothing() {
     let lab = drifted();
     let before = lab.state();
