@@ -33,6 +33,7 @@ struct Capture {
 struct Packet {
     budget: Option<usize>,
     accepted: Option<bool>,
+    tried: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -116,6 +117,7 @@ impl Config {
                 .unwrap_or(default.max_folder_files),
             packet_budget: self.packet.budget.unwrap_or(default.packet_budget),
             packet_accepted: self.packet.accepted.unwrap_or(default.packet_accepted),
+            packet_tried: self.packet.tried.unwrap_or(default.packet_tried),
             drift_notices: self.notices.drift.unwrap_or(default.drift_notices),
             checkpoint_age: self.checkpoints.max_age.unwrap_or(default.checkpoint_age),
             checkpoint_bytes: self
@@ -188,13 +190,14 @@ mod tests {
     #[test]
     fn each_key_sets_its_own_limit() {
         let text = "capture = { max_file_size = '2 KiB', max_folder_files = 3 }\npacket.budget = 4\n\
-                    packet.accepted = false\nnotices.drift = false\n\
+                    packet.accepted = false\npacket.tried = false\nnotices.drift = false\n\
                     checkpoints = { max_age = '1w', max_size = 6 }\nbackups.stash = false\ndaemon.watch = false";
         let wanted = Settings {
             max_file_bytes: 2048,
             max_folder_files: 3,
             packet_budget: 4,
             packet_accepted: false,
+            packet_tried: false,
             drift_notices: false,
             checkpoint_age: Duration::from_secs(7 * 24 * 3600),
             checkpoint_bytes: 6,

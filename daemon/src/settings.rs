@@ -9,8 +9,10 @@ pub struct Settings {
     pub max_folder_files: usize,
     /// Characters of a packet, beside the user's own text.
     pub packet_budget: usize,
-    /// Packets show the agent's words that the user accepted.
+    /// Packets show the agent's words that a message needs beside it.
     pub packet_accepted: bool,
+    /// Packets show the lines that each turn changed.
+    pub packet_tried: bool,
     /// A turn's end tells the user of a failure that will not go away.
     pub drift_notices: bool,
     /// Checkpoints and idle sessions' bases expire at this age.
@@ -29,6 +31,7 @@ impl Default for Settings {
             max_folder_files: 5_000,
             packet_budget: 24_000,
             packet_accepted: true,
+            packet_tried: true,
             drift_notices: true,
             checkpoint_age: Duration::from_secs(30 * 24 * 3600),
             checkpoint_bytes: 1 << 30,

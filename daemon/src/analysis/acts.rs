@@ -1,5 +1,7 @@
 //! An attempt's calls, each read once, with their changes held to what the checkpoints show.
 
+use std::ops::Range;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::changes::{Change, Ground};
@@ -16,14 +18,17 @@ pub(crate) struct Attempt<'a> {
     pub(crate) facts: &'a Facts,
     /// What its relative paths start from.
     pub(crate) folder: Option<&'a str>,
-    /// The message that an earlier packet gave as the objective, if that packet is all that is left of it.
-    pub(crate) objective: Option<u32>,
+    /// Where only its packet is left: the numbers of the messages with which the task and the work began.
+    pub(crate) first_message: Option<u32>,
+    pub(crate) began: Option<u32>,
 }
 
 pub(super) struct Work<'a> {
     pub(super) attempt: Attempt<'a>,
     pub(super) ground: Ground<'a>,
     pub(super) acts: Vec<Act<'a>>,
+    /// For each of the turns among its facts, the acts in that turn's time.
+    pub(super) turns: Vec<Range<usize>>,
 }
 
 pub(super) struct Act<'a> {
@@ -49,19 +54,30 @@ impl<'a> Work<'a> {
             }
         };
         let mut acts: Vec<Act> = attempt.calls.iter().map(act).collect();
-        let turns = &attempt.facts.turns;
-        for (at, turn) in turns.iter().enumerate() {
-            let end = turns.get(at + 1).map(|next| next.began);
-            let (first, last) = (
-                first_since(&acts, turn.began),
-                end.map_or(acts.len(), |end| first_since(&acts, end)),
-            );
-            hold_to_checkpoints(&mut acts[first..last.max(first)], turn);
+        let (recorded, mut turns) = (&attempt.facts.turns, Vec::new());
+        for (at, turn) in recorded.iter().enumerate() {
+            let next = recorded
+                .get(at + 1)
+                .map(|next| first_since(&acts, next.began));
+            let end = turn
+                .ended
+                .map(|end| acts.partition_point(|act| act.call.time.is_none_or(|it| it <= end)));
+            let first = first_since(&acts, turn.began);
+            let range = first
+                ..next
+                    .into_iter()
+                    .chain(end)
+                    .min()
+                    .unwrap_or(acts.len())
+                    .max(first);
+            hold_to_checkpoints(&mut acts[range.clone()], turn);
+            turns.push(range);
         }
         Self {
             attempt: *attempt,
             ground,
             acts,
+            turns,
         }
     }
 }

@@ -19,11 +19,13 @@ pub(crate) struct Check<'h, 'a> {
     pub(crate) duty: Duty,
     /// The run that shows why.
     pub(crate) proof: &'h Run<'a>,
+    /// A failure of its is open, if only with changes that are gone.
+    pub(crate) is_open: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Duty {
-    /// It failed at base or at the end.
+    /// It failed at base, or at the end without having passed at base.
     MakePass,
     KeepPassing,
     /// Its result on the last changes is not known.
@@ -79,7 +81,7 @@ impl<'h, 'a> Check<'h, 'a> {
     }
 }
 
-/// Those to make pass come first, newest first; then the widest and most used. One that another covers is left out.
+/// The open ones come first, newest first; then the widest and most used. One that another covers is left out.
 pub(crate) fn find<'h, 'a>(
     history: &'h Runs<'a>,
     failures: &[Failure<'h, 'a>],
@@ -92,23 +94,26 @@ pub(crate) fn find<'h, 'a>(
             runs,
             duty: Duty::RunAgain,
             proof: newest,
+            is_open: false,
         };
         let is_covered = || age >= MOST_COMPARED || history.pass_after(newest).is_some();
         let duty = check
             .duty(&standings)
             .filter(|(duty, _)| *duty == Duty::MakePass || !is_covered());
-        checks.extend(duty.map(|(duty, proof)| Check {
+        let Some((duty, proof)) = duty else {
+            continue;
+        };
+        let is_open = duty == Duty::MakePass;
+        let pass = is_open.then(|| history.pass_at_start(proof)).flatten();
+        let (duty, proof) = pass.map_or((duty, proof), |pass| (Duty::KeepPassing, pass));
+        checks.push(Check {
             duty,
             proof,
+            is_open,
             ..check
-        }));
+        });
     }
-    checks.sort_by_key(|check| {
-        (
-            check.duty,
-            (check.duty != Duty::MakePass).then(|| check.interest()),
-        )
-    });
+    checks.sort_by_key(|check| (check.duty, (!check.is_open).then(|| check.interest())));
     let mut kept: Vec<Check> = Vec::new();
     for check in checks {
         let to_keep = kept.iter().filter(|it| it.duty == Duty::KeepPassing);
@@ -124,7 +129,7 @@ pub(crate) fn find<'h, 'a>(
             .folder
             .as_deref()
             .is_some_and(|it| !is_foreign(it));
-        if check.duty != Duty::KeepPassing || is_in_a_subfolder || !adds_nothing {
+        if check.is_open || check.duty != Duty::KeepPassing || is_in_a_subfolder || !adds_nothing {
             kept.push(check);
         }
     }

@@ -192,7 +192,7 @@ fn addresses(output: &str) -> impl Iterator<Item = &str> {
         .filter(is_a_things)
 }
 
-fn kind_of(step: &Step) -> Option<DeedKind> {
+pub(super) fn kind_of(step: &Step) -> Option<DeedKind> {
     let is_global = || step.has(&["-g", "--global"]);
     let next = step.after_options().get(1).copied().unwrap_or_default();
     let kind = match (step.program(), step.subcommand()) {

@@ -82,7 +82,8 @@ impl Watch {
             calls: &trace.tools,
             facts: &facts,
             folder,
-            objective: None,
+            first_message: None,
+            began: None,
         };
         for act in &Work::of(&attempt).acts {
             let edit = act.change.as_ref().filter(|change| !change.is_gits);

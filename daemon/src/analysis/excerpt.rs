@@ -199,3 +199,11 @@ fn is_noise(line: &str) -> bool {
     });
     !line.contains(char::is_alphanumeric) || NOISE.is_match(line) || is_status_line(line)
 }
+
+/// The last lines that hold any text, for a result that is not understood.
+pub(crate) fn last_lines(output: &str, most: usize) -> Vec<&str> {
+    let has_text = |line: &&str| line.contains(char::is_alphanumeric) && !is_status_line(line);
+    let mut lines: Vec<&str> = output.lines().rev().filter(has_text).take(most).collect();
+    lines.reverse();
+    lines
+}

@@ -90,12 +90,38 @@ pub(crate) struct Remaining {
     pub(crate) reason: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct TurnChanges {
     pub(crate) number: u32,
     pub(crate) began: Timestamp,
     pub(crate) ended: Option<Timestamp>,
+    /// Those that the agent changed.
     pub(crate) files: Vec<String>,
+    /// The start of its prompt.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) words: Option<String>,
+    /// The part of its work that does not stay, in order of the paths. With `None`, the calls have to tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) gone: Option<Vec<FileDiff>>,
+    /// A rewind or a revert took that part back, so it is gone even if the restart changes no file.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) was_undone: bool,
+}
+
+/// No packet has room for the diffs of more turns than the last so many.
+pub(crate) const MOST_TURNS_DIFFED: usize = 40;
+
+/// A turn's net change to one file, masked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct FileDiff {
+    pub(crate) path: String,
+    /// The first lines of a unified diff with no line numbers. A file that is only named has none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) lines: Vec<String>,
+    /// How many changed lines are not among them.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub(crate) more: usize,
 }
 
 /// What a run of ours showed.

@@ -218,6 +218,21 @@ impl<'a> Runs<'a> {
         run.passed_in(self.after(run))
     }
 
+    /// A pass of the same check or a wider one on the files that the retry starts from, which `failed` did not see.
+    pub(super) fn pass_at_start(&self, failed: &Run) -> Option<&Run<'a>> {
+        let covers = |run: &Run| {
+            let is_included = |scope| run.scopes.iter().any(|wider| wider.includes(scope));
+            run.key == failed.key
+                || (run.call.folder == failed.call.folder && failed.scopes.iter().all(is_included))
+        };
+        let at_start = self
+            .runs
+            .iter()
+            .filter(|run| run.is_at_start() && run.has_verdict());
+        let last = at_start.rev().find(|run| covers(run))?;
+        (failed.state == State::Abandoned && last.verdict == Outcome::Ok).then_some(last)
+    }
+
     pub(super) fn passed_between(&self, earlier: &Run, later: &Run) -> bool {
         let between = &self.runs[self.position(earlier) + 1..self.position(later)];
         earlier.passed_in(between).is_some() || later.passed_in(between).is_some()

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::phrasing::word_count;
 use crate::trace::patterns::{any_of, regex};
 use crate::trace::{Call, is_status_line, scrub};
 
@@ -104,4 +103,13 @@ fn written_fields(call: &Call) -> String {
     } else {
         String::new()
     }
+}
+
+/// Scripts without spaces have about two characters to a word.
+fn word_count(text: &str) -> usize {
+    let unspaced = text
+        .chars()
+        .filter(|&c| c >= '\u{2e80}' && c.is_alphabetic())
+        .count();
+    text.split_whitespace().count() + unspaced / 2
 }

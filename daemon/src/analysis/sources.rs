@@ -29,9 +29,9 @@ pub(crate) struct Source<'a> {
 }
 
 pub(crate) struct Sources<'a> {
-    /// Those of the task's first request in their order, then the others, newest first. Files come last.
+    /// Those of the task's first turn that has any in their order, then the others, newest first. Files come last.
     pub(crate) main: Vec<Source<'a>>,
-    /// Those of finished work, and those that are too many.
+    /// Those from before the task, and those that are too many.
     pub(crate) minor: Vec<Source<'a>>,
 }
 
@@ -48,25 +48,27 @@ pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -
         .map(|deed| deed.call.number)
         .collect();
     let (mut sources, mut edited, mut last_edit) = (Vec::<Source>::new(), HashSet::new(), None);
-    let (mut drafts, mut first_read) = (Vec::new(), None);
+    // The last turn in which the agent has begun to look around by itself.
+    let (mut drafts, mut last_explored) = (Vec::new(), None);
     for act in work.iter().flat_map(|it| &it.acts) {
         let turn = requests.turn_of(act.call.number);
         if let Some(change) = act.change.as_ref().filter(|change| !change.is_gits) {
+            // A document that is the first thing to be changed is the work, and not its source.
+            if last_edit != Some(turn) {
+                sources.retain(|it| {
+                    !change.paths.contains(&it.name) || requests.turn_of(it.call.number) != turn
+                });
+            }
             edited.extend(&change.paths);
             last_edit = Some(turn);
         }
-        let asked = requests
-            .messages
-            .get(turn)
-            .map_or("", |message| &message.text);
         if may_be_posted(act) {
             drafts.push(act.call.input.as_str());
         }
-        if turn >= requests.objective && !act.call.paths.is_empty() {
-            first_read.get_or_insert(act.call.number);
-        }
-        let is_first_read = first_read == Some(act.call.number);
-        let Some(mut source) = source(act, asked, is_first_read) else {
+        let Some(mut source) = source(act, last_explored != Some(turn)) else {
+            if act.call.outcome != Outcome::Failed {
+                last_explored = Some(turn);
+            }
             continue;
         };
         let is_own = drop_own_lines(&mut source, &drafts);
@@ -74,10 +76,9 @@ pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -
         let is_just_published = published
             .iter()
             .any(|&call| call <= act.call.number && requests.turn_of(call) == turn);
-        let is_an_aside =
-            is_own || is_just_published || (last_edit == Some(turn) && !names(asked, &source.name));
+        let is_an_aside = is_own || is_just_published || last_edit == Some(turn);
         let is_wanted = match source.kind {
-            SourceKind::File => turn >= requests.lead_up && !edited.contains(&source.name),
+            SourceKind::File => turn >= requests.first && !edited.contains(&source.name),
             _ => !is_an_aside || asks_for_remarks(&source.name),
         };
         if !is_wanted || source.lines.is_empty() {
@@ -120,12 +121,14 @@ fn drop_own_lines(source: &mut Source, drafts: &[&str]) -> bool {
 }
 
 fn ranked<'a>(sources: Vec<Source<'a>>, requests: &Requests) -> Sources<'a> {
+    let turns = sources.iter().map(|it| requests.turn_of(it.call.number));
+    let opening = turns.filter(|&turn| turn >= requests.first).min();
     let [mut first, mut later, mut files, mut minor] = <[Vec<Source>; 4]>::default();
     for source in sources {
         match requests.turn_of(source.call.number) {
             _ if source.kind == SourceKind::File => files.push(source),
-            turn if turn < requests.lead_up => minor.push(source),
-            turn if turn <= requests.objective => first.push(source),
+            turn if turn < requests.first => minor.push(source),
+            turn if Some(turn) == opening => first.push(source),
             _ => later.push(source),
         }
     }
@@ -139,8 +142,8 @@ fn ranked<'a>(sources: Vec<Source<'a>>, requests: &Requests) -> Sources<'a> {
     Sources { main, minor }
 }
 
-/// `asked` is the message that the call came after.
-fn source<'a>(act: &Act<'a>, asked: &str, is_first_read: bool) -> Option<Source<'a>> {
+/// `opens_turn` says that the agent did nothing else since the last message, which is thus likely what led to it.
+fn source<'a>(act: &Act<'a>, opens_turn: bool) -> Option<Source<'a>> {
     let call = act.call;
     if !matches!(call.outcome, Outcome::Ok | Outcome::Unknown) {
         return None;
@@ -158,7 +161,7 @@ fn source<'a>(act: &Act<'a>, asked: &str, is_first_read: bool) -> Option<Source<
         .command
         .iter()
         .flat_map(|it| &it.steps)
-        .find(|step| reads_a_task(step, asked))
+        .find(|step| reads_a_task(step, opens_turn))
     {
         let kind = match (step.program(), step.subcommand()) {
             ("curl" | "wget", _) => SourceKind::Page,
@@ -178,7 +181,7 @@ fn source<'a>(act: &Act<'a>, asked: &str, is_first_read: bool) -> Option<Source<
             let address = call
                 .input
                 .split_whitespace()
-                .find(|it| is_named_page(it, asked))?;
+                .find(|it| is_task_page(it, opens_turn))?;
             return found(SourceKind::Page, address.into());
         }
         _ => {}
@@ -186,31 +189,26 @@ fn source<'a>(act: &Act<'a>, asked: &str, is_first_read: bool) -> Option<Source<
     let only_reads =
         call.kind == Kind::Read || act.command.as_ref().is_some_and(|it| it.only_views());
     match &call.paths[..] {
-        [path] if only_reads && is_task_document(path, asked, is_first_read) => {
+        [path] if only_reads && opens_turn && is_task_document(path) => {
             found(SourceKind::File, path.clone())
         }
         _ => None,
     }
 }
 
-/// A document that the user names, or a plan that the agent opens before any other file.
-fn is_task_document(path: &str, asked: &str, is_first_read: bool) -> bool {
-    const PLANS: &str = "plan plans playbook spec specs task tasks todo prd requirements phase issue issues handoff";
+/// The documents that every project has are opened far more often to be edited than to be followed.
+fn is_task_document(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let Some((stem, extension)) = name.rsplit_once('.') else {
-        return false;
-    };
-    // The files that every project has are named far more often to be edited than to be followed.
-    let is_document = is_among(extension, "md mdx txt rst org adoc")
-        && !is_among(stem, "README CHANGELOG CLAUDE AGENTS SKILL CONTRIBUTING");
-    let is_a_plan = || {
-        let mut words = path.split(|c: char| !c.is_alphabetic());
-        extension != "txt" && words.any(|word| is_among(&word.to_lowercase(), PLANS))
-    };
-    is_document && (asked.contains(name) || (is_first_read && is_a_plan()))
+    name.rsplit_once('.').is_some_and(|(stem, extension)| {
+        is_among(extension, "md mdx txt rst org adoc")
+            && !is_among(
+                stem,
+                "README CHANGELOG CLAUDE AGENTS SKILL CONTRIBUTING CMakeLists requirements",
+            )
+    })
 }
 
-fn reads_a_task(step: &Step, asked: &str) -> bool {
+fn reads_a_task(step: &Step, opens_turn: bool) -> bool {
     let mentions = |words: &[&str]| {
         step.arguments()
             .iter()
@@ -235,32 +233,21 @@ fn reads_a_task(step: &Step, asked: &str) -> bool {
         ) => !step.has(&["--json"]) || mentions(&["body", "comments", "reviews", "Reviews"]),
         ("gh", ["run", "view", ..]) => step.has(&["--log-failed"]),
         ("bd" | "br", ["show", ..]) | ("acli", ["jira", _, "view", ..]) => true,
-        ("curl" | "wget", _) => step.operands().any(|word| is_named_page(word, asked)),
+        ("curl" | "wget", _) => step.operands().any(|word| is_task_page(word, opens_turn)),
         _ => false,
     }
 }
 
-fn is_named_page(word: &str, asked: &str) -> bool {
+fn is_task_page(word: &str, opens_turn: bool) -> bool {
     let Some((_, address)) = word.split_once("://") else {
         return false;
     };
     let is_local = address.starts_with("localhost") || address.starts_with("127.");
-    !is_local
-        && (asked.contains(address.trim_end_matches('/'))
-            || address.contains("/issues/")
-            || address.contains("/pull"))
+    !is_local && (opens_turn || address.contains("/issues/") || address.contains("/pull"))
 }
 
 fn asks_for_remarks(name: &str) -> bool {
     ["comments", "reviews", "reviewThreads"]
         .iter()
         .any(|word| name.contains(word))
-}
-
-/// Whether the user's words hold a source's address, file name or number.
-fn names(asked: &str, name: &str) -> bool {
-    let numbers =
-        |text| str::split(text, |c: char| !c.is_ascii_digit()).filter(|it| !it.is_empty());
-    asked.contains(name.rsplit('/').next().unwrap_or(name))
-        || numbers(name).any(|number| numbers(asked).any(|it| it == number))
 }

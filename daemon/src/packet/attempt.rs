@@ -20,6 +20,9 @@ pub(super) struct Attempt {
     /// Its session began outside the worktree that it worked in.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub(super) has_moved: bool,
+    /// Its last turn ran to its end.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(super) has_closed: bool,
     /// Set if this stands for attempts that are known only from their packet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) recalled: Option<Recalled>,
@@ -32,9 +35,12 @@ pub(super) struct Recalled {
     pub(super) notes: Vec<(Section, String)>,
     /// The npm package's account of what the user asked for. Its packets hold nothing better.
     pub(super) paraphrase: Vec<String>,
-    /// The message that was its objective, if others came before.
+    /// The message with which its task began, if others came before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) objective: Option<u32>,
+    /// The message with which its work began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) began: Option<u32>,
     /// What it said stood under a message, by that message's number.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) deeds: Vec<(u32, String)>,
@@ -48,7 +54,12 @@ impl Attempt {
             calls: &self.calls,
             facts: &self.facts,
             folder: self.folder.as_deref(),
-            objective: self.recalled.as_ref().and_then(|it| it.objective),
+            first_message: self.recalled.as_ref().and_then(|it| it.objective),
+            began: self.recalled.as_ref().and_then(|it| {
+                it.began
+                    .or(it.objective)
+                    .or(Some(self.users.first()?.number))
+            }),
         }
     }
 

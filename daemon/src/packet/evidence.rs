@@ -66,7 +66,7 @@ pub(super) fn write(
 fn write_source(sheet: &mut Sheet, source: &Source, place: usize) {
     let with_text = |mut room: usize| {
         let mut text = format!(
-            "- The task draws on {} {}:",
+            "- The agent read {} {}:",
             code(&source.name),
             cite(source.call.number)
         );

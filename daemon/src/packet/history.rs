@@ -10,8 +10,9 @@ use pi_refactor_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::attempt::Attempt;
+use super::attempt::{Attempt, Recalled};
 use super::{quote, recall};
+use crate::analysis::requests::Requests;
 use crate::analysis::{self, Findings, facts::Facts};
 use crate::trace::{Call, Message, Opening, Origin, Trace};
 
@@ -20,9 +21,11 @@ use crate::trace::{Call, Message, Opening, Origin, Trace};
 pub(crate) struct History {
     /// Oldest first. Shared, so that a clone costs nothing.
     pub(super) attempts: Vec<Arc<Attempt>>,
-    /// The user's setting, which is not stored.
+    /// The user's settings, which are not stored.
     #[serde(skip)]
     pub(super) hides_accepted: bool,
+    #[serde(skip)]
+    pub(super) hides_tried: bool,
 }
 
 impl History {
@@ -47,6 +50,7 @@ impl History {
             );
             attempt.users.extend(trace.users);
             (attempt.calls, attempt.folder) = (trace.tools, trace.folder);
+            attempt.has_closed = trace.has_closed;
         }
         if !words.trim().is_empty() {
             attempt.users.push(Message {
@@ -65,12 +69,33 @@ impl History {
         history
     }
 
-    /// Whether packets show the agent's words that the user accepted. They do by default.
+    /// Whether packets show any of the agent's words. They do by default.
     pub(crate) fn showing_accepted(self, shows: bool) -> Self {
         Self {
             hides_accepted: !shows,
             ..self
         }
+    }
+
+    /// Whether packets show the lines that each turn changed. They do by default.
+    pub(crate) fn showing_tried(self, shows: bool) -> Self {
+        Self {
+            hides_tried: !shows,
+            ..self
+        }
+    }
+
+    pub(super) fn recalled(&self) -> Option<&Recalled> {
+        self.attempts.iter().find_map(|it| it.recalled.as_ref())
+    }
+
+    /// Whether the last turn ran to its end, and the user has said nothing since.
+    pub(super) fn is_unjudged(&self) -> bool {
+        let is_the_last_word =
+            |message: &Message| !matches!(message.origin, Origin::Restart | Origin::PacketEdit);
+        self.attempts
+            .last()
+            .is_some_and(|it| it.has_closed && it.users.last().is_none_or(is_the_last_word))
     }
 
     pub(crate) fn last_facts(&self) -> Option<&Facts> {
@@ -111,14 +136,12 @@ impl History {
         self.attempts.push(Arc::new(attempt));
     }
 
+    fn views(&self) -> Vec<analysis::Attempt<'_>> {
+        self.attempts.iter().map(|attempt| attempt.view()).collect()
+    }
+
     pub(super) fn findings(&self) -> Findings<'_> {
-        Findings::of(
-            &self
-                .attempts
-                .iter()
-                .map(|attempt| attempt.view())
-                .collect::<Vec<_>>(),
-        )
+        Findings::of(&self.views())
     }
 
     /// The last check that began in that span; with no `to`, since `from`.
@@ -205,10 +228,12 @@ impl History {
             .collect()
     }
 
-    /// The start of the task's first request, on one line.
+    /// The start of the task's first message that set the agent to work, on one line.
     pub(crate) fn first_words(&self) -> Option<String> {
-        let attempts: Vec<_> = self.attempts.iter().map(|attempt| attempt.view()).collect();
-        let messages = self.messages().skip(analysis::objective(&attempts));
+        let attempts = self.views();
+        let messages = self
+            .messages()
+            .skip(Requests::of(&attempts).first_with_calls(&attempts));
         let mut words = messages.map(|message| quote::one_line(&message.text));
         Some(quote::clip(&words.find(|words| !words.is_empty())?, 80))
     }

@@ -60,6 +60,8 @@ pub(super) struct Item {
     rank: Rank,
     text: String,
     longer: Option<String>,
+    /// Within a rank, the younger claim the budget first.
+    age: usize,
 }
 
 impl Item {
@@ -69,7 +71,12 @@ impl Item {
             rank,
             text,
             longer: None,
+            age: 0,
         }
+    }
+
+    pub(super) fn aged(self, age: usize) -> Self {
+        Self { age, ..self }
     }
 
     /// The form that it takes if there is room.
@@ -158,7 +165,7 @@ impl Sheet {
         let mut order: Vec<usize> = (0..self.items.len())
             .filter(|&at| ranks.contains(&self.items[at].rank))
             .collect();
-        order.sort_by_key(|&at| self.items[at].rank);
+        order.sort_by_key(|&at| (self.items[at].rank, self.items[at].age));
         for &at in &order {
             if let Some(left) = room.checked_sub(width(&self.items[at].text)) {
                 (*room, placed[at]) = (left, true);

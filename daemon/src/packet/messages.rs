@@ -1,196 +1,252 @@
-//! Writes the Objective and the Requirements: the user's messages, each with what it took up and its deeds.
+//! Writes the Objective and the Requirements: the user's messages in order, each with its context and what came of it.
 
 use std::collections::HashSet;
 
-use super::attempt::Recalled;
+use super::history::History;
 use super::labels::{self, label};
 use super::layout::{Item, Rank, Section, Sheet};
-use super::quote::{self, cite_all, code, count, listed};
+use super::quote::{self, cite, cite_all, code, count, listed};
+use super::repeated::Written;
+use super::tries::changed;
+use crate::analysis::Findings;
 use crate::analysis::deeds::{Deed, DeedKind};
-use crate::analysis::{self, Findings};
-use crate::trace::{Message, Offer, OfferKind, Origin};
+use crate::analysis::turns::{Cause, Fate, Turn};
+use crate::trace::{Message, OfferKind};
 
 const LONGEST_COMMAND_BODY: usize = 8000;
-/// Of a proposal whose work is long done. A part of a longer one would mislead, so that is left out.
-const LONGEST_PAST_PROPOSAL: usize = 300;
-/// This many messages before the task may be needed to understand it.
-const RECENT: usize = 2;
+const LONGEST_CONTEXT: usize = 1500;
+/// Once later messages have this much context, earlier ones get only the end of theirs.
+const ALL_CONTEXT: usize = 12_000;
+const BRIEF_CONTEXT: usize = 300;
 
 pub(super) struct Messages<'f, 'a> {
+    history: &'a History,
     findings: &'f Findings<'a>,
-    recalled: Option<&'f Recalled>,
-    shows_accepted: bool,
-    /// The texts of `~` lines so far. None is shown twice.
-    shown: HashSet<String>,
+    /// By message, its lines that begin with `~`.
+    taken_up: Vec<String>,
 }
 
 impl<'f, 'a> Messages<'f, 'a> {
-    pub(super) fn new(
-        findings: &'f Findings<'a>,
-        recalled: Option<&'f Recalled>,
-        shows_accepted: bool,
-    ) -> Self {
-        Self {
-            findings,
-            recalled,
-            shows_accepted,
-            shown: HashSet::new(),
+    pub(super) fn new(history: &'a History, findings: &'f Findings<'a>) -> Self {
+        let mut taken_up = vec![String::new(); findings.agents_words.len()];
+        let offers = findings.agents_words.iter().enumerate();
+        let offers = offers.filter_map(|(at, offer)| {
+            Some((at, offer.as_ref().filter(|_| !history.hides_accepted)?))
+        });
+        let mut room = ALL_CONTEXT;
+        for (at, offer) in offers.rev() {
+            let is_earlier = at < findings.requests.first;
+            let text = match offer.kind {
+                OfferKind::Command if is_earlier => {
+                    quote::clip(&offer.text, LONGEST_COMMAND_BODY / 4)
+                }
+                OfferKind::Command => quote::clip(&offer.text, LONGEST_COMMAND_BODY),
+                OfferKind::Context => {
+                    let text = quote::tail(
+                        &offer.text,
+                        if room > 0 {
+                            LONGEST_CONTEXT
+                        } else {
+                            BRIEF_CONTEXT
+                        },
+                    );
+                    room = room.saturating_sub(text.chars().count());
+                    text
+                }
+                _ => offer.text.clone(),
+            };
+            let heading = labels::offer(offer.kind, findings.requests.messages[at].origin);
+            taken_up[at] = quote::accepted(&format!("{heading}\n{text}"));
         }
-    }
-
-    pub(super) fn has_accepted_words(&self) -> bool {
-        !self.shown.is_empty()
-    }
-
-    pub(super) fn write_task(&mut self, sheet: &mut Sheet) {
-        let requests = &self.findings.requests;
-        let mut later = requests.objective..requests.messages.len();
-        if self.recalled.is_none_or(|it| it.paraphrase.is_empty()) {
-            match later.next() {
-                Some(first) => self.write(sheet, Section::Objective, first),
-                None => self.write_deeds(sheet, Section::Objective, 0),
+        // A command's body or a plan that comes again stands once.
+        let mut shown = HashSet::new();
+        for lines in taken_up.iter_mut().filter(|it| it.len() > BRIEF_CONTEXT) {
+            if !shown.insert(lines.clone()) {
+                lines.clear();
             }
         }
-        if later.contains(&requests.latest) {
-            name_latest(sheet, requests.messages[requests.latest], later.len());
+        Self {
+            history,
+            findings,
+            taken_up,
         }
-        if !later.is_empty() {
-            sheet.fix(
-                Section::Requirements,
-                "_In the order given. Where they conflict, later ones win._\n\n",
+    }
+
+    pub(super) fn has_agents_words(&self) -> bool {
+        self.taken_up.iter().any(|lines| !lines.is_empty())
+    }
+
+    pub(super) fn write_objective(&self, sheet: &mut Sheet) {
+        let messages = &self.findings.requests.messages;
+        let (Some(last), Some(began)) = (messages.last(), messages.get(self.findings.began)) else {
+            return;
+        };
+        let judge = if messages.len() > 1 {
+            " Judge that from all of Requirements."
+        } else {
+            ""
+        };
+        let line = format!(
+            "Do what is still wanted after the last message, [U{}].{judge}\n",
+            last.number
+        );
+        sheet.fix(Section::Objective, &line);
+        sheet.fix(
+            Section::Objective,
+            &format!("{}[U{}]", labels::BEGAN, began.number),
+        );
+        let words = match began
+            .text
+            .lines()
+            .map(str::trim)
+            .find(|line| !line.is_empty())
+        {
+            Some(line) => format!(": “{}”\n\n", quote::inert(&quote::clip(line, 200))),
+            None => ".\n\n".into(),
+        };
+        sheet.fix(Section::Objective, &words);
+    }
+
+    pub(super) fn write_requirements(&self, sheet: &mut Sheet) {
+        let section = Section::Requirements;
+        let requests = &self.findings.requests;
+        if requests.messages.len() > 1 {
+            sheet.fix(section, "_Every message, in order, with what its turn did. Where they conflict, later ones win._\n\n");
+        }
+        let mut written = Written::default();
+        for (at, message) in requests.messages.iter().enumerate() {
+            if at == requests.first && at > 0 {
+                sheet.fix(section, &format!("{}\n\n", labels::TASK_BEGINS));
+            }
+            let words = if message.text.is_empty() {
+                String::new()
+            } else {
+                written.quote(message)
+            };
+            sheet.fix_user_text(section, &format!("{}\n", self.block(at, &words)));
+            self.write_facts(sheet, at);
+        }
+        if requests.messages.is_empty() {
+            self.write_facts(sheet, 0);
+        }
+        if self.history.is_unjudged() {
+            let note = "_The last turn ran to its end. No message followed, so nobody has judged its work._\n";
+            sheet.add(Item::new(section, Rank::Urgent, note.into()));
+        }
+    }
+
+    /// A message's label and lines, where `words` are the user's.
+    pub(super) fn block(&self, at: usize, words: &str) -> String {
+        let (label, taken_up) = (
+            message_label(self.findings.requests.messages[at]),
+            &self.taken_up[at],
+        );
+        match &self.findings.agents_words[at] {
+            Some(offer) if offer.kind == OfferKind::Command => {
+                format!("{label}\n{words}{taken_up}")
+            }
+            _ => format!("{label}\n{taken_up}{words}"),
+        }
+    }
+
+    fn write_facts(&self, sheet: &mut Sheet, at: usize) {
+        let (brief, full) = (self.facts(at, 2), self.facts(at, 5));
+        if !brief.is_empty() {
+            let age = self.findings.requests.messages.len().saturating_sub(at + 1);
+            sheet.add(
+                Item::new(Section::Requirements, Rank::Essential, brief)
+                    .or_longer(full)
+                    .aged(age),
             );
         }
-        later.for_each(|at| self.write(sheet, Section::Requirements, at));
     }
 
-    pub(super) fn write_earlier(&mut self, sheet: &mut Sheet) {
-        let requests = &self.findings.requests;
-        let note = match requests.follows_finished_work {
-            _ if requests.objective == 0 => return,
-            true => {
-                "_Done before this task began. That work stays: do not redo it. Standing rules in these messages still hold._\n\n"
-            }
-            false => "_Said before this task began._\n\n",
-        };
-        sheet.fix(Section::Requirements, note);
-        (0..requests.objective).for_each(|at| self.write(sheet, Section::Requirements, at));
-    }
-
-    fn write(&mut self, sheet: &mut Sheet, section: Section, at: usize) {
-        let message = self.findings.requests.messages[at];
-        let is_done = at < self.findings.requests.objective;
-        let accepted = analysis::accepted(message);
-        sheet.fix_user_text(section, &format!("[U{}]", message.number));
-        let notes = notes(
-            message,
-            accepted.as_ref(),
-            is_done && self.findings.requests.follows_finished_work,
-        );
-        if !notes.is_empty() {
-            sheet.fix(section, &format!(" ({})", notes.join(", ")));
-        }
-        let is_long_done = at + RECENT < self.findings.requests.objective;
-        let is_spent = |offer: &Offer| {
-            is_long_done
-                && offer.kind == OfferKind::Proposal
-                && offer.text.len() > LONGEST_PAST_PROPOSAL
-        };
-        let offer = accepted
-            .filter(|offer| self.shows_accepted && !is_spent(offer))
-            .map(|offer| (offer.kind, self.offer_lines(offer, is_done)));
-        let words = if message.text.is_empty() {
-            String::new()
-        } else {
-            quote::user(&message.text)
-        };
-        let text = match offer {
-            Some((OfferKind::Command, lines)) => words + &lines,
-            Some((_, lines)) => lines + &words,
-            None => words,
-        };
-        sheet.fix_user_text(section, &format!("\n{text}\n"));
-        self.write_deeds(sheet, section, at);
-    }
-
-    fn offer_lines(&mut self, offer: Offer, is_done: bool) -> String {
-        let text = match offer.kind {
-            OfferKind::Command if is_done => quote::clip(&offer.text, LONGEST_COMMAND_BODY / 4),
-            OfferKind::Command => quote::clip(&offer.text, LONGEST_COMMAND_BODY),
-            _ => offer.text,
-        };
-        if !self.shown.insert(text.clone()) && text.len() > LONGEST_PAST_PROPOSAL {
-            return String::new();
-        }
-        let heading = label(&labels::OFFERS, &offer.kind).unwrap_or_default();
-        quote::accepted(&format!("{heading}\n{text}"))
-    }
-
-    fn write_deeds(&self, sheet: &mut Sheet, section: Section, at: usize) {
-        let requests = &self.findings.requests;
+    /// The lines under a message, which name at most `most` things of each kind.
+    pub(super) fn facts(&self, at: usize, most: usize) -> String {
+        let Findings {
+            requests,
+            turns,
+            deeds,
+            ..
+        } = self.findings;
         let number = requests.messages.get(at).map(|message| message.number);
-        let recalled = self
-            .recalled
-            .iter()
-            .flat_map(|it| &it.deeds)
-            .filter(|(message, _)| Some(*message) == number);
-        for (_, line) in recalled {
-            sheet.add(Item::new(section, Rank::Important, format!("{line}\n")));
-        }
-        let all = &self.findings.deeds;
-        let before = |turn| all.partition_point(|deed| requests.turn_of(deed.call.number) < turn);
-        let deeds = &all[before(at)..before(at + 1)];
-        if !deeds.is_empty() {
-            let rank = if at < requests.objective {
-                Rank::Important
-            } else {
-                Rank::Essential
-            };
-            sheet.add(Item::new(section, rank, deed_line(deeds, 2)).or_longer(deed_line(deeds, 6)));
-        }
+        let recalled = self.history.recalled().into_iter().flat_map(|it| &it.deeds);
+        let recalled = recalled.filter(|(message, _)| Some(*message) == number);
+        let mut lines: Vec<String> = recalled
+            .map(|(_, line)| line.replacen(labels::FIRST_DEEDS, labels::DEEDS, 1))
+            .collect();
+
+        let follows_it = |turn: &&Turn| match turn.cause {
+            Cause::Message(asked) => Some(asked) == number,
+            Cause::Opening => {
+                number.is_some() && turn.attempt > 1 && requests.turn_of(turn.position) == at
+            }
+            Cause::Unseen => false,
+        };
+        lines.extend(
+            turns
+                .iter()
+                .filter(follows_it)
+                .map(|turn| turn_line(turn, most)),
+        );
+        let before = |turn| deeds.partition_point(|deed| requests.turn_of(deed.call.number) < turn);
+        let deeds = &deeds[before(at)..before(at + 1)];
+        lines.extend((!deeds.is_empty()).then(|| deed_line(deeds, most)));
+        lines.into_iter().map(|line| line + "\n").collect()
     }
 }
 
-fn notes(message: &Message, accepted: Option<&Offer>, is_done: bool) -> Vec<String> {
-    let origin = match (message.origin, accepted.map(|offer| offer.kind)) {
-        (Origin::Prompt, Some(OfferKind::Plan)) => Origin::Approval,
-        (Origin::Prompt, Some(OfferKind::Proposal | OfferKind::Question)) => Origin::Answer,
-        (origin, _) => origin,
-    };
-    let mut notes: Vec<String> = label(&labels::ORIGINS, &origin)
-        .into_iter()
-        .map(String::from)
-        .collect();
+fn message_label(message: &Message) -> String {
+    let mut notes = Vec::from_iter(label(&labels::ORIGINS, &message.origin).map(String::from));
     if !message.images.is_empty() {
         notes.push(count(message.images.len(), "image"));
     }
     if !message.attached.is_empty() {
-        notes.push(format!(
-            "attached {}",
-            listed(message.attached.iter().map(|path| code(path)), 3)
-        ));
+        let paths = message.attached.iter().map(|path| code(path));
+        notes.push(format!("attached {}", listed(paths, 3)));
     }
-    notes.extend(is_done.then(|| "done".into()));
-    notes
+    match notes.is_empty() {
+        true => format!("[U{}]", message.number),
+        false => format!("[U{}] ({})", message.number, notes.join(", ")),
+    }
 }
 
-/// Far down a long list, it is also quoted.
-fn name_latest(sheet: &mut Sheet, latest: &Message, requirements: usize) {
-    let is_reply = analysis::accepted(latest).is_some_and(|it| it.kind != OfferKind::Command);
-    let note = if is_reply {
-        " with what it replies to"
-    } else {
-        ""
-    };
-    let line = format!(
-        "The latest request is [U{}], under Requirements{note}",
-        latest.number
-    );
-    let mut item = Item::new(Section::Objective, Rank::Urgent, format!("{line}.\n"));
-    let words = quote::inert(&quote::one_line(&quote::clip(&latest.text, 500)));
-    if requirements > 3 && !words.is_empty() {
-        item = item.or_longer(format!("{line}: “{words}”\n"));
+fn turn_line(turn: &Turn, most: usize) -> String {
+    let mut phrases = Vec::new();
+    for (fates, note) in [
+        (&[Fate::Went][..], " (taken back)"),
+        (&[Fate::Stays, Fate::InPlace], " (still in place)"),
+        (&[Fate::Unknown], ""),
+    ] {
+        let files = turn.files.iter().filter(|(_, fate)| fates.contains(fate));
+        let paths: Vec<&str> = files.map(|(diff, _)| diff.path.as_str()).collect();
+        let has_unnamed = turn.unnamed.is_some_and(|fate| fates.contains(&fate));
+        if has_unnamed || !paths.is_empty() {
+            phrases.push(format!(
+                "changed {}{note}",
+                changed(&paths, has_unnamed, most)
+            ));
+        }
     }
-    sheet.add(item);
+    match turn.commits[..] {
+        [] => {}
+        [(call, Some(files))] => {
+            phrases.push(format!("committed {} {}", count(files, "file"), cite(call)))
+        }
+        _ => {
+            let calls: Vec<u32> = turn.commits.iter().map(|(call, _)| *call).collect();
+            phrases.push(format!("committed {}", cite_all(&calls)));
+        }
+    }
+    match turn.cause {
+        Cause::Opening => format!(
+            "{}{} {}.",
+            labels::OPENING_TURN,
+            turn.attempt,
+            phrases.join("; ")
+        ),
+        _ => format!("{}{}.", labels::TURN, phrases.join("; ")),
+    }
 }
 
 /// Names at most `most` things of each kind.
@@ -223,7 +279,7 @@ fn deed_line(deeds: &[Deed], most: usize) -> String {
         )
     };
     let phrases: Vec<String> = kinds.into_iter().map(phrase).collect();
-    format!("{}{}.\n", labels::DEEDS, phrases.join("; "))
+    format!("{}{}.", labels::DEEDS, phrases.join("; "))
 }
 
 fn verb(kind: DeedKind) -> &'static str {

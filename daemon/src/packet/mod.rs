@@ -23,8 +23,10 @@ mod quote;
 mod recall;
 mod recovery;
 mod render;
+mod repeated;
 #[cfg(test)]
 pub(crate) mod tests;
+mod tries;
 mod verification;
 mod wording;
 
@@ -32,8 +34,10 @@ use pi_refactor_protocol::Error;
 
 use crate::trace::{self, Selector};
 
+#[cfg(test)]
+pub(crate) use crate::analysis::facts::FileDiff;
 pub(crate) use crate::analysis::facts::{
-    ChangedFile, Facts, FileState, Finding, Kept, Remaining, TurnChanges,
+    ChangedFile, Facts, FileState, Finding, Kept, MOST_TURNS_DIFFED, Remaining, TurnChanges,
 };
 pub(crate) use history::History;
 pub(crate) use notice::drift_notice;

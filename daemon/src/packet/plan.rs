@@ -1,6 +1,6 @@
 //! Writes the Retry plan: where the next attempt starts, what stayed, and what to do about each check.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{cite, cite_all, code, count, inert, listed, whole_code};
@@ -48,6 +48,19 @@ pub(super) fn write_start(sheet: &mut Sheet, facts: &[&Facts], findings: &Findin
     let has_exceptions = is_late || edits_outside || !remaining.is_empty() || !lost.is_empty();
     say(start(facts, last, has_exceptions));
 
+    if findings.turns.iter().any(|turn| turn.is_a_try()) && !last.keeps_files {
+        say("Lessons shows what was tried, and the message after a try may tell how it went. Do not repeat a try that failed or was rejected.".into());
+    }
+    if !findings.installs.is_empty() && !last.keeps_files {
+        let commands = findings
+            .installs
+            .iter()
+            .map(|(command, call)| format!("{} {}", code(command), cite(*call)));
+        say(format!(
+            "What these installed or removed stays so, even where the project's files no longer list it: {}.",
+            listed(commands, MOST_PATHS)
+        ));
+    }
     if !remaining.is_empty() && !last.keeps_files {
         let paths = remaining
             .iter()
@@ -80,18 +93,13 @@ pub(super) fn write_start(sheet: &mut Sheet, facts: &[&Facts], findings: &Findin
 }
 
 fn start(facts: &[&Facts], last: &Facts, has_exceptions: bool) -> String {
-    const ADVICE: &str =
-        "Do not restore the old patch; work from the user's words and the evidence.";
+    const ADVICE: &str = " Work that was taken back and is still wanted has to be made again.";
     if last.keeps_files {
         return "No file was changed: the work so far is in place, and unverified. Check it against the user's words before you build on it.".into();
     }
-    let commit = last
-        .base
-        .as_deref()
-        .map(|base| format!(" (commit {})", code(base.get(..12).unwrap_or(base))));
     let has_kept_work = facts.iter().any(|it| it.kept.is_some());
-    if commit.is_none() && !has_kept_work {
-        return ADVICE.into();
+    if last.base.is_none() && !has_kept_work {
+        return "It is not known which of the changes are still in the files. Look at `git status` and `git log` first.".into();
     }
     let took_nothing = last.commits == 0 && last.files.as_ref().is_some_and(Vec::is_empty);
     let outcome = match () {
@@ -101,12 +109,12 @@ fn start(facts: &[&Facts], last: &Facts, has_exceptions: bool) -> String {
         }
         _ => "the abandoned changes are gone",
     };
-    let commit = commit.unwrap_or_default();
+    let advice = if took_nothing { "" } else { ADVICE };
     match has_kept_work {
         true => format!(
-            "Start from where this task began{commit}: the work before it stays, and {outcome}. {ADVICE}"
+            "Start from where this task began: the work before it stays, and {outcome}.{advice}"
         ),
-        false => format!("Start from the base{commit}: {outcome}. {ADVICE}"),
+        false => format!("Start from the base: {outcome}.{advice}"),
     }
 }
 
@@ -128,7 +136,7 @@ pub(super) fn write_steps(
             ""
         };
         let line = format!(
-            "- Do not repeat what is marked \"Already done\" {}: a restart cannot take it back.{remote}",
+            "- Requirements lists what no restart takes back {}. Do not do that twice.{remote}",
             cite_all(&calls)
         );
         sheet.add(Item::new(Section::RetryPlan, Rank::Urgent, line));
@@ -168,9 +176,11 @@ pub(super) fn write_steps(
         format!("{name} {}{}", cite_run(run), note.unwrap_or_default())
     };
     let with_duty = |duty| {
+        // One wide pass may be the proof for several checks.
+        let mut proofs = HashSet::new();
         checks
             .iter()
-            .filter(move |check| check.duty == duty)
+            .filter(move |check| check.duty == duty && proofs.insert(check.proof.call.number))
             .map(command)
     };
     step("Make these pass", with_duty(Duty::MakePass).collect(), 6);

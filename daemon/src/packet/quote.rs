@@ -8,7 +8,7 @@ use crate::trace::patterns::regex;
 
 /// Begins each line of the user's words.
 pub(super) const USER: &str = "> ";
-/// Begins each line of what the user took up.
+/// Begins each line of the agent's words, or of a command's body.
 pub(super) const ACCEPTED: &str = "~ ";
 /// Begins each line of a tool's output.
 pub(super) const TOOL: &str = "  | ";
@@ -76,6 +76,20 @@ pub(super) fn clip(text: &str, width: usize) -> String {
     match (ends.next(), ends.next()) {
         (Some((end, _)), Some(_)) => format!("{}…", &text[..end]),
         _ => text.into(),
+    }
+}
+
+/// At most `width` characters: as many of the last lines as fit, after a `…` if any were cut.
+pub(super) fn tail(text: &str, width: usize) -> String {
+    let mut starts = text.char_indices().rev().skip(width.saturating_sub(3));
+    let (Some((start, _)), Some(_)) = (starts.next(), starts.nth(2)) else {
+        return text.into();
+    };
+    match text[start..].split_once('\n') {
+        Some((stump, lines)) if stump.len() < lines.len() => {
+            format!("…\n{}", lines.trim_start_matches('\n'))
+        }
+        _ => format!("…{}", &text[start..]),
     }
 }
 

@@ -7,12 +7,15 @@ use regex::Regex;
 
 use super::attempt::{Attempt, Recalled};
 use super::layout::{Item, Rank, Section, Sheet};
-use super::{labels, quote};
+use super::{labels, quote, repeated};
 use crate::trace::patterns::regex;
 use crate::trace::{Call, Kind, Message, Offer, Opening, Origin};
 
 static CITATION: LazyLock<Regex> = LazyLock::new(|| regex(r"\[([TU])([0-9]{1,7})\]"));
 static LABEL: LazyLock<Regex> = LazyLock::new(|| regex(r"^\[U([0-9]{1,7})\](?: \((.*)\))?$"));
+
+/// Older than any try whose diff is at hand.
+const RECALLED_AGE: usize = super::MOST_TURNS_DIFFED;
 
 /// Each line with its section. The preamble and Recovery have none.
 fn sectioned(packet: &str) -> impl Iterator<Item = (Option<Section>, &str)> {
@@ -43,9 +46,12 @@ pub(super) fn attempt(opening: &Opening) -> Attempt {
             Some(section) => read_note(&mut recalled.notes, section, line),
         }
     }
+    // Earlier releases put the task's first message first.
     let first = users.first().map(|message| message.number);
     users.sort_by_key(|message| message.number);
-    recalled.objective = first.filter(|&first| first != users[0].number);
+    recalled.objective = recalled
+        .objective
+        .or(first.filter(|&first| first != users[0].number));
     for message in &mut users {
         message.text.pop();
         if let Some(offer) = &mut message.offer {
@@ -111,6 +117,16 @@ fn read_user_line(users: &mut Vec<Message>, recalled: &mut Recalled, line: &str)
     if let Some(summary) = line.strip_prefix(quote::TOOL) {
         return recalled.paraphrase.push(summary.into());
     }
+    if let Some(found) = line
+        .strip_prefix(labels::BEGAN)
+        .and_then(|rest| CITATION.captures(rest))
+    {
+        recalled.began = found[2].parse().ok();
+        return;
+    }
+    if line == labels::TASK_BEGINS {
+        recalled.objective = users.last().map(|message| message.number + 1);
+    }
     if let Some(label) = LABEL.captures(line) {
         let notes = label.get(2).map_or("", |notes| notes.as_str());
         let origin = labels::ORIGINS
@@ -127,10 +143,12 @@ fn read_user_line(users: &mut Vec<Message>, recalled: &mut Recalled, line: &str)
             ..Message::default()
         });
     }
-    let Some(message) = users.last_mut() else {
+    let Some((message, earlier)) = users.split_last_mut() else {
         return;
     };
-    if let Some(text) = unmarked('>') {
+    if let Some(text) = repeated::restore(line, earlier) {
+        message.text += &text;
+    } else if let Some(text) = unmarked('>') {
         message.text.extend([text, "\n"]);
     } else if let Some((text, offer)) = unmarked('~').zip(message.offer.as_mut()) {
         offer.text.extend([text, "\n"]);
@@ -142,11 +160,21 @@ fn read_user_line(users: &mut Vec<Message>, recalled: &mut Recalled, line: &str)
             kind: *kind,
             text: String::new(),
         });
-    } else if line.starts_with(labels::DEEDS) {
+    } else if is_a_fact(line) {
         recalled
             .deeds
             .push((message.number, quote::printable(line)));
     }
+}
+
+fn is_a_fact(line: &str) -> bool {
+    let starts = [
+        labels::TURN,
+        labels::OPENING_TURN,
+        labels::DEEDS,
+        labels::FIRST_DEEDS,
+    ];
+    starts.iter().any(|start| line.starts_with(start))
 }
 
 /// What the user wrote into the packet's first two sections, or after its end, before sending it.
@@ -157,6 +185,7 @@ pub(super) fn added_lines(opening: &Opening) -> Vec<&str> {
             || line.starts_with(['>', '~'])
             || line.starts_with(quote::TOOL)
             || line.starts_with("## ")
+            || is_a_fact(line)
             || CITATION.is_match(line)
     };
     let last_section = [super::recovery::HEADING, Section::RetryPlan.heading()]
@@ -188,17 +217,21 @@ pub(super) fn write_paraphrase(sheet: &mut Sheet, recalled: &Recalled) {
     }
 }
 
-pub(super) fn write_notes(sheet: &mut Sheet, recalled: &Recalled) {
-    for (at, (section, note)) in recalled.notes.iter().enumerate() {
+pub(super) fn write_notes(sheet: &mut Sheet, recalled: &Recalled, is_wanted: fn(Section) -> bool) {
+    let notes = recalled.notes.iter().enumerate();
+    for (at, (section, note)) in notes.filter(|(_, (section, _))| is_wanted(*section)) {
         let rank = if at < 4 || *section == Section::Lessons {
             Rank::Important
         } else {
             Rank::Useful
         };
-        sheet.add(Item::new(
-            *section,
-            rank,
-            note.replacen("- The attempt ", "- Attempt 1 ", 1),
-        ));
+        let note = note.replacen("- The attempt ", "- Attempt 1 ", 1);
+        let head = note.lines().next().unwrap_or_default();
+        let item = match section {
+            Section::Lessons => Item::new(*section, rank, head.into())
+                .aged(RECALLED_AGE + recalled.notes.len() - at),
+            _ => Item::new(*section, rank, note.clone()),
+        };
+        sheet.add(item.or_longer(note));
     }
 }

@@ -36,7 +36,7 @@ pub(crate) fn recovery_section(recovery: Recovery) -> String {
     )];
     if let Some(patch) = patch {
         lines.push(format!(
-            "- The abandoned patch is {}. It is unverified: consult it if you need to, but do not restore it.",
+            "- The abandoned patch is {}. It is unverified: consult it if you need to, but do not apply it whole.",
             whole_code(patch)
         ));
     }

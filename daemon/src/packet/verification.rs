@@ -1,18 +1,18 @@
 //! Writes each check with its last result.
 
+use pi_refactor_protocol::Outcome;
+
 use super::layout::{Item, Rank, Section, Sheet};
-use super::quote::count;
-use super::wording::{cite_run, result, verb, whole_name};
-use crate::analysis::checks::{Check, Duty};
+use super::quote::{count, tool_line};
+use super::wording::{cite_run, relative, result, verb, whole_name};
+use crate::analysis::checks::Check;
+use crate::analysis::last_lines;
 
 /// How many checks that leave nothing to mend are worth a reader's time.
 const MOST_SETTLED: usize = 6;
 
 pub(super) fn write(sheet: &mut Sheet, checks: &[Check], is_one_attempt: bool) {
-    let open = checks
-        .iter()
-        .filter(|check| check.duty == Duty::MakePass)
-        .count();
+    let open = checks.iter().filter(|check| check.is_open).count();
     sheet.leave_out(
         Section::Verification,
         checks.len().saturating_sub(open + MOST_SETTLED),
@@ -48,5 +48,11 @@ fn line(check: &Check, is_one_attempt: bool) -> String {
     if check.runs.len() > 2 {
         line += &format!("; run {} times", check.runs.len());
     }
-    line + "."
+    line.push('.');
+    if newest.verdict == Outcome::Unknown && newest.misfire.is_none() {
+        for ending in last_lines(&newest.call.output, 3) {
+            line.extend(["\n", &tool_line(&relative(newest, ending))]);
+        }
+    }
+    line
 }

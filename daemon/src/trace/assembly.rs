@@ -33,6 +33,7 @@ pub(super) fn assemble(
             tools: Vec::new(),
             denials: recorded.denials,
             delegations: Vec::new(),
+            has_closed: false,
             warnings,
         },
         last_prose: None,
@@ -63,9 +64,13 @@ impl Assembly {
                 self.add_message(*message);
             }
             (Event::Injected(text), Standing::Live) => drop(self.take_opening(&text)),
-            (Event::Prose(text), Standing::Live) => self.last_prose = Some(text),
+            (Event::Prose(text), Standing::Live) => {
+                (self.last_prose, self.trace.has_closed) = (Some(text), true)
+            }
+            (Event::Unfinished, Standing::Live) => self.trace.has_closed = false,
             (Event::Call(call), Standing::Rewound) => self.unseen_work |= call.changes_files(),
             (Event::Call(call), _) => {
+                self.trace.has_closed &= standing != Standing::Live || call.is_the_users();
                 self.catch_up(call.time);
                 self.add_call(*call);
             }
@@ -105,6 +110,7 @@ impl Assembly {
 
     fn add_message(&mut self, mut message: Message) {
         let prose = self.last_prose.take();
+        message.interrupts = prose.is_some() && !self.trace.has_closed;
         message.answers = message.answers.or(prose).map(secrets::scrub);
         if let Some(offer) = &mut message.offer {
             offer.text = secrets::scrub(std::mem::take(&mut offer.text));
@@ -114,6 +120,7 @@ impl Assembly {
         }
         if !message.is_empty() && !opening::is_our_prompt(&message.text) {
             message.after_call = self.trace.tools.len() as u32;
+            self.trace.has_closed &= is_our_command(&message);
             self.trace.users.push(message);
         }
     }
@@ -129,14 +136,18 @@ impl Assembly {
     }
 }
 
-/// Drops calls for a restart, and numbers the rest. A `/refactor` that set the agent to work is someone else's command.
-fn drop_invocations(trace: &mut Trace) {
+fn is_our_command(message: &Message) -> bool {
     const OURS: [&str; 4] = [
         "/refactor",
         "$refactor",
         "/skill:refactor",
         "/pi-refactor:refactor",
     ];
+    OURS.contains(&message.text.split_whitespace().next().unwrap_or_default())
+}
+
+/// Drops calls for a restart, and numbers the rest. A `/refactor` that set the agent to work is someone else's command.
+fn drop_invocations(trace: &mut Trace) {
     let calls_us = |call: &Call| call.kind == Kind::Command && call.input.contains("pi-refactor");
     let mut messages = std::mem::take(&mut trace.users).into_iter().peekable();
     while let Some(mut message) = messages.next() {
@@ -144,8 +155,7 @@ fn drop_invocations(trace: &mut Trace) {
             .peek()
             .map_or(trace.tools.len(), |next| next.after_call as usize);
         let turn = &trace.tools[message.after_call as usize..end];
-        let first_word = message.text.split_whitespace().next().unwrap_or_default();
-        let is_ours = OURS.contains(&first_word)
+        let is_ours = is_our_command(&message)
             && (turn.iter().all(Call::is_the_users) || turn.iter().any(calls_us));
         if !is_ours {
             message.number = trace.users.len() as u32 + 1;

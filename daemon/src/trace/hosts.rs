@@ -34,3 +34,10 @@ pub(crate) fn discover(
         .filter_map(|dialect| (dialect.find)(selector, environment))
         .max_by_key(|found| found.changed)
 }
+
+/// A host whose transcripts are not lines keeps all its sessions in one database, so the file does not tell which is meant.
+pub(crate) fn has_file_per_session(host: Host) -> bool {
+    DIALECTS
+        .iter()
+        .any(|dialect| dialect.host == host && dialect.lines.is_some())
+}

@@ -29,6 +29,7 @@ mod places;
 mod questions;
 mod recorder;
 mod records;
+mod rewrites;
 mod secrets;
 pub(crate) mod shell;
 #[cfg(test)]
@@ -37,10 +38,11 @@ mod tools;
 mod tree;
 
 pub(crate) use dialect::Selector;
-pub(crate) use hosts::discover;
+pub(crate) use hosts::{discover, has_file_per_session};
 pub(crate) use input::{read, read_file, read_since};
 pub(crate) use opening::{Opening, TITLE};
 pub(crate) use phrases::{Remote, is_status_line};
 pub(crate) use pi::read_pi_entries;
 pub(crate) use records::{Call, Kind, Message, Offer, OfferKind, Origin, Trace};
+pub(crate) use rewrites::Rewrite;
 pub(crate) use secrets::scrub;

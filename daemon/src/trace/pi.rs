@@ -127,10 +127,13 @@ impl Reader {
     /// The calls of a message that was cut off look whole, but never ran.
     fn assistant(&mut self, content: Value, stop_reason: &str) {
         self.cut_calls.clear();
+        let was_stopped = matches!(stop_reason, "error" | "aborted");
+        let mut is_unfinished = was_stopped;
         for block in content.as_array().into_iter().flatten() {
-            if block["type"] != "toolCall" || matches!(stop_reason, "error" | "aborted") {
+            if block["type"] != "toolCall" || was_stopped {
                 continue;
             }
+            is_unfinished = true;
             self.out
                 .call(block.text("id"), block.text("name"), &block["arguments"]);
             if stop_reason == "length" {
@@ -138,6 +141,9 @@ impl Reader {
             }
         }
         self.out.prose(Content::of(content).text);
+        if is_unfinished {
+            self.out.unfinished();
+        }
     }
 
     fn result(&mut self, mut message: Value, content: Content) {

@@ -26,6 +26,8 @@ pub(super) enum Event {
     /// A packet that a hook or a plugin put in.
     Injected(String),
     Prose(String),
+    /// The turn went on after its last prose, or was stopped there.
+    Unfinished,
     Questions(Vec<Question>),
     /// A plan that waits for the user's approval.
     Plan(String),
@@ -113,6 +115,10 @@ impl Recorder {
         if !text.trim().is_empty() {
             self.push(Event::Prose(text));
         }
+    }
+
+    pub(super) fn unfinished(&mut self) {
+        self.push(Event::Unfinished);
     }
 
     pub(super) fn unseen_work(&mut self) {

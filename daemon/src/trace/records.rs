@@ -29,6 +29,8 @@ pub(crate) struct Trace {
     pub(crate) denials: Vec<RangeInclusive<Timestamp>>,
     /// When a sub-agent whose calls are out of sight was set to work.
     pub(crate) delegations: Vec<Timestamp>,
+    /// The agent's last turn ran to its end.
+    pub(crate) has_closed: bool,
     pub(crate) warnings: Vec<String>,
 }
 
@@ -72,6 +74,9 @@ pub(crate) struct Message {
     /// What the assistant had just said or asked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) answers: Option<String>,
+    /// The agent said that in the middle of its turn, and not at the end.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) interrupts: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
     /// Files that came with it, which the transcript only names.
@@ -92,7 +97,7 @@ impl Message {
     }
 }
 
-/// Text that the user did not type, but may have taken up with a message.
+/// Text that the user did not type, but that a message needs beside it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Offer {
     pub(crate) kind: OfferKind,
@@ -106,8 +111,9 @@ pub(crate) enum OfferKind {
     Question,
     /// The body of the user's own command or skill.
     Command,
-    #[serde(other)]
-    Proposal,
+    /// The end of the agent's turn before the message.
+    #[serde(other, rename = "proposal")]
+    Context,
 }
 
 impl Offer {

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::json::Fields;
 use super::records::{Call, Kind};
+use super::rewrites::PATCH_HEADERS;
 
 pub(super) enum Purpose {
     Evidence(Kind),
@@ -106,14 +107,8 @@ fn command_text(command: &Value) -> String {
 }
 
 fn patched_paths(patch: &str) -> Vec<String> {
-    let headers = [
-        "*** Add File: ",
-        "*** Update File: ",
-        "*** Delete File: ",
-        "*** Move to: ",
-    ];
     let path = |line: &str| {
-        headers
+        PATCH_HEADERS
             .iter()
             .find_map(|header| Some(line.strip_prefix(header)?.trim().to_owned()))
     };

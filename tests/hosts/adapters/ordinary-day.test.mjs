@@ -45,7 +45,7 @@ for (const host of everyHost) {
     await user.restart("", "echo agent > app.txt");
     assert.equal(sandbox.git("status", "--short", "--branch"), "## feature\n M app.txt");
     assert.equal(sandbox.git("log", "--format=%s"), "Theirs\nGreet\nBegin");
-    assert.match(lastSent(model), /## Objective\s+\[U\d+\][^>]*> Fix the parser/);
+    assert.match(lastSent(model), /The work began with \[U\d+\]: “Fix the parser/);
 
     if (host !== pi) {
       sandbox.write("app.txt", "agent and mine\n");

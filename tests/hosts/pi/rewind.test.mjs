@@ -100,7 +100,7 @@ test("each turn shows its own last check, and --from restarts from a turn", asyn
 
   model.script("Ok.");
   await pi.say("/refactor --from 3 --yes --plain");
-  assert.match((await model.request(7)).messages[0].text, /## Objective[^#]*> Break it[^]*done\)\n> Write one/);
+  assert.match((await model.request(7)).messages[0].text, /began with \[U\d\]: “Break it[^]*> Write one[^>]*still in place/);
   assert.deepEqual([box.read("app.txt"), box.read("app.test.mjs")], ["one\n", ""]);
 });
 

@@ -199,7 +199,7 @@ fn a_packet_of_the_first_release_is_read_back() {
     );
     assert_has(&output(&task, "T8"), "rg: command not found");
     let packet = task.render(DEFAULT_BUDGET);
-    assert_has(section(&packet, "Objective"), "> Dates with");
+    assert_has(section(&packet, "Objective"), "[U1]: “Dates with");
     assert_has(&packet, "[T11] `cargo test` failed");
     assert_has(&packet, "The same failure [T3] [T6] [T9] survived");
 }

@@ -1,7 +1,7 @@
 //! The retry is told only what is so, and asked only what can be run.
 
 use super::super::{DEFAULT_BUDGET, Facts, History};
-use super::{FAILS, PASSES, Session, asked, assert_has, assert_lacks, section};
+use super::{FAILS, PASSES, Session, asked, assert_has, assert_lacks, proofs, section};
 
 fn edited() -> Session {
     asked("Go.").edit("a")
@@ -163,7 +163,7 @@ fn a_slip_that_was_mended_is_left_out() {
 
 #[test]
 fn a_lesson_says_no_more_than_the_runs_prove() {
-    let lessons = |session: Session| section(&session.packet(), "Lessons").to_owned();
+    let lessons = |session: Session| proofs(&session.packet());
     let otherwise = FAILS.replace("year == 2024", "month == 2");
     assert_has(
         &lessons(edited().fail().edit("a").run("cargo test", &otherwise, 101)),
@@ -184,7 +184,7 @@ fn a_lesson_says_no_more_than_the_runs_prove() {
         edited().fail().run("grep -rn format src", "", 0).fail(),
         lost_path,
     ] {
-        assert_eq!(lessons(session), "_Nothing recorded._");
+        assert_eq!(lessons(session), "");
     }
 }
 
@@ -273,4 +273,72 @@ fn an_excerpt_says_when_the_host_cut_the_output() {
     trace.tools[1].is_cut = true;
     let packet = History::build(None, Some(trace), "", Facts::default()).render(DEFAULT_BUDGET);
     assert_has(&packet, "The end of its output was not kept.");
+}
+
+#[test]
+fn a_command_that_failed_and_was_run_again_after_an_edit_is_a_check() {
+    let fails = |session: Session, command| session.run(command, "expected 3 rows, got 2", 1);
+    let twice = |command| fails(fails(asked("Go."), command).edit("a"), command).packet();
+    assert_has(
+        &twice("./reproduce sample.csv"),
+        "Make these pass: `./reproduce sample.csv` [T1].",
+    );
+    assert_has(
+        &twice("curl -f localhost:3000/rows"),
+        "Make these pass: `curl -f localhost:3000/rows`",
+    );
+    let hidden = fails(edited(), "./reproduce")
+        .edit("a")
+        .run("./reproduce | tail -1", "2 rows", 0);
+    assert_has(
+        &hidden.packet(),
+        "its last run showed no verdict [T4].\n  | 2 rows",
+    );
+    for packet in [
+        twice("git push"),
+        twice("pkill server"),
+        twice("python3 - <<EOF\nprint(1)\nEOF"),
+        fails(fails(edited(), "./reproduce"), "./reproduce").packet(),
+        edited()
+            .run("./show", "", 0)
+            .edit("a")
+            .run("./show", "", 0)
+            .packet(),
+    ] {
+        assert_eq!(section(&packet, "Verification"), "_Nothing recorded._");
+    }
+}
+
+#[test]
+fn a_result_that_is_not_understood_is_quoted() {
+    let packet = edited()
+        .run("make test | tail -3", "41 Beispiele, 2 Abweichungen\n", 0)
+        .packet();
+    assert_has(
+        section(&packet, "Verification"),
+        "[T2].\n  | 41 Beispiele, 2 Abweichungen",
+    );
+}
+
+#[test]
+fn a_check_that_passed_at_base_is_one_to_keep_passing() {
+    let broken = |command| asked("Go.").pass().edit("a").run(command, FAILS, 101);
+    for command in ["cargo test", "cargo test dates"] {
+        let packet = broken(command).packet();
+        assert_has(&packet, "Keep these passing: `cargo test` [T1].");
+        assert_has(
+            section(&packet, "Verification"),
+            &format!("`{command}` failed"),
+        );
+        assert_lacks(&packet, "Make these pass");
+    }
+    let facts = Facts {
+        keeps_files: true,
+        ..Facts::default()
+    };
+    let in_place = History::build(None, Some(broken("cargo test").trace()), "", facts);
+    assert_has(
+        &in_place.render(DEFAULT_BUDGET),
+        "Make these pass: `cargo test` [T3].",
+    );
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::super::{
     ChangedFile, DEFAULT_BUDGET, Facts, FileState, Finding, History, Remaining, TurnChanges,
 };
-use super::{FAILS, Session, asked, assert_has, assert_lacks, section};
+use super::{FAILS, Session, asked, assert_has, assert_lacks, proofs, section};
 
 fn restarted() -> Facts {
     let files = Some(vec![ChangedFile {
@@ -123,19 +123,16 @@ fn checkpoints_say_what_a_turn_changed() {
             began: Timestamp::UNIX_EPOCH,
             ended: Some(Timestamp::MAX),
             files: files.iter().map(|&file| file.into()).collect(),
+            ..TurnChanges::default()
         }];
         let session = asked("Go.").fail().run(command, "", 0).fail();
-        section(
-            &packet(
-                &session,
-                Facts {
-                    turns,
-                    ..restarted()
-                },
-            ),
-            "Lessons",
-        )
-        .to_owned()
+        proofs(&packet(
+            &session,
+            Facts {
+                turns,
+                ..restarted()
+            },
+        ))
     };
     assert_has(
         &lessons("./regenerate", &["a"]),
@@ -145,7 +142,7 @@ fn checkpoints_say_what_a_turn_changed() {
         &lessons("cargo fmt", &["a"]),
         "survived an edit to `a` [T2].",
     );
-    assert_eq!(lessons("sed -i s/x/y/ a", &[]), "_Nothing recorded._");
+    assert_eq!(lessons("sed -i s/x/y/ a", &[]), "");
 }
 
 #[test]

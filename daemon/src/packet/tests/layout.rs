@@ -98,7 +98,7 @@ fn old_lessons_do_not_crowd_out_the_present() {
 }
 
 #[test]
-fn a_reply_is_marked_and_what_it_answered_can_be_kept_behind_its_id() {
+fn what_a_reply_answered_can_be_kept_behind_its_id() {
     let task = asked("Fix it.")
         .prose("A: cache. B: index.")
         .say("yes, option B")
@@ -110,7 +110,7 @@ fn a_reply_is_marked_and_what_it_answered_can_be_kept_behind_its_id() {
         "~ A: cache. B: index.\n> yes, option B\n",
     );
     let packet = task.clone().showing_accepted(false).render(DEFAULT_BUDGET);
-    assert_has(&packet, "[U2] (reply)\n> yes, option B\n\n[U3]\n");
+    assert_has(&packet, "[U2]\n> yes, option B\n\n[U3]\n");
     assert_lacks(&packet, "cache");
     let Evidence::User(reply) = task.evidence("[u2]").unwrap() else {
         panic!("U2 is a message")

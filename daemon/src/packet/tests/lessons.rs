@@ -1,17 +1,17 @@
 use serde_json::json;
 
-use super::{FAILS, PASSES, Session, asked, assert_has, assert_lacks, section};
+use super::{FAILS, PASSES, Session, asked, assert_has, assert_lacks, proofs, section};
 
 fn lessons(session: &Session) -> String {
-    section(&session.packet(), "Lessons").replace("- `cargo test` (`parses_dates`): ", "")
+    proofs(&session.packet()).replace("- `cargo test` (`parses_dates`): ", "")
 }
 
 #[test]
 fn each_order_of_edits_and_outcomes_proves_its_own_lesson() {
     let go = || asked("Fix it.");
     for (session, wanted) in [
-        (go().fail(), "_Nothing recorded._"),
-        (go().fail().fail(), "_Nothing recorded._"),
+        (go().fail(), ""),
+        (go().fail().fail(), ""),
         (
             go().fail().edit("a").fail().edit("b").fail(),
             "The same failure [T1] [T3] [T5] survived 2 edits to `a`, `b` [T2] [T4].",
@@ -50,12 +50,9 @@ fn each_order_of_edits_and_outcomes_proves_its_own_lesson() {
             go().fail()
                 .tool("edit", json!({ "path": "a" }), "No match.", true)
                 .fail(),
-            "_Nothing recorded._",
+            "",
         ),
-        (
-            go().fail().edit("/tmp/scratch.rs").fail(),
-            "_Nothing recorded._",
-        ),
+        (go().fail().edit("/tmp/scratch.rs").fail(), ""),
     ] {
         assert_eq!(lessons(&session), wanted);
     }
@@ -89,10 +86,7 @@ fn an_error_that_moves_is_the_same_but_a_new_one_or_a_bare_verdict_is_not() {
         &twice("a.c:3:1: error: no x", "a.c:9:1: error: no x"),
         "The same failure [T1] [T3] survived",
     );
-    assert_eq!(
-        twice("a.c:3:1: error: no x", "a.c:3:1: error: no y"),
-        "_Nothing recorded._"
-    );
+    assert_eq!(twice("a.c:3:1: error: no x", "a.c:3:1: error: no y"), "");
     let bare = "make: *** [all] Error 1";
     assert_eq!(
         twice(bare, bare),
@@ -103,10 +97,7 @@ fn an_error_that_moves_is_the_same_but_a_new_one_or_a_bare_verdict_is_not() {
 #[test]
 fn edits_are_not_blamed_for_what_they_cannot_affect() {
     let push = |session: Session| session.run("git push", "fatal: no remote", 128);
-    assert_eq!(
-        lessons(&push(push(asked("Go.")).edit("a"))),
-        "_Nothing recorded._"
-    );
+    assert_eq!(lessons(&push(push(asked("Go.")).edit("a"))), "");
 }
 
 #[test]

@@ -9,6 +9,8 @@ mod lessons;
 mod outcomes;
 mod properties;
 mod scope;
+mod story;
+mod tries;
 
 use serde_json::{Value, json};
 
@@ -72,9 +74,13 @@ impl Session {
     }
 
     pub(crate) fn edit(self, path: &str) -> Self {
+        self.replace(path, "a", "b")
+    }
+
+    fn replace(self, path: &str, old: &str, new: &str) -> Self {
         self.tool(
             "edit",
-            json!({ "path": path, "oldText": "a", "newText": "b" }),
+            json!({ "path": path, "oldText": old, "newText": new }),
             "Done.",
             false,
         )
@@ -104,6 +110,14 @@ impl Session {
 fn section<'a>(packet: &'a str, name: &str) -> &'a str {
     let (_, rest) = packet.split_once(&format!("\n## {name}\n")).unwrap();
     rest.split("\n## ").next().unwrap().trim()
+}
+
+/// The Lessons, without the turns that were tried.
+fn proofs(packet: &str) -> String {
+    let lines = section(packet, "Lessons")
+        .lines()
+        .filter(|line| line.starts_with("- `"));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 #[track_caller]

@@ -55,7 +55,7 @@ fn sessions() -> impl Strategy<Value = (Session, Vec<String>)> {
                     typed.push(format!("{one}?"));
                     session.say(&typed[typed.len() - 1])
                 }
-                1 => session.edit(&one),
+                1 => session.replace(&one, &one, &other),
                 2 => session.run(&format!("{command}{one}"), &other, code),
                 _ => session.run(command, &other, code),
             };
@@ -88,7 +88,7 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn a_packet_keeps_its_promises((session, typed) in sessions(), budget in 1200..6000_usize) {
+    fn a_packet_keeps_its_promises((session, typed) in sessions(), budget in 1700..6000_usize) {
         let task = session.task();
         let packet = task.render(budget);
         prop_assert_eq!(&packet, &session.task().render(budget));

@@ -76,6 +76,7 @@ fn turn_changes(
             began: start.time,
             ended: end.map(|end| end.time),
             files: files.iter().map(RepoPath::to_string).collect(),
+            ..TurnChanges::default()
         });
     }
     Ok(turns)

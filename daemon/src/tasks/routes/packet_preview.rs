@@ -50,7 +50,9 @@ impl PacketPreview {
         };
         let history = conversation.history(worktree.as_ref(), &request.words, facts)?;
         Ok(Self {
-            history: history.showing_accepted(settings.packet_accepted),
+            history: history
+                .showing_accepted(settings.packet_accepted)
+                .showing_tried(settings.packet_tried),
             budget: request.budget.unwrap_or(settings.packet_budget),
             warnings: conversation.warnings,
         })

@@ -53,7 +53,9 @@ pub(crate) fn restart(
         .as_ref()
         .and_then(|trace| trace.session.clone());
     let history = conversation.history(Some(worktree), &request.words, facts.clone())?;
-    let history = history.showing_accepted(worktree.settings.packet_accepted);
+    let history = history
+        .showing_accepted(worktree.settings.packet_accepted)
+        .showing_tried(worktree.settings.packet_tried);
     route.note.first_words = history.first_words();
     route.questions = questions;
     if let Some(session) = &conversation.id {

@@ -233,8 +233,7 @@ impl Conversation {
         if has_its_id {
             return has_its_file || self.trace.is_some();
         }
-        // OpenCode keeps all its sessions in one file.
-        has_its_file && attempt.known_host() != Some(Host::OpenCode)
+        has_its_file && attempt.known_host().is_none_or(trace::has_file_per_session)
     }
 
     fn is_in(&self, transcript: Option<&OsText>) -> bool {

@@ -139,13 +139,18 @@ impl<'a> Reader<'a> {
     fn assistant(&mut self, mut row: Value) {
         self.is_in_command = false;
         let content = row.pull("message").pull("content");
+        let mut is_unfinished = row.is("isApiErrorMessage");
         for block in content.as_array().into_iter().flatten() {
             if block["type"] == "tool_use" {
+                is_unfinished = true;
                 self.results
                     .begin(&mut self.out, block, row["cwd"].as_str());
             }
         }
         self.out.prose(Content::of(content).text);
+        if is_unfinished {
+            self.out.unfinished();
+        }
     }
 
     /// Some versions report each of a sub-agent's rows in its parent's transcript, and may repeat one.
@@ -205,6 +210,9 @@ impl<'a> Reader<'a> {
     fn host_text(&mut self, text: &str) {
         self.results.notified(&mut self.out, text);
         self.out.injected(text);
+        if text.starts_with("[Request interrupted by user") {
+            self.out.unfinished();
+        }
         // The host answered the command itself. One with words may also have set the agent to work.
         let is_bare = self
             .out

@@ -246,6 +246,7 @@ impl Reader {
                     attached: texts("local_images").map(String::from).collect(),
                 });
             }
+            "turn_aborted" => self.out.unfinished(),
             "Plan" => self.plan = item.pull_text("text"),
             "thread_goal_updated" => self.set_goal(item["goal"].text("objective")),
             "SubAgentActivity" if item["kind"] == "started" => {

@@ -40,6 +40,7 @@ impl Reader {
         self.out.time = info["time"].time("created");
         let by_user = std::mem::take(&mut self.user_runs_next);
         let (mut content, mut delegation, mut edited) = (Content::default(), None, HashSet::new());
+        let is_unfinished = !info["error"].is_null() || parts.iter().any(|it| it["type"] == "tool");
         for part in parts {
             match part.text("type") {
                 "text" if part.is("synthetic") || part.is("ignored") => {
@@ -81,6 +82,9 @@ impl Reader {
             _ => {
                 self.plan = is_planning.then(|| content.text.clone());
                 self.out.prose(content.text);
+                if is_unfinished {
+                    self.out.unfinished();
+                }
             }
         }
     }

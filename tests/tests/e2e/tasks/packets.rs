@@ -56,8 +56,11 @@ fn a_packet_from_a_later_turn_has_that_objective() {
     session.turn("Mend a.", "echo x >>a");
     session.turn("Mend b.", "echo x >>b");
     let packet = json!({ "packet": session.ask(&["packet"], &["--from", "2"])["markdown"] });
-    assert!(section(&packet, "Objective").contains("> Mend b."));
-    assert!(section(&packet, "Requirements").contains("[U1] (done)\n> Mend a."));
+    assert!(section(&packet, "Objective").contains("Mend b."));
+    assert!(
+        section(&packet, "Requirements")
+            .contains("> Mend a.\n\n- Its turn changed `a` (still in place).")
+    );
     assert!(!section(&packet, "Evidence").contains("`a`"));
 }
 

@@ -1,0 +1,281 @@
+//! What the agent changed after each message, and what became of that work. Steps say so, or else the calls.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use pi_refactor_protocol::Outcome;
+use regex::Regex;
+
+use super::acts::{Act, Work};
+use super::changes::{Change, is_foreign};
+use super::diffs::Pieces;
+use super::facts::{FileDiff, MOST_TURNS_DIFFED, TurnChanges};
+use super::requests::{Requests, prompt_with, start_of};
+use crate::trace::patterns::regex;
+use crate::trace::{Call, Message};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Went,
+    /// It is part of what the task starts from.
+    Stays,
+    /// It is the task's, and the restart changed no file.
+    InPlace,
+    /// No restart could tell, as with a transcript alone.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Cause {
+    /// By its number.
+    Message(u32),
+    /// The packet that opened the attempt.
+    Opening,
+    /// A message that the transcript lacks, as after a rewind.
+    Unseen,
+}
+
+pub(crate) struct Turn<'a> {
+    pub(crate) attempt: u32,
+    pub(crate) cause: Cause,
+    /// The attempt's next message.
+    pub(crate) followed_by: Option<u32>,
+    /// In the order of their first edits.
+    pub(crate) files: Vec<(FileDiff, Fate)>,
+    /// Set if it also changed files that it does not name.
+    pub(crate) unnamed: Option<Fate>,
+    /// Those that changed something.
+    pub(crate) calls: Vec<u32>,
+    /// Each call that committed, with the number of files if it says.
+    pub(crate) commits: Vec<(u32, Option<usize>)>,
+    /// The last call that came before it or in it.
+    pub(crate) position: u32,
+    /// The edits that its diffs are to be made from.
+    edits: Vec<&'a Call>,
+}
+
+impl Turn<'_> {
+    pub(crate) fn has_changes(&self) -> bool {
+        !self.files.is_empty() || self.unnamed.is_some()
+    }
+
+    /// Whether some of its work is not known to stay.
+    pub(crate) fn is_a_try(&self) -> bool {
+        let mut fates = self.files.iter().map(|(_, fate)| *fate).chain(self.unnamed);
+        fates.any(|fate| fate != Fate::Stays)
+    }
+}
+
+/// Oldest first. A turn that neither changed nor committed anything is left out.
+pub(super) fn find<'a>(work: &[Work<'a>]) -> Vec<Turn<'a>> {
+    let mut all = Vec::new();
+    for (at, own) in work.iter().enumerate() {
+        let fate = fate_of(&work[at..]);
+        let recorded = own.attempt.facts.turns.iter().zip(&own.turns);
+        let (mut turns, mut is_recorded) = (Vec::new(), vec![false; own.acts.len()]);
+        for (turn, acts) in recorded.filter(|(turn, _)| turn.gone.is_some()) {
+            is_recorded[acts.clone()].fill(true);
+            turns.push(from_steps(
+                own,
+                turn,
+                acts.start,
+                &own.acts[acts.clone()],
+                fate,
+            ));
+        }
+        let last_kept = start_of(&own.attempt).map_or(0, |(_, call)| call);
+        let unrecorded: Vec<&Act> = own
+            .acts
+            .iter()
+            .zip(is_recorded)
+            .filter(|(_, is_recorded)| !is_recorded)
+            .map(|(act, _)| act)
+            .collect();
+        let group = |act: &Act| {
+            (
+                cause_of(own.attempt.users, act.call.number),
+                act.call.number <= last_kept,
+            )
+        };
+        for acts in unrecorded.chunk_by(|one, other| group(one) == group(other)) {
+            let is_kept = acts[0].call.number <= last_kept;
+            turns.push(from_calls(
+                own,
+                acts,
+                if is_kept { Fate::Stays } else { fate },
+            ));
+        }
+        turns.retain(|turn| turn.has_changes() || !turn.commits.is_empty());
+        turns.sort_by_key(|turn| turn.position);
+        add_diffs(own, &mut turns);
+        all.extend(turns);
+    }
+    all
+}
+
+/// The place of the message with which the work began, if any turn of the task changed a file.
+pub(super) fn beginning(turns: &[Turn], requests: &Requests) -> Option<usize> {
+    let place = |turn: &Turn| match turn.cause {
+        Cause::Message(number) => requests.messages.iter().position(|it| it.number == number),
+        _ => None,
+    };
+    let mut places = turns
+        .iter()
+        .filter(|turn| turn.has_changes())
+        .filter_map(place);
+    Some(requests.prompt_before(places.find(|&at| at >= requests.first)?))
+}
+
+/// Of the first attempt's work within its task. The others came after it.
+fn fate_of(attempts: &[Work]) -> Fate {
+    let facts = attempts[0].attempt.facts;
+    match attempts.get(1) {
+        _ if facts.base.is_none() && facts.files.is_none() => Fate::Unknown,
+        _ if !facts.keeps_files => Fate::Went,
+        None => Fate::InPlace,
+        Some(next) if next.attempt.facts.kept.is_some() => Fate::Stays,
+        Some(_) => fate_of(&attempts[1..]),
+    }
+}
+
+fn cause_of(users: &[Message], call: u32) -> Cause {
+    let before = &users[..users.partition_point(|it| it.after_call < call)];
+    before
+        .last()
+        .map_or(Cause::Opening, |it| Cause::Message(it.number))
+}
+
+/// The user's own commands are no try, and nor is what git puts in place.
+fn agents_change<'w, 'a>(act: &'w Act<'a>) -> Option<&'w Change<'a>> {
+    act.change
+        .as_ref()
+        .filter(|it| !it.is_gits && !act.call.is_the_users())
+}
+
+fn bare<'a>(work: &Work, cause: Cause, position: u32) -> Turn<'a> {
+    let follows = |it: &&Message| match cause {
+        Cause::Message(number) => it.number > number && it.after_call >= position,
+        Cause::Opening => it.after_call >= position,
+        Cause::Unseen => false,
+    };
+    let users = work.attempt.users;
+    let later = &users[users.partition_point(|it| it.after_call < position)..];
+    Turn {
+        attempt: work.attempt.number,
+        cause,
+        followed_by: later.iter().find(follows).map(|it| it.number),
+        files: Vec::new(),
+        unnamed: None,
+        calls: Vec::new(),
+        commits: Vec::new(),
+        position,
+        edits: Vec::new(),
+    }
+}
+
+/// `acts` are the calls in its time, and `start` is their place.
+fn from_steps<'a>(
+    work: &Work<'a>,
+    recorded: &TurnChanges,
+    start: usize,
+    acts: &[Act],
+    fate: Fate,
+) -> Turn<'a> {
+    let users = work.attempt.users;
+    let changing = acts.iter().filter(|act| agents_change(act).is_some());
+    let calls: Vec<u32> = changing.map(|act| act.call.number).collect();
+    let prompt = || prompt_with(users, recorded.words.as_deref(), recorded.began);
+    let cause = match calls.first() {
+        // Some hosts keep the calls of a rewound turn, and drop its message.
+        Some(&call) if !recorded.was_undone || prompt().is_some() => cause_of(users, call),
+        _ => prompt().map_or(Cause::Unseen, |it| Cause::Message(it.number)),
+    };
+    let before = work.acts[..start].last().map_or(0, |act| act.call.number);
+    let mut turn = bare(work, cause, calls.last().copied().unwrap_or(before));
+    let gone = recorded.gone.as_deref().unwrap_or_default();
+    let fate = if recorded.was_undone {
+        Fate::Went
+    } else {
+        fate
+    };
+    let staying = recorded
+        .files
+        .iter()
+        .filter(|path| gone.binary_search_by(|it| it.path.cmp(path)).is_err());
+    turn.files
+        .extend(gone.iter().map(|diff| (diff.clone(), fate)));
+    turn.files
+        .extend(staying.map(|path| (FileDiff::named(path), Fate::Stays)));
+    Turn { calls, ..turn }
+}
+
+fn from_calls<'a>(work: &Work<'a>, acts: &[&Act<'a>], fate: Fate) -> Turn<'a> {
+    let (facts, last) = (work.attempt.facts, acts[acts.len() - 1].call.number);
+    let fate = if facts.late_base && fate == Fate::Went {
+        Fate::Unknown
+    } else {
+        fate
+    };
+    let fate_at = |path: &str| match fate {
+        Fate::Went if facts.remaining.iter().any(|it| it.path == path) => Fate::Stays,
+        Fate::Went if is_foreign(path) => Fate::Unknown,
+        fate => fate,
+    };
+    let mut turn = bare(work, cause_of(work.attempt.users, last), last);
+    let mut named = HashSet::new();
+    for act in acts {
+        if fate == Fate::Unknown {
+            turn.commits.extend(commit(act));
+        }
+        let Some(change) = agents_change(act) else {
+            continue;
+        };
+        let new = change.paths.iter().filter(|path| named.insert(*path));
+        turn.files
+            .extend(new.map(|path| (FileDiff::named(path), fate_at(path))));
+        turn.unnamed = turn.unnamed.or(change.has_unnamed.then_some(fate));
+        turn.calls.extend(change.call.map(|call| call.number));
+        turn.edits
+            .extend(change.call.filter(|call| call.outcome == Outcome::Ok));
+    }
+    turn
+}
+
+fn add_diffs(work: &Work, turns: &mut [Turn]) {
+    // Git lists no ignored file, and those are private.
+    let listed = work.attempt.facts.files.as_ref();
+    let is_public = |path: &str| listed.is_none_or(|files| files.iter().any(|it| it.path == path));
+    let mut pieces = Pieces::default();
+    let oldest = turns.len().saturating_sub(MOST_TURNS_DIFFED);
+    for turn in turns[oldest..]
+        .iter_mut()
+        .filter(|turn| !turn.edits.is_empty())
+    {
+        let rewrites = turn.edits.iter().flat_map(|call| call.rewrites());
+        rewrites
+            .filter(|it| is_public(it.path))
+            .for_each(|it| pieces.apply(it));
+        for (diff, _) in &mut turn.files {
+            *diff = pieces.take(&diff.path);
+        }
+    }
+}
+
+fn commit(act: &Act) -> Option<(u32, Option<usize>)> {
+    static COMMITTED: LazyLock<Regex> = LazyLock::new(|| {
+        regex(r"(?m)^\[[^\]\n]+ [0-9a-f]{7,}\] .*(?:\n Date: .*)?(?:\n ([0-9]+) files? changed)?")
+    });
+    let (call, command) = (act.call, act.command.as_ref().filter(|it| it.uses("git"))?);
+    let mut steps = (0..command.steps.len())
+        .filter(|&at| command.steps[at].subcommand() == "commit")
+        .peekable();
+    steps.peek()?;
+    let sizes = COMMITTED
+        .captures_iter(&call.output)
+        .map(|found| found.get(1)?.as_str().parse::<usize>().ok());
+    match sizes.collect::<Vec<_>>() {
+        sizes if !sizes.is_empty() => Some((call.number, sizes.into_iter().sum())),
+        _ => (call.outcome == Outcome::Ok && steps.any(|at| command.decides_exit(at)))
+            .then_some((call.number, None)),
+    }
+}
