@@ -7,8 +7,8 @@ use pi_refactor_protocol::{
 };
 use serde::Serialize;
 
+use super::running::RunningRace;
 use super::standing::{Outcome, Standing};
-use super::track::Track;
 use super::{DECIDES_NOTHING, Report};
 use crate::connection::Spinner;
 use crate::context::Context;
@@ -64,16 +64,16 @@ pub(super) fn pick(standings: &[Standing]) -> Option<usize> {
 }
 
 /// If the move fails, the race still has its standings, so that is a warning.
-pub(super) fn adopt(track: &Track, racer: usize, report: &mut Report) {
+pub(super) fn adopt(race: &RunningRace, racer: usize, report: &mut Report) {
     let winner = &report.racers[racer];
     let request = AdoptRacer {
-        cwd: track.race.worktree.clone(),
-        race: track.race.race.clone(),
+        cwd: race.begun.worktree.clone(),
+        race: race.begun.race.clone(),
         racer,
         session: winner.session.clone(),
         host: winner.host,
     };
-    let moved = match track
+    let moved = match race
         .context
         .connect()
         .and_then(|mut daemon| daemon.change(&request))
@@ -97,16 +97,16 @@ pub(super) fn adopt(track: &Track, racer: usize, report: &mut Report) {
     report.adoption = Some(Adoption {
         name: winner.name.clone(),
         moved,
-        check_failure: check_again(track, &report.check),
+        check_failure: check_again(race, &report.check),
         resume,
     });
 }
 
 /// A pass in a copy is not yet a pass: a copied environment may have run the first worktree's code.
-fn check_again(track: &Track, check: &str) -> Option<String> {
-    let _interrupt = track.stop.listen();
+fn check_again(race: &RunningRace, check: &str) -> Option<String> {
+    let _interrupt = race.stop.listen();
     let _spinner = Spinner::start("Running the check in your worktree");
-    match track.run(shell(check, &track.race.worktree.to_path()), "", None) {
+    match race.run(shell(check, &race.begun.worktree.to_path()), "", None) {
         Ok(ran) if ran.has_passed() => None,
         Ok(ran) => Some(format!("It {}", ran.how_it_ended())),
         Err(error) => Some(cannot_run(error).message),

@@ -6,12 +6,12 @@ mod board;
 mod copies;
 mod entrant;
 mod finish;
-mod heat;
 mod redirect;
+mod runner;
+mod running;
 mod standing;
 mod table;
 mod terms;
-mod track;
 
 use std::process::ExitCode;
 
@@ -21,10 +21,10 @@ use serde::Serialize;
 use self::board::Board;
 use self::copies::Copies;
 use self::finish::Adoption;
-use self::heat::Heat;
+use self::runner::RacerRunner;
+use self::running::RunningRace;
 use self::standing::Standing;
 use self::terms::Terms;
-use self::track::Track;
 use crate::args::RaceArgs;
 use crate::context::Context;
 use crate::supervised::Ran;
@@ -55,9 +55,9 @@ pub(crate) fn race(context: &Context, args: RaceArgs) -> Result<ExitCode, Error>
     let terms = Terms::settle(context, &mut daemon, args)?;
     let names = terms.entrants.iter().map(|entrant| entrant.name.clone());
     let seats = names.chain([UNTOUCHED.into()]).collect();
-    let track = Track::open(context, terms.restart.clone(), seats, terms.timeout)?;
+    let race = RunningRace::open(context, terms.restart.clone(), seats, terms.timeout)?;
 
-    let outcome = run(&track, &terms);
+    let outcome = run(&race, &terms);
     let mut failures = Vec::new();
     if let Ok(report) = &outcome
         && report.winner.is_none()
@@ -70,41 +70,41 @@ pub(crate) fn race(context: &Context, args: RaceArgs) -> Result<ExitCode, Error>
                 .filter_map(|it| it.failure(&report.check)),
         );
     }
-    let warnings = track.close(failures);
+    let warnings = race.close(failures);
     let mut report = outcome.inspect_err(|_| context.warn(&warnings))?;
     report.warnings.extend(warnings);
     finish::conclude(context, &report)
 }
 
-fn run(track: &Track, terms: &Terms) -> Result<Report, Error> {
-    let context = track.context;
-    let copies = Copies::choose(&track.race, terms.copy_limit);
-    terms.agree(context, &track.race, &copies)?;
+fn run(race: &RunningRace, terms: &Terms) -> Result<Report, Error> {
+    let context = race.context;
+    let copies = Copies::choose(&race.begun, terms.copy_limit);
+    terms.agree(context, &race.begun, &copies)?;
 
-    let heat = Heat {
-        track,
+    let runner = RacerRunner {
+        race,
         copies: &copies,
         setup: terms.setup.as_deref(),
         check: &terms.check,
     };
-    let interrupt = track.stop.listen();
+    let interrupt = race.stop.listen();
     let board = Board::new(context.json);
-    let untouched = heat.check_untouched(terms.entrants.len(), &board.line(UNTOUCHED))?;
+    let untouched = runner.check_untouched(terms.entrants.len(), &board.line(UNTOUCHED))?;
     drop(board);
     if !context.json {
         tell_of(&untouched);
     }
-    let mut racers = heat.run_all(&terms.entrants, terms.jobs, &Board::new(context.json));
+    let mut racers = runner.run_all(&terms.entrants, terms.jobs, &Board::new(context.json));
     drop(interrupt);
 
     let mut report = Report {
         check: terms.check.clone(),
         check_decides: !untouched.has_passed(),
-        interrupted: track.stop.is_set(),
+        interrupted: race.stop.is_set(),
         ..Report::default()
     };
     if context.json {
-        report.warnings = terms.warnings(&track.race);
+        report.warnings = terms.warnings(&race.begun);
     } else {
         output::print_styled(&table::standings(&racers))?;
     }
@@ -119,7 +119,7 @@ fn run(track: &Track, terms: &Terms) -> Result<Report, Error> {
         (false, false) => None,
     };
     if let Some(racer) = chosen {
-        finish::adopt(track, racer, &mut report);
+        finish::adopt(race, racer, &mut report);
     }
     Ok(report)
 }

@@ -16,9 +16,9 @@ use crate::context::Context;
 use crate::hosts::start_afresh_in;
 use crate::supervised::{self, Ran, Stop, Streams};
 
-pub(super) struct Track<'a> {
+pub(super) struct RunningRace<'a> {
     pub(super) context: &'a Context,
-    pub(super) race: RaceBegun,
+    pub(super) begun: RaceBegun,
     pub(super) stop: Stop,
     pub(super) spellings: Spellings,
     timeout: Duration,
@@ -26,7 +26,7 @@ pub(super) struct Track<'a> {
     _lease: File,
 }
 
-impl<'a> Track<'a> {
+impl<'a> RunningRace<'a> {
     pub(super) fn open(
         context: &'a Context,
         restart: Restart,
@@ -45,14 +45,14 @@ impl<'a> Track<'a> {
             folder: folder.clone().into(),
             racers,
         };
-        let race = context
+        let begun = context
             .call(&request)
             .inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
 
         Ok(Self {
             context,
-            spellings: Spellings::of(&race.worktree.to_path()),
-            race,
+            spellings: Spellings::of(&begun.worktree.to_path()),
+            begun,
             stop: Stop::default(),
             timeout,
             folder,
@@ -61,7 +61,7 @@ impl<'a> Track<'a> {
     }
 
     pub(super) fn advance(&self, racer: usize, step: RacerStep) -> Result<RacerState, Error> {
-        let (cwd, race) = (self.race.worktree.clone(), self.race.race.clone());
+        let (cwd, race) = (self.begun.worktree.clone(), self.begun.race.clone());
         self.context.call(&AdvanceRacer {
             cwd,
             race,
@@ -72,7 +72,7 @@ impl<'a> Track<'a> {
 
     /// Gives warnings. If this fails or is never called, the next command does it.
     pub(super) fn close(self, failures: Vec<RacerFailure>) -> Vec<String> {
-        let (cwd, race) = (self.race.worktree, self.race.race);
+        let (cwd, race) = (self.begun.worktree, self.begun.race);
         match self.context.call(&EndRace {
             cwd,
             race,
@@ -98,7 +98,7 @@ impl<'a> Track<'a> {
         let folder = command.get_current_dir().expect("it is for a worktree");
         let folder = folder.to_owned();
         start_afresh_in(&mut command, &folder);
-        if folder != self.race.worktree.to_path() {
+        if folder != self.begun.worktree.to_path() {
             self.spellings.redirect_environment(&mut command, &folder);
         }
         let stdin = tempfile::NamedTempFile::new_in(self.folder.join(RACE_INPUTS))?;

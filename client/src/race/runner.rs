@@ -11,26 +11,26 @@ use super::board::{Board, Line};
 use super::copies::Copies;
 use super::entrant::Entrant;
 use super::redirect::redirect;
+use super::running::RunningRace;
 use super::standing::{Outcome, Standing, changed_lines};
-use super::track::Track;
 use crate::hosts::{Account, Job};
 use crate::script::shell;
 use crate::supervised::{Ending, Ran, cannot_run};
 
-pub(super) struct Heat<'a> {
-    pub(super) track: &'a Track<'a>,
+pub(super) struct RacerRunner<'a> {
+    pub(super) race: &'a RunningRace<'a>,
     pub(super) copies: &'a Copies,
     pub(super) setup: Option<&'a str>,
     pub(super) check: &'a str,
 }
 
-impl Heat<'_> {
+impl RacerRunner<'_> {
     /// Runs the check in a copy that no racer has touched. It also tries the setup before anything is spent.
     pub(super) fn check_untouched(&self, seat: usize, line: &Line) -> Result<Ran, Error> {
         let worktree = self.prepare(seat, line)?;
         line.show("running the check");
         let ran = self.run_script(self.check, &worktree)?;
-        self.track.advance(seat, RacerStep::Retire)?;
+        self.race.advance(seat, RacerStep::Retire)?;
         Ok(ran)
     }
 
@@ -92,13 +92,13 @@ impl Heat<'_> {
         standing: &mut Standing,
     ) -> Result<(), Error> {
         let worktree = self.prepare(racer, line)?;
-        self.track.advance(racer, RacerStep::Start)?;
+        self.race.advance(racer, RacerStep::Start)?;
         line.show("working");
         let began = Instant::now();
         let (ran, account) = self.run_agent(entrant, &worktree).map_err(cannot_run)?;
         standing.seconds = began.elapsed().as_secs_f64();
         standing.take_account(&account);
-        standing.take_state(self.track.advance(racer, RacerStep::Stop)?);
+        standing.take_state(self.race.advance(racer, RacerStep::Stop)?);
 
         match (&ran.ending, &account.error) {
             (Ending::Stopped, _) => return Err(interrupted()),
@@ -116,17 +116,13 @@ impl Heat<'_> {
     }
 
     fn prepare(&self, seat: usize, line: &Line) -> Result<PathBuf, Error> {
-        if self.track.stop.is_set() {
+        if self.race.stop.is_set() {
             return Err(interrupted());
         }
         line.show("making its worktree");
-        let worktree = self
-            .track
-            .advance(seat, RacerStep::Seat)?
-            .worktree
-            .to_path();
+        let worktree = self.race.advance(seat, RacerStep::Seat)?.worktree.to_path();
         self.copies
-            .make(&worktree, &self.track.stop)
+            .make(&worktree, &self.race.stop)
             .map_err(|error| {
                 let hint = "Free some space, or name fewer files in .worktreeinclude.";
                 Code::Io.failed(format!("Cannot copy {error}."), hint)
@@ -145,7 +141,7 @@ impl Heat<'_> {
     }
 
     fn run_agent(&self, entrant: &Entrant, worktree: &Path) -> io::Result<(Ran, Account)> {
-        let reports = self.track.scratch()?;
+        let reports = self.race.scratch()?;
         let events = reports.path().join("events.jsonl");
         let check = self.in_copy(self.check, worktree);
         let job = Job {
@@ -154,10 +150,10 @@ impl Heat<'_> {
             check: Some(&check),
             reports: reports.path(),
         };
-        let packet = self.in_copy(&self.track.race.packet, worktree);
+        let packet = self.in_copy(&self.race.begun.packet, worktree);
         let prompt = format!("{}\n\n{}", packet.trim_end(), briefing(&check));
         let has_events = entrant.host().is_some();
-        let ran = self.track.run(
+        let ran = self.race.run(
             entrant.command(&job),
             &prompt,
             has_events.then_some(&events),
@@ -179,18 +175,18 @@ impl Heat<'_> {
         standing.outcome = Outcome::Failed;
         standing.detail = Some(format!("The check {}", ran.how_it_ended()));
         // The copy will be gone when the next attempt reads this.
-        let first = self.track.race.worktree.to_path();
+        let first = self.race.begun.worktree.to_path();
         standing.check_output = Some(redirect(&ran.output, worktree, &first));
         Ok(())
     }
 
     fn retire(&self, racer: usize, standing: &mut Standing) -> Result<(), Error> {
-        standing.take_state(self.track.advance(racer, RacerStep::Retire)?);
+        standing.take_state(self.race.advance(racer, RacerStep::Retire)?);
         let Some(id) = standing.backup.clone() else {
             return Ok(());
         };
-        let diff = self.track.context.call(&DiffBackups {
-            cwd: self.track.race.worktree.clone(),
+        let diff = self.race.context.call(&DiffBackups {
+            cwd: self.race.begun.worktree.clone(),
             id,
             text: Some(DiffText::Patch),
             ..DiffBackups::default()
@@ -202,7 +198,7 @@ impl Heat<'_> {
 
     fn run_script(&self, script: &str, worktree: &Path) -> Result<Ran, Error> {
         let command = shell(&self.in_copy(script, worktree), worktree);
-        match self.track.run(command, "", None).map_err(cannot_run)? {
+        match self.race.run(command, "", None).map_err(cannot_run)? {
             Ran {
                 ending: Ending::Stopped,
                 ..
@@ -212,7 +208,7 @@ impl Heat<'_> {
     }
 
     fn in_copy(&self, text: &str, worktree: &Path) -> String {
-        self.track.spellings.redirect(text, worktree)
+        self.race.spellings.redirect(text, worktree)
     }
 }
 
