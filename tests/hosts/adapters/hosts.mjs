@@ -121,6 +121,12 @@ export const opencode = {
       sandbox.env[`OPENCODE_DISABLE_${feature}`] = "1";
     }
     sandbox.env.npm_config_offline = "true";
+    // It never runs long enough for its best compiler to pay.
+    sandbox.env.BUN_JSC_useFTLJIT = "0";
+    // Else each start tries to install this package.
+    const packages = { "": { dependencies: { "@opencode-ai/plugin": "*" } } };
+    sandbox.write(path.join(sandbox.home, ".config/opencode/package-lock.json"), { packages });
+    fs.mkdirSync(path.join(sandbox.home, ".config/opencode/node_modules"));
     const limit = { context: 900_000, output: 1000 };
     const options = { baseURL: `${url}/v1`, apiKey: "dummy" };
     sandbox.write(path.join(sandbox.home, ".config/opencode/opencode.json"), {
@@ -234,6 +240,7 @@ export const copilot = {
       COPILOT_PROVIDER_MAX_PROMPT_TOKENS: "900000",
       COPILOT_MODEL: "m",
     });
+    sandbox.shareCache(path.join(sandbox.home, ".cache/copilot/pkg"));
     sandbox.write(path.join(sandbox.home, ".copilot/config.json"), { trustedFolders: [sandbox.repo] });
   },
   /** It writes its transcript a moment late, and a scripted model is quicker than that. */

@@ -1,7 +1,6 @@
 /** Real pi with the extension, in a sandbox, against the scripted model. */
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { ScriptedModel } from "../support/model.mjs";
@@ -44,7 +43,7 @@ export async function setUp(t, { format = "openai", settings, daemon = true, ...
     ...settings,
   });
   Object.assign(box.env, { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" });
-  shareCompiledCode(box);
+  box.shareCache(path.join(box.env.TMPDIR, "jiti"));
   if (!daemon) box.env.PI_REFACTOR_BIN = path.join(box.root, "no-such-binary");
 
   const extensions = ["-e", projectRoot, "-e", helperExtension];
@@ -62,15 +61,6 @@ export async function setUp(t, { format = "openai", settings, daemon = true, ...
       return terminal;
     },
   };
-}
-
-/** Compiling pi and the extension is most of a start-up. Both caches check the source that they were made from. */
-function shareCompiledCode(box) {
-  for (const name of ["jiti", "node-compile-cache"]) {
-    const cache = path.join(hostsBin, "../.cache", name);
-    fs.mkdirSync(cache, { recursive: true });
-    fs.symlinkSync(cache, path.join(box.env.TMPDIR, name));
-  }
 }
 
 class Rpc {

@@ -29,6 +29,7 @@ export class Sandbox {
     };
     t.after(() => this.#close());
     for (const folder of [this.repo, this.env.TMPDIR]) fs.mkdirSync(folder);
+    this.shareCache(path.join(this.env.TMPDIR, "node-compile-cache"));
     this.write(path.join(this.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.invalid\n");
     for (const [name, content] of Object.entries(files)) this.write(name, content);
     if (repository) {
@@ -36,6 +37,13 @@ export class Sandbox {
       this.git("add", ".");
       this.git("commit", "--allow-empty", "--message=Begin");
     }
+  }
+
+  /** Has all sandboxes share a host's compiled or unpacked code, which is most of its first start. */
+  shareCache(folder) {
+    const shared = path.join(hostsBin, "../.cache", path.basename(folder));
+    for (const needed of [shared, path.dirname(folder)]) fs.mkdirSync(needed, { recursive: true });
+    fs.symlinkSync(shared, folder);
   }
 
   /** A relative name starts at the repository. An object is written as JSON. */
