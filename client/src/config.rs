@@ -177,6 +177,7 @@ mod tests {
     #[test]
     fn the_documented_file_holds_the_defaults() {
         let page = include_str!("../../docs/config.md");
+        let (_, page) = page.split_once("## Every setting").unwrap();
         let documented: Config =
             toml::from_str(page.split("```").nth(1).unwrap().trim_start_matches("toml")).unwrap();
         assert_eq!(documented.settings(), Settings::default());
