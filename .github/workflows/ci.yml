@@ -10,27 +10,12 @@ permissions:
 
 jobs:
   ci:
-    runs-on: ubuntu-latest
-    timeout-minutes: 60
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          persist-credentials: false
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
-      - run: rustup toolchain install stable --profile minimal --component clippy,rustfmt && rustup default stable
-      - run: .ci/run
-      - uses: actions/upload-artifact@v4
-        with:
-          name: release
-          path: dist/
-
-  test:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest]
+        include:
+          - { os: ubuntu-latest, script: .ci/run }
+          - { os: macos-latest, script: scripts/test }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -40,8 +25,31 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
-      - run: rustup toolchain install stable --profile minimal && rustup default stable
+          cache: npm
+          cache-dependency-path: "**/package-lock.json"
+      - run: rustup toolchain install stable --profile minimal --component clippy,rustfmt && rustup default stable
+      - uses: Swatinem/rust-cache@v2
       # Ubuntu keeps mount namespaces from ordinary users, and the tests of file systems need one.
       - if: runner.os == 'Linux'
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: scripts/test
+      - run: ${{ matrix.script }}
+
+  release:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: rustup toolchain install stable --profile minimal && rustup default stable
+      - uses: Swatinem/rust-cache@v2
+      - run: scripts/setup
+      - run: scripts/release | xargs scripts/try-release
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release
+          path: dist/

@@ -1,6 +1,6 @@
 //! Times the hook at a turn's end, which looks for drift, as a transcript grows to 40 MB. See docs/packet.md.
 //!
-//! Usage: `cargo build --release && PI_REFACTOR_BIN=target/release/pi-refactor cargo bench --bench notices`
+//! Usage: `cargo build --profile dist && PI_REFACTOR_BIN=target/dist/pi-refactor cargo bench --bench notices`
 
 use std::fs::{self, File};
 use std::io::Write;

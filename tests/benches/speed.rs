@@ -1,6 +1,6 @@
 //! Times restarts and checkpoints beside the plain git commands that other tools use. See docs/performance.md.
 //!
-//! Usage: `cargo build --release && PI_REFACTOR_BIN=target/release/pi-refactor cargo bench --bench speed [-- FILES…]`
+//! Usage: `cargo build --profile dist && PI_REFACTOR_BIN=target/dist/pi-refactor cargo bench --bench speed [-- FILES…]`
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,7 +1,7 @@
 //! Times a restart after many turns, each with an edit by hand before it, beside a restart of the same changes in a
 //! session with no turns. See docs/performance.md.
 //!
-//! Usage: `cargo build --release && PI_REFACTOR_BIN=target/release/pi-refactor cargo bench --bench turns`
+//! Usage: `cargo build --profile dist && PI_REFACTOR_BIN=target/dist/pi-refactor cargo bench --bench turns`
 
 use std::fs;
 use std::io::Write;

@@ -14,7 +14,7 @@ export function binaryMissing(): RefactorError {
   return new RefactorError(
     "binary_missing",
     `The pi-refactor binary was not found (tried \`${binaryPath()}\`).`,
-    "Run `cargo install --locked --path client` in a checkout of pi-refactor, or unpack a release archive. " +
+    "Run `cargo install --locked --profile dist --path client` in a checkout of pi-refactor, or unpack a release archive. " +
       "Put the binary on PATH, or name it in PI_REFACTOR_BIN.",
   );
 }

@@ -1,6 +1,6 @@
 //! Times a packet beside a bare serde_json parse of the same transcript. The method is in docs/packet.md.
 //!
-//! `cargo bench --bench packet [-- HOST]`. Exits with 1 if a target is missed.
+//! `cargo bench --profile dist --bench packet [-- HOST]`. Exits with 1 if a target is missed.
 
 mod bookkeeping;
 mod sessions;
