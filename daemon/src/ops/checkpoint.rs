@@ -1,6 +1,6 @@
 //! Takes a snapshot as a turn opens or ends, or when asked.
 
-use pi_refactor_protocol::{Checkpoint, Checkpointed};
+use pi_refactor_protocol::{Checkpoint, Checkpointed, Moment};
 
 use super::Job;
 use crate::error::Result;
@@ -10,7 +10,10 @@ impl Job<'_> {
     pub(super) fn checkpoint(self, request: Checkpoint) -> Result<Checkpointed> {
         let mut worktree = self.enter_at(self.git_at_rest(&request.cwd)?)?;
         let (attempt, number, drift) = tasks::checkpoint(&mut worktree, &request)?;
-        self.service.growth.tidy_if_due(&worktree, &attempt);
+        let ends_turn = request.moment == Moment::TurnEnd;
+        self.service
+            .growth
+            .tidy_if_due(&worktree, &attempt, ends_turn);
         Ok(Checkpointed {
             number,
             session: attempt.id,

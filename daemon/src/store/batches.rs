@@ -20,6 +20,10 @@ const PACK_BYTES: u64 = 16 << 20;
 const SMALL_PACK_BYTES: u64 = 2 << 20;
 const SMALL_PACKS_AT_MOST: usize = 16;
 
+/// The same between collections. Each request looks into every pack.
+const RECENT_PACK_BYTES: u64 = 256 << 10;
+const RECENT_PACKS_AT_MOST: usize = 4;
+
 const LARGE_OVER: u64 = 512 << 10;
 
 /// Git holds several versions in memory to compare them.
@@ -131,6 +135,22 @@ impl PackPlanner<'_> {
         let ids = pack.objects.keys().copied();
         ids.filter(|id| self.live.contains(id)).collect()
     }
+}
+
+/// The small loose objects, needed or not, and those of the smallest packs once there are several.
+pub(super) fn recent(store: &Store, inventory: &Inventory) -> Result<Vec<Batch>> {
+    let mut packs: Vec<_> = inventory.packs.iter().collect();
+    packs.retain(|pack| pack.bytes < RECENT_PACK_BYTES);
+    if packs.len() < RECENT_PACKS_AT_MOST {
+        packs.clear();
+    }
+    let packed = packs.iter().flat_map(|pack| pack.objects.keys());
+    let mut small = Vec::new();
+    for id in inventory.loose.keys().chain(packed) {
+        small.push((store.raw_size(*id)?, *id));
+    }
+    small.retain(|(raw_bytes, _)| *raw_bytes <= LARGE_OVER);
+    Ok(by_size(small))
 }
 
 /// Versions of one file are of about one size.

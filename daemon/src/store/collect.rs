@@ -10,7 +10,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use git2::{ObjectType, Oid, Repository};
 
-use super::batches::{Batch, PackPlanner};
+use super::batches::{self, Batch, PackPlanner};
 use super::inventory::Inventory;
 use super::{Held, Shelf, Store, damaged};
 use crate::caller::Caller;
@@ -253,6 +253,22 @@ impl<'a> Collector<'a> {
         self.store.stamp("packed", self.began)
     }
 
+    /// Packs what the latest checkpoints wrote, as each loose object takes a whole block. It deletes no object, so it
+    /// need not follow the names.
+    pub(crate) fn pack_recent(self) -> Result<()> {
+        let doomed = self.all_files();
+        let mut round = Round {
+            live: Reached(doomed.iter().flat_map(|it| it.objects.clone()).collect()),
+            packed: HashSet::new(),
+            fresh: Vec::new(),
+            doomed,
+        };
+        for batch in batches::recent(&self.store, &self.inventory)? {
+            self.pack(&batch, &mut round)?;
+        }
+        self.delete_in_turns(&mut round, |_| Ok(()))
+    }
+
     fn all_files(&self) -> Vec<Doomed> {
         let packs = self.inventory.packs.iter().map(|pack| Doomed {
             files: vec![pack.index.clone(), pack.index.with_extension("pack")],
@@ -282,8 +298,17 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// Deletes in short turns. Between them names may be written, and may lead to what was waste until then.
     fn sweep(&mut self, round: &mut Round) -> Result<()> {
+        // Between turns names may be written, and may lead to what was waste until then.
+        self.delete_in_turns(round, |live| self.reach_all_names(live))?;
+        self.store.close_packs()
+    }
+
+    fn delete_in_turns(
+        &self,
+        round: &mut Round,
+        before_each: impl Fn(&mut Reached) -> Result<()>,
+    ) -> Result<()> {
         let (ready, waiting): (Vec<_>, Vec<_>) = std::mem::take(&mut round.doomed)
             .into_iter()
             .partition(|doomed| round.can_spare(doomed));
@@ -291,7 +316,7 @@ impl<'a> Collector<'a> {
         let mut ready = ready.into_iter().peekable();
         while ready.peek().is_some() {
             let _alone = self.alone()?;
-            self.reach_all_names(&mut round.live)?;
+            before_each(&mut round.live)?;
             let began = Instant::now();
             while let Some(doomed) = ready.next_if(|_| began.elapsed() < TURN) {
                 if round.can_spare(&doomed) {
@@ -299,7 +324,7 @@ impl<'a> Collector<'a> {
                 }
             }
         }
-        self.store.close_packs()
+        Ok(())
     }
 }
 

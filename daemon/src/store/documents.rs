@@ -86,7 +86,9 @@ impl Store {
         let record = tree
             .get_name(RECORD)
             .ok_or_else(|| damaged(&self.folder, &format!("{id} has no record")))?;
-        self.read_json(BlobId(record.id()))
+        let document = self.read_json(BlobId(record.id()))?;
+        self.whole.borrow_mut().insert(id);
+        Ok(document)
     }
 
     pub(crate) fn write_json(&self, value: &impl Serialize) -> Result<BlobId> {
@@ -100,7 +102,10 @@ impl Store {
                 &format!("record {} cannot be read ({error})", id.0),
             )
         };
-        serde_json::from_slice(&self.read_blob(id)?).map_err(unreadable)
+        let value = serde_json::from_slice(&self.read_blob(id)?).map_err(unreadable)?;
+        // A name led here, or this request wrote it. So to save it again takes neither a read nor another sync.
+        self.whole.borrow_mut().insert(id.0);
+        Ok(value)
     }
 
     /// Once this returns, the document and all that it holds outlast a power cut.

@@ -20,7 +20,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
 
-use git2::{ConfigLevel, Oid, Repository, RepositoryInitOptions};
+use git2::{ConfigLevel, ObjectType, Oid, Repository, RepositoryInitOptions};
 
 pub(crate) use collect::{Collector, Reached};
 pub(crate) use documents::{Document, DocumentId, Held, Shelf};
@@ -35,6 +35,13 @@ use crate::system;
 pub(crate) const FOLDER: &str = "pi-refactor";
 const FORMAT: u32 = 1;
 
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Added {
+    /// Of all the objects, raw.
+    pub(crate) bytes: u64,
+    pub(crate) documents: u64,
+}
+
 pub(crate) struct Store {
     /// `<git common dir>/pi-refactor`.
     pub(crate) folder: PathBuf,
@@ -46,7 +53,7 @@ pub(crate) struct Store {
     named: RefCell<HashSet<Oid>>,
     packs_print: OnceCell<u64>,
     unsynced: RefCell<BTreeSet<PathBuf>>,
-    added: Cell<u64>,
+    added: Cell<Added>,
     /// Shared among requests. Whoever deletes objects holds it alone.
     lock: File,
 }
@@ -100,9 +107,16 @@ impl Store {
             .sum()
     }
 
-    /// The raw bytes of the objects written since it was opened.
-    pub(crate) fn bytes_added(&self) -> u64 {
+    /// What was written since it was opened.
+    pub(crate) fn added(&self) -> Added {
         self.added.get()
+    }
+
+    fn note_added(&self, kind: ObjectType, size: u64) {
+        self.added.update(|added| Added {
+            bytes: added.bytes + size,
+            documents: added.documents + u64::from(kind == ObjectType::Tree),
+        });
     }
 
     fn git(&self) -> Result<BareRepository> {

@@ -73,7 +73,7 @@ impl Store {
             return Ok(None);
         }
         let id = writer.finalize().map_err(|error| self.failure(&error))?;
-        self.added.set(self.added.get() + size);
+        self.note_added(ObjectType::Blob, size);
         // libgit2 keeps an object that is there already, whole or not.
         Ok(self.holds(BlobId(id))?.then_some(BlobId(id)))
     }
@@ -136,7 +136,7 @@ impl Store {
             fail_point("write-object")?;
             self.write_loose(id, kind, bytes)
                 .attempted("write in", &self.folder)?;
-            self.added.set(self.added.get() + bytes.len() as u64);
+            self.note_added(kind, bytes.len() as u64);
             self.note_whole(id);
         }
         Ok(id)

@@ -14,7 +14,7 @@ pub(super) use self::sessions::Expiry;
 use crate::Settings;
 use crate::error::{Code, Result};
 use crate::git::Git;
-use crate::store::{Collector, Store};
+use crate::store::{Added, Collector, Store};
 use crate::tasks::records::attempt::Attempt;
 use crate::worktree::Worktree;
 
@@ -23,9 +23,13 @@ const INTERVAL: Duration = Duration::from_secs(3600);
 /// A store is tidied sooner once it has grown by this part of its cap.
 const GROWTH_PARTS: u64 = 8;
 
-/// The bytes that this daemon has added to each store since it was tidied.
+/// How many documents may lie loose, in the middle of a turn and after it. Each takes up to 16 KiB until it is packed.
+const LOOSE_IN_A_TURN: u64 = 40;
+const LOOSE_AT_REST: u64 = 12;
+
+/// The bytes that this daemon has added to each store since it was tidied, and the documents since it was packed.
 #[derive(Default)]
-pub(crate) struct Growth(Mutex<HashMap<PathBuf, u64>>);
+pub(crate) struct Growth(Mutex<HashMap<PathBuf, Added>>);
 
 impl Growth {
     /// Costs the request one look at a file's time. The work has a thread of its own, which ends with it.
@@ -38,14 +42,27 @@ impl Growth {
             ..
         }: &Worktree,
         in_use: &Attempt,
+        ends_turn: bool,
     ) {
         store.keep_reserve();
         let mut growth = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let grown = growth.remove(&store.folder).unwrap_or(0) + store.bytes_added();
-        let is_due = grown > settings.checkpoint_bytes / GROWTH_PARTS
+        let mut grown = growth.remove(&store.folder).unwrap_or_default();
+        grown.bytes += store.added().bytes;
+        grown.documents += store.added().documents;
+        let is_due = grown.bytes > settings.checkpoint_bytes / GROWTH_PARTS
             || store.time_since_collected() > INTERVAL.min(settings.checkpoint_age);
         // Noted first, so that a store that cannot be tidied is not tried again at every request.
         if !is_due || store.note_collected(SystemTime::now()).is_err() {
+            if grown.documents
+                > if ends_turn {
+                    LOOSE_AT_REST
+                } else {
+                    LOOSE_IN_A_TURN
+                }
+            {
+                grown.documents = 0;
+                pack_after_reply(git);
+            }
             growth.insert(store.folder.clone(), grown);
             return;
         }
@@ -62,6 +79,19 @@ impl Growth {
             tracing::warn!(%error, "could not tidy a store");
         }
     }
+}
+
+fn pack_after_reply(git: &Git) {
+    let (common_dir, caller) = (git.common_dir.clone(), git.caller.detached());
+    git.caller.after_reply(move || {
+        // A purge may have come between.
+        if Store::exists(&common_dir)
+            && let Err(error) =
+                Collector::open(&common_dir, &caller).and_then(Collector::pack_recent)
+        {
+            tracing::warn!(code = error.code, "could not pack a store");
+        }
+    });
 }
 
 /// `in_use` is the key of a session that must stay, however old. Whoever has the store open must let go of it soon.
