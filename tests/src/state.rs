@@ -22,8 +22,8 @@ impl Lab {
     pub fn state(&self) -> State {
         let mut files = BTreeMap::new();
         read_folder(&self.repo, "", &mut files);
-        let said = self.sh("git rev-parse HEAD --symbolic-full-name HEAD; echo ---
-            git ls-files -sv; git diff-index --cached --ita-invisible-in-index --name-status HEAD; echo ---
+        let said = self.sh("git rev-parse -q --verify HEAD || echo unborn; git symbolic-ref -q HEAD || echo HEAD; echo ---
+            git ls-files -sv; git diff --cached --no-renames --no-color --name-status; echo ---
             git for-each-ref refs/heads");
         let mut parts = said.split("\n---").map(|part| part.trim().to_owned());
         let [head, index, branches] = std::array::from_fn(|_| parts.next().unwrap());

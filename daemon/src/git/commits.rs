@@ -44,7 +44,9 @@ impl Git {
             stream += &format!("commit {SCRATCH_REF}\nmark :{mark}\n");
             stream += &format!("committer pi-refactor <pi-refactor@localhost> {now} +0000\n");
             stream += &format!("data {}\n{message}\n", message.len() + 1);
-            for (nth, parent) in parents.iter().enumerate() {
+            let is_born =
+                |parent: &&Parent| !matches!(parent, Parent::Existing(id) if id.is_null());
+            for (nth, parent) in parents.iter().filter(is_born).enumerate() {
                 stream += if nth == 0 { "from " } else { "merge " };
                 stream += &match parent {
                     Parent::Existing(id) => format!("{id}\n"),

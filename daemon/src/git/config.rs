@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
-use super::Git;
 use super::names::nul_fields;
 use super::process::Invocation;
+use super::{ATTRIBUTES, Git, Index, RepoPath};
 use crate::caller::Environment;
 use crate::error::Result;
 use crate::system::Stamp;
@@ -109,20 +109,46 @@ impl Config {
 
 impl Git {
     pub(crate) fn global_rules(&self) -> GlobalRules {
-        let environment = &self.caller.environment;
-        let named = |key: &str, default: &str| match self.config.value(key) {
-            Some(path) => expand(path, &self.root, environment),
-            None => user_folder(environment).join(default),
-        };
-        let files = [
-            named("core.excludesFile", "ignore"),
-            named("core.attributesFile", "attributes"),
-            self.common_dir.join("info/exclude"),
-            self.common_dir.join("info/attributes"),
-        ];
+        let [user, own] = self.global_attributes();
+        let excludes = self.user_file("core.excludesFile", "ignore");
+        let files = [user, own, excludes, self.common_dir.join("info/exclude")];
         GlobalRules {
             config: self.config.clone(),
             files: files.map(|file| Stamp::at(&file)),
+        }
+    }
+
+    /// False only if git changes no more in that file than its line endings, as it adds it.
+    pub(crate) fn may_convert(&self, path: &RepoPath, index: &Index) -> bool {
+        let converts = |file: PathBuf| {
+            let rules = std::fs::read(file).ok()?;
+            Some(
+                ["filter", "ident", "encoding"]
+                    .iter()
+                    .any(|it| rules.contains_str(it)),
+            )
+        };
+        let folders = [RepoPath::ROOT].into_iter().chain(path.ancestors());
+        let mut own = folders.map(|folder| folder.join(ATTRIBUTES));
+        let mut global = self
+            .global_attributes()
+            .into_iter()
+            .chain(["/etc/gitattributes".into()]);
+        // Git reads a rule file from the index if it is not on disk.
+        own.any(|it| converts(it.under(&self.root)).unwrap_or_else(|| index.slot(&it).is_some()))
+            || global.any(|file| converts(file) == Some(true))
+    }
+
+    fn global_attributes(&self) -> [PathBuf; 2] {
+        let user = self.user_file("core.attributesFile", "attributes");
+        [user, self.common_dir.join("info/attributes")]
+    }
+
+    fn user_file(&self, key: &str, default: &str) -> PathBuf {
+        let environment = &self.caller.environment;
+        match self.config.value(key) {
+            Some(path) => expand(path, &self.root, environment),
+            None => user_folder(environment).join(default),
         }
     }
 }

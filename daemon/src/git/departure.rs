@@ -14,7 +14,7 @@ pub(crate) struct Departure {
 
 impl Git {
     pub(crate) fn departure(&self, base: &ObjectId, tip: &ObjectId) -> Result<Departure> {
-        let own = self.list_commits([tip.as_str(), "--not", base.as_str(), "--remotes"])?;
+        let own = self.list_commits(base, tip, Some("--remotes"))?;
         let unpublished = own.commits.len();
         // If they stand on the base alone, the remotes have taken none away.
         let commits = if own.boundary == [base.as_str()] {

@@ -1,9 +1,9 @@
 //! Feeds any bytes to each parser of what git prints or writes.
 
-use super::{RepoPath, history, index, status};
+use super::{ObjectId, RepoPath, history, index, status};
 
 pub fn check_git_parsers(bytes: &[u8]) {
-    let listed = status::parse(bytes)
+    let listed = status::parse(bytes, &ObjectId::from_raw(&[0; 20]))
         .into_iter()
         .flat_map(|it| it.tracked.into_keys().chain(it.untracked.into_keys()));
     for path in listed.chain(

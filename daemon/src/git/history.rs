@@ -94,17 +94,28 @@ impl Git {
             "--no-renames",
             "--ignore-submodules=none",
         ]);
-        let changes = parse_changes(&diff.args([old.as_str(), new.as_str(), "--"]).run()?)?;
+        let changes = parse_changes(
+            &diff
+                .args([old, new].map(|it| self.tree_ish(it).to_string()))
+                .arg("--")
+                .run()?,
+        )?;
         self.last_diff.remember(old, new, &changes);
         Ok(changes)
     }
 
-    pub(crate) fn empty_tree(&self) -> Result<ObjectId> {
-        let output = self
-            .command("hash-object")
-            .args(["-t", "tree", "--stdin"])
-            .run()?;
-        ObjectId::parse(output.trim()).ok_or_else(|| unexpected_output("hash-object"))
+    /// Git knows it, whether or not the repository has it.
+    pub(crate) fn empty_tree(&self) -> ObjectId {
+        self.hash_object("tree", b"")
+    }
+
+    /// What to give git for that commit's tree.
+    pub(crate) fn tree_ish(&self, commit: &ObjectId) -> ObjectId {
+        if commit.is_null() {
+            self.empty_tree()
+        } else {
+            commit.clone()
+        }
     }
 
     /// The commits that `tip` has and `base` lacks, newest first.
@@ -112,11 +123,24 @@ impl Git {
         if base == tip {
             return Ok(Vec::new());
         }
-        let listed = self.list_commits([format!("{base}..{tip}").as_str()])?;
-        Ok(listed.commits)
+        Ok(self.list_commits(base, tip, None)?.commits)
     }
 
-    pub(super) fn list_commits<const N: usize>(&self, range: [&str; N]) -> Result<CommitList> {
+    /// `excluded` names more commits to leave out.
+    pub(super) fn list_commits(
+        &self,
+        base: &ObjectId,
+        tip: &ObjectId,
+        excluded: Option<&str>,
+    ) -> Result<CommitList> {
+        if tip.is_null() {
+            return Ok(CommitList::default());
+        }
+        let base = (!base.is_null()).then_some(base.as_str());
+        let range = [tip.as_str(), "--not"]
+            .into_iter()
+            .chain(base)
+            .chain(excluded);
         let list = self.command("rev-list").args([
             "--no-commit-header",
             "--encoding=UTF-8",

@@ -50,8 +50,9 @@ impl Git {
         ]);
         let list = list.args(["--filter-provided-objects", "--ignore-missing", "--stdin"]);
         let revisions: String = objects
+            .filter(|id| !id.is_null())
             .map(|id| format!("{id}\n"))
-            .chain([format!("^{base}\n")])
+            .chain([format!("^{}\n", self.tree_ish(base))])
             .collect();
         let small: Vec<_> = list
             .input(revisions)

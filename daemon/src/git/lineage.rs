@@ -19,6 +19,10 @@ impl Git {
         if commits.len() < 2 {
             return Ok(Vec::new());
         }
+        if commits.iter().any(ObjectId::is_null) {
+            let pairs = commits.windows(2);
+            return pairs.map(|it| self.tree_changes(&it[0], &it[1])).collect();
+        }
         // Git takes the second commit of a line for the first one's parent.
         let pairs: String = commits
             .windows(2)

@@ -36,8 +36,9 @@ use config::Config;
 pub(crate) use config::GlobalRules;
 pub(crate) use departure::Departure;
 pub(crate) use history::TreeChange;
-pub(crate) use index::{Index, IndexChange, Slot};
+pub(crate) use index::{Index, IndexChange, Slot, Stages};
 pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
+pub(crate) use operation::OPERATION_FILES;
 pub(crate) use packs::BareRepository;
 use process::Invocation;
 pub(crate) use refs::RefMove;
@@ -83,6 +84,10 @@ impl Git {
             hooks: true,
             objects: None,
         }
+    }
+
+    fn null_id(&self) -> ObjectId {
+        ObjectId::from_raw(&vec![0; self.id_length])
     }
 
     /// A linked worktree's name, which stays the same when its folder moves.

@@ -196,6 +196,11 @@ impl ObjectId {
     pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Whether it stands for the commit of a branch that has none yet.
+    pub(crate) fn is_null(&self) -> bool {
+        self.0.bytes().all(|digit| digit == b'0')
+    }
 }
 
 impl fmt::Display for ObjectId {
@@ -231,6 +236,7 @@ impl Entry {
 /// Where HEAD points.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Head {
+    /// The null id on a branch with no commit yet. [`Git`](super::Git) reads that as a history and a tree with nothing in them.
     pub(crate) commit: ObjectId,
     /// `None` if it is detached.
     pub(crate) branch: Option<RefName>,

@@ -6,6 +6,7 @@ use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use sha1::Digest;
 
 use super::names::{c_quoted, nul_separated};
 use super::{Entry, Git, ObjectId, RepoPath, unexpected_output};
@@ -13,6 +14,15 @@ use crate::error::{Attempted, Result};
 use crate::system::fail_point;
 
 impl Git {
+    /// The id that such an object has in this repository.
+    pub(crate) fn hash_object(&self, kind: &str, content: &[u8]) -> ObjectId {
+        let object = [format!("{kind} {}\0", content.len()).as_bytes(), content].concat();
+        match self.id_length {
+            20 => ObjectId::from_raw(&sha1::Sha1::digest(object)),
+            _ => ObjectId::from_raw(&sha2::Sha256::digest(object)),
+        }
+    }
+
     /// Streams each blob with its size, unfiltered. One that the repository lacks is passed over.
     pub(crate) fn read_blobs<'a>(
         &self,

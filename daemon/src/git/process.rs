@@ -120,6 +120,12 @@ impl<'a> Invocation<'a> {
         self.without_hooks()
     }
 
+    /// A partial clone would otherwise ask its remote for each object that it lacks.
+    pub(super) fn without_fetching(mut self) -> Self {
+        self.command.env("GIT_NO_LAZY_FETCH", "1");
+        self
+    }
+
     pub(super) fn without_hooks(mut self) -> Self {
         for name in std::mem::take(&mut self.hooks) {
             // Not `-c`, as a name may hold an equals sign.

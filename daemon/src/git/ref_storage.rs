@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Git;
 
@@ -17,6 +18,33 @@ impl Git {
     /// The same for this worktree's own, such as HEAD.
     pub(super) fn own_ref_files(&self) -> Option<PathBuf> {
         Some(self.own_part_of(self.shared_ref_files()?))
+    }
+
+    /// Files and folders of which one changes with HEAD, a branch, a tag, the stash list or an operation's refs.
+    pub(crate) fn ref_witnesses(&self) -> Option<Vec<PathBuf>> {
+        if let Some(shared) = self.ref_storage("reftable") {
+            let folders = [self.own_part_of(shared.clone()), shared];
+            return Some(folders.map(|it| it.join("reftable/tables.list")).into());
+        }
+        let (shared, own) = (self.shared_ref_files()?, self.own_ref_files()?);
+        let mut paths =
+            Vec::from(["packed-refs", "refs/stash", "logs/refs/stash"].map(|it| shared.join(it)));
+        paths.push(own.join("HEAD"));
+        for top in ["refs/heads", "refs/tags"].map(|it| shared.join(it)) {
+            let inside = WalkDir::new(&top).min_depth(1).into_iter().flatten();
+            paths.extend(
+                inside
+                    .filter(|it| it.file_type().is_dir())
+                    .map(DirEntry::into_path),
+            );
+            paths.push(top);
+        }
+        Some(paths)
+    }
+
+    /// Whether [`Self::operation`] has to run git.
+    pub(crate) fn hides_refs(&self) -> bool {
+        self.shared_ref_files().is_none()
     }
 
     /// A path on each drive that a move writes to.

@@ -39,10 +39,9 @@ impl Git {
         Ok(name.map(|name| RefName::new(name.strip_suffix(b"\n").unwrap_or(&name))))
     }
 
-    /// `None` before the first commit.
-    pub(crate) fn head(&self) -> Result<Option<Head>> {
+    pub(crate) fn head(&self) -> Result<Head> {
         if let Some(head) = self.plain_head() {
-            return Ok(Some(head));
+            return Ok(head);
         }
         let commit = || {
             self.command("rev-parse")
@@ -50,13 +49,11 @@ impl Git {
                 .query()
         };
         let (commit, branch) = side_by_side(commit, || self.current_branch());
-        let Some(commit) = commit?.and_then(|commit| ObjectId::parse(commit.trim())) else {
-            return Ok(None);
-        };
-        Ok(Some(Head {
-            commit,
+        let commit = commit?.and_then(|commit| ObjectId::parse(commit.trim()));
+        Ok(Head {
+            commit: commit.unwrap_or_else(|| self.null_id()),
             branch: branch?,
-        }))
+        })
     }
 
     /// With no process, where HEAD is a plain file that names a commit, or a branch that is such a file.
@@ -77,7 +74,7 @@ impl Git {
     }
 
     /// With no process, where a ref that all worktrees share is a plain file.
-    fn plain_ref(&self, name: &RefName) -> Option<ObjectId> {
+    pub(crate) fn plain_ref(&self, name: &RefName) -> Option<ObjectId> {
         let file = self.shared_ref_files()?.join(name.to_os_string());
         ObjectId::parse(&read_line(&file)?)
     }
@@ -124,6 +121,7 @@ impl Git {
             .flatten()
             .map(|entry| entry.path())
             .chain([self.common_dir.clone()])
+            .filter(|git_dir| *git_dir != self.git_dir)
         {
             let read = |file: &str| {
                 std::fs::read(git_dir.join(file))
@@ -174,14 +172,12 @@ impl Git {
     }
 
     fn move_order(&self, RefMove { name, old, new }: &RefMove) -> Vec<u8> {
-        let value = |id: &Option<ObjectId>| {
-            id.as_ref()
-                .map_or("0".repeat(2 * self.id_length), ObjectId::to_string)
-        };
+        let value =
+            |id: &Option<ObjectId>| id.clone().unwrap_or_else(|| self.null_id()).to_string();
         update_order(name, &value(new), &value(old))
     }
 
-    /// Moves the refs and HEAD in such an order that HEAD never names a branch that does not exist.
+    /// Moves the refs and HEAD in such an order that HEAD names a branch that does not exist only if it is to.
     pub(crate) fn move_head(
         &self,
         from: &Head,

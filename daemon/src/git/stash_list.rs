@@ -178,7 +178,7 @@ impl Git {
 
     /// Each line names the commit before it, or git warns of a gap.
     fn log_text(&self, lines: &[&LogLine]) -> Vec<u8> {
-        let (mut text, mut previous) = (Vec::new(), "0".repeat(2 * self.id_length));
+        let (mut text, mut previous) = (Vec::new(), self.null_id().to_string());
         for LogLine { commit, rest } in lines {
             text.extend([format!("{previous} {commit} ").as_bytes(), rest, b"\n"].concat());
             previous = commit.to_string();

@@ -15,6 +15,8 @@ pub(crate) struct Status {
     pub(crate) head: Head,
     pub(crate) tracked: BTreeMap<RepoPath, Tracked>,
     pub(crate) untracked: BTreeMap<RepoPath, Untracked>,
+    /// Those of the ignored paths that are no folders.
+    pub(crate) ignored_files: BTreeSet<RepoPath>,
 }
 
 /// A path that differs between HEAD and the index, or between the index and the disk.
@@ -22,6 +24,7 @@ pub(crate) struct Status {
 pub(crate) enum Tracked {
     Staged { in_head: Option<Entry> },
     Unstaged,
+    Unmerged,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +94,7 @@ impl Git {
             ])
             .args(paths.into_iter().map(pathspec))
             .run()?;
-        let mut status = parse(&output)?;
+        let mut status = parse(&output, &self.null_id())?;
         // Git's words for "no branch" are in brackets, and are valid branch names too.
         if status
             .head
@@ -105,15 +108,16 @@ impl Git {
     }
 }
 
-pub(super) fn parse(output: &[u8]) -> Result<Status> {
+pub(super) fn parse(output: &[u8], null_id: &ObjectId) -> Result<Status> {
     let malformed = || unexpected_output("status");
     let (mut commit, mut branch) = (None, None);
     let (mut tracked, mut untracked) = (BTreeMap::new(), BTreeMap::new());
+    let mut ignored_files = BTreeSet::new();
     for record in nul_fields(output) {
         let (kind, rest) = record.split_once_str(" ").ok_or_else(malformed)?;
         match kind {
             b"#" => match rest.split_once_str(" ") {
-                Some((b"branch.oid", b"(initial)")) => return Err(no_commit()),
+                Some((b"branch.oid", b"(initial)")) => commit = Some(null_id.clone()),
                 Some((b"branch.oid", id)) => commit = ObjectId::parse(id),
                 Some((b"branch.head", name)) => branch = Some(RefName::branch(name)),
                 _ => {}
@@ -132,9 +136,8 @@ pub(super) fn parse(output: &[u8]) -> Result<Status> {
                 tracked.insert(RepoPath::new(path), found);
             }
             b"u" => {
-                return Err(unmerged(&RepoPath::new(
-                    rest.splitn_str(10, " ").last().unwrap_or_default(),
-                )));
+                let path = rest.splitn_str(10, " ").nth(9).ok_or_else(malformed)?;
+                tracked.insert(RepoPath::new(path), Tracked::Unmerged);
             }
             b"?" | b"!" => {
                 let folder = rest.strip_suffix(b"/");
@@ -143,6 +146,9 @@ pub(super) fn parse(output: &[u8]) -> Result<Status> {
                     (_, Some(_)) => Untracked::Repository,
                     (_, None) => Untracked::File,
                 };
+                if found == Untracked::Ignored && folder.is_none() {
+                    ignored_files.insert(RepoPath::new(rest));
+                }
                 untracked.insert(RepoPath::new(folder.unwrap_or(rest)), found);
             }
             _ => return Err(malformed()),
@@ -155,6 +161,7 @@ pub(super) fn parse(output: &[u8]) -> Result<Status> {
         },
         tracked,
         untracked,
+        ignored_files,
     })
 }
 
@@ -162,12 +169,5 @@ pub(crate) fn no_commit() -> Error {
     Code::NoCommit.refused(
         "This branch has no commit yet.",
         "Make one: `git commit --allow-empty -m start`.",
-    )
-}
-
-pub(super) fn unmerged(path: &RepoPath) -> Error {
-    Code::UnmergedPaths.refused(
-        format!("There are unmerged paths, such as {path}."),
-        "Resolve the conflicts and `git add` those files, or unstage them with `git reset`.",
     )
 }

@@ -17,7 +17,7 @@ pub(crate) type Listing = BTreeMap<RepoPath, Entry>;
 
 impl Git {
     pub(crate) fn listing(&self, commit: &ObjectId) -> Result<Listing> {
-        let added = self.tree_changes(&self.empty_tree()?, commit)?.into_iter();
+        let added = self.tree_changes(&self.empty_tree(), commit)?.into_iter();
         Ok(added
             .filter_map(|(path, change)| Some((path, change.new?)))
             .collect())
@@ -38,7 +38,7 @@ impl Git {
         let changes: BTreeMap<_, _> = differing
             .map(|path| (path.clone(), wanted.get(path).cloned()))
             .collect();
-        if changes.is_empty() {
+        if changes.is_empty() && !parent.is_null() {
             return Ok(parent.clone());
         }
         let commit = NewCommit {
@@ -73,6 +73,9 @@ impl Git {
 
     /// `None` if they share no history.
     pub(crate) fn merge_base(&self, one: &ObjectId, other: &ObjectId) -> Result<Option<ObjectId>> {
+        if one.is_null() || other.is_null() {
+            return Ok(None);
+        }
         let output = self
             .command("merge-base")
             .args([one.as_str(), other.as_str()])
@@ -94,7 +97,8 @@ impl Git {
             self.command("diff-tree")
                 .args(["-r", "-M", "--no-ext-diff", "--no-textconv", form]);
         Ok(diff
-            .args([old.as_str(), new.as_str(), "--"])
+            .args([old, new].map(|it| self.tree_ish(it).to_string()))
+            .arg("--")
             .run()?
             .to_str_lossy()
             .into_owned())

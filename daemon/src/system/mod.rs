@@ -3,6 +3,7 @@
 mod durable;
 mod fail_point;
 mod lock;
+mod memo;
 #[cfg(unix)]
 mod unix;
 
@@ -11,6 +12,7 @@ pub(crate) use durable::{
 };
 pub(crate) use fail_point::{arm_fail_points, fail_point};
 pub(crate) use lock::{wait_for_lock, wait_to_lock};
+pub(crate) use memo::Memo;
 #[cfg(unix)]
 pub(crate) use unix::*;
 

@@ -21,7 +21,10 @@ pub(crate) fn status(
     let catalog = Catalog::read(git, worktree.as_deref())?;
     let mut status = WorktreeStatus {
         worktree: git.root.display().to_string(),
-        head: git.head()?.as_ref().map(Into::into),
+        head: Some(git.head()?)
+            .filter(|it| !it.commit.is_null())
+            .as_ref()
+            .map(Into::into),
         session: None,
         base: None,
         checkpoints: 0,

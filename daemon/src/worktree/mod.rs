@@ -114,6 +114,15 @@ impl<'a> Worktree<'a> {
         std::mem::take(&mut self.warnings)
     }
 
+    /// Refuses in the middle of a merge or the like, and in a conflict. A move can end those, so callers ask this first.
+    pub(crate) fn refuse_unless_at_rest(&mut self) -> Result<()> {
+        self.git.refuse_during_operation()?;
+        let mut surveyor = std::mem::take(&mut self.surveyor);
+        let index = surveyor.scanner.index(self.site());
+        self.surveyor = surveyor;
+        index?.refuse_if_unmerged()
+    }
+
     pub(crate) fn is_watched(&self) -> bool {
         self.surveyor.is_watching()
     }
@@ -137,8 +146,7 @@ impl<'a> Worktree<'a> {
 
     /// Keeps a commit that a snapshot stands on from `git gc`.
     pub(crate) fn pin(&self, commit: &ObjectId) -> Result<()> {
-        self.git
-            .set_refs(&[pins::of(commit)].into(), "pi-refactor pin")
+        pins::keep(&self.git, [commit])
     }
 
     pub(crate) fn changed_files(

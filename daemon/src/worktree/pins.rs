@@ -19,6 +19,12 @@ pub(crate) fn of(commit: &ObjectId) -> (RefName, ObjectId) {
     (RefName::new(format!("{PREFIX}{commit}")), commit.clone())
 }
 
+pub(super) fn keep<'a>(git: &Git, objects: impl IntoIterator<Item = &'a ObjectId>) -> Result<()> {
+    let pins = objects.into_iter().filter(|it| !it.is_null()).map(of);
+    let missing = pins.filter(|(name, _)| git.plain_ref(name).is_none());
+    git.set_refs(&missing.collect(), "pi-refactor pin")
+}
+
 /// With those of earlier releases, which get today's names first.
 pub(crate) fn all(git: &Git) -> Result<BTreeMap<RefName, ObjectId>> {
     let patterns = [format!("{PREFIX}*"), PUSHABLE.into()].map(RefName::new);

@@ -12,11 +12,16 @@ const PROJECT: &str = "git init -q; mkdir -p a/a b/b; for name in a/a/a a/b b/b/
     git add -A; echo '*.log' >.gitignore; git add .gitignore; git commit -qm base";
 
 /// `$p` and `$q` are paths, `$d` is the folder of the first, and `$n` is new each time. Any of these may fail.
-const CHANGES: [&str; 27] = [
+const CHANGES: [&str; 32] = [
     "mkdir -p $d; echo $n >$p",
     "mkdir -p $d; echo $n >$p",
     "echo $n >>$p",
     "rm -rf $p",
+    "sed -i y/ab/ba/ $p",
+    "cp $p ../copy; cat ../copy >$p",
+    "git stash -q; echo $n >$p; git commit -qam $n; git stash pop",
+    "git checkout -q --orphan o$n",
+    "git pack-refs --all",
     "rm -rf $p; mkdir -p $p",
     "rm -rf $p; mkdir -p $p/a; echo $n >$p/a/b",
     "rm -rf $p; echo $n >$p",

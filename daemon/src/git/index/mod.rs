@@ -16,7 +16,7 @@ mod untracked_cache;
 mod write;
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
@@ -28,6 +28,7 @@ use record::Record;
 pub(crate) use write::IndexChange;
 
 use super::{Entry, RepoPath};
+use crate::error::{Code, Result};
 use crate::system::{Stamp, StampReader, side_by_side};
 
 /// An entry with its flags.
@@ -67,7 +68,7 @@ pub(crate) struct Index {
     /// The positions of the records that have a flag.
     flagged: Vec<usize>,
     submodules: Vec<usize>,
-    first_unmerged: Option<usize>,
+    unmerged: Vec<usize>,
     version: u32,
     id_length: usize,
     cache_tree: Option<Vec<u8>>,
@@ -82,7 +83,11 @@ pub(crate) struct Index {
     written: Option<SystemTime>,
 }
 
+/// An unmerged path's entries: the common ancestor's, ours and theirs.
+pub(crate) type Stages<T = Entry> = [Option<T>; 3];
+
 impl Index {
+    /// For an unmerged path, its first.
     pub(crate) fn slot(&self, path: &RepoPath) -> Option<Slot> {
         self.position(path)
             .map(|position| self.record(position).slot())
@@ -151,6 +156,25 @@ impl Index {
 
     pub(crate) fn submodules(&self) -> impl Iterator<Item = (RepoPath, Slot)> {
         self.slots(&self.submodules)
+    }
+
+    pub(crate) fn unmerged(&self) -> BTreeMap<RepoPath, Stages> {
+        let mut unmerged = BTreeMap::<_, Stages>::new();
+        for record in self.unmerged.iter().map(|at| self.record(*at)) {
+            let stages = unmerged.entry(RepoPath::new(record.path())).or_default();
+            stages[usize::from(record.stage()) - 1] = Some(record.slot().entry);
+        }
+        unmerged
+    }
+
+    pub(crate) fn refuse_if_unmerged(&self) -> Result<()> {
+        match self.unmerged().into_keys().next() {
+            None => Ok(()),
+            Some(path) => Err(Code::UnmergedPaths.refused(
+                format!("There are unmerged paths, such as {path}."),
+                "Resolve the conflicts and `git add` those files, or unstage them with `git reset`.",
+            )),
+        }
     }
 
     /// Every folder that holds an entry, at any depth.

@@ -31,7 +31,7 @@ impl Index {
         for (path, change) in changes {
             let replaced = self.positions_of(path);
             after.extend(&is_unchecked[next..replaced.start]);
-            after.extend(change.slot.iter().map(|_| true));
+            after.extend(change.records(path).iter().map(|_| true));
             next = replaced.end;
         }
         after.extend(&is_unchecked[next..]);

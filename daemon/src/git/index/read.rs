@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 use super::record::{Record, padded};
 use super::{Index, Layout};
 use crate::error::{Attempted, Code, Error, Result, if_present};
-use crate::git::status::unmerged;
-use crate::git::{Git, RepoPath};
+use crate::git::Git;
 use crate::system::{self, Stamp};
 
 /// No file system takes a path nearly this long, and a damaged version 4 file could otherwise fill the memory.
@@ -16,7 +15,7 @@ impl Git {
         self.git_dir.join("index")
     }
 
-    /// The worktree's index. Unmerged paths are a refusal.
+    /// The worktree's index.
     pub(crate) fn read_index(&self, scratch: &Path) -> Result<Index> {
         let mut index = self.read_plain_index(&self.index_file())?;
         if index.layout != Layout::Plain {
@@ -42,10 +41,7 @@ impl Git {
                 ..unfolded
             };
         }
-        match index.first_unmerged {
-            Some(position) => Err(unmerged(&RepoPath::new(index.record(position).path()))),
-            None => Ok(index),
-        }
+        Ok(index)
     }
 
     pub(in crate::git) fn read_plain_index(&self, path: &Path) -> Result<Index> {
@@ -150,8 +146,8 @@ impl Index {
         if record.is_submodule() {
             self.submodules.push(position);
         }
-        if record.is_unmerged() {
-            self.first_unmerged.get_or_insert(position);
+        if record.stage() != 0 {
+            self.unmerged.push(position);
         }
     }
 }

@@ -79,8 +79,9 @@ impl<'a> Record<'a> {
         self.flags(0) & (ASSUME_UNCHANGED | EXTENDED) != 0
     }
 
-    pub(super) fn is_unmerged(self) -> bool {
-        self.flags(0) & STAGE != 0
+    /// 0 unless the path is unmerged.
+    pub(super) fn stage(self) -> u16 {
+        (self.flags(0) & STAGE) >> STAGE.trailing_zeros()
     }
 
     pub(super) fn is_submodule(self) -> bool {
@@ -123,13 +124,14 @@ impl<'a> Record<'a> {
 }
 
 /// A new record. With no stamp, git will read the file to learn whether it matches.
-pub(super) fn encode(path: &RepoPath, slot: &Slot, file: Option<&Stamp>) -> Vec<u8> {
+pub(super) fn encode(path: &RepoPath, slot: &Slot, stage: u16, file: Option<&Stamp>) -> Vec<u8> {
     let flag = |set: bool, bit: u16| if set { bit } else { 0 };
     let extended =
         flag(slot.skip_worktree, SKIP_WORKTREE) | flag(slot.intent_to_add, INTENT_TO_ADD);
     let length = path.as_bytes().len().min(PATH_LENGTH.into()) as u16;
     let flags =
         flag(slot.assume_unchanged, ASSUME_UNCHANGED) | flag(extended != 0, EXTENDED) | length;
+    let flags = flags | stage << STAGE.trailing_zeros();
 
     let mut bytes = fields(file.unwrap_or(&Stamp::default()), slot.entry.mode).to_vec();
     bytes.extend(hex::decode(slot.entry.id.as_str()).expect("an id is hexadecimal"));

@@ -55,6 +55,10 @@ fn each_form(test: impl Fn(&ScratchRepository, &Git, Index)) {
     }
 }
 
+fn change_to(slot: Option<Slot>) -> IndexChange {
+    slot.map_or(IndexChange::Remove, |slot| IndexChange::Set(slot, None))
+}
+
 /// As `git ls-files -svz` prints it.
 fn listing(index: &Index) -> BString {
     let line = |(
@@ -116,10 +120,7 @@ fn writes_what_git_would() {
         let change = |(path, entry): (&str, Option<&super::Entry>)| {
             (
                 RepoPath::new(path),
-                IndexChange {
-                    slot: entry.cloned().map(Slot::from),
-                    checkout: None,
-                },
+                change_to(entry.cloned().map(Slot::from)),
             )
         };
         git.write_index(
@@ -204,8 +205,7 @@ fn a_large_index_is_written_whole_and_its_differences_are_gits() {
             _ => ("-new", other.clone()),
         };
         let path = RepoPath::new(format!("folder/file{number:05}{suffix}"));
-        let checkout = None;
-        (path, IndexChange { slot, checkout })
+        (path, change_to(slot))
     };
     let changes: BTreeMap<_, _> = squares.enumerate().map(change).collect();
     git.write_index(&before, &changes, &git.git_dir.join("ours"))
@@ -233,13 +233,9 @@ fn rewritten_by_both(setup: &str) -> ScratchRepository {
     ));
     let git = repository.git();
     let index = git.read_index(repository.top.path()).unwrap();
-    let change = |slot| IndexChange {
-        slot,
-        checkout: None,
-    };
     let added = index.slot(&RepoPath::new("a/b/f1"));
     let changes = [("a/b/f3", None), ("a/loose", added)];
-    let changes = changes.map(|(path, slot)| (RepoPath::new(path), change(slot)));
+    let changes = changes.map(|(path, slot)| (RepoPath::new(path), change_to(slot)));
     git.write_index(&index, &changes.into(), &git.git_dir.join("ours"))
         .unwrap();
     repository.sh(

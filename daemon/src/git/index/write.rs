@@ -8,16 +8,32 @@ use std::time::SystemTime;
 use super::cache_tree::CacheTree;
 use super::record::{self, Record};
 use super::serialize::{Extensions, Run};
-use super::{Index, Layout, Slot};
+use super::{Index, Layout, Slot, Stages};
 use crate::error::{Attempted, Result};
 use crate::git::{ATTRIBUTES, Entry, Git, IGNORE, RepoPath};
 use crate::system::{self, Stamp, fail_point};
 
-pub(crate) struct IndexChange {
-    /// `None` removes the entry.
-    pub(crate) slot: Option<Slot>,
-    /// The file, if it is known to be that entry's checkout.
-    pub(crate) checkout: Option<Stamp>,
+/// What a path gets in place of all its entries.
+pub(crate) enum IndexChange {
+    Remove,
+    /// With the file, if that is known to be the entry's checkout.
+    Set(Slot, Option<Stamp>),
+    Unmerge(Stages),
+}
+
+impl IndexChange {
+    pub(super) fn records(&self, path: &RepoPath) -> Vec<Vec<u8>> {
+        match self {
+            Self::Remove => Vec::new(),
+            Self::Set(slot, checkout) => vec![record::encode(path, slot, 0, checkout.as_ref())],
+            Self::Unmerge(stages) => {
+                let stages = stages.iter().zip(1..);
+                let present = stages.filter_map(|(entry, stage)| Some((entry.clone()?, stage)));
+                let encode = |(entry, stage)| record::encode(path, &Slot::from(entry), stage, None);
+                present.map(encode).collect()
+            }
+        }
+    }
 }
 
 impl Git {
@@ -28,23 +44,17 @@ impl Git {
         changes: &BTreeMap<RepoPath, IndexChange>,
         file: &Path,
     ) -> Result<()> {
-        let encode = |(path, change): (&RepoPath, &IndexChange)| {
-            change
-                .slot
-                .as_ref()
-                .map(|slot| record::encode(path, slot, change.checkout.as_ref()))
-        };
-        let encoded: Vec<_> = changes.iter().map(encode).collect();
+        let encoded: Vec<_> = changes.iter().map(|(path, it)| it.records(path)).collect();
         let (mut runs, mut next, mut racy) = (Vec::new(), 0, false);
         let mut carry_over = |positions: Range<usize>| {
             racy = racy || positions.clone().any(|at| index.is_racy(index.record(at)));
             index.run(positions)
         };
-        for (path, bytes) in changes.keys().zip(&encoded) {
+        for (path, records) in changes.keys().zip(&encoded) {
             let replaced = index.positions_of(path);
             runs.push(carry_over(next..replaced.start));
-            let record = bytes.as_ref().map(|it| Record::at(it, self.id_length));
-            runs.extend(record.map(Run::of_one));
+            let records = records.iter().map(|it| Record::at(it, self.id_length));
+            runs.extend(records.map(Run::of_one));
             next = replaced.end;
         }
         runs.push(carry_over(next..index.starts.len()));
@@ -94,7 +104,7 @@ impl Git {
     ) -> Result<()> {
         let encoded: Vec<_> = entries
             .iter()
-            .map(|(path, entry)| record::encode(path, &entry.clone().into(), None))
+            .map(|(path, entry)| record::encode(path, &entry.clone().into(), 0, None))
             .collect();
         let runs: Vec<_> = encoded
             .iter()
@@ -111,7 +121,7 @@ impl Index {
     pub(crate) fn write_excerpt(&self, paths: &BTreeSet<RepoPath>, file: &Path) -> Result<()> {
         let mut positions = BTreeSet::new();
         for path in paths {
-            positions.extend(self.position(path).into_iter().chain(self.inside(path)));
+            positions.extend(self.positions_of(path).chain(self.inside(path)));
         }
         for folder in paths
             .iter()

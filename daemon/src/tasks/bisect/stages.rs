@@ -15,6 +15,7 @@ use crate::worktree::{Look, Snapshot, Worktree, after_move};
 
 pub(crate) fn stages(worktree: &mut Worktree, request: &ListStages) -> Result<Stages> {
     bisect_guard::refuse_if_busy(worktree)?;
+    worktree.refuse_unless_at_rest()?;
     let session = request.session.as_deref();
     let attempt = Attempt::meant(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
     let now = worktree.survey(Look::Move)?.snapshot;

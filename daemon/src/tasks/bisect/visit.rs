@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use pi_refactor_protocol::{OsText, Place, Stepped, VisitStage};
 
 use crate::error::{Code, Result};
-use crate::git::{Head, RepoPath};
+use crate::git::{Head, RefName, RepoPath};
 use crate::store::DocumentId;
 use crate::tasks::paths::standing_in;
 use crate::tasks::records::attempt::Attempt;
@@ -19,10 +19,14 @@ use crate::tasks::routes::route::Route;
 use crate::tasks::sessions::bisect_guard;
 use crate::worktree::{BackupRecord, Look, Origin, Snapshot, Target, Worktree};
 
+/// HEAD cannot be detached from a commit that is not there.
+const UNBORN: &str = "pi-refactor-bisect";
+
 const PATHS_NAMED: usize = 5;
 
 pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Stepped> {
     bisect_guard::refuse_if_busy(worktree)?;
+    worktree.refuse_unless_at_rest()?;
     let session = request.place.as_ref().map(|place| &*place.session);
     let attempt = Attempt::chosen(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
     let stage = request
@@ -43,7 +47,11 @@ pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Ste
             None => drop(worktree.capture(&mut snapshot)?),
         }
         // So no branch moves: not on the way here, nor by a commit during the run.
-        snapshot.head.branch = None;
+        snapshot.head.branch = snapshot
+            .head
+            .commit
+            .is_null()
+            .then(|| RefName::branch(UNBORN));
         let mut target = Target::new(snapshot);
         target.spared = attempt.task.spared.clone();
         let plan = plan_keeping(worktree, now, target, &request.cwd, &request.keep)?;

@@ -77,7 +77,7 @@ impl Pins {
             }
         }
         for id in snapshots.into_iter().filter(|id| self.read.insert(*id)) {
-            commits.push(Snapshot::load(store, id)?.head.commit);
+            commits.extend(Snapshot::load(store, id)?.pinned(store)?);
         }
         for commit in &commits {
             self.unneeded.remove(commit);

@@ -28,6 +28,7 @@ struct Blend {
 }
 
 pub(crate) fn adopt(worktree: &mut Worktree, request: &AdoptRacer) -> Result<Moved> {
+    worktree.refuse_unless_at_rest()?;
     let race = Race::find(worktree, &request.race, Some(request.racer))?;
     let racer = &race.racers[request.racer];
     let Some(work) = racer.start.zip(racer.result) else {

@@ -18,8 +18,12 @@ const INCLUDE_FILE: &str = ".worktreeinclude";
 
 pub(crate) fn begin(worktree: &mut Worktree, request: &BeginRace) -> Result<RaceBegun> {
     refuse_folder(&request.folder.to_path(), &worktree.git.root)?;
-    worktree.git.refuse_during_operation()?;
+    worktree.refuse_unless_at_rest()?;
     let (plan, mut route) = restart(worktree, &request.cwd, &request.restart)?;
+    // A worktree can be added only on a commit.
+    if plan.target.snapshot.head.commit.is_null() {
+        return Err(crate::git::no_commit());
+    }
     let next = route.next_attempt.take().expect("a restart has one");
     let packet = next.history.render(next.budget);
 

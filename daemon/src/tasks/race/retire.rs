@@ -135,7 +135,8 @@ impl Race {
         };
         let git = &worktree.git;
         // A racer that changed nothing has not been moved off it.
-        if let Some(head) = git.head()? {
+        let head = git.head()?;
+        if !head.commit.is_null() {
             let detached = Head {
                 branch: None,
                 ..head.clone()

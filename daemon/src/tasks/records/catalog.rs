@@ -334,7 +334,7 @@ impl Listed {
         let index = part(2)?.unwrap_or_else(|| self.head.commit.clone());
         let mut on_disk = changes(&index, stash)?;
         if let Some(untracked) = part(3)? {
-            on_disk.extend(changes(&git.empty_tree()?, &untracked)?);
+            on_disk.extend(changes(&git.empty_tree(), &untracked)?);
         }
         Ok([changes(&self.head.commit, &index)?, on_disk])
     }

@@ -13,6 +13,9 @@ const PATHS_NAMED_AT_MOST: usize = 50;
 pub(super) fn commands(contents: &Contents) -> Vec<String> {
     let listed = contents.listed;
     let id = &listed.id;
+    if listed.head.commit.is_null() {
+        return Vec::new();
+    }
     let mut commands = clearing_commands(contents)
         .unwrap_or_else(|| vec!["git stash --include-untracked".to_owned()]);
     commands.push(format!(

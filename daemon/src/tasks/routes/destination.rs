@@ -204,6 +204,8 @@ fn transcripts_own_base(git: &Git, conversation: &Conversation) -> Result<Object
 pub(super) fn head_at(git: &Git, time: Option<Timestamp>) -> Result<ObjectId> {
     match git.earlier_head(time)? {
         Some(commit) => Ok(commit),
-        None => Ok(git.head()?.ok_or_else(git::no_commit)?.commit),
+        None => Some(git.head()?.commit)
+            .filter(|it| !it.is_null())
+            .ok_or_else(git::no_commit),
     }
 }

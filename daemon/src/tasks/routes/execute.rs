@@ -70,7 +70,7 @@ struct Agreed<'a> {
 }
 
 fn find_route(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<(MovePlan, Route)> {
-    worktree.git.refuse_during_operation()?;
+    worktree.refuse_unless_at_rest()?;
     refuse_during_bisect(worktree)?;
     let (plan, route) = match action {
         Action::Restart(request) => restart(worktree, cwd, request),

@@ -109,7 +109,7 @@ impl Inheritance {
     /// A worktree that was made during a turn began as its commit.
     fn at_first_commit(worktree: &Worktree, time: Timestamp) -> Result<Self> {
         let git = &worktree.git;
-        let present = git.head()?.ok_or_else(crate::git::no_commit)?;
+        let present = git.head()?;
         let head = Head {
             commit: git.first_head()?.unwrap_or(present.commit),
             branch: present.branch,

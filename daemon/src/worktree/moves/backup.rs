@@ -142,6 +142,7 @@ impl BackupRecord {
         if let Some(stash) = &self.stash {
             refs.insert(RefName::of_stash(stash), stash.clone());
         }
+        refs.retain(|_, commit| !commit.is_null());
         refs
     }
 

@@ -27,11 +27,12 @@ pub(super) fn unfetched(git: &Git, plan: &MovePlan) -> Result<BTreeSet<ObjectId>
 
 /// Adds those that the target's index names.
 pub(super) fn return_wanted(site: Site, git: &Git, plan: &MovePlan) -> Result<()> {
-    let staged = &plan.target.snapshot.staged;
-    let copies = plan
-        .slots
-        .keys()
-        .filter_map(|path| staged.get(path)?.as_ref()?.copy);
+    let target = &plan.target.snapshot;
+    let entries = plan.slots.keys().flat_map(|path| {
+        let stages = target.unmerged.get(path).into_iter().flatten();
+        target.staged.get(path).into_iter().chain(stages).flatten()
+    });
+    let copies = entries.filter_map(|staged| staged.copy);
     write_copies(site, git, copies.collect())
 }
 

@@ -56,7 +56,7 @@ impl Branches {
             .chain(undoes.iter().map(|undone| &undone.name))
             .collect();
         let tips = match &from.branch {
-            Some(own) if named.iter().all(|name| *name == own) => {
+            Some(own) if !from.commit.is_null() && named.iter().all(|name| *name == own) => {
                 [(own.clone(), from.commit.clone())].into()
             }
             _ => git.refs([&RefName::new("refs/heads")])?,
@@ -73,7 +73,8 @@ impl Branches {
             planner.plan.dropped = git.commits_between(&to.commit, &from.commit)?;
         }
         if let Some(branch) = &to.branch {
-            planner.take_branch(branch, &to.commit, target.is_backup())?;
+            let may_create = target.is_backup() || to.commit.is_null() || from.branch == to.branch;
+            planner.take_branch(branch, &to.commit, may_create)?;
         }
         for undone in undoes
             .iter()
@@ -83,29 +84,28 @@ impl Branches {
         }
         Ok(planner.plan)
     }
+
+    /// A branch with no commit is no ref.
+    fn move_branch(&mut self, name: RefName, old: Option<ObjectId>, commit: &ObjectId) {
+        let new = (!commit.is_null()).then(|| commit.clone());
+        if old != new {
+            self.moves.push(RefMove { name, old, new });
+        }
+    }
 }
 
 impl BranchPlanner<'_> {
-    fn take_branch(
-        &mut self,
-        branch: &RefName,
-        commit: &ObjectId,
-        may_recreate: bool,
-    ) -> Result<()> {
+    fn take_branch(&mut self, branch: &RefName, commit: &ObjectId, may_create: bool) -> Result<()> {
         let is_free = |name: &RefName| !self.tips.keys().any(|other| name.clashes_with(other));
         let hindrance = match self.tips.get(branch) {
-            None if !may_recreate || !is_free(branch) => Some("no longer exists"),
+            None if !may_create || !is_free(branch) => Some("no longer exists"),
             _ => self.try_move(branch, commit)?,
         };
         if let Some(hindrance) = hindrance {
             let name = self.retry_branch(branch)?;
             self.plan.new_branch = Some(format!("{} {hindrance}", branch.short()));
             self.plan.to.branch = Some(name.clone());
-            self.plan.moves.push(RefMove {
-                name,
-                old: None,
-                new: Some(commit.clone()),
-            });
+            self.plan.move_branch(name, None, commit);
         }
         Ok(())
     }
@@ -160,11 +160,7 @@ impl BranchPlanner<'_> {
             let unlisted = dropped.into_iter().filter(|it| !listed.contains(&it.id));
             self.plan.dropped.extend(unlisted);
         }
-        self.plan.moves.push(RefMove {
-            name: branch.clone(),
-            old: tip.cloned(),
-            new: Some(commit.clone()),
-        });
+        self.plan.move_branch(branch.clone(), tip.cloned(), commit);
         Ok(None)
     }
 

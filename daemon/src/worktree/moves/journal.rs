@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::backup::BackupId;
+use super::operation_swap::OperationSwap;
 use super::plan::MovePlan;
 use crate::error::Result;
 use crate::git::{Head, ObjectId, RefMove, RepoPath};
@@ -38,6 +39,8 @@ pub(super) struct Journal {
     pub(super) from: Head,
     pub(super) to: Head,
     pub(super) ref_moves: Vec<RefMove>,
+    #[serde(default)]
+    pub(super) operation: Option<OperationSwap>,
 }
 
 impl Journal {
@@ -61,6 +64,7 @@ impl Journal {
             from: plan.branches.from.clone(),
             to: plan.branches.to.clone(),
             ref_moves: plan.branches.moves.clone(),
+            operation: None,
         };
         let mut disk = Disk::new(root);
         let mut needed: BTreeSet<_> = journal.written().flat_map(RepoPath::ancestors).collect();

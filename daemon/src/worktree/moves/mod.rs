@@ -3,7 +3,7 @@
 //! | Step | Files |
 //! |---|---|
 //! | plan | `planner` turns a `target` into a `plan`, and changes nothing. It joins `wanted`, `twins`, `stays`, `obstacles`, `spellings` and `branches`, and adds `losses` and `caveats` |
-//! | move | `mover` takes the `index_lock`, has the `blobs` and `staging` made ready, writes the `journal`, has `backups` make the `backup` and its `stash`, does the `swap`, and has it pass `verify` |
+//! | move | `mover` takes the `index_lock`, has the `blobs` and `staging` made ready, writes the `journal`, has `backups` make the `backup` and its `stash`, does the `swap` and any `operation_swap`, and has it pass `verify` |
 //! | fail | `rollback` follows the journal, at once or after a kill, and has `put_back` do the work |
 
 mod backup;
@@ -20,6 +20,7 @@ mod losses;
 mod move_folder;
 mod mover;
 mod obstacles;
+mod operation_swap;
 mod plan;
 mod planner;
 mod put_back;

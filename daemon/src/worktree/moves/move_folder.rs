@@ -150,7 +150,10 @@ impl MoveFolder {
 
     /// It outlasts a power cut once this folder is synced.
     pub(super) fn write_journal(&self, journal: &Journal) -> Result<()> {
-        if journal.from != journal.to || !journal.ref_moves.is_empty() {
+        if journal.from != journal.to
+            || !journal.ref_moves.is_empty()
+            || journal.operation.is_some()
+        {
             self.reserve().try_for_each(|file| {
                 fs::write(&file, [1; RESERVED_BYTES_EACH]).attempted("write", file)
             })?;

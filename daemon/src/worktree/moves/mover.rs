@@ -17,6 +17,7 @@ use super::backup::BackupRecord;
 use super::backups::{Backups, Synced};
 use super::journal::Journal;
 use super::move_folder::MoveFolder;
+use super::operation_swap::OperationSwap;
 use super::plan::MovePlan;
 use super::rollback::Rollback;
 use super::staging::{self, Checkouts, NewContents};
@@ -48,7 +49,6 @@ struct Prepared {
 impl Mover {
     /// Locks the index. `complete` must follow.
     pub(crate) fn begin(site: Site) -> Result<Self> {
-        site.git.refuse_during_operation()?;
         let folder = MoveFolder::at(site.folder, site.git);
         match folder
             .create()
@@ -126,7 +126,9 @@ impl Mover {
         blobs::return_wanted(site, &folder.git, plan)?;
         backups.return_lfs_content()?;
         let is_index_whole = blobs::return_lost(site, &folder.git, plan)?;
-        let can_stash = site.settings.stash && is_index_whole;
+        // Git has no stash without a commit.
+        let can_stash =
+            site.settings.stash && is_index_whole && !plan.branches.from.commit.is_null();
         if site.settings.stash && !is_index_whole {
             self.warnings
                 .push("The backup has no stash, as git lacks the content of a staged file.".into());
@@ -189,7 +191,8 @@ impl Mover {
             || system::write_out(&store.take_unsynced()),
             || stash.map(commit).transpose(),
         );
-        let journal = Journal::new(plan, contents, id, written.and(stash)?, &site.git.root)?;
+        let mut journal = Journal::new(plan, contents, id, written.and(stash)?, &site.git.root)?;
+        journal.operation = OperationSwap::stage(site, plan, folder)?;
         folder.write_journal(&journal)?;
         store.sync_along([folder.path.clone()]);
 
@@ -238,6 +241,9 @@ impl Mover {
         let move_refs = || git.move_head(&journal.from, &journal.to, &journal.ref_moves, &reason);
         let (written, moved) = side_by_side(write_index, move_refs);
         written.and(moved)?;
+        if let Some(operation) = &journal.operation {
+            operation.apply(folder, &reason)?;
+        }
 
         if late_changes::catch(site, synced, journal, folder, &mut self.warnings)? {
             system::write_out(&site.store.take_unsynced())?;
@@ -274,7 +280,8 @@ fn drop_idle_steps(plan: &mut MovePlan, prepared: &mut Prepared) {
 fn index_changes(plan: &MovePlan, stamps: &Stamps) -> BTreeMap<RepoPath, IndexChange> {
     let mut slots = plan.slots.clone();
     for path in plan.steps.keys() {
-        if let Some(slot) = plan.now.index.slot(path) {
+        let is_merged = !plan.now.snapshot.unmerged.contains_key(path);
+        if let Some(slot) = plan.now.index.slot(path).filter(|_| is_merged) {
             slots.entry(path.clone()).or_insert(Some(slot));
         }
     }
@@ -283,7 +290,17 @@ fn index_changes(plan: &MovePlan, stamps: &Stamps) -> BTreeMap<RepoPath, IndexCh
         let source = plan.steps.get(&path).and_then(|step| step.source.as_ref());
         let is_checkout = matches!((source, &slot), (Some(Source::Checkout(entry)), Some(slot)) if *entry == slot.entry);
         let checkout = stamps.get(&path).copied().filter(|_| is_checkout);
-        changes.insert(path, IndexChange { slot, checkout });
+        let stages = plan
+            .target
+            .snapshot
+            .stages(&path)
+            .filter(|_| plan.target.is_whole());
+        let change = match (stages, slot) {
+            (Some(stages), _) => IndexChange::Unmerge(stages),
+            (None, Some(slot)) => IndexChange::Set(slot, checkout),
+            (None, None) => IndexChange::Remove,
+        };
+        changes.insert(path, change);
     }
     changes
 }

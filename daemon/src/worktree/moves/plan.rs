@@ -24,7 +24,7 @@ pub(crate) struct MovePlan {
     pub(super) steps: BTreeMap<RepoPath, Step>,
     /// Files of the target that the plan looked at, and found right.
     pub(super) in_place: BTreeSet<RepoPath>,
-    /// The entries that change. `None` removes one.
+    /// The entries that change. `None` removes one. A path that the target has in conflict gets its stages instead.
     pub(super) slots: BTreeMap<RepoPath, Option<Slot>>,
     /// The folders that must exist afterwards, beside those above the files that are written.
     pub(super) needed_folders: BTreeSet<RepoPath>,

@@ -237,8 +237,15 @@ impl Planner<'_> {
 
     fn slots(&self, wanted: Wishes) -> BTreeMap<RepoPath, Option<Slot>> {
         let slots = wanted.into_iter().map(|(path, wanted)| (path, wanted.slot));
+        let differs = |(path, slot): &(RepoPath, Option<Slot>)| {
+            let sides = [&self.now.snapshot, &self.target.snapshot];
+            match sides.map(|side| side.stages(path)) {
+                [None, None] => self.now.index.slot(path) != *slot,
+                [present, wanted] => present != wanted,
+            }
+        };
         slots
-            .filter(|(path, slot)| self.target.is_whole() && self.now.index.slot(path) != *slot)
+            .filter(|it| self.target.is_whole() && differs(it))
             .collect()
     }
 }

@@ -119,24 +119,25 @@ pub(super) fn refs(journal: &Journal, git: &Git, folder: &MoveFolder) -> Result<
         }
     }
 
-    let Some(head) = git.head()? else {
-        return Ok(vec!["HEAD".into()]);
-    };
+    let head = git.head()?;
     let will_exist =
         |branch| tips.contains_key(branch) || moves.iter().any(|it| it.name == *branch);
-    let can_return = journal.from.branch.as_ref().is_none_or(will_exist);
+    let can_return =
+        journal.from.commit.is_null() || journal.from.branch.as_ref().is_none_or(will_exist);
     let to = if can_return && is_where_we_left_it(&head, journal) {
         &journal.from
     } else {
         &head
     };
     // The branch that HEAD stays on must go on existing.
-    moves.retain(|moved| moved.new.is_some() || to.branch.as_ref() != Some(&moved.name));
+    moves.retain(|moved| {
+        moved.new.is_some() || to.commit.is_null() || to.branch.as_ref() != Some(&moved.name)
+    });
     folder
         .git
         .unstoppable()
         .move_head(&head, to, &moves, "pi-refactor: rollback")?;
-    if git.head()?.as_ref() != Some(&journal.from) {
+    if git.head()? != journal.from {
         changed.push("HEAD".into());
     }
     Ok(changed)
@@ -145,7 +146,11 @@ pub(super) fn refs(journal: &Journal, git: &Git, folder: &MoveFolder) -> Result<
 /// An earlier rollback may have taken the branch back, and been cut short before it came to HEAD.
 fn is_where_we_left_it(head: &Head, journal: &Journal) -> bool {
     let is_branch_back = |moved: &RefMove| {
-        head.branch.as_ref() == Some(&moved.name) && moved.old.as_ref() == Some(&head.commit)
+        let is_back = moved
+            .old
+            .as_ref()
+            .map_or(head.commit.is_null(), |old| *old == head.commit);
+        head.branch.as_ref() == Some(&moved.name) && is_back
     };
     let is_at_our_commit =
         head.commit == journal.to.commit || journal.ref_moves.iter().any(is_branch_back);

@@ -108,6 +108,9 @@ impl<'a> Rollback<'a> {
         folder.free_reserve();
         let mut changed_files = put_back::files(journal, folder)?;
         let moved_refs = put_back::refs(journal, &git, folder)?;
+        if let Some(operation) = &journal.operation {
+            operation.put_back(folder, was_locked)?;
+        }
         system::barrier(&git.drives())?;
         let Some(mut synced) = Backups::of(self.site).reopen(&journal.backup)? else {
             if folder.holds_displaced_files() {

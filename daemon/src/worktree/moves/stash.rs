@@ -63,7 +63,7 @@ impl Stash {
         }
         worktree.retain(|path, entry| {
             let slot = now.index.slot(path).filter(|slot| !slot.intent_to_add);
-            *entry != slot.map(|slot| slot.entry)
+            now.snapshot.unmerged.contains_key(path) || *entry != slot.map(|slot| slot.entry)
         });
         let is_empty = index.is_empty() && worktree.is_empty() && untracked.is_empty();
         let stash = Self {

@@ -17,7 +17,7 @@ pub(super) fn verify(
     journal: &Journal,
     stamps: &Stamps,
 ) -> Result<Vec<String>> {
-    if git.head()?.as_ref() != Some(&journal.to) {
+    if git.head()? != journal.to {
         return Err(meddled("HEAD"));
     }
     verify_index(git, plan)?;

@@ -35,7 +35,15 @@ pub(super) struct Wanted {
 pub(super) type Wishes = BTreeMap<RepoPath, Wanted>;
 
 pub(super) fn wishes(git: &Git, now: &Survey, target: &Target) -> Result<Wishes> {
-    let committed = committed_changes(git, now, target)?;
+    let mut committed = committed_changes(git, now, target)?;
+    if !now.snapshot.unmerged.is_empty() {
+        // Neither the index nor git's status says what the commit has at such a path.
+        let mut listing = git.listing(&target.snapshot.head.commit)?;
+        for path in now.snapshot.unmerged.keys() {
+            let new = listing.remove(path);
+            committed.insert(path.clone(), TreeChange { old: None, new });
+        }
+    }
     let mut paths = paths_in_doubt(now, target);
     paths.extend(committed.keys().cloned());
     if now.folding.folds() {
@@ -75,7 +83,12 @@ fn paths_in_doubt(now: &Survey, target: &Target) -> BTreeSet<RepoPath> {
         .chain(target.stashed().keys())
         .collect();
     for side in [&now.snapshot, &target.snapshot] {
-        paths.extend(side.files.keys().chain(side.staged.keys()));
+        paths.extend(
+            side.files
+                .keys()
+                .chain(side.staged.keys())
+                .chain(side.unmerged.keys()),
+        );
     }
     if let (Some(ours), Some(theirs)) = (&now.snapshot.flags, &target.snapshot.flags)
         && ours != theirs
@@ -105,7 +118,7 @@ fn committed_changes(
 ) -> Result<BTreeMap<RepoPath, TreeChange>> {
     let commit = &target.snapshot.head.commit;
     let changes = git.tree_changes(&now.snapshot.head.commit, commit);
-    if changes.is_err() && git.resolve_commit(commit.as_str())?.is_none() {
+    if changes.is_err() && !commit.is_null() && git.resolve_commit(commit.as_str())?.is_none() {
         let message = format!("Commit {commit} is no longer in this repository.");
         return Err(
             Code::CommitMissing.refused(message, "Fetch it, or name another with BASE=<rev>.")

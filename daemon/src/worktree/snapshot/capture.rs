@@ -21,15 +21,13 @@ impl Snapshot {
                 *content = disk.read(path, Some(site.store))?;
             }
         }
-        let staged = self
-            .staged
-            .values()
-            .flatten()
-            .filter(|it| !it.entry.is_submodule());
+        let staged = self.index_entries().filter(|it| !it.entry.is_submodule());
         let copies = copy_blobs(site, staged.map(|staged| &staged.entry.id))?;
-        for staged in self.staged.values_mut().flatten() {
+        let stages = self.unmerged.values_mut().flatten();
+        for staged in self.staged.values_mut().chain(stages).flatten() {
             staged.copy = copies.get(&staged.entry.id).copied();
         }
+        self.operation.capture(site)?;
         self.save(site.store)
     }
 }

@@ -47,6 +47,10 @@ impl<'a> Reader<'a> {
     }
 
     fn read_tracked(&mut self, status: &Status, index: &Index) -> Result<()> {
+        for (path, stages) in index.unmerged() {
+            let stages = stages.map(|entry| entry.map(|it| Staged::of(&it.into())));
+            self.snapshot.unmerged.insert(path, stages);
+        }
         for (path, tracked) in &status.tracked {
             let slot = index.slot(path);
             if matches!(tracked, Tracked::Staged { .. }) {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Operation;
 use crate::error::Result;
-use crate::git::{Entry, Head, RepoPath, Slot};
+use crate::git::{Entry, Head, ObjectId, RepoPath, Slot, Stages};
 use crate::store::{BlobId, Document, DocumentId, Held, Store};
 use crate::worktree::disk::Content;
 
@@ -26,6 +27,11 @@ pub(crate) struct Snapshot {
     /// Files and folders that git, or `files`, names otherwise than the disk did. Only the last part counts.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) spellings: BTreeSet<RepoPath>,
+    /// The paths in conflict. Each is in `files`, and not in `staged`: whoever passes over this takes them for unstaged.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) unmerged: BTreeMap<RepoPath, Stages<Staged>>,
+    #[serde(default, skip_serializing_if = "Operation::is_empty")]
+    pub(crate) operation: Operation,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -80,6 +86,8 @@ impl Snapshot {
             uncaptured,
             folders,
             spellings,
+            unmerged: BTreeMap::new(),
+            operation: Operation::default(),
         }
     }
 
@@ -92,12 +100,28 @@ impl Snapshot {
     }
 
     pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
-        let copies = self
-            .staged
-            .values()
-            .flatten()
-            .filter_map(|staged| staged.copy);
-        self.files.values().filter_map(Content::blob).chain(copies)
+        let copies = self.index_entries().filter_map(|staged| staged.copy);
+        let contents = self.files.values().chain(self.operation.files.values());
+        contents.filter_map(Content::blob).chain(copies)
+    }
+
+    /// `None` unless the path is in conflict.
+    pub(in crate::worktree) fn stages(&self, path: &RepoPath) -> Option<Stages> {
+        let stages = self.unmerged.get(path)?.each_ref();
+        Some(stages.map(|stage| Some(stage.as_ref()?.entry.clone())))
+    }
+
+    /// Those that are staged or unmerged.
+    pub(in crate::worktree) fn index_entries(&self) -> impl Iterator<Item = &Staged> {
+        let stages = self.unmerged.values().flatten();
+        self.staged.values().chain(stages).flatten()
+    }
+
+    /// The repository's objects that it stands on.
+    pub(crate) fn pinned(self, _: &Store) -> Result<BTreeSet<ObjectId>> {
+        let mut pinned = self.operation.commits;
+        pinned.insert(self.head.commit);
+        Ok(pinned)
     }
 
     /// The blobs that it names must be in the store.

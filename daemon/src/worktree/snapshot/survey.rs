@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::Snapshot;
 use super::hashes::Hashes;
 use super::reader::Reader;
+use super::{Operation, Snapshot};
 use crate::error::Result;
-use crate::git::{Index, RepoPath, Status, Tracked, Untracked};
-use crate::system;
+use crate::git::{Git, Index, OPERATION_FILES, RepoPath, Status, Tracked, Untracked};
+use crate::system::{self, Memo};
 use crate::worktree::folding::{Folding, Speller};
 use crate::worktree::site::Site;
 use crate::worktree::watch::{Look, Scanner};
@@ -35,6 +35,8 @@ pub(crate) struct Surveyor {
     pub(in crate::worktree) scanner: Scanner,
     hashes: Hashes,
     folding: Option<Folding>,
+    /// Whether the refs showed no operation, where only git can read them.
+    is_at_rest: Memo<bool>,
 }
 
 impl Surveyor {
@@ -43,7 +45,6 @@ impl Surveyor {
     }
 
     pub(in crate::worktree) fn survey(&mut self, site: Site, look: Look) -> Result<Survey> {
-        site.git.refuse_during_operation()?;
         site.git.caller.report("Looking for changes", 0, 0);
         let folding = match self.folding {
             Some(known) => known,
@@ -68,6 +69,7 @@ impl Surveyor {
         spellings.extend(Speller::new(&site.git.root, folding).differences(snapshot.files.keys()));
         let snapshot = Snapshot {
             spellings,
+            operation: self.operation(site.git, !snapshot.unmerged.is_empty())?,
             ..snapshot
         };
         Ok(Survey {
@@ -76,6 +78,21 @@ impl Surveyor {
             index,
             folding,
         })
+    }
+
+    fn operation(&mut self, git: &Git, has_conflict: bool) -> Result<Operation> {
+        let marks = OPERATION_FILES.map(|name| git.git_dir.join(name));
+        let grounds = || {
+            let refs = git.hides_refs().then(|| git.ref_witnesses())??;
+            Some([&refs[..], &marks].concat())
+        };
+        let is_at_rest = self
+            .is_at_rest
+            .get(grounds, || Ok(git.operation()?.is_none()))?;
+        if is_at_rest && !has_conflict {
+            return Ok(Operation::default());
+        }
+        Operation::read(git)
     }
 
     fn status_and_spellings(

@@ -1,16 +1,22 @@
 //! Brings git's last answer up to date.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
+use std::io::Read;
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::git::{ATTRIBUTES, GlobalRules, IGNORE, Index, RepoPath, Status, Tracked, Untracked};
-use crate::system::side_by_side;
+use crate::git::{
+    ATTRIBUTES, Entry, Git, GlobalRules, Head, IGNORE, Index, RepoPath, Status, Tracked, Untracked,
+};
+use crate::system::{self, side_by_side};
 use crate::worktree::disk::{Disk, Found};
 use crate::worktree::site::Site;
 
 /// Git tries each path against each entry, so past this a scan is quicker.
 pub(super) const MOST_PATHS: usize = 500;
+
+const LARGEST_COMPARED: u64 = 1 << 20;
 
 pub(super) struct Answer {
     pub(super) status: Status,
@@ -24,13 +30,14 @@ impl Answer {
         mut self,
         site: Site,
         index: Arc<Index>,
+        head: Head,
         mut suspects: BTreeSet<RepoPath>,
     ) -> Result<Option<(Self, BTreeSet<RepoPath>)>> {
-        let (git, head) = (site.git, site.git.plain_head());
+        let git = site.git;
         if Arc::ptr_eq(&index, &self.index) {
             let mut disk = site.disk();
-            suspects.retain(|path| !self.settle_without_git(path, &mut disk));
-            if suspects.is_empty() && head.as_ref() == Some(&self.status.head) {
+            suspects.retain(|path| !self.settle_without_git(path, git, &mut disk));
+            if suspects.is_empty() && head == self.status.head {
                 return Ok(Some((self, suspects)));
             }
         } else {
@@ -39,10 +46,10 @@ impl Answer {
         }
 
         let mut compared = self.status.head.commit.clone();
-        let mut commit = head.map_or(compared.clone(), |head| head.commit);
+        let mut commit = head.commit;
         let mut asked: Option<(BTreeSet<RepoPath>, Status)> = None;
-        // What was committed seldom adds a suspect, so git is asked about both at once. Where only git can say what
-        // HEAD is, its first answer may raise more.
+        // What was committed seldom adds a suspect, so git is asked about both at once. If HEAD moves meanwhile, its
+        // first answer may raise more.
         loop {
             let roots = widen(&suspects, [&index, &self.index]);
             if roots.len() > MOST_PATHS || roots.contains(&RepoPath::ROOT) {
@@ -74,36 +81,77 @@ impl Answer {
         }
     }
 
-    /// Most edits leave an untracked file untracked, or change a tracked one's size. False for any other change.
-    fn settle_without_git(&mut self, path: &RepoPath, disk: &mut Disk) -> bool {
-        let Ok(Found::Leaf(file)) = disk.look(path) else {
+    /// For an edit or a deletion of a known file, and for one that came and went. False for any other change.
+    fn settle_without_git(&mut self, path: &RepoPath, git: &Git, disk: &mut Disk) -> bool {
+        let is_alone = !self.index.has_entries_inside(path) && !self.listed_anything_inside(path);
+        if rules_its_folder(path) || !is_alone || !matches!(disk.has_parent(path), Ok(true)) {
             return false;
+        }
+        let is_there = match disk.look(path) {
+            Ok(Found::Leaf(file)) if file.is_file() => Some(file),
+            Ok(Found::Nothing) => None,
+            _ => return false,
         };
-        if rules_its_folder(path) || !file.is_file() {
-            return false;
+        let is_changed = match (
+            self.index.slot(path),
+            self.status.untracked.get(path),
+            is_there,
+        ) {
+            (None, Some(Untracked::File), Some(_)) | (None, None, None) => return true,
+            (None, Some(Untracked::File), None) => {
+                return self.status.untracked.remove(path).is_some();
+            }
+            (None, Some(Untracked::Ignored), Some(_)) => {
+                return self.status.ignored_files.contains(path);
+            }
+            (Some(slot), None, _) if slot != slot.entry.clone().into() => None,
+            (Some(_), None, None) => Some(true),
+            (Some(_), None, Some(file)) if self.index.is_resized(path, file.len()) => Some(true),
+            (Some(slot), None, Some(file)) => self.differs_from(&slot.entry, path, &file, git),
+            _ => None,
+        };
+        match (is_changed, self.status.tracked.get(path)) {
+            (Some(true), None) => drop(self.status.tracked.insert(path.clone(), Tracked::Unstaged)),
+            (Some(false), Some(Tracked::Unstaged)) => drop(self.status.tracked.remove(path)),
+            _ => {}
         }
-        if self.status.untracked.get(path) == Some(&Untracked::File) {
-            return !self.index.has_entries_inside(path);
-        }
-        let is_changed =
-            self.index.is_resized(path, file.len()) && !self.listed_anything_within(path);
-        if is_changed {
-            self.status
-                .tracked
-                .entry(path.clone())
-                .or_insert(Tracked::Unstaged);
-        }
-        is_changed
+        is_changed.is_some()
     }
 
-    fn listed_anything_within(&self, path: &RepoPath) -> bool {
+    /// `None` unless git would take the file's bytes and its mode as they are.
+    fn differs_from(
+        &self,
+        entry: &Entry,
+        path: &RepoPath,
+        file: &Metadata,
+        git: &Git,
+    ) -> Option<bool> {
+        let is_executable = system::permission_bits(file) & 0o100 != 0;
+        let mode = if is_executable { 0o100755 } else { 0o100644 };
+        if entry.mode != mode || file.len() > LARGEST_COMPARED || git.may_convert(path, &self.index)
+        {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        let file = system::open_plain_file(&path.under(&git.root)).ok()?;
+        file.take(LARGEST_COMPARED + 1)
+            .read_to_end(&mut bytes)
+            .ok()?;
+        (!bytes.contains(&b'\r')).then(|| git.hash_object("blob", &bytes) != entry.id)
+    }
+
+    fn listed_anything_inside(&self, path: &RepoPath) -> bool {
         let untracked = &self.status.untracked;
         let first_inside = untracked.range(RepoPath::new(path.as_prefix())..).next();
-        untracked.contains_key(path) || first_inside.is_some_and(|(first, _)| first.is_within(path))
+        first_inside.is_some_and(|(first, _)| first.is_within(path))
     }
 
     fn take_in(&mut self, fresh: Status, roots: &BTreeSet<RepoPath>) {
         self.status.head = fresh.head;
+        self.status
+            .ignored_files
+            .retain(|path| !path.is_within_any(roots));
+        self.status.ignored_files.extend(fresh.ignored_files);
         replace_within(roots, &mut self.status.tracked, fresh.tracked);
         replace_within(roots, &mut self.status.untracked, fresh.untracked);
     }

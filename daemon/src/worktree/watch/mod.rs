@@ -13,8 +13,8 @@ use self::answer::{Answer, MOST_PATHS};
 use self::folders::Watched;
 use super::site::Site;
 use crate::error::{Code, Result};
-use crate::git::{Git, Index, Monitor, RepoPath, Status};
-use crate::system::{Stamp, side_by_side};
+use crate::git::{Git, Head, Index, Monitor, RepoPath, Status};
+use crate::system::{Memo, Stamp, side_by_side};
 
 const TRIES: usize = 4;
 
@@ -37,6 +37,7 @@ pub(super) struct Scanner {
     watched: Option<Watched>,
     /// It holds but for what `watched` has seen since.
     last: Option<Answer>,
+    head: Memo<Head>,
     cannot_watch: bool,
 }
 
@@ -75,6 +76,13 @@ impl Scanner {
             _ => Arc::new(site.git.read_index(site.scratch.path()?)?),
         };
         Ok(self.index.insert(index).clone())
+    }
+
+    fn head(&mut self, git: &Git) -> Result<Head> {
+        match git.plain_head() {
+            Some(head) => Ok(head),
+            None => self.head.get(|| git.ref_witnesses(), || git.head()),
+        }
     }
 
     fn scan(&mut self, site: Site, monitor: Monitor) -> Result<(Status, Arc<Index>)> {
@@ -127,7 +135,7 @@ impl Scanner {
             };
             if unvouched.len() <= MOST_PATHS {
                 suspects.extend(unvouched);
-                updated = last.update(site, index, suspects)?;
+                updated = last.update(site, index, self.head(site.git)?, suspects)?;
             }
         }
         let (answer, looked_at) = match updated {

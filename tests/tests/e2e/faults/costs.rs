@@ -106,20 +106,59 @@ fn git_is_asked_for_its_settings_only_when_they_may_have_changed() {
     lab.repo.push("inner");
     wait_until_remembered(&mut lab);
     lab.sh("git init -q");
-    assert_eq!(lab.ask_error(3, &["start"])["code"], "no_commit");
+    assert!(lab.ask(&["status"])["head"].is_null());
 }
 
 #[test]
 #[cfg_attr(not(has_leases), ignore = "needs a local file system on Linux")]
 fn a_watched_checkpoint_of_ordinary_edits_runs_no_git() {
     let (mut lab, ..) = drifted();
+    lab.sh("echo 0 >edited; git commit -qm same edited; git pack-refs --all; echo '*.log' >.gitignore; touch a.log");
     wait_until("a checkpoint runs no git", || {
-        lab.sh("echo more | tee -a edited >>untracked");
+        lab.sh("echo more >>untracked");
         git_commands(&mut lab, CHECKPOINT).is_empty()
     });
+    for edit in [
+        "true",
+        "echo 1 >edited",
+        "sed -i s/1/0/ edited",
+        "echo more >>edited",
+        "rm edited",
+        "echo more >>a.log",
+    ] {
+        lab.sh(edit);
+        assert_eq!(git_commands(&mut lab, CHECKPOINT), [""; 0], "{edit}");
+    }
     let turn = lab.state();
     let number = lab.ask(CHECKPOINT)["number"].to_string();
     lab.sh("echo later | tee edited >untracked");
     lab.ask(&["rewind", &number, "--yes", "--session", "s"]);
     assert_eq!(lab.state(), turn);
+}
+
+#[test]
+fn a_checkpoint_takes_little_disk_and_each_is_still_there() {
+    const COUNT: u64 = 150;
+    let mut lab = Lab::new();
+    drift(&lab, BASE, "for n in $(seq 50); do echo $n >new$n; done");
+    let used = |lab: &Lab| {
+        lab.ask(&["daemon", "stop"]);
+        lab.sh("du -sk .git | cut -f1").parse::<u64>().unwrap()
+    };
+    succeed(&lab, CHECKPOINT);
+    let before = used(&lab);
+    for number in 2..=COUNT {
+        // Some of the packings are cut short.
+        let fault = ["place-pack:2:error", "delete-object:9:error", "", ""][(number / 40) as usize];
+        lab.env.insert("PI_REFACTOR_FAIL".into(), fault.into());
+        std::fs::write(lab.repo.join("edited"), number.to_string()).unwrap();
+        succeed(&lab, CHECKPOINT);
+    }
+    let each = used(&lab).saturating_sub(before) / COUNT;
+    assert!(each < 6, "{each} KiB");
+    for number in ["2", "41", "77", "150"] {
+        lab.ask(&["rewind", number, "--yes", "--session", "s"]);
+        assert_eq!(lab.sh("cat edited"), number);
+    }
+    lab.sh("git -C .git/pi-refactor/store rev-list --objects $(cat .git/pi-refactor/store/refs/sessions/*)");
 }

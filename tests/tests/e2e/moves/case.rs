@@ -20,7 +20,7 @@ pub(super) struct Case {
     pub(super) new_branch: Option<&'static str>,
     /// The code of the refusal that is expected instead.
     pub(super) refusal: Option<&'static str>,
-    /// Scripts that must succeed.
+    /// Scripts that must succeed. The first has the backup's `$stash`.
     pub(super) after_restart: &'static str,
     pub(super) after_undo: &'static str,
 }
@@ -95,7 +95,8 @@ impl Case {
                 .iter()
                 .all(|path| column(&plan["files"], "path").contains(path))
         );
-        lab.sh(self.after_restart);
+        let stash = &moved["backup"]["stash"];
+        lab.sh(&format!("stash={stash}; {}", self.after_restart));
 
         // A backup rests on neither the daemon, the stash list, the reflog nor unreachable objects.
         lab.ask(&["daemon", "stop"]);

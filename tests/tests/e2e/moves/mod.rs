@@ -1,5 +1,6 @@
 //! Each rule of the move, against real git.
 
+pub(crate) mod any_state;
 mod branches;
 mod case;
 mod checkpoints;

@@ -28,7 +28,7 @@ cases! {
         before: "echo 'new eol=crlf' >.gitattributes; echo new >new; git add -A",
         attempt: "git commit -qm attempt",
     }
-    a_filter { before: REVERSING, attempt: "echo def >src/a.r; git commit -qam one; echo ghi >src/a.r", after_restart: "test $(git show stash:src/a.r) = ihg" }
+    a_filter { before: REVERSING, attempt: "echo def >src/a.r; git commit -qam one; echo ghi >src/a.r", after_restart: "test $(git show $stash:src/a.r) = ihg" }
     a_filter_that_the_attempt_removed { before: REVERSING, attempt: "git rm -q .gitattributes; echo def >src/a.r; git commit -qam plain" }
     a_filter_that_the_attempt_overrode { before: REVERSING, attempt: "echo '*.r -filter' >src/.gitattributes; echo def >src/a.r" }
     a_filter_that_the_attempt_added { attempt: "git config filter.r.clean rev; git config filter.r.smudge rev; echo 'top filter=r' >.gitattributes; echo x >top" }
@@ -44,7 +44,7 @@ cases! {
     a_file_that_git_will_not_add {
         before: "echo 'wide working-tree-encoding=UTF-16' >.gitattributes; git add -A; git commit -qm wide",
         attempt: "echo narrow | tee new top >wide",
-        after_restart: "test \"$(git stash show -u --name-only | xargs)\" = 'new top'",
+        after_restart: "test \"$(git stash show -u --name-only $stash | xargs)\" = 'new top'",
     }
     a_folder_named_git_that_is_no_repository { before: "mkdir -p sample/.git; echo mine >sample/notes", attempt: "echo agent >sample/notes" }
     a_filter_that_loses_data {
@@ -201,7 +201,6 @@ fn places_with_nothing_to_go_back_to() {
     let mut lab = Lab::new();
     assert_eq!(lab.ask_error(3, &["start"])["code"], "not_a_repository");
     lab.sh("git init -q");
-    assert_eq!(lab.ask_error(3, &["start"])["code"], "no_commit");
     assert_eq!(
         lab.ask_error(3, &["refactor", "--yes"])["code"],
         "no_commit"
