@@ -5,9 +5,9 @@ use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use pi_refactor_protocol::{Error, PromptCompaction, Subject};
+use pi_refactor_protocol::Error;
 
-use crate::connection::{Connection, Spinner};
+use crate::connection::Spinner;
 use crate::context::Context;
 use crate::interrupt::{self, OnInterrupt};
 
@@ -16,7 +16,7 @@ const MAX_REPLY_BYTES: usize = 1 << 20;
 pub(crate) struct Compactor {
     command: String,
     timeout: Duration,
-    max_prompt_chars: Option<usize>,
+    pub(crate) max_prompt_chars: Option<usize>,
 }
 
 impl Compactor {
@@ -33,31 +33,9 @@ impl Compactor {
             }))
     }
 
-    /// The reply, as yet unchecked. A compactor that fails gives none, and a warning.
-    pub(crate) fn reply(
-        &self,
-        daemon: &mut Connection,
-        subject: Subject,
-        warnings: &mut Vec<String>,
-    ) -> Result<Option<String>, Error> {
-        let prompt = daemon
-            .call(&PromptCompaction {
-                subject,
-                limit: self.max_prompt_chars,
-            })?
-            .prompt;
+    /// Gives the reply, as yet unchecked.
+    pub(crate) fn run(&self, prompt: &str) -> io::Result<String> {
         let _spinner = Spinner::start("Running the compactor");
-        Ok(self
-            .run(&prompt)
-            .inspect_err(|error| {
-                warnings.push(format!(
-                    "The compactor failed, so this is the plain packet: {error}"
-                ))
-            })
-            .ok())
-    }
-
-    fn run(&self, prompt: &str) -> io::Result<String> {
         // Unnamed files, unlike pipes, never fill up while we wait on another.
         let (mut input, mut errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(prompt.as_bytes())?;

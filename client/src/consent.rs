@@ -14,12 +14,7 @@ pub(crate) fn can_ask() -> bool {
 /// Goes on only after a yes.
 pub(crate) fn require(question: &str) -> Result<(), Error> {
     if !can_ask() {
-        let message =
-            "This needs your consent, and there is no terminal to ask on. Nothing was changed.";
-        return Err(Code::ConsentNeeded.refused(
-            message,
-            "Add --yes to go ahead, or --dry-run to see the plan.",
-        ));
+        return Err(needed());
     }
     if ask(question)? {
         Ok(())
@@ -38,18 +33,24 @@ fn ask(question: &str) -> Result<bool, Error> {
     }
 }
 
-/// Asks one of a plan's questions. Enter alone takes the default.
 pub(crate) fn choose(question: &Question) -> Result<&Choice, Error> {
     let choices = &question.choices;
-    output::note(&render::question(question));
+    let labels: Vec<_> = choices.iter().map(render::choice).collect();
+    let default = choices.iter().position(|choice| choice.is_default);
+    Ok(&choices[pick(&render::question(question), &labels, default)?])
+}
+
+/// Gives the index of the choice made. Enter alone takes the default.
+pub(crate) fn pick(text: &str, choices: &[String], default: Option<usize>) -> Result<usize, Error> {
+    output::note(text);
     for (index, choice) in choices.iter().enumerate() {
-        output::note(&format!("{}. {}", index + 1, render::choice(choice)));
+        output::note(&format!("{}. {choice}", index + 1));
     }
     loop {
         let answer = read_answer(&format!("{} [1-{}]", paint(BOLD, "Which?"), choices.len()))?;
         let chosen = match answer.parse::<usize>() {
-            Ok(number) => number.checked_sub(1).and_then(|index| choices.get(index)),
-            Err(_) if answer.is_empty() => choices.iter().find(|choice| choice.is_default),
+            Ok(number) => number.checked_sub(1).filter(|index| *index < choices.len()),
+            Err(_) if answer.is_empty() => default,
             Err(_) if matches!(answer.as_str(), "n" | "no" | "q") => return Err(declined()),
             Err(_) => None,
         };
@@ -67,6 +68,13 @@ fn read_answer(prompt: &str) -> Result<String, Error> {
         return Err(declined());
     };
     Ok(answer.trim().to_lowercase())
+}
+
+pub(crate) fn needed() -> Error {
+    Code::ConsentNeeded.refused(
+        "This needs your consent, and there is no terminal to ask on. Nothing was changed.",
+        "Add --yes to go ahead, or --dry-run to see the plan.",
+    )
 }
 
 pub(crate) fn declined() -> Error {

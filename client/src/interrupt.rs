@@ -7,19 +7,21 @@ type Action = Box<dyn FnOnce() + Send>;
 static ACTION: Mutex<Option<Action>> = Mutex::new(None);
 
 /// While this lives, the first Ctrl-C runs its action. Any other ends the process.
-pub(crate) struct OnInterrupt(());
+pub(crate) struct OnInterrupt {
+    outer: Option<Action>,
+}
 
 impl OnInterrupt {
     pub(crate) fn new(action: impl FnOnce() + Send + 'static) -> Self {
         static INSTALL: Once = Once::new();
-        replace(Some(Box::new(action)));
+        let outer = replace(Some(Box::new(action)));
         // Without a handler Ctrl-C ends the process, and the daemon cancels for a client that has gone.
         INSTALL.call_once(|| {
             drop(ctrlc::set_handler(|| {
                 replace(None).map_or_else(|| exit(), |action| action())
             }))
         });
-        Self(())
+        Self { outer }
     }
 
     /// Lets every Ctrl-C pass.
@@ -30,7 +32,7 @@ impl OnInterrupt {
 
 impl Drop for OnInterrupt {
     fn drop(&mut self) {
-        replace(None);
+        replace(self.outer.take());
     }
 }
 

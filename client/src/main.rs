@@ -15,8 +15,9 @@ mod output;
 mod race;
 mod render;
 mod script;
+mod session;
 mod supervised;
-mod typed;
+mod terminal;
 
 use std::process::ExitCode;
 
@@ -63,7 +64,7 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Command::Uninstall(args) => return install::uninstall(context, args),
         Command::Doctor => return doctor::doctor(context),
         Command::Hook { .. } | Command::Supervise { .. } => unreachable!("it was answered above"),
-        Command::Typed { host } => commands::typed::run(context, host),
+        Command::Drive { host } => return hosts::drive(host),
         Command::Completions { shell } => reference::completions(context, shell),
         Command::Man { folder } => reference::man(context, folder.as_deref()),
         Command::Daemon(command) => daemon::run(context, command),

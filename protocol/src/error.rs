@@ -43,17 +43,4 @@ impl Error {
     pub fn is(&self, code: Code) -> bool {
         self.code == code.name()
     }
-
-    /// For a code of your own. pi-refactor's errors come from [`Code::failed`].
-    pub fn failed(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Failed, code, message, hint)
-    }
-
-    pub fn usage(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Usage, code, message, hint)
-    }
-
-    pub fn refused(code: &str, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self::new(ErrorKind::Refused, code, message, hint)
-    }
 }

@@ -127,6 +127,9 @@ pub struct Moved {
     pub packet: Option<String>,
     /// A private file that holds the packet.
     pub packet_file: Option<String>,
+    /// The backup that an undo or a restore went to.
+    #[serde(default)]
+    pub restored: Option<String>,
 }
 
 /// What a move would do, or did.

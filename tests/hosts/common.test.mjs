@@ -1,57 +1,51 @@
-/** What the pi extension and the OpenCode plugin have in common. */
+/** What the pi extension and the OpenCode plugin have in common, against a stand-in for the binary. */
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import fs from "node:fs";
-import net from "node:net";
 import path from "node:path";
 import { test } from "node:test";
-import { Connection } from "../../client/hosts/common/connection.ts";
-import { protocolTypes, typesFile } from "./support/generate-protocol.mjs";
+import { drive } from "../../client/hosts/common/driver.ts";
+import { Reporter } from "../../client/hosts/common/reporter.ts";
 import { Sandbox } from "./support/sandbox.mjs";
 
-test("the protocol's types are those of the schema", async () => {
-  assert.ok(fs.readFileSync(typesFile, "utf8") === (await protocolTypes()), "Run `npm run generate`.");
-});
+const PLACE = { cwd: "/", source: { session: "s", host: "pi" } };
+const COMMAND = { ...PLACE, request: { kind: "command", text: "é\u2028😀\ud83d" } };
 
-async function connectTo(t, answer) {
-  const address = path.join(new Sandbox(t, { repository: false }).root, "socket");
-  const server = net.createServer((socket) => socket.on("data", (line) => answer(JSON.parse(line), socket)));
-  await once(server.listen(address), "listening");
-  const connection = await Connection.open(address);
-  t.after(() => (connection.close(), server.close()));
-  return connection;
+function standIn(t, script) {
+  const sandbox = new Sandbox(t, { repository: false });
+  const file = sandbox.write(path.join(sandbox.root, "binary"), `#!/bin/sh\nread -r input\n${script}\n`);
+  fs.chmodSync(file, 0o755);
+  const before = process.env.PI_REFACTOR_BIN;
+  process.env.PI_REFACTOR_BIN = file;
+  t.after(() => (before ? (process.env.PI_REFACTOR_BIN = before) : delete process.env.PI_REFACTOR_BIN));
 }
 
-test("a reply may come in pieces, after progress, and hold any text", async (t) => {
-  const connection = await connectTo(t, async ({ id, params }, socket) => {
-    const messages = [
-      { method: "progress", params: { id, step: "reading" } },
-      { id, result: params },
-    ];
-    for (const byte of Buffer.from(messages.map((message) => `${JSON.stringify(message)}\n`).join(""))) {
-      await new Promise((resolve) => socket.write(Buffer.of(byte), () => setImmediate(resolve)));
-    }
-  });
-  const steps = [];
-  const reply = await connection.call(
-    "status",
-    { cwd: "é\u2028😀\ud83d" },
-    { onProgress: ({ step }) => steps.push(step) },
-  );
-  assert.deepEqual([steps, reply], [["reading"], { cwd: "é\u2028😀\ufffd" }]);
+test("an effect may come in pieces and hold any text, and an error in performing it is its answer", async (t) => {
+  standIn(t, `printf '{"kind":"a","got":'; sleep 0.1; printf '%s}\\n' "$input"; read -r answer; echo "$answer"; read -r _`);
+  const effects = [];
+  const perform = (effect) => {
+    effects.push(effect);
+    throw new Error("no screen");
+  };
+  assert.equal(await drive(COMMAND, { perform }), true);
+  assert.equal(effects[0].got.request.text, "é\u2028😀\ufffd");
+  assert.deepEqual(effects[1], { kind: "failed", cause: "no screen" });
 });
 
-test("a cancel is sent on, and the reply still decides the outcome", async (t) => {
-  const abort = new AbortController();
-  const connection = await connectTo(t, ({ method, params }, socket) => {
-    if (method === "cancel") socket.write(`${JSON.stringify({ id: params.id, result: "done all the same" })}\n`);
-    else abort.abort();
-  });
-  assert.equal(await connection.call("apply", {}, { signal: abort.signal }), "done all the same");
+test("a cancel ends the driver before files move, and afterwards leaves the outcome to it", async (t) => {
+  const cancelAt = (kind) => {
+    standIn(t, `trap 'echo "{}"; read -r _; exit 0' INT; echo '{"kind":"${kind}"}'; while :; do sleep 0.05; done`);
+    const abort = new AbortController();
+    return drive(COMMAND, { perform: () => void setImmediate(() => abort.abort()), signal: abort.signal });
+  };
+  await assert.rejects(cancelAt("claim"), { code: "cancelled" });
+  assert.equal(await cancelAt("moving"), true);
 });
 
-test("a daemon that goes away fails the request in hand and those that follow", async (t) => {
-  const connection = await connectTo(t, (_request, socket) => socket.destroy());
-  await assert.rejects(connection.call("apply", {}), { code: "connection_lost" });
-  await assert.rejects(connection.call("status", {}), { code: "connection_lost" });
+test("a binary that crashes fails a command, and costs the events one warning", async (t) => {
+  standIn(t, "exit 101");
+  await assert.rejects(drive(COMMAND, { perform() {} }), { code: "binary_failed" });
+  const warnings = [];
+  const reporter = new Reporter((text) => warnings.push(text));
+  for (let sent = 0; sent < 2; sent++) assert.equal(await reporter.send(PLACE, [{ kind: "turn_end" }]), false);
+  assert.equal(warnings.length, 1);
 });

@@ -20,3 +20,7 @@ export function describeError(error: unknown): string {
   if (error instanceof RefactorError) return printable(`${error.message}\n${error.hint}`.trim());
   return printable(error instanceof Error ? error.message : String(error));
 }
+
+export function cancelled(): RefactorError {
+  return new RefactorError("cancelled", "Cancelled. Nothing was changed.", "");
+}

@@ -21,10 +21,6 @@ export function firstWords(text: string, limit: number): string {
   return characters.length > limit ? `${characters.slice(0, limit - 1).join("")}…` : characters.join("");
 }
 
-export function count(amount: number, noun: string): string {
-  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
-}
-
 /** Half of a surrogate pair, as left by cutting a string, is not text to the binary. */
 export function toJson(message: object): string {
   return JSON.stringify(message, (_key, value: unknown) => (typeof value === "string" ? value.toWellFormed() : value));

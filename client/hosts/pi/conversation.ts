@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import type { AssistantMessage, ImageContent, TextContent } from "@earendil-works/pi-ai";
 import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
-import type { Source } from "../common/protocol.ts";
+import type { Source } from "../common/messages.ts";
 
 export type Message = Extract<SessionEntry, { type: "message" }>["message"];
 

@@ -1,26 +1,19 @@
-/** The pi extension. `resume/` needs no daemon; `refactor/` leaves all git and packet work to it. */
+/** The pi extension. `resume/` needs no binary; `refactor/` is a front end of the binary's driver. */
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { Daemon } from "../common/daemon.ts";
 import { Commands } from "./commands.ts";
 import { registerAttempt } from "./refactor/attempt.ts";
-import { registerBriefing } from "./refactor/briefing.ts";
-import { registerRefactor } from "./refactor/command.ts";
-import { Mover } from "./refactor/mover.ts";
-import { Recorder } from "./refactor/recorder.ts";
-import { registerRewind } from "./refactor/rewind.ts";
+import { registerCommands } from "./refactor/command.ts";
+import { reportEvents } from "./refactor/events.ts";
+import { PiFront } from "./refactor/front.ts";
 import { registerResumeCommands } from "./resume/commands.ts";
 import { registerResumeHooks } from "./resume/hooks.ts";
 
 export default function piRefactor(pi: ExtensionAPI): void {
   const commands = new Commands(pi);
-  const daemon = new Daemon();
-  const recorder = new Recorder(pi, daemon);
-  const mover = new Mover(pi, daemon, recorder);
+  const front = new PiFront(pi, reportEvents(pi));
 
   registerResumeHooks(pi);
-  registerResumeCommands(pi, commands, () => mover.isMoving);
-  registerAttempt(pi, daemon);
-  registerBriefing(pi, daemon, recorder);
-  registerRefactor(pi, commands, mover);
-  registerRewind(pi, commands, mover);
+  registerResumeCommands(pi, commands, () => front.isMoving);
+  registerAttempt(pi);
+  registerCommands(pi, commands, front);
 }

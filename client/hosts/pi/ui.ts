@@ -35,27 +35,14 @@ export async function ask(ctx: ExtensionContext, page: Page, signal: AbortSignal
   return choices.find((offered) => offered === choice);
 }
 
-/** Rows with their columns lined up. */
-export function table(rows: string[][]): string[] {
-  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => visibleWidth(row[column] ?? "")))) ?? [];
-  const pad = (cell: string, column: number): string => cell + " ".repeat((widths[column] ?? 0) - visibleWidth(cell));
-  return rows.map((row) => row.map(pad).join("  ").trimEnd());
-}
-
-/** Offers a row for each item. The rows must differ in their first cell. */
-export async function pick<T>(
-  ctx: ExtensionContext,
-  title: string,
-  items: T[],
-  cells: (item: T, index: number) => string[],
-  signal: AbortSignal,
-): Promise<T | undefined> {
+/** Gives the index of the row picked, or -1. The rows must differ at their start. */
+export async function pick(ctx: ExtensionContext, title: string, rows: string[], signal: AbortSignal): Promise<number> {
   // pi would wrap a long row.
   const width = ctx.mode === "tui" ? process.stdout.columns - PICKER_MARGINS : Infinity;
   const fit = (row: string): string => (visibleWidth(row) > width ? `${sliceByColumn(row, 0, width - 1, true)}…` : row);
-  const rows = table(items.map(cells)).map(fit);
-  const choice = await ctx.ui.select(title, rows, { signal });
-  return items.find((_, index) => rows[index] === choice);
+  const shown = rows.map(fit);
+  const choice = await ctx.ui.select(title, shown, { signal });
+  return shown.findIndex((row) => row === choice);
 }
 
 /** Waits for `work` behind a spinner. Esc, or RPC's `abort`, calls `cancel`; the work still decides how it ends. */

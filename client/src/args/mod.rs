@@ -116,9 +116,9 @@ Exits with 1 if there is no winner, or if the check fails once the winner is in 
         #[arg(value_parser = host_parser())]
         host: Host,
     },
-    /// Read or answer a command that was typed in a host. The adapter's JSON is on stdin
-    #[command(hide = true)]
-    Typed {
+    /// Take an adapter's event, and tell it what to do. An outdated one says `typed`, and is told to upgrade
+    #[command(hide = true, alias = "typed")]
+    Drive {
         #[arg(value_parser = host_parser())]
         host: Host,
     },

@@ -9,4 +9,3 @@ pub(crate) mod packets;
 pub(crate) mod recover;
 pub(crate) mod reference;
 pub(crate) mod sessions;
-pub(crate) mod typed;

@@ -1,24 +1,22 @@
-//! `refactor`, `undo` and `rewind`, and the steps that every move shares: plan, ask, apply.
+//! `refactor`, `undo` and `rewind`.
 
 use std::path::PathBuf;
 
-use pi_refactor_protocol::{
-    Action, Apply, Code, Error, Move, Moved, OsText, Plan, PlanMove, Question, Restart, Rewind,
-    Subject,
-};
+use pi_refactor_protocol::{Action, Code, Error, Moved, OsText, PlanMove, Restart, Rewind};
 
 use crate::args::{ConsentArgs, RefactorArgs, RewindArgs};
 use crate::compactor::Compactor;
-use crate::connection::Connection;
 use crate::context::Context;
 use crate::hosts::{self, Launch};
-use crate::typed::{self, Medium, draft, questions};
-use crate::{consent, output, render};
+use crate::session::grammar::{self, Manner, Medium};
+use crate::session::questions;
+use crate::terminal::Terminal;
+use crate::{output, render};
 
 pub(crate) fn refactor(context: &Context, args: RefactorArgs) -> Result<(), Error> {
     let unmarked: Vec<_> = args.words.iter().map(String::as_str).collect();
     if args.verbatim.is_empty() {
-        typed::refuse_mistyped_command(&unmarked, Medium::Shell)?;
+        grammar::refuse_mistyped_command(&unmarked, Medium::Shell)?;
     }
     let (base, words) = split_base(&[args.words, args.verbatim].concat())?;
     let mut restart = Restart {
@@ -104,97 +102,22 @@ fn carry_out(
     consent: &ConsentArgs,
     compactor: Option<Compactor>,
 ) -> Result<Option<Moved>, Error> {
-    let cwd = context.cwd()?;
     let mut daemon = context.connect()?;
-    let may_have_draft = matches!(action, Action::Restart(_)) && draft::any_is_edited(context);
-    if consent.yes && !consent.dry_run && compactor.is_none() && !may_have_draft {
-        return daemon
-            .change(&Move {
-                cwd,
-                action,
-                typed_in: None,
-            })
-            .map(Some);
-    }
-
-    let request = PlanMove {
-        cwd,
+    let mut request = PlanMove {
+        cwd: context.cwd()?,
         action,
         typed_in: None,
     };
-    let mut plan = daemon.call(&request)?;
     if consent.dry_run {
+        let plan = daemon.call(&request)?;
         let text = questions::plan_with_commands(&plan, &request.action, Medium::Shell)?;
         return context.print(&plan, || text).map(|()| None);
     }
-    if !consent.yes {
-        plan = agree(context, &mut daemon, request, plan)?;
-    }
-
-    let edited = draft::edited(context, &plan)?;
-    let mut warnings = Vec::from_iter(edited.remark);
-    let compaction = match compactor.filter(|_| edited.packet.is_none()) {
-        Some(compactor) => {
-            compactor.reply(&mut daemon, Subject::Plan(plan.id.clone()), &mut warnings)?
-        }
-        None => None,
+    let manner = Manner {
+        yes: consent.yes,
+        ..Manner::default()
     };
-    let mut moved = daemon.change(&Apply {
-        plan: plan.id,
-        compaction,
-        packet: edited.packet,
-        ..Apply::default()
-    })?;
-    if !consent.yes {
-        questions::leave_out_warnings(&mut moved.changes);
-    }
-    moved.changes.warnings.append(&mut warnings);
-    Ok(Some(moved))
-}
-
-/// Shows the plan and asks. Returns the plan that the user agreed to.
-fn agree(
-    context: &Context,
-    daemon: &mut Connection,
-    mut request: PlanMove,
-    mut plan: Plan,
-) -> Result<Plan, Error> {
-    if consent::can_ask() {
-        plan = answer_questions(daemon, &mut request, plan)?;
-        questions::leave_out_warnings(&mut plan.changes);
-        output::note(&format!("{}\n\n", render::plan(&plan)));
-    } else if !context.json {
-        let text = questions::plan_with_commands(&plan, &request.action, Medium::Shell)?;
-        output::note(&format!("{text}\n\n"));
-    }
-    consent::require(match request.action {
-        Action::Restart(_) => "Back up and restart?",
-        Action::Undo => "Back up and undo?",
-        Action::Restore(_) => "Back up and restore?",
-        Action::Rewind(_) => "Back up and rewind?",
-    })?;
-    Ok(plan)
-}
-
-/// An answer may raise new questions, so each one that changes the command plans again.
-pub(crate) fn answer_questions(
-    daemon: &mut Connection,
-    request: &mut PlanMove,
-    mut plan: Plan,
-) -> Result<Plan, Error> {
-    let mut asked: Vec<Question> = Vec::new();
-    loop {
-        let mut open = plan.changes.questions.iter();
-        let Some(question) = open.find(|it| !asked.contains(it)).cloned() else {
-            return Ok(plan);
-        };
-        let choice = consent::choose(&question)?;
-        output::note("\n");
-        request.action =
-            questions::chosen(&request.action, choice)?.ok_or_else(consent::declined)?;
-        if !choice.arguments.is_empty() {
-            plan = daemon.call(request)?;
-        }
-        asked.push(question);
-    }
+    let mut terminal = Terminal::new(context, compactor);
+    let moved = terminal.mover(&mut daemon).carry_out(&mut request, &manner);
+    moved.map(Some)
 }

@@ -15,6 +15,7 @@ use crate::compactor::Compactor;
 use crate::context::Context;
 use crate::output::{self, escape};
 use crate::render;
+use crate::terminal::Terminal;
 
 pub(crate) fn packet(context: &Context, args: PacketArgs) -> Result<(), Error> {
     let compactor = Compactor::choose(context, args.packet.compactor)?;
@@ -28,9 +29,9 @@ pub(crate) fn packet(context: &Context, args: PacketArgs) -> Result<(), Error> {
     let mut daemon = context.connect()?;
     let mut warnings = Vec::new();
     let reply = match compactor {
-        Some(compactor) => {
-            compactor.reply(&mut daemon, Subject::Packet(request.clone()), &mut warnings)?
-        }
+        Some(compactor) => Terminal::new(context, Some(compactor))
+            .mover(&mut daemon)
+            .compact(Subject::Packet(request.clone()), &mut warnings)?,
         None => None,
     };
     let mut packet = match reply {

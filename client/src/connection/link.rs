@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use interprocess::local_socket::{Stream, prelude::*};
 use pi_refactor_protocol::{
@@ -17,6 +17,8 @@ const PATIENCE: Duration = Duration::from_secs(30);
 pub(crate) struct Link {
     reader: BufReader<SharedStream>,
     next_id: u64,
+    /// No reply is awaited past it. Hanging up then cancels the request.
+    pub(super) deadline: Option<Instant>,
 }
 
 /// How a connection broke.
@@ -38,12 +40,20 @@ impl Read for SharedStream {
 impl Link {
     /// Says hello to the daemon, if one is there. Starts none.
     pub(crate) fn greet(address: &Address) -> Result<Option<(Self, Welcome)>, Error> {
+        Self::greet_until(address, None)
+    }
+
+    pub(super) fn greet_until(
+        address: &Address,
+        deadline: Option<Instant>,
+    ) -> Result<Option<(Self, Welcome)>, Error> {
         let Some(stream) = address.connect()? else {
             return Ok(None);
         };
         let mut link = Self {
             reader: BufReader::new(SharedStream(Arc::new(stream))),
             next_id: 1,
+            deadline,
         };
         let env = std::env::vars_os()
             .map(|(name, value)| (name.into(), value.into()))
@@ -87,6 +97,13 @@ impl Link {
             .write_all(&call)
             .map_err(|_| Lost::Unsent)?;
         loop {
+            if let Some(deadline) = self.deadline {
+                let left = deadline.saturating_duration_since(Instant::now());
+                if left.is_zero() {
+                    return Ok(Err(stuck()));
+                }
+                self.set_timeout(Some(left));
+            }
             let mut line = Vec::new();
             match self.reader.read_until(b'\n', &mut line) {
                 Ok(_) if line.ends_with(b"\n") => {}

@@ -5,6 +5,7 @@ mod link;
 mod spinner;
 
 use std::cmp::Ordering;
+use std::time::Instant;
 
 use pi_refactor_protocol::{Code, Error, Folders, Limits, Method, PROTOCOL_VERSION, Welcome};
 use semver::Version;
@@ -28,8 +29,13 @@ pub(crate) struct Connection {
 impl Connection {
     /// Connects, starting a daemon if there is none and replacing one that is out of date.
     pub(crate) fn open(folders: &Folders) -> Result<Self, Error> {
+        Self::open_until(folders, None)
+    }
+
+    /// Past the deadline, each request on it fails with `daemon_stuck`.
+    pub(crate) fn open_until(folders: &Folders, deadline: Option<Instant>) -> Result<Self, Error> {
         for _ in 0..ATTEMPTS {
-            match Link::greet(&folders.address())? {
+            match Link::greet_until(&folders.address(), deadline)? {
                 Some((link, welcome)) if is_outdated(&welcome) || is_hampered(&welcome) => {
                     link.shut_down()?
                 }
@@ -85,7 +91,7 @@ impl Connection {
                 Err(Lost::Unsent) => {}
                 Err(Lost::Unanswered) => break,
             }
-            *self = Self::open(&self.folders)?;
+            *self = Self::open_until(&self.folders, self.link.deadline)?;
         }
         Err(Code::DaemonDied.failed("The daemon stopped before it answered, so the command may or may not have taken effect.",
             format!(

@@ -11,15 +11,18 @@ mod kit;
 mod launch;
 mod opencode;
 mod pi;
+mod wire;
 
-use pi_refactor_protocol::{Host, SessionInfo};
+use pi_refactor_protocol::{Host, OsText, SessionInfo, Source};
 
 pub(crate) use self::hook::hook;
 pub(crate) use self::kit::{
     Account, Adapter, ByHand, Check, Confinement, Job, Outcome, Program, Setup, Version,
 };
 pub(crate) use self::launch::{Installed, Launch, start_afresh_in};
+pub(crate) use self::wire::drive;
 use crate::output::escape;
+use crate::session::{Abilities, HostSession};
 
 pub(crate) fn program(host: Host) -> &'static dyn Program {
     match host {
@@ -33,6 +36,16 @@ pub(crate) fn program(host: Host) -> &'static dyn Program {
 
 pub(crate) fn programs() -> impl Iterator<Item = &'static dyn Program> {
     Host::ALL.into_iter().map(program)
+}
+
+fn host_session(host: Host, cwd: OsText, source: Source, abilities: Abilities) -> HostSession {
+    HostSession {
+        command_name: program(host).command_name(),
+        cwd,
+        source,
+        abilities,
+        how_to_resume,
+    }
 }
 
 /// For after an undo, which brings a session's files back but does not open it.

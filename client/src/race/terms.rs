@@ -11,13 +11,13 @@ use super::copies::Copies;
 use super::entrant::{Entrant, admit};
 use super::table::duration;
 use crate::args::RaceArgs;
-use crate::commands::moves::{answer_questions, split_base};
+use crate::commands::moves::split_base;
 use crate::connection::Connection;
 use crate::context::Context;
 use crate::hosts::Confinement;
 use crate::output::{BOLD, escape, paint};
 use crate::script::from_root;
-use crate::typed::questions;
+use crate::terminal::Terminal;
 use crate::{consent, output, render};
 
 const LEFT_OUT_NAMED: usize = 5;
@@ -60,8 +60,10 @@ impl Terms {
         };
         let mut plan = daemon.call(&request)?;
         if !args.yes && consent::can_ask() {
-            plan = answer_questions(daemon, &mut request, plan)?;
-            questions::leave_out_warnings(&mut plan.changes);
+            let mut terminal = Terminal::new(context, None);
+            plan = terminal
+                .mover(daemon)
+                .answer_questions(&mut request, plan)?;
         }
         let Action::Restart(restart) = request.action else {
             unreachable!("an answer only adds options");

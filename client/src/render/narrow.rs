@@ -58,6 +58,23 @@ fn turn_lines(turn: &Turn, now: Timestamp) -> Vec<String> {
     lines
 }
 
+/// One row of a picker, cell by cell.
+pub(crate) fn turn_cells(turn: &Turn, is_on_live_branch: bool) -> Vec<String> {
+    let branch = if is_on_live_branch {
+        ""
+    } else {
+        "(other branch) "
+    };
+    let words = turn.words.as_deref().unwrap_or("(checkpoint)");
+    let last_check = turn.last_check.as_ref().map(check).unwrap_or_default();
+    vec![
+        turn.number.to_string(),
+        first_words(&format!("{branch}{words}"), 40),
+        count(turn.files.len(), "file"),
+        first_words(&last_check, 50),
+    ]
+}
+
 fn check(check: &CheckResult) -> String {
     format!("{}: {}", outcome(check.outcome), check.command)
 }

@@ -115,3 +115,15 @@ test("a session that is not opened by /clear tells its user that a packet waits"
   await other.sees(/A packet waits to restart "Make app\.txt[^]*Unrelated/);
   assert.ok(!task.allText(agentRequests(user.model).at(-1).body).includes(task.REQUEST));
 });
+
+test("the first four hooks are the released ones, so their approval holds", async (t) => {
+  const { sandbox } = await setUp(t, [codex]);
+  const group = (more) => [{ hooks: [{ type: "command", command: `${binary} hook codex`, ...more }] }];
+  const { hooks } = JSON.parse(sandbox.read(path.join(sandbox.home, ".codex/hooks.json")));
+  assert.deepEqual(Object.entries(hooks).slice(0, 4), [
+    ["SessionStart", group({ additionalContextLimit: 0 })],
+    ["UserPromptSubmit", group({ timeout: 600 })],
+    ["Stop", group()],
+    ["Interrupt", group({ timeout: 3 })],
+  ]);
+});

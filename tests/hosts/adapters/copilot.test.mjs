@@ -94,7 +94,7 @@ test("typed during a turn, the command moves nothing and is no requirement", { s
 test("with experimental features on, the sessions change by themselves", { skip: !hasTmux }, async (t) => {
   const { sandbox, model, terminal, base } = await drifted(t, { experimental: true });
   model.script("Starting afresh.");
-  await task.enter(terminal, "/refactor keep __init__.py");
+  await task.enter(terminal, "/refactor keep __init__.py short");
   await terminal.sees("Starting afresh.");
   await terminal.sees("/refactor undo");
   task.assertAtBase(sandbox, base);

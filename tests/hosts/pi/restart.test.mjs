@@ -91,7 +91,8 @@ testEachFormat("a restart: confirm, compact, reset, hand over, look up evidence,
 test("refusals, bad options, a dry run and a declined plan make no model call and change nothing", async (t) => {
   const lab = await start(t);
   const { pi, model } = lab;
-  assert.match(await pi.hear("/refactor"), /nothing to restart/);
+  const [question] = await pi.converse("/refactor", false);
+  assert.match(question.text, /nothing to/i);
   await work(lab, TASK, DRIFT);
   const old = await pi.state();
   assert.match(await pi.hear("/refactor BASE=no-such-rev"), /no-such-rev/);
@@ -151,13 +152,13 @@ testEachFormat(
     await pi.say("/refactor --yes First addition.");
     await model.request(6);
     await pi.idle();
-    await pi.notice(/plain one: the model call failed .*Overloaded/);
+    await pi.notice(/plain packet: the model call failed .*Overloaded/);
     assert.ok(packetOf(model.requests[4]).includes(QUOTED_TASK));
 
     model.script({ text: "## Lessons\n- Half a lesson [T1]", end: "length" }, "Ok.");
     await pi.say("/refactor --yes Second addition.");
     const packet = packetOf(await model.request(8));
-    await pi.notice(/plain one: the model's reply was cut short/);
+    await pi.notice(/plain packet: the model's reply was cut short/);
     for (const once of [QUOTED_TASK, "First addition.", "Second addition.", "# Refactor packet"]) {
       assert.equal(packet.split(once).length, 2, once);
     }

@@ -68,7 +68,7 @@ test("without the binary it says once how to get it, and pi works on", async (t)
   await pi.say(`/goto ${(await promptEntry(pi, "Two.")).id}`);
   assert.equal(box.read("b"), "");
   assert.equal(pi.notices.length, 1);
-  assert.match(pi.notices[0], /\/retry and \/continue still work.*not found[^]*cargo install/);
+  assert.match(pi.notices[0], /takes no checkpoints.*not found[^]*cargo install/);
   assert.match(await pi.hear("/refactor"), /not found[^]*cargo install/);
 });
 

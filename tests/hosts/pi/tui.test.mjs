@@ -50,13 +50,13 @@ describe("the TUI", { skip: !hasTmux && "tmux is not installed" }, () => {
     await enter(terminal, "Fix the parser.");
     await terminal.sees("That went badly.");
 
-    await enter(terminal, "/refactor first");
+    await enter(terminal, "/refactor first wish");
     await terminal.sees("→ Cancel");
     terminal.press("Enter");
     await terminal.sees("Cancelled. Nothing was changed.");
 
     model.script({ text: "## Les", end: "hang" });
-    await enter(terminal, "/refactor second");
+    await enter(terminal, "/refactor second wish");
     await terminal.sees("New requirement: second");
     await choose(terminal, "Restart");
     await model.request(3);
@@ -66,7 +66,7 @@ describe("the TUI", { skip: !hasTmux && "tmux is not installed" }, () => {
     assert.deepEqual(box.refactor("recover", "list").backups, []);
 
     model.script("Nothing useful.", "A fresh start.");
-    await enter(terminal, "/refactor third");
+    await enter(terminal, "/refactor third wish");
     await terminal.sees("New requirement: third");
     await choose(terminal, "Restart", "Read and edit");
     await terminal.sees("Submit it to restart");

@@ -34,6 +34,8 @@ export interface Part {
   synthetic?: boolean;
   /** For the user alone. */
   ignored?: boolean;
+  callID?: string;
+  state?: { status: string };
 }
 
 export interface Prompt {
@@ -66,13 +68,26 @@ export interface Client {
   };
 }
 
+/** Each type of event has a few of these. */
+interface EventProperties {
+  sessionID?: string;
+  info?: Session;
+  part?: Part;
+  id?: string;
+  tool?: { callID: string };
+  requestID?: string;
+  reply?: string;
+}
+
 export interface Hooks {
+  "tool.execute.before"(input: { sessionID: string; callID: string; tool: string }, output: { args: unknown }): Promise<void>;
+  "tool.execute.after"(input: { callID: string }): Promise<void>;
   "chat.message"(input: { sessionID: string }, output: { message: MessageInfo; parts: Part[] }): Promise<void>;
   "command.execute.before"(
     input: { command: string; sessionID: string; arguments: string },
     output: { parts: Part[] },
   ): Promise<void>;
   "shell.env"(input: { sessionID?: string }, output: { env: Record<string, string> }): Promise<void>;
-  event(input: { event: { type: string; properties: { sessionID?: string; info?: Session } } }): Promise<void>;
+  event(input: { event: { type: string; properties: EventProperties } }): Promise<void>;
   dispose(): Promise<void>;
 }

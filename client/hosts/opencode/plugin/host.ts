@@ -12,6 +12,8 @@ const SCREEN_LAG_MS = 250;
 /** `opencode run` has no screen, and exits as soon as the command returns. */
 const isHeadless = process.argv[2] === "run" && !process.argv.includes("--attach");
 
+export const isInEditor = process.env.OPENCODE_CLIENT === "acp";
+
 export class OpenCode {
   readonly #client: Client;
 
@@ -21,6 +23,12 @@ export class OpenCode {
 
   session(id: string): Promise<Session> {
     return answer(this.#client.session.get({ path: { id } }));
+  }
+
+  /** The user's session that a sub-agent works for. */
+  async rootOf(id: string): Promise<string> {
+    const { parentID } = await this.session(id);
+    return parentID ? this.rootOf(parentID) : id;
   }
 
   async setMetadata(session: Session, fields: Record<string, unknown>): Promise<void> {

@@ -1,34 +1,55 @@
-import { Daemon } from "../../common/daemon.ts";
 import type { Client, Hooks } from "./api.ts";
-import { markerOf, OpenCode, textOf } from "./host.ts";
-import { Recorder } from "./recorder.ts";
-import { refactor } from "./refactor.ts";
+import { Events } from "./events.ts";
+import { isInEditor, markerOf, OpenCode, textOf } from "./host.ts";
+import { Refactor } from "./refactor.ts";
 
 /** In our command's template, and so not in a project's own /refactor. */
 const OUR_TEMPLATE = "The pi-refactor plugin should have answered";
 
 export default async function piRefactor({ client, directory }: { client: Client; directory: string }): Promise<Hooks> {
   const host = new OpenCode(client);
-  const recorder = new Recorder(new Daemon(), host, directory);
+  const events = new Events(host, directory);
+  const refactor = new Refactor(host, events);
+  /** The call that each open permission dialog is about. */
+  const dialogs = new Map<string | undefined, string>();
   return {
     async "chat.message"({ sessionID }, { message, parts }) {
       if (parts.every((part) => part.ignored)) return;
-      const text = await recorder.openTurn(sessionID, textOf(parts), markerOf(message));
-      const last = parts.at(-1);
-      // Parts are in the order of their ids.
-      if (text && last) {
-        parts.push({ id: `${last.id}z`, sessionID, messageID: message.id, type: "text", text, synthetic: true });
+      const isTyped = parts.some((part) => !part.ignored && !part.synthetic);
+      const author = isTyped ? ({ origin: "user", words: textOf(parts) } as const) : ({ origin: "host" } as const);
+      for (const text of await events.openTurn(sessionID, { kind: "prompt", ...author, marker: markerOf(message) })) {
+        // Parts are in the order of their ids.
+        const id = `${parts.at(-1)?.id}z`;
+        parts.push({ id, sessionID, messageID: message.id, type: "text", text, synthetic: true });
       }
     },
 
+    "tool.execute.before": ({ sessionID, callID, tool }, { args }) =>
+      events.openCall(sessionID, { id: callID, tool, input: args }),
+    "tool.execute.after": ({ callID }) => events.closeCall(callID),
+
     async event({ event: { type, properties } }) {
-      if (type === "session.idle" && properties.sessionID) recorder.closeTurn(properties.sessionID);
-      if (type === "session.updated" && properties.info) recorder.noticeRevert(properties.info);
+      const { sessionID, info, part, id, tool, requestID, reply } = properties;
+      if (type === "session.idle" && sessionID) await events.closeTurn(sessionID);
+      if (type === "session.updated" && info) await events.noticeRevert(info).catch(() => undefined);
+      // A call that fails or is denied gets no `tool.execute.after`.
+      if (part?.callID && part.state?.status === "error") await events.closeCall(part.callID);
+      if (type === "permission.asked" && tool) dialogs.set(id, tool.callID);
+      if (type === "permission.replied") {
+        const call = dialogs.get(requestID);
+        dialogs.delete(requestID);
+        if (call && reply === "reject") await events.closeCall(call, true);
+      }
     },
 
     async "command.execute.before"({ command, sessionID, arguments: typed }, { parts }) {
-      if (command !== "refactor" || !parts.some((part) => part.text?.includes(OUR_TEMPLATE))) return;
-      await refactor({ host, recorder, cwd: directory }, sessionID, typed);
+      const template = parts.find((part) => part.text?.includes(OUR_TEMPLATE));
+      if (command !== "refactor" || !template) return;
+      if (isInEditor) {
+        Object.assign(template, { text: await refactor.answerInEditor(sessionID, typed), synthetic: true });
+        return;
+      }
+      await refactor.answer(sessionID, typed);
       // OpenCode has no other way to keep a command from the model.
       throw new Error("pi-refactor has answered /refactor; this is not a failure.");
     },
@@ -37,6 +58,6 @@ export default async function piRefactor({ client, directory }: { client: Client
       if (sessionID) env.OPENCODE_SESSION_ID = sessionID;
     },
 
-    dispose: () => recorder.settled(),
+    dispose: () => events.settled(),
   };
 }

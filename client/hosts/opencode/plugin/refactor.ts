@@ -1,84 +1,94 @@
-/** /refactor. The binary carries it out and words the reply; this shows the reply and changes the session. */
+/** /refactor. The binary's driver carries it out; this shows its reply and changes the session. */
+import { drive } from "../../common/driver.ts";
 import { describeError, RefactorError } from "../../common/errors.ts";
-import { type Cut, type Reply, typed } from "../../common/typed.ts";
-import { markerOf, type OpenCode, textOf } from "./host.ts";
-import type { Recorder } from "./recorder.ts";
+import type { Answer, Cut, Effect, Open, Resume } from "../../common/messages.ts";
+import type { Events } from "./events.ts";
+import { markerOf, type OpenCode, textOf, type Tone } from "./host.ts";
 
-export interface Context {
-  host: OpenCode;
-  recorder: Recorder;
-  cwd: string;
-}
+export class Refactor {
+  readonly #host: OpenCode;
+  readonly #events: Events;
+  #isRunning = false;
 
-const running = new Set<string>();
-
-export async function refactor(context: Context, session: string, text: string): Promise<void> {
-  const { host } = context;
-  try {
-    const reply = await run(context, session, text);
-    if (reply.restart) await openAttempt(context, session, reply.text, reply.restart);
-    else if (reply.cut) await cutConversation(context, session, reply.text, reply.cut);
-    else if (reply.resume) await goBack(host, session, reply.text, reply.resume);
-    else await host.tell(session, reply.text, reply.exit_code === 0 ? "info" : "error");
-  } catch (error) {
-    const cause = describeError(error);
-    await host.tell(session, cause, "error").catch(() => host.toast(cause, "error"));
+  constructor(host: OpenCode, events: Events) {
+    this.#host = host;
+    this.#events = events;
   }
-}
 
-async function run({ host, recorder, cwd }: Context, session: string, text: string): Promise<Reply> {
-  if (running.has(cwd)) throw new RefactorError("busy", "Another /refactor is under way.", "Wait for it to finish.");
-  running.add(cwd);
-  try {
-    await recorder.settled();
-    await recorder.adoptFork(session);
-    const request = { text, cwd, source: { session, host: "opencode" as const } };
-    // A refusal or a question leaves a running turn alone.
-    const reply = await typed("opencode", "run", { ...request, is_busy: await host.isBusy(session) });
-    if (!reply.needs_idle) return reply;
-    await host.interrupt(session);
-    recorder.closeTurn(session);
-    await recorder.settled();
-    return await typed("opencode", "run", request);
-  } finally {
-    running.delete(cwd);
+  async answer(session: string, text: string): Promise<void> {
+    const host = this.#host;
+    const show = (reply: string, tone: Tone): Promise<void> =>
+      host.tell(session, reply, tone).catch(() => host.toast(reply, tone));
+    if (this.#isRunning) return show("Another /refactor is under way. Wait for it to finish.", "error");
+    this.#isRunning = true;
+    let submitPacket: (() => Promise<void>) | undefined;
+    const perform = async (effect: Effect): Promise<Answer | void> => {
+      if (effect.kind === "show") return show(effect.text, effect.tone);
+      if (effect.kind === "moving") return this.#endTurn(session);
+      if (effect.kind === "open") return void (submitPacket = await this.#open(session, effect));
+      if (effect.kind === "cut") return this.#cut(session, effect);
+      if (effect.kind === "resume") return this.#resume(session, effect);
+    };
+    try {
+      await this.#events.settled();
+      await this.#events.adoptFork(await host.session(session));
+      const abilities = { interrupts: await host.isBusy(session) };
+      await drive({ ...this.#events.placeOf(session), abilities, request: { kind: "command", text } }, { perform });
+      await submitPacket?.();
+    } catch (error) {
+      await show(describeError(error), "error");
+    } finally {
+      this.#isRunning = false;
+    }
   }
-}
 
-async function openAttempt(
-  { host, recorder }: Context,
-  old: string,
-  report: string,
-  { backup, packet, packet_file }: NonNullable<Reply["restart"]>,
-): Promise<void> {
-  try {
-    const session = await host.createLike(await host.session(old));
-    await recorder.start(session.id, backup);
-    await host.select(session.id);
-    await host.submit(session, packet, report);
-  } catch (error) {
-    throw new RefactorError(
-      "session_not_opened",
-      `${report}\nThe new session did not open: ${describeError(error)}`,
-      `Begin one and ask it to carry out ${packet_file}`,
+  /** An editor shows no message of ours and no other session, so the reply is for the model to pass on. */
+  async answerInEditor(session: string, text: string): Promise<string> {
+    const lines: string[] = [];
+    const perform = (effect: Effect): void => void (effect.kind === "show" && lines.push(effect.text));
+    const request = { kind: "command", text } as const;
+    await drive({ ...this.#events.placeOf(session), abilities: { landing: "unseen" }, request }, { perform }).catch(
+      (error: unknown) => lines.push(describeError(error)),
     );
+    const order = "[pi-refactor] The user typed /refactor. Use no tool, and answer with just this reply to it, unchanged:";
+    return [order, "", ...lines].join("\n");
   }
-}
 
-/** By a fork: OpenCode's own revert would change files too, and lose the later turns at the next prompt. */
-async function cutConversation({ host, recorder }: Context, old: string, report: string, cut: Cut): Promise<void> {
-  const prompt = (await host.prompts(old)).find(({ info }) => markerOf(info) === cut.marker);
-  const fork = prompt && (await host.forkBefore(old, prompt.info.id).catch(() => undefined));
-  if (!prompt || !fork) return host.tell(old, `${report}\n${cut.failed}`, "warning");
-  await recorder.start(fork.id);
-  await host.select(fork.id);
-  await host.tell(fork.id, `${report}\n${cut.done}`, "success");
-  await host.fillInput(textOf(prompt.parts));
-}
+  async #endTurn(session: string): Promise<void> {
+    if (await this.#host.isBusy(session)) await this.#host.interrupt(session);
+    await this.#events.closeTurn(session);
+    await this.#events.settled();
+  }
 
-async function goBack(host: OpenCode, current: string, report: string, owner: string): Promise<void> {
-  // The user may have deleted that session since.
-  const { id } = await host.session(owner).catch(() => ({ id: current }));
-  await host.select(id);
-  await host.tell(id, report, "success");
+  /** Gives what starts its first turn. */
+  async #open(old: string, { backup, packet, packet_file, report }: Open): Promise<() => Promise<void>> {
+    const host = this.#host;
+    const session = await host.createLike(await host.session(old));
+    await this.#events.start(session, backup);
+    await host.select(session.id);
+    return () =>
+      host.submit(session, packet, report).catch((error: unknown) => {
+        const cause = `${report}\nThe packet could not be sent. ${describeError(error)}`;
+        throw new RefactorError("not_sent", cause, `It is saved in ${packet_file}.`);
+      });
+  }
+
+  /** By a fork: OpenCode's own revert would change files too, and lose the later turns at the next prompt. */
+  async #cut(old: string, { marker, report, done }: Cut): Promise<Answer | void> {
+    const host = this.#host;
+    const prompt = (await host.prompts(old)).find(({ info }) => markerOf(info) === marker);
+    if (!prompt) return { kind: "declined" };
+    const fork = await host.forkBefore(old, prompt.info.id);
+    await this.#events.start(await host.session(fork.id));
+    await host.select(fork.id);
+    await host.tell(fork.id, `${report}\n${done}`.trim(), "success");
+    await host.fillInput(textOf(prompt.parts));
+  }
+
+  async #resume(current: string, { session, report }: Resume): Promise<void> {
+    // The user may have deleted that session since.
+    const { id } = await this.#host.session(session?.id ?? current).catch(() => ({ id: current }));
+    if (id !== current) await this.#host.select(id);
+    await this.#host.tell(id, report, "success");
+  }
 }

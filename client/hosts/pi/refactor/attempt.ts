@@ -1,43 +1,66 @@
 /** The session that a restart opens: how it is opened, and what it does on finding that it is one. */
+import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionCommandContext, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Daemon } from "../../common/daemon.ts";
-import { tell } from "../ui.ts";
+import { describeError, RefactorError } from "../../common/errors.ts";
+import type { Open } from "../../common/messages.ts";
+import { branchMessages } from "../conversation.ts";
+import { reportError, tell } from "../ui.ts";
 import { registerEvidenceTool } from "./evidence.ts";
 import { HANDOVER, type Handover, handoverOf, type Spending } from "./lineage.ts";
 
 type NewSessionOptions = NonNullable<Parameters<ExtensionCommandContext["newSession"]>[0]>;
-export type NextSession = Parameters<NonNullable<NewSessionOptions["withSession"]>>[0];
+type NextSession = Parameters<NonNullable<NewSessionOptions["withSession"]>>[0];
 
-/** Undefined if another extension vetoed it. Otherwise `pi` and `ctx` are stale afterwards. */
-export async function openSession(
+/** Gives what submits the packet. `pi` and `ctx` are stale afterwards. */
+export async function openAttempt(
   pi: ExtensionAPI,
   ctx: ExtensionCommandContext,
-  restart: Pick<Handover, "backup" | "report" | "compaction">,
-): Promise<NextSession | undefined> {
+  open: Open,
+  compaction: Spending | undefined,
+): Promise<() => Promise<void>> {
+  const { backup, report } = open;
   const model = ctx.model && { provider: ctx.model.provider, id: ctx.model.id };
-  const handover: Handover = { ...restart, model, thinkingLevel: pi.getThinkingLevel() };
-  const name = pi.getSessionName();
+  const handover: Handover = { backup, report, compaction, model, thinkingLevel: pi.getThinkingLevel() };
+  const [name, images] = [pi.getSessionName(), userImages(ctx)];
   // pi resumes a session at its last line. This puts that line on the live branch, for an undo to come back to.
-  pi.appendEntry("pi-refactor:backup", { backup: restart.backup });
+  pi.appendEntry("pi-refactor:backup", { backup });
 
-  let next: NextSession | undefined;
+  let submit: (() => Promise<void>) | undefined;
   await ctx.newSession({
     parentSession: ctx.sessionManager.getSessionFile(),
     setup: async (session) => {
       session.appendCustomEntry(HANDOVER, handover);
       if (name) session.appendSessionInfo(name);
     },
-    withSession: async (session) => void (next = session),
+    withSession: async (session) => void (submit = () => submitPacket(session, open, images)),
   });
-  return next;
+  if (!submit) throw new Error("Another extension cancelled the new session");
+  return submit;
 }
 
-export function registerAttempt(pi: ExtensionAPI, daemon: Daemon): void {
+async function submitPacket(session: NextSession, open: Open, images: ImageContent[]): Promise<void> {
+  const { hasUI } = session;
+  const run = session.sendUserMessage([{ type: "text", text: open.packet }, ...images]).catch((error: unknown) => {
+    const cause = `${open.report}\nThe packet could not be sent. ${describeError(error)}`;
+    reportError(session, new RefactorError("not_sent", cause, `It is saved in ${open.packet_file}.`));
+  });
+  // Print mode exits as soon as a command returns; elsewhere the command should not last the whole attempt.
+  if (!hasUI) await run;
+}
+
+/** A packet is text, so the user's images travel beside it. */
+function userImages(ctx: ExtensionContext): ImageContent[] {
+  return branchMessages(ctx)
+    .flatMap((message) => (message.role === "user" && Array.isArray(message.content) ? message.content : []))
+    .filter((block) => block.type === "image");
+}
+
+export function registerAttempt(pi: ExtensionAPI): void {
   let report: string | undefined;
   pi.on("session_start", async ({ reason }, ctx) => {
     const handover = handoverOf(ctx);
     if (!handover) return;
-    registerEvidenceTool(pi, daemon);
+    registerEvidenceTool(pi);
     if (reason !== "new") return;
     report = handover.report;
     await takeOver(pi, ctx, handover);

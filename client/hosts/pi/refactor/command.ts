@@ -1,41 +1,45 @@
-/** /refactor. The binary reads the text. A move is then asked about in pi's dialogs; the binary answers the rest. */
-import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
+/** /refactor, /rewind, and the offer to bring the files along on /tree and /fork. */
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { RefactorError } from "../../common/errors.ts";
-import { type Order, typed } from "../../common/typed.ts";
+import { firstWords } from "../../common/text.ts";
 import type { Commands } from "../commands.ts";
-import { sourceOf } from "../conversation.ts";
 import { tell } from "../ui.ts";
-import type { Mover } from "./mover.ts";
-import { browseBackups, undo } from "./recovery.ts";
-import { restart } from "./restart.ts";
-import { rewindAsTyped } from "./rewind.ts";
+import type { PiFront } from "./front.ts";
+import { forkOf, type Point, pointAt } from "./lineage.ts";
 
 const SUBCOMMANDS = ["undo", "timeline", "rewind", "packet", "list", "status", "help"];
 const SWITCHES = ["--edit", "--plain", "--keep-files", "--all", "--clean", "--dry-run", "--yes"];
+const REWIND_USAGE = "/rewind [N [both|files|conversation] [--yes]] goes back to before turn N.";
 
-export function registerRefactor(pi: ExtensionAPI, commands: Commands, mover: Mover): void {
+export function registerCommands(pi: ExtensionAPI, commands: Commands, front: PiFront): void {
   commands.add("refactor", {
     description: "Back up this attempt, reset the files and restart the task (also: undo, timeline, rewind, help)",
     completions: [...SUBCOMMANDS, ...SWITCHES],
-    run: async (text, ctx) => {
-      const command = await typed("pi", "read", { text });
-      if (command.kind === "move" && !command.dry_run) return move(pi, ctx, mover, command);
-      if (command.kind === "list" && ctx.hasUI) return mover.run(ctx, (job) => browseBackups(pi, ctx, job));
-      if (command.kind === "help") return show(ctx, text);
-      return mover.read(ctx, () => show(ctx, text));
+    run: (text, ctx) => front.run(ctx, { kind: "command", text }),
+  });
+
+  commands.add("rewind", {
+    description: "Take the files, the conversation or both back to before a turn",
+    run: async (args, ctx) => {
+      if (args.trim() === "help") return tell(ctx, REWIND_USAGE);
+      const match = /^(?:(\d{1,9})(?:\s+(both|files|conversation))?(\s+--yes)?)?$/.exec(args.trim());
+      if (!match) throw new RefactorError("usage", `/rewind does not take "${firstWords(args, 40)}".`, REWIND_USAGE);
+      const [, digits, scope, yes] = match;
+      const number = digits ? Number(digits) : undefined;
+      const live = ctx.sessionManager.getBranch().map(({ id }) => id);
+      await front.run(ctx, { kind: "rewind", number, scope, yes: yes !== undefined, live });
     },
   });
-}
 
-function move(pi: ExtensionAPI, ctx: ExtensionCommandContext, mover: Mover, order: Order): Promise<void> {
-  const { action, yes } = order;
-  if (action.kind === "restart") return restart(pi, ctx, mover, { ...order, action });
-  if (action.kind === "rewind") return mover.run(ctx, (job) => rewindAsTyped(pi, ctx, job, action, yes));
-  return mover.run(ctx, (job) => undo(pi, ctx, job, yes));
-}
-
-async function show(ctx: ExtensionCommandContext, text: string): Promise<void> {
-  const reply = await typed("pi", "run", { text, cwd: ctx.cwd, source: sourceOf(ctx), has_dialogs: true });
-  if (reply.exit_code !== 0) throw new RefactorError("refused", reply.text, "");
-  tell(ctx, reply.text);
+  const offerFiles = async (ctx: ExtensionContext, point?: Point): Promise<void> =>
+    point && front.offer(ctx, { kind: "navigated", path: point.path, is_before: point.isBefore });
+  let destination: Point | undefined;
+  pi.on("session_before_tree", ({ preparation: { targetId } }, ctx) => {
+    // pi goes to just before a prompt, and to just after anything else.
+    const entry = ctx.sessionManager.getEntry(targetId);
+    const isPrompt = entry?.type === "custom_message" || (entry?.type === "message" && entry.message.role === "user");
+    destination = pointAt(ctx, targetId, isPrompt);
+  });
+  pi.on("session_tree", (_event, ctx) => offerFiles(ctx, destination));
+  pi.on("session_start", (event, ctx) => offerFiles(ctx, forkOf(event)?.point));
 }

@@ -2,9 +2,8 @@
 import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import type { Daemon } from "../../common/daemon.ts";
-import { describeError } from "../../common/errors.ts";
-import type { Evidence } from "../../common/protocol.ts";
+import { drive } from "../../common/driver.ts";
+import type { Effect, Evidence } from "../../common/messages.ts";
 import { printableLine } from "../../common/text.ts";
 import { sourceOf } from "../conversation.ts";
 
@@ -13,7 +12,7 @@ const PAGE_CHARACTERS = 30_000;
 const USER = "> ";
 const UNTRUSTED = "| ";
 
-export function registerEvidenceTool(pi: ExtensionAPI, daemon: Daemon): void {
+export function registerEvidenceTool(pi: ExtensionAPI): void {
   pi.registerTool({
     name: "refactor_evidence",
     label: "Evidence",
@@ -26,9 +25,11 @@ export function registerEvidenceTool(pi: ExtensionAPI, daemon: Daemon): void {
     }),
     annotations: { readOnlyHint: true },
     async execute(_call, { id, page = 1 }, signal, _onUpdate, ctx) {
-      const evidence = await daemon
-        .call("evidence", { cwd: ctx.cwd, id, source: sourceOf(ctx) }, { signal })
-        .catch((cause: unknown) => Promise.reject(new Error(describeError(cause), { cause })));
+      let found: Effect | undefined;
+      const perform = (effect: Effect): void => void (found = effect);
+      await drive({ cwd: ctx.cwd, source: sourceOf(ctx), request: { kind: "evidence", id } }, { perform, signal });
+      if (found?.kind !== "evidence") throw new Error(found?.kind === "show" ? found.text : `${id} was not found.`);
+      const { evidence } = found;
       const images = evidence.images.map(({ base64, media_type }): ImageContent => ({
         type: "image",
         data: base64,

@@ -83,10 +83,9 @@ export function noteFollowed(pi: ExtensionAPI, followed: Followed): void {
   pi.appendEntry(FOLLOWED, followed);
 }
 
-export function followedMove(ctx: ExtensionContext, backup: string | undefined): Followed | undefined {
+export function followedMoves(ctx: ExtensionContext): Followed[] {
   const entries = ctx.sessionManager.getEntries().filter((entry) => entry.type === "custom");
-  const notes = entries.filter(({ customType }) => customType === FOLLOWED).map(({ data }) => data as Followed);
-  return notes.find((note) => note.backup === backup);
+  return entries.filter(({ customType }) => customType === FOLLOWED).map(({ data }) => data as Followed);
 }
 
 export function handoverOf(ctx: ExtensionContext): Handover | undefined {

@@ -76,7 +76,7 @@ pub(crate) fn purge(context: &Context, consent: &ConsentArgs) -> Result<Purged, 
     };
     let mut daemon = context.connect()?;
     let doomed = daemon.call(&request)?;
-    let drafts = crate::typed::draft::to_purge(context)?;
+    let drafts = crate::session::draft::to_purge(context)?;
     let listing = render::to_purge(&doomed, &drafts, Timestamp::now());
     if consent.dry_run {
         if !context.json {

@@ -12,10 +12,8 @@ use std::process::Command;
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::{Map, Value};
 
-use super::kit::{
-    Account, Adapter, Check, Confinement, Job, Program, Setup, folders, prompt_for_hook, rival,
-    rows,
-};
+use super::kit::{Account, Adapter, Check, Confinement, Job, Program, Setup, folders, rival, rows};
+use crate::session::first_message;
 
 pub(super) struct Codex;
 
@@ -100,7 +98,7 @@ impl Program for Codex {
     }
 
     fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {
-        command.arg(prompt_for_hook(packet_file));
+        command.arg(first_message(packet_file));
         Ok(())
     }
 

@@ -100,6 +100,15 @@ fn this_process() -> Option<(String, PathBuf)> {
     ))
 }
 
+/// For our extension, which finds it in the session's folder. Where that is not loaded, the user has the reply.
+pub(super) fn leave_follow_up(settings_folder: &Path, session: &str, effect: &Value) {
+    let folder = settings_folder.join("session-state").join(session);
+    let _ = tempfile::NamedTempFile::new_in(&folder).and_then(|staged| {
+        fs::write(&staged, effect.to_string())?;
+        Ok(staged.persist(folder.join("pi-refactor-follow-up.json"))?)
+    });
+}
+
 /// Copilot shows the user a line of progress, and gives the model only context at the top level.
 pub(super) fn write(answer: &Value) -> Vec<Value> {
     let mut lines = Vec::new();

@@ -13,7 +13,8 @@ use std::process::Command;
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::{Value, json};
 
-use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, prompt_for_hook, rival};
+use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, rival};
+use crate::session::first_message;
 
 pub(super) struct Copilot;
 
@@ -75,6 +76,12 @@ impl Program for Copilot {
         hooks::write(&answer)
     }
 
+    fn follow_up(&self, session: &str, effect: &Value) {
+        if let Ok(folder) = settings_folder() {
+            hooks::leave_follow_up(&folder, session, effect);
+        }
+    }
+
     fn own_prompt_tag(&self) -> Option<&'static str> {
         Some("<system_notification>")
     }
@@ -88,9 +95,7 @@ impl Program for Copilot {
     }
 
     fn open(&self, command: &mut Command, packet_file: &str) -> io::Result<()> {
-        command
-            .arg("--interactive")
-            .arg(prompt_for_hook(packet_file));
+        command.arg("--interactive").arg(first_message(packet_file));
         Ok(())
     }
 

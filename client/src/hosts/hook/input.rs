@@ -3,10 +3,12 @@
 use std::io;
 use std::path::PathBuf;
 
-use pi_refactor_protocol::{Code, Error, Host, OsText, Source};
+use pi_refactor_protocol::{Code, Error, Host, OsText, PromptOrigin, Source, ToolCall};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::hosts::program;
+use crate::session::{Event, Opening};
 
 #[derive(Deserialize)]
 pub(super) struct Input {
@@ -15,19 +17,23 @@ pub(super) struct Input {
     pub cwd: PathBuf,
     pub transcript_path: Option<PathBuf>,
     /// Why a session starts, or who wrote a prompt.
-    pub source: Option<String>,
+    source: Option<String>,
     pub prompt: Option<String>,
     prompt_id: Option<String>,
     turn_id: Option<String>,
+    tool_name: Option<String>,
+    #[serde(default)]
+    tool_input: Value,
+    tool_use_id: Option<String>,
     /// Set inside a sub-agent.
     pub agent_id: Option<String>,
-    pub seconds_since_last_response: Option<f64>,
+    seconds_since_last_response: Option<f64>,
     /// From our adapter: the backup of the restart that opens this session.
-    pub restart: Option<String>,
+    restart: Option<String>,
     /// From our adapter: the session that this one is cut from.
-    pub parent: Option<String>,
+    parent: Option<String>,
     /// From our adapter: the first row that the host's own rewind has dropped.
-    pub dropped_row: Option<String>,
+    dropped_row: Option<String>,
 }
 
 impl Input {
@@ -42,7 +48,7 @@ impl Input {
         input.transpose().map_err(unreadable)
     }
 
-    pub(super) fn transcript(&self) -> Option<OsText> {
+    fn transcript(&self) -> Option<OsText> {
         let path = self.transcript_path.clone();
         path.filter(|path| !path.as_os_str().is_empty())
             .map(OsText::from)
@@ -57,9 +63,58 @@ impl Input {
         }
     }
 
-    /// The host's name for this prompt.
-    pub(super) fn marker(&self) -> Option<String> {
-        self.prompt_id.clone().or(self.turn_id.clone())
+    pub(super) fn opening(&self, host: Host) -> Opening {
+        let source = self.source.as_deref().unwrap_or_default();
+        let parent_of_fork = || {
+            let transcript = self
+                .transcript_path
+                .as_deref()
+                .filter(|_| source == "fork")?;
+            program(host).parent_of_fork(transcript, self.seconds_since_last_response)
+        };
+        Opening {
+            parent: self.parent.clone().or_else(parent_of_fork),
+            restart: self.restart.clone(),
+            is_cleared: source == "clear",
+            is_launched: source == "startup",
+            ..Opening::default()
+        }
+    }
+
+    pub(super) fn prompt(&self, host: Host) -> Event {
+        let (origin, words) = if self.is_from_user(host) {
+            (
+                PromptOrigin::User,
+                Some(self.prompt.clone().unwrap_or_default()),
+            )
+        } else {
+            (PromptOrigin::Host, None)
+        };
+        Event::Prompt {
+            words,
+            origin,
+            marker: self.prompt_id.clone().or(self.turn_id.clone()),
+        }
+    }
+
+    pub(super) fn call(&self, denied: bool) -> ToolCall {
+        ToolCall {
+            id: self.tool_use_id.clone(),
+            tool: self.tool_name.clone().unwrap_or_default(),
+            input: self.tool_input.clone(),
+            denied,
+        }
+    }
+
+    /// The markers of the prompts that the host's own rewind has just dropped. Some hosts show one as a resume.
+    pub(super) fn dropped_prompts(&self, host: Host) -> Vec<String> {
+        let is_resumed = self.source.as_deref() == Some("resume");
+        match &self.transcript_path {
+            Some(transcript) if is_resumed || self.dropped_row.is_some() => {
+                program(host).dropped_prompts(transcript, self.dropped_row.as_deref())
+            }
+            _ => Vec::new(),
+        }
     }
 
     /// A host also submits prompts of its own.

@@ -1,68 +1,92 @@
-//! `pi-refactor hook HOST`: answers a host's hook, whose JSON is on stdin.
+//! `pi-refactor hook HOST`: a host's hook, whose JSON is on stdin, as a front end of the driver.
 //!
-//! It always exits with 0. To these hosts another status is an error to show, and 2 blocks the user's prompt.
+//! It always exits with 0. To these hosts another status is an error to show, and 2 blocks a prompt or a tool call.
 
-mod answer;
-mod command;
 mod input;
-mod record;
+mod reply;
 
-use pi_refactor_protocol::{Code, Error, Host};
+use pi_refactor_protocol::Host;
 use serde_json::{Value, json};
 
 use self::input::Input;
-use super::program;
+use self::reply::Reply;
+use super::{host_session, program};
 use crate::output;
-use crate::typed::{self, Landing};
-
-/// Where there is nothing to record, as is usual in some folders.
-const EXPECTED: [Code; 3] = [Code::NotARepository, Code::NoCommit, Code::HomeFolder];
+use crate::session::{self, Abilities, Event, Landing, Request, grammar};
 
 pub(crate) fn hook(host: Host) {
-    let Some(answer) = answer(host).unwrap_or_else(|error| complain(&error)) else {
-        return;
+    let answer = match Input::read(host) {
+        Ok(input) => input.and_then(|input| answer(host, &input)),
+        Err(error) => {
+            let message = format!("pi-refactor recorded nothing. {}", session::explain(&error));
+            Some(json!({ "systemMessage": message }))
+        }
     };
-    for line in program(host).write_hook(answer) {
+    for line in answer
+        .into_iter()
+        .flat_map(|it| program(host).write_hook(it))
+    {
         let _ = output::print_json(&line);
     }
 }
 
-fn complain(error: &Error) -> Option<Value> {
-    let is_expected = EXPECTED.into_iter().any(|code| error.is(code));
-    let message = format!("pi-refactor recorded nothing. {}", typed::explain(error));
-    (!is_expected).then(|| json!({ "systemMessage": message }))
+fn answer(host: Host, input: &Input) -> Option<Value> {
+    let name = input.hook_event_name.as_str();
+    let is_from_mod = name == "ModTyped";
+    let abilities = Abilities {
+        landing: if is_from_mod {
+            Landing::ByFront
+        } else {
+            Landing::ByUser
+        },
+        ..Abilities::default()
+    };
+    let cwd = input.cwd.as_path().into();
+    let session = host_session(host, cwd, input.conversation(host), abilities);
+    let mut reply = Reply::new(host, input, abilities.landing);
+
+    // The driver has shown each error that the user should know of.
+    if let Some(text) = typed_command(host, input) {
+        let outcome = session.answer(Request::Command { text }, &mut reply);
+        return Some(if is_from_mod {
+            reply.for_mod(outcome)
+        } else {
+            reply.blocking()
+        });
+    }
+    let _ = session.record(events(host, input), &mut reply);
+    let dropped = input.dropped_prompts(host);
+    if !dropped.is_empty() {
+        let _ = session.answer(Request::Rewound { dropped }, &mut reply);
+    }
+    reply.passing()
 }
 
-fn answer(host: Host) -> Result<Option<Value>, Error> {
-    let Some(input) = Input::read(host)?.filter(|input| input.agent_id.is_none()) else {
-        return Ok(None);
-    };
-    let event = input.hook_event_name.as_str();
-    let answer = match (event, typed_command(host, &input)) {
-        ("ModCommand", Some(typed)) => {
-            let reply = command::reply(host, &input, typed, Landing::ByAdapter);
-            return Ok(Some(json!(reply)));
+/// Of what happens in a sub-agent, only its calls count, and they count for its parent.
+fn events(host: Host, input: &Input) -> Vec<Event> {
+    let event = match input.hook_event_name.as_str() {
+        "PreToolUse" => Event::CallStart(input.call(false)),
+        "PostToolUse" | "PostToolUseFailure" => Event::CallEnd(input.call(false)),
+        "PermissionDenied" => Event::CallEnd(input.call(true)),
+        _ if input.agent_id.is_some() => return Vec::new(),
+        "SessionStart" => Event::Start(input.opening(host)),
+        "UserPromptSubmit" => {
+            let followed = Vec::new();
+            return vec![Event::Submit { followed }, input.prompt(host)];
         }
-        ("UserPromptSubmit", Some(typed)) => {
-            let reply = command::reply(host, &input, typed, Landing::ByUser);
-            return Ok(Some(json!({ "decision": "block", "reason": reply.text })));
-        }
-        ("UserPromptSubmit", None) => record::prompt(host, &input)?,
-        ("Stop" | "Interrupt", _) => record::turn_end(host, &input)?,
-        ("SessionStart", _) => record::start(host, &input)?,
-        ("ModRewind", _) => record::own_rewind(host, &input),
-        _ => return Ok(None),
+        "Stop" | "StopFailure" | "Interrupt" => Event::TurnEnd { marker: None },
+        _ => return Vec::new(),
     };
-    Ok(answer.into_json(event))
+    vec![event]
 }
 
 /// What follows our command's name, if that is what the user typed.
-fn typed_command(host: Host, input: &Input) -> Option<&str> {
+fn typed_command(host: Host, input: &Input) -> Option<String> {
     let program = program(host);
-    let prompt = input
-        .prompt
-        .as_deref()
-        .filter(|_| input.is_from_user(host))?;
-    let typed = typed::after_name(program.command_name(), prompt)?;
-    program.other_command(&input.cwd).is_none().then_some(typed)
+    let is_prompt = matches!(&*input.hook_event_name, "UserPromptSubmit" | "ModTyped");
+    let is_typed = is_prompt && input.agent_id.is_none() && input.is_from_user(host);
+    let prompt = input.prompt.as_deref().filter(|_| is_typed)?;
+    let typed = grammar::after_name(program.command_name(), prompt)?;
+    let is_ours = program.other_command(&input.cwd).is_none();
+    is_ours.then(|| typed.into())
 }

@@ -16,7 +16,6 @@ mod unattended;
 pub(crate) use self::adapter::Adapter;
 pub(crate) use self::check::{Check, Version};
 pub(crate) use self::program::Program;
-pub(super) use self::program::prompt_for_hook;
 pub(super) use self::rows::rows;
 pub(super) use self::settings::Settings;
 pub(crate) use self::setup::{ByHand, Outcome, Setup};

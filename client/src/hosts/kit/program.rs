@@ -91,6 +91,9 @@ pub(crate) trait Program: Sync {
     /// Gives the session its title, at its first prompt. `answer` holds the host's own fields of that hook's answer.
     fn name_session(&self, _session: &str, _title: &str, _answer: &mut Map<String, Value>) {}
 
+    /// Passes the driver's `follow_up` effect to whatever can type it for the user.
+    fn follow_up(&self, _session: &str, _effect: &Value) {}
+
     /// Makes a session that holds what came before the prompt with this marker, and gives its id.
     fn fork_before(&self, _session: &str, _marker: &str) -> Option<String> {
         None
@@ -128,9 +131,4 @@ pub(crate) trait Program: Sync {
 
     /// The shell's command that carries on here a session from a worktree that has gone. The id is safe in a shell.
     fn resume_elsewhere(&self, session: &str) -> String;
-}
-
-/// The first message of a session whose start hook brings the packet.
-pub(crate) fn prompt_for_hook(packet_file: &str) -> String {
-    format!("Carry out the refactor packet. If it is not above, read {packet_file}")
 }

@@ -85,6 +85,7 @@ pub(crate) fn adopt(worktree: &mut Worktree, request: &AdoptRacer) -> Result<Mov
         changes: route.changes(&plan, worktree),
         packet: None,
         packet_file: None,
+        restored: None,
     })
 }
 

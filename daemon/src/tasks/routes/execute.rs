@@ -135,6 +135,7 @@ fn follow(
         changes: route.changes(&plan, worktree),
         packet,
         packet_file,
+        restored: route.note.restores().map(ToString::to_string),
     })
 }
 

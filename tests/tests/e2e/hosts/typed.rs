@@ -52,7 +52,17 @@ fn backups(lab: &Lab) -> usize {
 #[test]
 fn a_near_miss_restarts_nothing_in_a_host_or_a_terminal() {
     let lab = two_turns();
-    for text in ["-n", "-h", "udno", "rewnd 1", "use tabs --keep a", "-q"] {
+    for text in [
+        "-n",
+        "-h",
+        "udno",
+        "rewnd 1",
+        "use tabs --keep a",
+        "-q",
+        "save",
+        "show 1",
+        "drop a",
+    ] {
         typed(&lab, text);
     }
     for (words, meant) in [

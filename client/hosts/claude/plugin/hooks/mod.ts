@@ -9,24 +9,32 @@ import { installedBinary } from "./binary.ts";
 interface Reply {
   text: string;
   exit_code: number;
-  restart: Restart | null;
-  /** After an undo, the session whose work came back. */
-  resume: string | null;
-  cut: Cut | null;
+  /** The driver's effect that changes the conversation. */
+  landing: Open | Resume | Cut | null;
+}
+
+interface Open {
+  kind: "open";
+  report: string;
+  backup: string;
+  packet: string;
+  packet_file: string;
+}
+
+interface Resume {
+  kind: "resume";
+  report: string;
+  session: { id: string } | null;
 }
 
 /** After a rewind: the first row to leave out, and what to say if that is done or cannot be. */
 interface Cut {
+  kind: "cut";
+  report: string;
   marker: string;
   prompt: string;
   done: string;
   failed: string;
-}
-
-interface Restart {
-  backup: string;
-  packet: string;
-  packet_file: string;
 }
 
 const LONGEST_RUN_MS = 600_000;
@@ -38,7 +46,7 @@ export function register(on: On): void {
   on("command.run", { command: "refactor" }, async ($, event, next) => {
     let reply: Reply;
     try {
-      const answer = await callHook($, { hook_event_name: "ModCommand", prompt: `/refactor ${event.args}` });
+      const answer = await callHook($, { hook_event_name: "ModTyped", prompt: `/refactor ${event.args}` });
       // No answer: this project has a /refactor of its own.
       if (!answer) return await next(event);
       reply = JSON.parse(answer) as Reply;
@@ -46,9 +54,10 @@ export function register(on: On): void {
       const text = `${installedBinary} did not answer (${String(error)}). Run \`pi-refactor doctor\`.`;
       return { text, exitCode: 1, isTextDisplayOnly: true };
     }
+    const { landing } = reply;
     // A command cannot run another until it has returned.
-    $.clock.after(0, () => (reply.cut ? cutConversation($, reply.text, reply.cut) : changeSession($, reply)));
-    return { text: verbatim(reply.text), exitCode: reply.exit_code, isTextDisplayOnly: true };
+    if (landing) $.clock.after(0, () => (landing.kind === "cut" ? cutConversation($, landing) : changeSession($, landing)));
+    return { text: verbatim(landing?.report || reply.text), exitCode: reply.exit_code, isTextDisplayOnly: true };
   });
 
   // Runs ahead of the settings hook, so the session joins the old task before it can begin a new one.
@@ -87,13 +96,16 @@ async function callHook($: Engine, fields: object): Promise<string> {
   return stdout.trim();
 }
 
-/** Tells the hook of an event, and shows the user what it says. */
+/** Tells the hook of an event, and shows the user what it says. Where the binary is missing, it says nothing. */
 async function report($: Engine, event: object): Promise<void> {
-  const { systemMessage } = JSON.parse((await callHook($, event)) || "{}") as { systemMessage?: string };
+  const answer = await callHook($, event).catch(() => "");
+  const { systemMessage } = JSON.parse(answer || "{}") as { systemMessage?: string };
   if (systemMessage) $.clock.after(0, () => show($, systemMessage));
 }
 
-async function changeSession($: Engine, { text, restart, resume }: Reply): Promise<void> {
+async function changeSession($: Engine, landing: Open | Resume): Promise<void> {
+  const restart = landing.kind === "open" ? landing : undefined;
+  const resume = landing.kind === "resume" ? landing.session?.id : undefined;
   if (!restart && !resume) return;
   try {
     const old = await $.session.id();
@@ -102,7 +114,7 @@ async function changeSession($: Engine, { text, restart, resume }: Reply): Promi
     if ((await $.session.id()) === old) throw new Error("the session did not change");
     if (restart) await $.prompt.submit({ text: restart.packet, asUser: true });
     // The reply went with the old conversation. Above the packet it would scroll out of sight.
-    show($, text);
+    show($, landing.report);
   } catch (error) {
     const wayOut = restart ? `Type /clear, then ask Claude to carry out ${restart.packet_file}` : `Type /resume ${resume}`;
     $.ui.log(`The files are in place, but the conversation did not follow (${String(error)}). ${wayOut}`);
@@ -112,7 +124,7 @@ async function changeSession($: Engine, { text, restart, resume }: Reply): Promi
 }
 
 /** Into a new session, so that an undo has the old one to go back to. */
-async function cutConversation($: Engine, text: string, cut: Cut): Promise<void> {
+async function cutConversation($: Engine, cut: Cut): Promise<void> {
   try {
     const parent = await $.session.id();
     const rows = await $.session.messages({ id: parent });
@@ -120,7 +132,7 @@ async function cutConversation($: Engine, text: string, cut: Cut): Promise<void>
     if (index < 0) return show($, cut.failed);
     opening = { parent };
     await $.session.load({ messages: rows.slice(0, index) });
-    show($, `${text}\n${cut.done}`);
+    show($, `${cut.report}\n${cut.done}`);
     await $.prompt.fill({ text: rows[index]?.text ?? cut.prompt });
   } catch (error) {
     show($, `${cut.failed} (${String(error)})`);

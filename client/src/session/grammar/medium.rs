@@ -11,7 +11,7 @@ pub(crate) enum Medium {
 
 impl Medium {
     /// The whole command for what would follow `/refactor`.
-    pub(super) fn command(self, typed: &str) -> String {
+    pub(crate) fn command(self, typed: &str) -> String {
         let is_restart = typed.is_empty() || typed.starts_with('-') || typed.starts_with(BASE);
         let whole = match self {
             _ if typed.starts_with("pi-refactor ") => typed.into(),

@@ -1,5 +1,7 @@
 //! Any words are a requirement, so a slip would make a restart that nobody meant. These are refused instead.
 
+use std::path::Path;
+
 use pi_refactor_protocol::{Code, Error};
 
 use super::medium::Medium;
@@ -107,6 +109,57 @@ pub(crate) fn refuse_mistyped_command(words: &[&str], medium: Medium) -> Result<
     Err(refusal(unclear(first), Some(medium.command(&meant))))
 }
 
+/// Refuses words that have a command's shape, whether or not we have that command: one word and what it acts on, as in
+/// `save`, `show 1` or `drop notes.md`, or a word of ours with little else. A host restarts at once, with no plan shown.
+pub(super) fn refuse_command_shape(
+    words: &[&str],
+    name: &'static str,
+    cwd: &Path,
+) -> Result<(), Error> {
+    let operands = words.iter().skip(1).rev();
+    let operands = operands.take_while(|word| is_operand(word, cwd)).count();
+    let bare = |word: &&str| {
+        word.to_lowercase()
+            .trim_matches(['.', ',', '!', '?'])
+            .to_owned()
+    };
+    let prose: Vec<_> = words[..words.len() - operands].iter().map(bare).collect();
+    let is_option = |word: &String| options::named(&format!("--{word}")).is_some();
+    let ours = match &prose[..] {
+        // Some scripts write a whole sentence without a space.
+        [word] if word.is_ascii() => word,
+        [first, _] if is_option(first) => first,
+        [_, _] if prose.iter().any(|word| is_command(word)) => {
+            prose.iter().find(|word| is_command(word)).expect("one is")
+        }
+        [first, _, _] if operands > 0 && is_command(first) => first,
+        _ => return Ok(()),
+    };
+    let meant = match likely_meaning(ours) {
+        Some(option) if option.starts_with("--") && operands > 0 => {
+            format!("{option} {}", words[prose.len()..].join(" "))
+        }
+        Some(meant) if is_command(ours) => meant,
+        _ => format!("-- {}", words.join(" ")),
+    };
+    let meant = Medium::Host(name).command(&meant);
+    Err(refusal(unclear(&words.join(" ")), Some(meant)))
+}
+
+/// A number, a step, an id or a path.
+fn is_operand(word: &str, cwd: &Path) -> bool {
+    let word = word.trim_end_matches(['.', ',', '!', '?']);
+    let unmarked = word.trim_start_matches(['@', '#', 'T', 'U']);
+    let is_number = unmarked.starts_with(|it: char| it.is_ascii_digit());
+    is_number || word.contains(['/', '.', '*']) || cwd.join(word).exists()
+}
+
+fn is_command(word: &str) -> bool {
+    SUBCOMMANDS.contains(&word)
+        || RECOVER_WORDS.contains(&word)
+        || SYNONYMS.iter().any(|(synonym, _)| *synonym == word)
+}
+
 /// As in `recover restore @2`.
 fn is_about_backups(word: &str) -> bool {
     let word = word.to_lowercase();
@@ -160,6 +213,9 @@ fn refusal(cause: String, meant: Option<String>) -> Error {
 fn likely_meaning(word: &str) -> Option<String> {
     if let Some((_, meant)) = SYNONYMS.iter().find(|(synonym, _)| *synonym == word) {
         return Some((*meant).into());
+    }
+    if RECOVER_WORDS.contains(&word) && !SUBCOMMANDS.contains(&word) {
+        return Some("list".into());
     }
     if TERMINAL_COMMANDS.contains(&word) {
         return Some(format!("pi-refactor {word}"));

@@ -5,7 +5,7 @@ use pi_refactor_protocol::{Action, Code, Error, OsText, Restart, Rewind};
 
 use crate::args::{ConsentArgs, KeepArgs, ScopeArgs};
 
-pub(super) const BASE: &str = "BASE=";
+pub(crate) const BASE: &str = "BASE=";
 
 #[derive(Args)]
 struct RestartOptions {
@@ -13,8 +13,10 @@ struct RestartOptions {
     consent: ConsentArgs,
     #[command(flatten)]
     scope: ScopeArgs,
+    /// Read and edit the packet first
     #[arg(long)]
     edit: bool,
+    /// Make no model call to sharpen the packet
     #[arg(long)]
     plain: bool,
 }
@@ -25,6 +27,7 @@ struct RewindOptions {
     consent: ConsentArgs,
     #[command(flatten)]
     keep: KeepArgs,
+    /// Rewind to the end of that turn instead of its start
     #[arg(long)]
     after: bool,
 }
@@ -38,6 +41,19 @@ pub(crate) struct Manner {
     pub(crate) edit: bool,
     /// Makes no model call to sharpen the packet.
     pub(crate) plain: bool,
+    pub(crate) scope: Scope,
+    /// The user has rewound the conversation in the host's own way, and did not ask for this move.
+    pub(crate) is_offer: bool,
+}
+
+/// What a rewind takes back.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Scope {
+    #[default]
+    Both,
+    Files,
+    Conversation,
 }
 
 impl From<ConsentArgs> for Manner {
@@ -101,8 +117,16 @@ pub(super) fn long_name(option: &Arg) -> String {
     format!("--{}", option.get_long().unwrap_or_default())
 }
 
+/// `None` for a switch.
+pub(super) fn value_name(option: &Arg) -> Option<&str> {
+    let names = option
+        .get_value_names()
+        .filter(|_| option.get_action().takes_values())?;
+    Some(names.first()?.as_str())
+}
+
 /// Adds `options` to what `action` already says.
-pub(super) fn add(action: &mut Action, options: &[String]) -> Result<Manner, Error> {
+pub(crate) fn add(action: &mut Action, options: &[String]) -> Result<Manner, Error> {
     let (bases, options): (Vec<_>, Vec<_>) = options
         .iter()
         .map(String::as_str)
@@ -169,6 +193,7 @@ fn read<T: Args + FromArgMatches>(subject: &str, options: &[&str]) -> Result<T, 
 }
 
 pub(super) fn missing_value(option: &str) -> Error {
-    let wanted = if option == "--keep" { "path" } else { "number" };
+    let is_path = named(option).is_some_and(|option| value_name(&option) == Some("PATH"));
+    let wanted = if is_path { "path" } else { "number" };
     misread(format!("{option} needs a {wanted}."))
 }

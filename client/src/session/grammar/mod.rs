@@ -1,11 +1,22 @@
-//! Reads a typed command. Options come first; the rest is the user's words, as typed.
+//! Reads what follows `/refactor`, in every host. Options come first; the rest is the user's words, as typed.
+//!
+//! An option is declared once, as the command line's own. Help, near misses and spelling all read that definition.
+
+pub(super) mod help;
+mod medium;
+mod near_miss;
+pub(super) mod options;
+mod spelling;
+
+use std::path::Path;
 
 use pi_refactor_protocol::{Action, Error, Restart, Rewind};
 use serde::Serialize;
 
-use super::medium::Medium;
-use super::near_miss;
-use super::options::{self, BASE, Manner, misread};
+pub(crate) use self::medium::Medium;
+pub(crate) use self::near_miss::refuse_mistyped_command;
+use self::options::{BASE, misread};
+pub(crate) use self::options::{Manner, Scope};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -39,9 +50,9 @@ pub(crate) fn after_name<'a>(name: &str, prompt: &'a str) -> Option<&'a str> {
     (rest.is_empty() || rest.starts_with(char::is_whitespace)).then(|| rest.trim_start())
 }
 
-/// `name` is the command's, for the hint of an error.
-pub(crate) fn parse(name: &'static str, text: &str) -> Result<Command, Error> {
-    read(name, text).map_err(|error| Error {
+/// `name` is the command's, for the hint of an error. Paths among the words start at `cwd`.
+pub(crate) fn parse(name: &'static str, text: &str, cwd: &Path) -> Result<Command, Error> {
+    read(name, text, cwd).map_err(|error| Error {
         hint: format!(
             "{} Nothing was changed; `{name} help` lists the commands and options.",
             error.hint
@@ -52,7 +63,7 @@ pub(crate) fn parse(name: &'static str, text: &str) -> Result<Command, Error> {
     })
 }
 
-fn read(name: &'static str, text: &str) -> Result<Command, Error> {
+fn read(name: &'static str, text: &str, cwd: &Path) -> Result<Command, Error> {
     let mut reader = Reader {
         rest: text.trim(),
         ..Reader::default()
@@ -68,6 +79,7 @@ fn read(name: &'static str, text: &str) -> Result<Command, Error> {
         let words: Vec<_> = reader.rest.split_whitespace().collect();
         near_miss::refuse_mistyped_command(&words, Medium::Host(name))?;
         near_miss::refuse_late_option(&words)?;
+        near_miss::refuse_command_shape(&words, name, cwd)?;
     }
     let restart = Restart {
         words: reader.rest.into(),
@@ -230,7 +242,7 @@ mod tests {
 
     /// An action's fields stand beside the command's, and its kind wins.
     fn fields(typed: &str) -> Value {
-        let mut fields = match read("/refactor", typed) {
+        let mut fields = match read("/refactor", typed, env!("CARGO_MANIFEST_DIR").as_ref()) {
             Ok(command) => json!(command),
             Err(error) => return json!({ "error": error.message, "hint": error.hint }),
         };
@@ -243,7 +255,7 @@ mod tests {
 
     #[test]
     fn reads_each_typed_command() {
-        let cases = include_str!("../../../tests/fixtures/typed-commands.json");
+        let cases = include_str!("../../../../tests/fixtures/typed-commands.json");
         for (typed, expected) in serde_json::from_str::<Vec<(String, Value)>>(cases).unwrap() {
             let found = fields(&typed);
             for (name, value) in expected.as_object().unwrap() {

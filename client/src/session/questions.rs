@@ -2,8 +2,7 @@
 
 use pi_refactor_protocol::{Action, Changes, Choice, Error, Plan, Question};
 
-use super::medium::Medium;
-use super::options;
+use super::grammar::{Medium, options};
 use crate::output::{CYAN, escape_lines, paint};
 use crate::render;
 

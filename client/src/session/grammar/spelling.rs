@@ -1,19 +1,15 @@
 //! Writes a move as the command that asks for it.
 
 use pi_refactor_protocol::{Action, OsText, Restart};
+use serde_json::{Value, json};
 
-use super::grammar::{self, Command};
 use super::medium::Medium;
-use super::options::BASE;
+use super::options::{self, BASE};
 
 impl Medium {
     pub(crate) fn spell(self, action: &Action, yes: bool) -> String {
         let mut parts = vec![self.command(&self.subcommand(action))];
-        let is_in_shell = matches!(self, Self::Shell);
-        for (name, value) in options(action, is_in_shell) {
-            parts.push(name.into());
-            parts.extend(value.map(|value| self.quote(&value)));
-        }
+        parts.extend(self.options(action));
         parts.extend(yes.then(|| "--yes".into()));
         match action {
             Action::Restart(restart) => parts.extend(self.words(restart)),
@@ -24,6 +20,34 @@ impl Medium {
             _ => {}
         }
         parts.join(" ")
+    }
+
+    /// An option has the name of the action's field that it sets.
+    fn options(self, action: &Action) -> Vec<String> {
+        let fields = json!(action);
+        let mut given = Vec::new();
+        for option in options::all() {
+            let name = options::long_name(&option);
+            match &fields[option.get_id().as_str()] {
+                Value::Array(values) => given.extend(values.iter().map(|it| (name.clone(), it))),
+                value => given.push((name, value)),
+            }
+        }
+        // In a host, the session is the one that the command is typed in.
+        if matches!(self, Self::Shell) {
+            let source = fields.get("source").unwrap_or(&fields);
+            given.extend(["session", "transcript"].map(|it| (format!("--{it}"), &source[it])));
+        }
+        let spell = |(name, value): (String, &Value)| match value {
+            Value::Null | Value::Bool(false) => None,
+            Value::Bool(true) => Some(name),
+            Value::Number(number) => Some(format!("{name} {number}")),
+            other => {
+                let value = serde_json::from_value(other.clone()).ok()?;
+                Some(format!("{name} {}", self.quote(&text(&value))))
+            }
+        };
+        given.into_iter().filter_map(spell).collect()
     }
 
     fn subcommand(self, action: &Action) -> String {
@@ -44,9 +68,7 @@ impl Medium {
         if words.is_empty() {
             return parts;
         }
-        if !passes_for_words(words) {
-            parts.push("--".into());
-        }
+        parts.push("--".into());
         parts.push(match self {
             Self::Shell => self.quote(words),
             Self::Host(_) => words.clone(),
@@ -65,56 +87,13 @@ impl Medium {
     }
 }
 
-/// In a host, the session is the one that the command is typed in.
-fn options(action: &Action, names_session: bool) -> Vec<(&'static str, Option<String>)> {
-    let (mut valued, switches, keep, session) = match action {
-        Action::Restart(restart) => (
-            vec![("--from", restart.from.map(|number| number.to_string()))],
-            vec![
-                ("--clean", restart.clean),
-                ("--all", restart.all),
-                ("--keep-files", restart.keep_files),
-                ("--keep-between-turns", restart.keep_between_turns),
-            ],
-            &restart.keep,
-            vec![
-                ("--session", restart.source.session.clone()),
-                ("--transcript", restart.source.transcript.as_ref().map(text)),
-            ],
-        ),
-        Action::Rewind(rewind) => (
-            Vec::new(),
-            vec![
-                ("--after", rewind.after),
-                ("--keep-between-turns", rewind.keep_between_turns),
-            ],
-            &rewind.keep,
-            vec![("--session", rewind.session.clone())],
-        ),
-        Action::Undo | Action::Restore(_) => return Vec::new(),
-    };
-    valued.extend(keep.iter().map(|path| ("--keep", Some(text(path)))));
-    if names_session {
-        valued.extend(session);
-    }
-    valued.retain(|(_, value)| value.is_some());
-    let set = switches.into_iter().filter(|(_, is_set)| *is_set);
-    set.map(|(name, _)| (name, None)).chain(valued).collect()
-}
-
-fn passes_for_words(words: &str) -> bool {
-    let Ok(Command::Move(order)) = grammar::parse("", words) else {
-        return false;
-    };
-    matches!(order.action, Action::Restart(restart) if restart.words == words)
-}
-
 fn text(path: &OsText) -> String {
     path.to_path().to_string_lossy().into_owned()
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::{Command, parse};
     use super::*;
 
     #[test]
@@ -123,12 +102,12 @@ mod tests {
             ("", "refactor"),
             ("undo --yes", "undo --yes"),
             (
-                "rewind 3 --after --keep-between-turns",
-                "rewind 3 --after --keep-between-turns",
+                "rewind 3 --keep-between-turns --after",
+                "rewind 3 --keep-between-turns --after",
             ),
             (
-                "--all --from 2 --keep \"my notes\" --keep 'a\"b' --yes use tabs",
-                "refactor --all --from 2 --keep 'my notes' --keep 'a\"b' --yes 'use tabs'",
+                "--from 2 --all --keep \"my notes\" --keep 'a\"b' --yes -- use tabs",
+                "refactor --from 2 --all --keep 'my notes' --keep 'a\"b' --yes -- 'use tabs'",
             ),
             (
                 "BASE=HEAD~2 -- undo it",
@@ -139,7 +118,7 @@ mod tests {
                 "refactor --keep-files -- 'add --yes'",
             ),
         ] {
-            let Ok(Command::Move(order)) = grammar::parse("", typed) else {
+            let Ok(Command::Move(order)) = parse("", typed, ".".as_ref()) else {
                 panic!("{typed} is no move");
             };
             let spell = |medium: Medium| medium.spell(&order.action, order.manner.yes);
