@@ -91,7 +91,10 @@ fn the_words_of_each_race_that_ran_are_in_the_next_packet_once() {
 
     let moved = lab.ask(&["refactor", "--yes", "Be brief."]);
     let packet = moved["packet"].as_str().unwrap();
-    let place = |words| match packet.match_indices(words).collect::<Vec<_>>()[..] {
+    let place = |words| match packet
+        .match_indices(&format!("> {words}"))
+        .collect::<Vec<_>>()[..]
+    {
         [(place, _)] => place,
         _ => panic!("{words} is not there once: {packet}"),
     };
