@@ -19,7 +19,7 @@ pub struct Question {
 pub enum QuestionKind {
     /// An outside change rests on lines that the task wrote.
     Conflict,
-    /// Two sessions were at work, and neither's transcript shows the change.
+    /// A change may be the agent's, or someone else's.
     OwnerInDoubt,
     /// More than one turn may be the task's first.
     FirstTurn,
@@ -29,8 +29,10 @@ pub enum QuestionKind {
     NothingToDo,
     /// An undo or a restore would take commits made since off the branch.
     LaterCommits,
-    /// A rewind would take back outside changes.
+    /// A rewind, an undo or a restore would take back outside changes.
     OutsideChanges,
+    /// An agent is at work in the worktree.
+    TurnRunning,
     /// One of a later release.
     #[serde(other)]
     Other,

@@ -17,7 +17,6 @@ mod context;
 pub(crate) mod deeds;
 pub(crate) mod diffs;
 pub(crate) mod drift;
-mod edits;
 mod excerpt;
 pub(crate) mod facts;
 pub(crate) mod failures;
@@ -25,6 +24,7 @@ pub(crate) mod files;
 pub(crate) mod installs;
 pub(crate) mod lessons;
 mod misfires;
+mod reach;
 mod repeats;
 pub(crate) mod requests;
 mod runners;
@@ -41,8 +41,8 @@ use std::collections::HashSet;
 
 pub(crate) use acts::Attempt;
 pub(crate) use command::Command;
-pub(crate) use edits::edits;
 pub(crate) use excerpt::{excerpt, last_lines};
+pub(crate) use reach::{Effects, Reach};
 pub(crate) use verdict::{check_from_root, check_result, outcome};
 
 use crate::trace::{Offer, Origin};

@@ -1,5 +1,6 @@
 //! The only place that runs `git`, or reads and writes its files. It knows no snapshot, host or packet.
 
+mod ancestry;
 mod branch;
 mod child_lock;
 mod commits;
@@ -30,6 +31,7 @@ mod worktrees;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub(crate) use ancestry::{Ancestor, Ancestry, Arrival};
 pub(crate) use child_lock::end_survivors;
 pub(crate) use commits::{NewCommit, Parent};
 use config::Config;

@@ -34,9 +34,23 @@ impl<'a> Job<'a> {
         tasks::apply(&mut worktree, &shown, &request)
     }
 
-    pub(super) fn move_at_once(self, Move { cwd, action, .. }: Move) -> Result<Moved> {
+    pub(super) fn move_at_once(
+        self,
+        Move {
+            cwd,
+            action,
+            typed_in,
+        }: Move,
+    ) -> Result<Moved> {
         let (mut worktree, cwd, action) = self.enter_for(cwd, action)?;
-        tasks::carry_out(&mut worktree, &cwd, &action)
+        tasks::carry_out(
+            &mut worktree,
+            &PlanMove {
+                cwd,
+                action,
+                typed_in,
+            },
+        )
     }
 
     /// The worktree that the move is to be made in, and the request as it reads there.

@@ -9,13 +9,13 @@
 //! | `bisect/`, `race/` | The moves by which the client runs the user's check |
 //! | `recover/`, `expire/` | Show and delete backups, and take old checkpoints away |
 //! | `routes/` | Where a restart, a rewind or a restore goes, and what to ask first |
-//! | `owners/` | Whose each change is |
+//! | `target/` | The present, minus the task's steps |
+//! | `steps/` | What each tool call changed |
 //! | `sessions/` | Records a session, finds it again, and tells it what it missed |
 //! | `records/` | Tasks, attempts, turns and the notes of backups |
 
 pub(crate) mod bisect;
 pub(crate) mod expire;
-mod owners;
 mod paths;
 pub(crate) mod race;
 mod records;
@@ -23,6 +23,8 @@ pub(crate) mod recover;
 mod routes;
 mod sessions;
 mod status;
+mod steps;
+mod target;
 
 pub(crate) use records::attempt::Attempt;
 pub(crate) use routes::execute::{apply, carry_out, plan};

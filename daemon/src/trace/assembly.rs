@@ -164,7 +164,7 @@ fn drop_invocations(trace: &mut Trace) {
     }
 }
 
-fn tidy(call: &mut Call, folder: &str) {
+pub(super) fn tidy(call: &mut Call, folder: &str) {
     call.input = secrets::mask(std::mem::take(&mut call.input));
     call.output = secrets::scrub(std::mem::take(&mut call.output));
     if call.kind == Kind::Command {

@@ -4,7 +4,7 @@
 //!
 //! | Part | Its job |
 //! |---|---|
-//! | `replay/` | Carries the changes between two snapshots over to a third |
+//! | `merge/` | Merges what snapshots and commits hold into a new snapshot |
 //! | `moves/` | Plans a move, makes it, and rolls it back |
 //! | `snapshot/` | Looks at the worktree, and stores what it saw |
 //! | `watch/` | Gives git's status, asking only about what may have changed |
@@ -13,9 +13,9 @@
 mod disk;
 mod folding;
 mod identity;
+mod merge;
 mod moves;
 pub(crate) mod pins;
-mod replay;
 mod rule_files;
 mod scratch;
 mod site;
@@ -30,11 +30,11 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub(crate) use identity::WorktreeId;
+pub(crate) use merge::{Merged, Merger, PathChange, SnapshotBuilder, Span, Version, after_move};
 pub(crate) use moves::{
     BACKUP_REFS, BackupId, BackupRecord, Backups, MovePlan, Origin, Scope, Target,
     has_unsettled_move,
 };
-pub(crate) use replay::{Replay, Span, after_move};
 pub(crate) use snapshot::{Content, Look, Snapshot, Staged, Survey, Uncaptured};
 pub(crate) use survey_cache::SurveyCache;
 
@@ -157,16 +157,9 @@ impl<'a> Worktree<'a> {
         snapshot::changed_files(&self.git, old, new)
     }
 
-    /// `spans` are all that will be applied. `winner` is `Ours` if the base's side of a conflict stays.
-    pub(crate) fn replay<'b>(
-        &'b self,
-        now: &'b Survey,
-        base: Snapshot,
-        spans: &[&Span],
-        winner: store::Side,
-    ) -> Result<Replay<'b>> {
+    pub(crate) fn merger<'b>(&'b self, now: &'b Survey) -> Result<Merger<'b>> {
         let scratch = self.site().scratch_folder()?;
-        Replay::new(&self.git, &self.store, scratch, now, base, spans, winner)
+        Ok(Merger::new(&self.git, &self.store, scratch, now))
     }
 
     pub(crate) fn plan(&mut self, target: Target) -> Result<MovePlan> {

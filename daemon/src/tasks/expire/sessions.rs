@@ -164,7 +164,9 @@ fn candidates(
             .worktree
             .as_ref()
             .is_some_and(|it| it.is_removed(git));
-        let is_in_a_turn = marks.first().is_some_and(|it| it.moment == Moment::Prompt);
+        let is_in_a_turn = marks
+            .first()
+            .is_some_and(|it| it.moment == Moment::Prompt || it.call.is_some());
         let standing = if (*rank == 1 && !is_orphan) || in_use == Some(&name) {
             Standing::Current
         } else if attempt.active > idle_since && (*rank <= AT_WORK_AT_MOST || is_in_a_turn) {

@@ -17,7 +17,9 @@ use crate::tasks::records::host_name::HostName;
 use crate::tasks::records::move_record::{MoveKind, Return};
 use crate::tasks::records::task::Task;
 use crate::tasks::routes::route::Route;
-use crate::worktree::{Look, MovePlan, Snapshot, Span, Survey, Target, Worktree};
+use crate::tasks::steps::{Owner, Past, Point};
+use crate::tasks::target::{Options, Subtraction};
+use crate::worktree::{Look, MovePlan, Snapshot, Survey, Target, Worktree};
 
 /// The restart's target with all that has changed here since, and the racer's work on top of that.
 struct Blend {
@@ -51,19 +53,6 @@ pub(crate) fn adopt(worktree: &mut Worktree, request: &AdoptRacer) -> Result<Mov
         let mut target = Target::new(blend.with_work.clone());
         target.standing_in = race.standing_in.clone();
         target.spared = task.spared.clone();
-        // A kept path is in the blend as it is now, unless the racer changed it.
-        let is_untouched = |kept: &RepoPath| {
-            !racer
-                .files
-                .iter()
-                .any(|file| RepoPath::new(&**file).is_within(kept))
-        };
-        target.kept = task
-            .kept
-            .iter()
-            .filter(|kept| is_untouched(kept))
-            .cloned()
-            .collect();
         let plan = worktree.plan_from(now, target)?;
         blended = Some(blend);
         Ok((plan, worktree.store.save(&route.note)?))
@@ -97,42 +86,49 @@ fn blend(
     now: &Survey,
 ) -> Result<Blend> {
     let load = |id| Snapshot::load(&worktree.store, id);
-    let replay = |base, span: &Span, winner| {
-        let mut replay = worktree.replay(now, base, &[span], winner)?;
-        replay.apply(span)?;
-        replay.finish()
+    let (mut past, _) = Past::empty(worktree, now)?;
+    let (target, origin) = (load(race.target)?, load(race.origin)?);
+    let at = |snapshot: &Snapshot| Point {
+        time: Timestamp::now(),
+        snapshot: snapshot.clone(),
     };
-    let mut present = now.snapshot.clone();
-    worktree.capture(&mut present)?;
-    let meanwhile = Span::new(load(race.origin)?, present);
-    let base = replay(load(race.target)?, &meanwhile, Side::Theirs)?;
+    let abandoned = past.interval(target.clone(), at(&origin), Owner::Task)?;
+    let meanwhile = past.interval(origin, at(&past.present), Owner::Outside)?;
+    let options = Options::the_tasks(Side::Ours);
+    let ends = [&target, &past.present];
+    let base = Subtraction::settling(
+        &worktree.git,
+        &mut past.merger,
+        ends,
+        &[&abandoned, &meanwhile],
+        &options,
+    )?;
 
-    let (mut start, mut result) = (load(start)?, load(result)?);
-    let mut warnings = Vec::new();
-    let with_work = if base.snapshot.head.commit == start.head.commit {
+    // To add the racer's work is to subtract the way back from it.
+    let (start, result) = (load(start)?, load(result)?);
+    let (mut head, mut warnings) = (base.snapshot.head.clone(), Vec::new());
+    if head.commit == start.head.commit {
         // Whichever branch the racer was on, its commits go on the user's.
-        start.head = base.snapshot.head.clone();
-        result.head.branch = start.head.branch.clone();
-        replay(
-            result,
-            &Span::new(start, base.snapshot.clone()),
-            Side::Theirs,
-        )?
-    } else {
-        if start.head.commit != result.head.commit {
-            warnings.push("HEAD moved during the race, so the winner's work is here uncommitted. Its backup has its commits.".into());
-        }
-        let mut work = Span::new(start, result);
-        work.moves_head = false;
-        replay(base.snapshot.clone(), &work, Side::Ours)?
-    };
-    for path in &base.conflicts | &with_work.conflicts {
+        head.commit = result.head.commit.clone();
+    } else if start.head.commit != result.head.commit {
+        warnings.push("HEAD moved during the race, so the winner's work is here uncommitted. Its backup has its commits.".into());
+    }
+    let way_back = past.interval(result, at(&start), Owner::Task)?;
+    let users = past.interval(start, at(&base.snapshot), Owner::Outside)?;
+    let with_work = Subtraction::on(
+        head,
+        &mut past.merger,
+        &base.snapshot,
+        &[&way_back, &users],
+        &options,
+    )?;
+    for path in &base.outside.conflicts | &with_work.outside.conflicts {
         warnings.push(format!("{path} has lines that conflict with the winner's. Those lines stay yours, and the winner's are in its backup."));
     }
     Ok(Blend {
         base: base.snapshot,
         with_work: with_work.snapshot,
-        changed_meanwhile: base.changed,
+        changed_meanwhile: base.outside.files,
         warnings,
     })
 }
@@ -179,6 +175,7 @@ fn record_attempt(
         first_snapshot: adopted,
         last_mark: None,
         missed: Vec::new(),
+        reports_calls_since: None,
         turns_elsewhere: 0,
         pruned_restart: None,
         lookout: DriftWatch::default(),

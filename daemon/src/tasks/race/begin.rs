@@ -10,6 +10,7 @@ use super::record::{Race, Racer};
 use crate::error::{Code, Result};
 use crate::git::{RefName, RepoPath};
 use crate::store::Shelf;
+use crate::tasks::routes::keep::target_with_kept_files;
 use crate::tasks::routes::restart::restart;
 use crate::trace::{Message, Origin};
 use crate::worktree::{Survey, Uncaptured, Worktree};
@@ -29,14 +30,7 @@ pub(crate) fn begin(worktree: &mut Worktree, request: &BeginRace) -> Result<Race
 
     let mut now = plan.now.snapshot.clone();
     let origin = worktree.capture(&mut now)?;
-    let mut target = plan.target.snapshot.clone();
-    // A restart would leave these as they are now.
-    for path in worktree.changed_files(&target, &now)? {
-        if path.is_within_any(&plan.target.kept) {
-            let content = worktree.capture_file(&path)?;
-            target.files.insert(path, content);
-        }
-    }
+    let target = target_with_kept_files(worktree, &plan)?;
     worktree.pin(&target.head.commit)?;
     let (included, lacking) = to_copy(worktree, &plan.now)?;
 

@@ -36,9 +36,12 @@ pub(crate) struct Attempt {
     /// The worktree as the session began. After a restart, that may be more than the base.
     pub(crate) first_snapshot: DocumentId,
     pub(crate) last_mark: Option<DocumentId>,
-    /// When a turn began or ended and no checkpoint could be taken, as during a merge.
+    /// When a turn began or ended and no checkpoint could be taken, as behind a slow git.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) missed: Vec<Timestamp>,
+    /// When its host first reported a tool call. Each turn before that is one step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reports_calls_since: Option<Timestamp>,
     /// The highest number that its session had given when it came to this worktree.
     #[serde(default)]
     pub(crate) turns_elsewhere: u32,
@@ -199,7 +202,8 @@ impl Attempt {
 
     /// Whether some have expired, given the oldest that is left.
     pub(crate) fn has_lost_marks_before(&self, oldest: &CheckpointRecord) -> bool {
-        oldest.number > self.turns_elsewhere + 1 || oldest.moment == Moment::TurnEnd
+        let opens_its_number = matches!(oldest.moment, Moment::Prompt | Moment::Manual);
+        oldest.number > self.turns_elsewhere + u32::from(opens_its_number)
     }
 
     /// The last prompt or turn's end.

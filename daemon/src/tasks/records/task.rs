@@ -44,6 +44,7 @@ pub(crate) struct Task {
     /// The words and tool calls of the earlier attempts, as a `History`.
     #[serde(rename = "task")]
     pub(crate) history: Option<BlobId>,
+    /// Only in a record whose base lacks what `--keep` named.
     pub(crate) kept: BTreeSet<RepoPath>,
     pub(crate) spared: BTreeSet<RepoPath>,
 }

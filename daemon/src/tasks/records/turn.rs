@@ -1,13 +1,15 @@
-//! A turn runs from a prompt to the end of the agent's answer. It is stored as a mark at either end.
+//! A turn runs from a prompt to the end of the agent's answer. It is stored as a mark at either end, and at both
+//! ends of each call that can write.
 //!
 //! Each mark names the one before it, so a new one costs the same however long the attempt is.
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Moment, PromptOrigin};
+use pi_refactor_protocol::{Moment, PromptOrigin, TurnLabel};
 use serde::{Deserialize, Serialize};
 
+use super::call::CallRecord;
 use crate::error::{Code, Result};
 use crate::git::{ObjectId, RepoPath};
 use crate::store::{Document, DocumentId, Held, Store};
@@ -21,7 +23,7 @@ const HOSTS_OWN_PROMPT: &str = "(not typed by you)";
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct CheckpointRecord {
     pub(crate) previous: Option<DocumentId>,
-    /// A turn's end has the number of its prompt.
+    /// A call and a turn's end have the number of their prompt.
     pub(crate) number: u32,
     /// The highest number so far.
     pub(crate) highest: u32,
@@ -39,7 +41,10 @@ pub(crate) struct CheckpointRecord {
     pub(crate) origin: PromptOrigin,
     pub(crate) marker: Option<String>,
     /// For a prompt, since the last turn ended. For a turn's end, since its prompt. Else since the mark before.
+    /// Empty for a call.
     pub(crate) changed: BTreeSet<RepoPath>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) call: Option<CallRecord>,
 }
 
 impl Document for CheckpointRecord {
@@ -70,6 +75,13 @@ impl CheckpointRecord {
             && self.words.as_deref() != Some(HOSTS_OWN_PROMPT)
     }
 
+    pub(crate) fn label(&self) -> TurnLabel {
+        TurnLabel {
+            number: self.number,
+            words: self.first_words(),
+        }
+    }
+
     /// The start of its prompt, on one line.
     pub(crate) fn first_words(&self) -> String {
         let words: Vec<_> = self
@@ -85,8 +97,9 @@ impl CheckpointRecord {
         }
     }
 
+    /// Whether it is a turn's start or its end.
     pub(crate) fn is_of_a_turn(&self) -> bool {
-        self.moment != Moment::Manual
+        matches!(self.moment, Moment::Prompt | Moment::TurnEnd)
     }
 }
 
@@ -135,11 +148,13 @@ pub(crate) enum Edge {
 
 /// Where among `marks` that turn starts or ends.
 pub(crate) fn position(marks: &[CheckpointRecord], number: u32, edge: Edge) -> Result<usize> {
-    let (unwanted, place) = match edge {
-        Edge::Start => (Moment::TurnEnd, ""),
-        Edge::End => (Moment::Prompt, "at the end of turn "),
+    let (wanted, place) = match edge {
+        Edge::Start => (Moment::Prompt, ""),
+        Edge::End => (Moment::TurnEnd, "at the end of turn "),
     };
-    let is_wanted = |mark: &CheckpointRecord| mark.number == number && mark.moment != unwanted;
+    let is_wanted = |mark: &CheckpointRecord| {
+        mark.number == number && [wanted, Moment::Manual].contains(&mark.moment)
+    };
     marks.iter().rposition(is_wanted).ok_or_else(|| {
         Code::UnknownCheckpoint.refused(
             format!("This session has no checkpoint {place}{number}."),

@@ -1,18 +1,20 @@
 //! Where a restart goes: to the task's base, unless an option names another place.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use pi_refactor_protocol::{Restart, Source};
 
 use crate::error::{Code, Result};
-use crate::git::{self, Git, Head, ObjectId};
+use crate::git::{self, Git, Head, ObjectId, RepoPath};
 use crate::store::Side;
-use crate::tasks::owners::base::{Base, Start};
-use crate::tasks::owners::footprint::Footprint;
-use crate::tasks::owners::ownership::Witness;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::task::Task;
 use crate::tasks::records::turn::{self, CheckpointRecord, Edge};
 use crate::tasks::sessions::conversation::Conversation;
+use crate::tasks::steps::Transcript;
+use crate::tasks::steps::Witness;
+use crate::tasks::target::{Base, Start};
 use crate::worktree::{Look, Snapshot, Survey, Worktree};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +31,7 @@ pub(super) struct Destination {
     pub(super) aim: Aim,
     /// As recorded, or made up for a conversation that has none.
     pub(super) task: Task,
-    /// Its snapshot is where the restart goes. The rest is what the replay found, whatever the aim.
+    /// Its snapshot is where the restart goes. The rest is what the subtraction found, whatever the aim.
     pub(super) base: Base,
 }
 
@@ -38,9 +40,10 @@ impl Destination {
         worktree: &Worktree,
         conversation: &Conversation,
         marks: &[CheckpointRecord],
-        footprint: &Footprint,
+        transcript: &Transcript,
         now: &Survey,
         request: &Restart,
+        take: &BTreeSet<RepoPath>,
     ) -> Result<Self> {
         let named = match (&request.base, request.from) {
             (Some(_), Some(_)) => {
@@ -71,10 +74,10 @@ impl Destination {
                     worktree,
                     attempt,
                     task: &task,
-                    marks,
-                    footprint,
+                    records: marks,
+                    transcript,
                 };
-                replay(witness, aim, now, request)?
+                subtract(witness, aim, now, request, take)?
             }
             None if request.from.is_some_and(|number| number > 0) => {
                 return Err(Attempt::missing(conversation.id.as_deref()));
@@ -113,30 +116,42 @@ pub(crate) fn head_if_restarted(worktree: &mut Worktree, attempt: &Attempt) -> R
     };
     let conversation = Conversation::in_worktree(worktree, &root.as_path().into(), &source)?;
     let marks = attempt.marks_in_order(&worktree.store)?;
-    let footprint = Footprint::of(conversation.trace.as_ref(), &root);
+    let transcript = Transcript::of(conversation.trace.as_ref(), &root);
     let now = worktree.survey(Look::Glance)?;
     let request = Restart::default();
-    let found = Destination::find(worktree, &conversation, &marks, &footprint, &now, &request)?;
+    let found = Destination::find(
+        worktree,
+        &conversation,
+        &marks,
+        &transcript,
+        &now,
+        &request,
+        &BTreeSet::new(),
+    )?;
     Ok(found.base.snapshot.head)
 }
 
-fn replay(witness: Witness, aim: Aim, now: &Survey, request: &Restart) -> Result<Base> {
+fn subtract(
+    witness: Witness,
+    aim: Aim,
+    now: &Survey,
+    request: &Restart,
+    take: &BTreeSet<RepoPath>,
+) -> Result<Base> {
     let start = match request.from {
         Some(0) => Start::First,
-        Some(number) => Start::At(turn::position(witness.marks, number, Edge::Start)?),
+        Some(number) => Start::At(turn::position(witness.records, number, Edge::Start)?),
         None if request.base.is_some() => Start::First,
         None => Start::Found,
     };
     let winner = if request.keep_between_turns {
-        Side::Theirs
-    } else {
         Side::Ours
+    } else {
+        Side::Theirs
     };
-    match Base::find(witness, start, winner, now) {
-        // These need no replay, so they are the way out when one fails.
-        Err(_) if aim == Aim::Everything || request.base.is_some() => {
-            Ok(Base::at(witness, start)?.0)
-        }
+    match Base::find(witness, start, winner, take, now) {
+        // These need no subtraction, so they are the way out when one fails.
+        Err(_) if aim == Aim::Everything || request.base.is_some() => Base::at(witness, start),
         found => found,
     }
 }
@@ -185,7 +200,7 @@ fn transcripts_own_base(git: &Git, conversation: &Conversation) -> Result<Object
     {
         return Ok(commit);
     }
-    let first_edit = Footprint::of(trace, &git.root).first_edit(|_| true);
+    let first_edit = Transcript::of(trace, &git.root).first_edit(|_| true);
     let guess = head_at(git, first_edit)?;
     let session = match &conversation.id {
         Some(id) => format!("the session {id:?}"),

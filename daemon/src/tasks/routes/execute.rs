@@ -1,15 +1,17 @@
 //! Finds the route for what the user asked, and shows it or follows it.
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{self as protocol, Action, Apply, Moved, OsText, PlanMove};
+use pi_refactor_protocol::{self as protocol, Action, Apply, Moved, PlanMove};
 
 use super::last_check::last_check;
 use super::next_attempt::NextAttempt;
+use super::questions;
 use super::restart::restart;
 use super::restore::restore;
 use super::rewind::rewind;
 use super::route::Route;
 use super::shown::{Plans, ShownPlan};
+use super::when_to_ask::is_idle;
 use crate::error::Result;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
@@ -17,6 +19,7 @@ use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::sessions::bisect_guard::refuse_during_bisect;
 use crate::tasks::sessions::packet_files::{write_packet, write_patch};
+use crate::tasks::sessions::running::sessions_in_a_turn;
 use crate::worktree::{MovePlan, Worktree};
 
 pub(crate) fn plan(
@@ -24,7 +27,7 @@ pub(crate) fn plan(
     mut request: PlanMove,
     plans: &Plans,
 ) -> Result<protocol::Plan> {
-    let (plan, route) = find_route(worktree, &request.cwd, &request.action)?;
+    let (plan, route) = find_route(worktree, &request)?;
     // Whichever session is the most recent by then, the plan is this one's.
     if let (Action::Rewind(rewind), Some(session)) = (&mut request.action, &route.session) {
         rewind.session = Some(session.id.clone());
@@ -44,23 +47,18 @@ pub(crate) fn apply(worktree: &mut Worktree, shown: &ShownPlan, request: &Apply)
     if let Some(first) = shown.result().clone() {
         return Ok(first);
     }
-    let mut action = shown.request.action.clone();
-    if let (Action::Restart(restart), Some(source)) = (&mut action, &request.source) {
+    let mut planned = shown.request.clone();
+    if let (Action::Restart(restart), Some(source)) = (&mut planned.action, &request.source) {
         restart.source = source.clone();
     }
-    let moved = follow(
-        worktree,
-        &shown.request.cwd,
-        &action,
-        Some(Agreed { shown, request }),
-    )?;
+    let moved = follow(worktree, &planned, Some(Agreed { shown, request }))?;
     *shown.result() = Some(moved.clone());
     Ok(moved)
 }
 
 /// Plans and moves in one step.
-pub(crate) fn carry_out(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<Moved> {
-    follow(worktree, cwd, action, None)
+pub(crate) fn carry_out(worktree: &mut Worktree, request: &PlanMove) -> Result<Moved> {
+    follow(worktree, request, None)
 }
 
 #[derive(Clone, Copy)]
@@ -69,28 +67,38 @@ struct Agreed<'a> {
     request: &'a Apply,
 }
 
-fn find_route(worktree: &mut Worktree, cwd: &OsText, action: &Action) -> Result<(MovePlan, Route)> {
+fn find_route(
+    worktree: &mut Worktree,
+    PlanMove {
+        cwd,
+        action,
+        typed_in,
+    }: &PlanMove,
+) -> Result<(MovePlan, Route)> {
     worktree.refuse_unless_at_rest()?;
     refuse_during_bisect(worktree)?;
-    let (plan, route) = match action {
+    let (plan, mut route) = match action {
         Action::Restart(request) => restart(worktree, cwd, request),
         Action::Undo => restore(worktree, cwd, None),
         Action::Restore(request) => restore(worktree, cwd, Some(request)),
         Action::Rewind(request) => rewind(worktree, cwd, request),
     }?;
     worktree.warnings.extend(plan.caveats.clone());
+    if !is_idle(&plan) {
+        let mut running = sessions_in_a_turn(worktree)?.into_iter();
+        let other = running.find(|session| typed_in.as_ref() != Some(session));
+        route
+            .questions
+            .extend(other.as_deref().map(questions::turn_running));
+    }
     Ok((plan, route))
 }
 
-fn follow(
-    worktree: &mut Worktree,
-    cwd: &OsText,
-    action: &Action,
-    agreed: Option<Agreed>,
-) -> Result<Moved> {
+fn follow(worktree: &mut Worktree, request: &PlanMove, agreed: Option<Agreed>) -> Result<Moved> {
+    let PlanMove { cwd, action, .. } = request;
     let mut decided = None;
     let decide = |worktree: &mut Worktree| {
-        let (plan, mut route) = find_route(worktree, cwd, action)?;
+        let (plan, mut route) = find_route(worktree, request)?;
         if let Some(agreed) = agreed {
             agreed.shown.refuse_if_outdated(&plan, &route)?;
         }

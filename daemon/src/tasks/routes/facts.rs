@@ -6,8 +6,8 @@ use super::route::Route;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::{ChangedFile, Facts, FileState, Kept, Remaining, TurnChanges};
-use crate::tasks::owners::base::Base;
 use crate::tasks::records::turn::{CheckpointRecord, Turn};
+use crate::tasks::target::Base;
 use crate::worktree::{MovePlan, Snapshot, Worktree};
 
 pub(super) fn facts_of(

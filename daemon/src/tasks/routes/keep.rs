@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use pi_refactor_protocol::OsText;
 
 use crate::error::{Code, Result};
+use crate::git::RepoPath;
 use crate::tasks::paths::{PATH_HINT, real_path, repo_path, standing_in};
-use crate::worktree::{MovePlan, Survey, Target, Worktree};
+use crate::worktree::{MovePlan, Snapshot, Survey, Target, Worktree};
 
 pub(crate) fn plan_keeping(
     worktree: &Worktree,
@@ -15,11 +16,7 @@ pub(crate) fn plan_keeping(
     cwd: &OsText,
     keep: &[OsText],
 ) -> Result<MovePlan> {
-    let mut named = BTreeSet::new();
-    for given in keep {
-        // What is to be kept is the file that the user sees, through any link on the way.
-        named.insert(repo_path(worktree, cwd, &real_path(cwd, given).into())?);
-    }
+    let named = paths_named(worktree, cwd, keep)?;
     target.standing_in = standing_in(worktree, cwd);
     target.kept.extend(named.iter().cloned());
     let plan = worktree.plan_from(now, target)?;
@@ -32,4 +29,32 @@ pub(crate) fn plan_keeping(
         }
     }
     Ok(plan)
+}
+
+/// What is meant is the file that the user sees, through any link on the way.
+pub(crate) fn paths_named(
+    worktree: &Worktree,
+    cwd: &OsText,
+    given: &[OsText],
+) -> Result<BTreeSet<RepoPath>> {
+    given
+        .iter()
+        .map(|path| repo_path(worktree, cwd, &real_path(cwd, path).into()))
+        .collect()
+}
+
+/// The plan's target, with the kept files as they are now. The store has all that it names.
+pub(crate) fn target_with_kept_files(worktree: &Worktree, plan: &MovePlan) -> Result<Snapshot> {
+    let Target { snapshot, kept, .. } = &plan.target;
+    let mut target = snapshot.clone();
+    if kept.is_empty() {
+        return Ok(target);
+    }
+    for path in worktree.changed_files(snapshot, &plan.now.snapshot)? {
+        if path.is_within_any(kept) {
+            let content = worktree.capture_file(&path)?;
+            target.files.insert(path, content);
+        }
+    }
+    Ok(target)
 }

@@ -1,6 +1,6 @@
 //! Where a move goes, and what to ask first.
 //!
-//! `restart`, `rewind` and `restore` each give a `route`, and `execute` shows or follows it.
+//! `restart`, `rewind` and `restore` each give a `route`, and `execute` shows or follows it. A restore asks about `later_work`.
 //!
 //! | Part of a restart | Files |
 //! |---|---|
@@ -13,6 +13,7 @@ pub(super) mod execute;
 mod facts;
 pub(super) mod keep;
 mod last_check;
+mod later_work;
 mod next_attempt;
 pub(super) mod other_worktree;
 pub(super) mod packet_preview;

@@ -8,12 +8,12 @@ use pi_refactor_protocol::{Action, OsText, Restart, Start};
 
 use crate::error::Result;
 use crate::git::Git;
-use crate::tasks::owners::footprint::{Footprint, Place};
 use crate::tasks::paths::{CLOCK_TICK, last_written, real_path};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::sessions::begin::begin;
 use crate::tasks::sessions::conversation::Conversation;
+use crate::tasks::steps::{Place, Transcript};
 use crate::worktree::Worktree;
 
 pub(crate) struct OtherWorktree {
@@ -64,7 +64,7 @@ fn to_last_edit(
     let here = &worktree.git.root;
     let roots = worktree.git.worktree_roots()?;
     let mut edited = Vec::new();
-    for edit in Footprint::of(conversation.trace.as_ref(), here).edits {
+    for edit in Transcript::of(conversation.trace.as_ref(), here).edits {
         let file = match edit.place {
             Place::Here(path) => path.under(here),
             Place::Elsewhere(file) => file,
@@ -87,7 +87,7 @@ fn to_last_edit(
     request.source.session = Some(attempt.id.clone());
     request.source.host = conversation.host;
     request.source.transcript = conversation.transcript.map(OsText::from);
-    for path in &mut request.keep {
+    for path in request.keep.iter_mut().chain(&mut request.take) {
         let given = real_path(cwd, path);
         if given.starts_with(there) {
             *path = given.into();

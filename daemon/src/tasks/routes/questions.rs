@@ -8,7 +8,8 @@ use crate::git::{ObjectId, RepoPath};
 use crate::tasks::records::turn::CheckpointRecord;
 
 const NAMES_SHOWN: usize = 5;
-const TURNS_OFFERED: usize = 5;
+/// Beside the earliest.
+const LATER_TURNS_OFFERED: usize = 4;
 
 /// `first` is the default's turn, and `later` the others.
 pub(super) fn first_turn(first: &CheckpointRecord, later: &[CheckpointRecord]) -> Question {
@@ -17,17 +18,18 @@ pub(super) fn first_turn(first: &CheckpointRecord, later: &[CheckpointRecord]) -
         arguments: vec!["--from".into(), mark.number.to_string()],
         is_default,
     };
-    let latest = &later[later.len().saturating_sub(TURNS_OFFERED)..];
+    let latest = &later[later.len().saturating_sub(LATER_TURNS_OFFERED)..];
     let mut choices = vec![choice(first, true)];
     choices.extend(latest.iter().map(|mark| choice(mark, false)));
     let last = later.last().map_or(first.number, |mark| mark.number);
     Question {
         kind: QuestionKind::FirstTurn,
-        text: "Work was committed before a later prompt, so it may be a finished task. Where does this task begin?".into(),
+        text: "The earlier turns may be a finished task of their own. Where does this task begin?"
+            .into(),
         paths: Vec::new(),
         choices,
         warning: format!(
-            "The task is taken to begin at turn {}, though work was committed before turn {last}. --from {last} keeps that work.",
+            "The task is taken to begin at turn {}, though the work before turn {last} may be finished. --from {last} keeps that work.",
             first.number
         ),
     }
@@ -51,22 +53,62 @@ pub(super) fn conflict(paths: &BTreeSet<RepoPath>) -> Question {
     }
 }
 
-pub(super) fn owner_in_doubt(paths: &BTreeSet<RepoPath>) -> Question {
+/// No question, as it would come with every use of a formatter. `None` for no paths.
+pub(super) fn aftermath(paths: &BTreeSet<RepoPath>) -> Option<String> {
     let names = some_of(paths);
+    (!paths.is_empty()).then(|| {
+        format!("In {names}, the agent's lines were changed again in the same turn, and those changes go with them. The backup has them.")
+    })
+}
+
+/// `folder` is the one that the user stands in.
+pub(super) fn owner_in_doubt(paths: &BTreeSet<RepoPath>, folder: &RepoPath) -> Question {
+    let names = some_of(paths);
+    let root = "../".repeat(folder.with_ancestors().filter(|it| !it.is_root()).count());
+    let is_plain = |path: &RepoPath| {
+        str::from_utf8(path.as_bytes())
+            .is_ok_and(|name| !name.starts_with('-') && name == path.to_string())
+    };
+    let taken: Vec<_> = match paths.len() <= NAMES_SHOWN && paths.iter().all(is_plain) {
+        true => paths.iter().map(|path| format!("{root}{path}")).collect(),
+        false => vec![format!("{root}.")],
+    };
+    let arguments: Vec<_> = taken.iter().flat_map(|path| ["--take", path]).collect();
     Question {
         kind: QuestionKind::OwnerInDoubt,
         text: format!("It is not known whether the agent or someone else changed {names}."),
         paths: texts(paths),
         choices: vec![
             default("Leave those changes"),
-            other(
-                "Take back everything since the task began, whoever did it",
-                &["--all"],
-            ),
+            other("Take them back too; the backup keeps them", &arguments),
         ],
         warning: format!(
-            "Changes to {names} stay, though they may be this task's. --all takes back everything."
+            "Changes to {names} stay, though they may be this task's. --take PATH takes one back."
         ),
+    }
+}
+
+pub(super) fn turn_running(session: &str) -> Question {
+    let cause = format!("A turn of the session {session:?} is still running here");
+    Question {
+        kind: QuestionKind::TurnRunning,
+        text: format!("{cause}, and its agent would go on with other files than it has read."),
+        paths: Vec::new(),
+        choices: vec![default("Move the files all the same")],
+        warning: format!("{cause}, and the files move under its agent."),
+    }
+}
+
+pub(super) fn task_is_done() -> Question {
+    Question {
+        kind: QuestionKind::NothingToDo,
+        text: "You marked the task as done, and have asked for nothing since, so there is nothing to take back.".into(),
+        paths: Vec::new(),
+        choices: vec![
+            default("Open a fresh session on the files as they are"),
+            other("Take that task back after all", &["--from", "0"]),
+        ],
+        warning: "The task was marked as done, so nothing is taken back. --from 0 takes it back after all.".into(),
     }
 }
 
@@ -188,6 +230,13 @@ pub(super) fn outside_changes(paths: &BTreeSet<RepoPath>, commits: &[Commit]) ->
             "Changes made outside the task are taken back too, and the backup has them: {names}."
         ),
     }
+}
+
+/// For an undo or a restore, which has no way to spare them.
+pub(super) fn later_changes(paths: &BTreeSet<RepoPath>) -> Question {
+    let mut question = outside_changes(paths, &[]);
+    question.choices.truncate(1);
+    question
 }
 
 fn default(label: &str) -> Choice {

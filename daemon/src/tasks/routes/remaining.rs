@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use pi_refactor_protocol::LeftInPlace;
 
 use crate::git::RepoPath;
-use crate::tasks::owners::footprint::{Footprint, Place};
+use crate::tasks::steps::{Place, Transcript};
 use crate::worktree::{MovePlan, Uncaptured};
 
 /// What is written here is nobody's work, unless the worktree itself is here.
@@ -24,14 +24,14 @@ const SCRATCH_FOLDERS: [&str; 7] = [
 /// `committed` are those that others' commits hold. Edits before `since` are an earlier task's.
 pub(super) fn remaining_edits(
     plan: &MovePlan,
-    footprint: &Footprint,
+    transcript: &Transcript,
     committed: &BTreeSet<RepoPath>,
     since: Option<Timestamp>,
     root: &Path,
 ) -> Vec<LeftInPlace> {
     let moved: BTreeSet<_> = plan.files().map(|(path, _)| path).collect();
     let mut remaining = BTreeMap::new();
-    for edit in &footprint.edits {
+    for edit in &transcript.edits {
         if edit
             .time
             .zip(since)

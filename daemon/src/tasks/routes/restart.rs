@@ -3,22 +3,21 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{BackupCause, OsText, Question, Restart, SessionInfo, TurnLabel};
+use pi_refactor_protocol::{BackupCause, OsText, Question, Restart, SessionInfo};
 
 use super::destination::{Aim, Destination, head_at};
 use super::facts::facts_of;
-use super::keep::plan_keeping;
+use super::keep::{paths_named, plan_keeping, target_with_kept_files};
 use super::next_attempt::NextAttempt;
 use super::questions;
 use super::remaining::remaining_edits;
 use super::route::Route;
 use super::when_to_ask::{
-    ask_of_idle_session, ask_of_owners, ask_of_start, first_edit_before_base, is_idle,
+    ask_of_idle_session, ask_of_outside_changes, ask_of_start, first_edit_before_base, is_idle,
 };
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::Facts;
-use crate::tasks::owners::footprint::Footprint;
 use crate::tasks::paths::standing_in;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::MoveKind;
@@ -26,6 +25,7 @@ use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::task::Task;
 use crate::tasks::records::turn::CheckpointRecord;
 use crate::tasks::sessions::conversation::Conversation;
+use crate::tasks::steps::Transcript;
 use crate::worktree::{Look, MovePlan, Origin, Target, Worktree};
 
 pub(crate) fn restart(
@@ -70,6 +70,7 @@ pub(crate) fn restart(
     if request.keep_files {
         plan = standstill(worktree, cwd, &mut task)?;
         route.keeps_files = true;
+        route.turns.clear();
     }
     route.next_attempt = Some(NextAttempt {
         history,
@@ -121,10 +122,18 @@ impl Outline {
             Some(attempt) => attempt.marks_in_order(&worktree.store)?,
             None => Vec::new(),
         };
-        let footprint = Footprint::of(conversation.trace.as_ref(), &worktree.git.root);
+        let transcript = Transcript::of(conversation.trace.as_ref(), &worktree.git.root);
         let now = worktree.survey(Look::Move)?;
-        let destination =
-            Destination::find(worktree, conversation, &marks, &footprint, &now, request)?;
+        let take = paths_named(worktree, cwd, &request.take)?;
+        let destination = Destination::find(
+            worktree,
+            conversation,
+            &marks,
+            &transcript,
+            &now,
+            request,
+            &take,
+        )?;
         let plan = plan_keeping(
             worktree,
             now,
@@ -139,7 +148,8 @@ impl Outline {
             session_of(conversation, &destination.task),
         )?;
         route.note.task = destination.task.id.clone();
-        tell_what_stays(&mut route, worktree, &destination, &plan, &footprint)?;
+        tell_what_stays(&mut route, worktree, &destination, &plan, &transcript)?;
+        route.name_turns(&marks, destination.base.turns.iter().flatten());
         for branch in &destination.base.outside.branches_left {
             let branch = branch.short();
             worktree.warnings.push(format!(
@@ -154,7 +164,7 @@ impl Outline {
         }
 
         let unrecorded_edit =
-            first_edit_before_base(&destination, &footprint, conversation, request);
+            first_edit_before_base(&destination, &transcript, conversation, request);
         let mut facts = facts_of(worktree, &plan, &route, &destination.base, &marks)?;
         if let Some(attempt) = &conversation.attempt {
             facts.findings = attempt.findings.clone();
@@ -167,7 +177,7 @@ impl Outline {
             questions.push(questions::late_base(&head_at(&worktree.git, Some(time))?));
         }
         if destination.aim == Aim::TaskAlone && !request.keep_files {
-            questions.extend(ask_of_owners(&destination, &plan, request));
+            questions.extend(ask_of_outside_changes(&destination, &plan, request));
             questions.extend(ask_of_idle_session(conversation, &marks, &plan));
         }
         Ok(Self {
@@ -183,10 +193,13 @@ impl Outline {
 fn target_of(Destination { aim, task, base }: &Destination, request: &Restart) -> Target {
     let mut target = Target::new(base.snapshot.clone());
     target.origin = Origin::Snapshot { taken: base.taken };
-    target.kept = task.kept.clone();
-    target.spared = task.spared.clone();
+    // A subtraction starts from the present, and so has whatever earlier restarts left there.
+    if *aim != Aim::TaskAlone || base.turns.is_none() {
+        target.kept = task.kept.clone();
+        target.spared = task.spared.clone();
+    }
     if request.keep_between_turns {
-        // No replay can bring these in, so they stay whole.
+        // No subtraction can part these, so they stay whole.
         target.kept.extend(match aim {
             Aim::TaskAlone => &task.conflicts & &base.outside.conflicts,
             Aim::Everything | Aim::Commit => base.outside.paths(),
@@ -212,26 +225,27 @@ fn session_of(conversation: &Conversation, task: &Task) -> Option<SessionInfo> {
 
 fn tell_what_stays(
     route: &mut Route,
-    worktree: &Worktree,
+    worktree: &mut Worktree,
     destination: &Destination,
     plan: &MovePlan,
-    footprint: &Footprint,
+    transcript: &Transcript,
 ) -> Result<()> {
     let base = &destination.base;
-    route.first_turn = base.first_turn.as_ref().map(|mark| TurnLabel {
-        number: mark.number,
-        words: mark.first_words(),
-    });
+    route.first_turn = base.first_turn.as_ref().map(CheckpointRecord::label);
     let mut committed = BTreeSet::new();
     if destination.aim == Aim::TaskAlone {
-        route.spare(base, worktree)?;
+        route.spare(&base.outside, &base.snapshot.head, worktree)?;
         route.between_turns = base.outside.conflicts.clone();
-        committed = base.outside.absorbed.clone();
+        committed = base.outside.committed.clone();
+        worktree.warnings.extend(questions::aftermath(
+            &(&base.outside.aftermath & &plan.paths()),
+        ));
     } else {
         route.between_turns = base.outside.paths();
     }
     let since = base.first_turn.as_ref().map(|mark| mark.time);
-    route.remaining_edits = remaining_edits(plan, footprint, &committed, since, &worktree.git.root);
+    route.remaining_edits =
+        remaining_edits(plan, transcript, &committed, since, &worktree.git.root);
     Ok(())
 }
 
@@ -267,25 +281,25 @@ fn handed_on(
     plan: &MovePlan,
     request: &Restart,
 ) -> Result<Task> {
-    let is_replayed = *aim == Aim::TaskAlone;
-    let saved = base.snapshot.save(&worktree.store)?;
+    let is_subtracted = *aim == Aim::TaskAlone;
+    let saved = target_with_kept_files(worktree, plan)?.save(&worktree.store)?;
     let mut next = Task {
         id: task.id.clone(),
         base: saved,
         head: plan.branches.to.clone(),
         taken: base.taken.filter(|_| *aim != Aim::Commit),
         since: Some(Timestamp::now()),
-        origin: Some(base.origin).filter(|origin| is_replayed && *origin != saved),
+        origin: Some(base.origin).filter(|origin| is_subtracted && *origin != saved),
         left_as: None,
         conflicts: BTreeSet::new(),
         attempt: task.attempt + 1,
         history: None,
-        kept: plan.target.kept.clone(),
-        spared: plan.spared(),
+        kept: BTreeSet::new(),
+        spared: &plan.spared() | &task.spared,
     };
     if request.keep_files {
         next.head = base.snapshot.head.clone();
-        if is_replayed && !request.keep_between_turns {
+        if is_subtracted && !request.keep_between_turns {
             next.conflicts = base.outside.conflicts.clone();
         }
     }

@@ -1,15 +1,14 @@
 //! The move to a backup: an undo or a restore.
 
-use std::collections::HashSet;
+use pi_refactor_protocol::{OsText, Restore};
 
-use pi_refactor_protocol::{Commit, OsText, Restore};
-
+use super::later_work::{commits_made_since, outside_changes_since};
 use super::questions;
 use super::route::Route;
 use crate::error::Result;
 use crate::tasks::paths::{repo_path, standing_in};
 use crate::tasks::records::attempt::Attempt;
-use crate::tasks::records::catalog::{Catalog, Listed};
+use crate::tasks::records::catalog::Catalog;
 use crate::tasks::records::move_record::{MoveKind, Return};
 use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::sessions::bisect_guard;
@@ -88,23 +87,12 @@ pub(super) fn restore(
     if !later.is_empty() {
         route.questions.push(questions::later_commits(&later));
     }
+    route.between_turns = outside_changes_since(listed, &plan, worktree)?;
+    if !route.between_turns.is_empty() {
+        route
+            .questions
+            .push(questions::later_changes(&route.between_turns));
+    }
     worktree.warnings.extend(catalog.warnings);
     Ok((plan, route))
-}
-
-/// Of those that leave the branch, the ones that the backup's own move did not put there.
-fn commits_made_since(
-    listed: &Listed,
-    plan: &MovePlan,
-    worktree: &Worktree,
-) -> Result<Vec<Commit>> {
-    let mut dropped = plan.branches.dropped.clone();
-    if let Some(recorded) = listed.recorded.as_ref().filter(|_| !dropped.is_empty()) {
-        let put_there = worktree
-            .git
-            .commits_between(&plan.branches.to.commit, &recorded.backup.to.commit)?;
-        let put_there: HashSet<_> = put_there.into_iter().map(|commit| commit.id).collect();
-        dropped.retain(|commit| !put_there.contains(&commit.id));
-    }
-    Ok(dropped)
 }

@@ -1,5 +1,7 @@
 //! The move to a checkpoint. It goes to exactly that state, and asks first if outside changes would go too.
 
+use std::collections::BTreeSet;
+
 use pi_refactor_protocol::{OsText, Rewind};
 
 use super::keep::plan_keeping;
@@ -7,13 +9,11 @@ use super::questions;
 use super::route::Route;
 use crate::error::Result;
 use crate::store::Side;
-use crate::tasks::owners::base::{Base, Start};
-use crate::tasks::owners::footprint::Footprint;
-use crate::tasks::owners::ownership::Witness;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::turn::{self, Edge};
-use crate::tasks::sessions::conversation::Conversation;
+use crate::tasks::steps::{Past, SessionRecord, StepId};
+use crate::tasks::target::{Base, Start};
 use crate::worktree::{Look, MovePlan, Origin, Target, Worktree};
 
 pub(super) fn rewind(
@@ -23,42 +23,43 @@ pub(super) fn rewind(
 ) -> Result<(MovePlan, Route)> {
     let session = request.session.as_deref();
     let attempt = Attempt::meant(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
-    let marks = attempt.marks_in_order(&worktree.store)?;
+    let now = worktree.survey(Look::Move)?;
+    let recorded = SessionRecord::load(worktree, attempt)?;
+    let SessionRecord {
+        attempt, records, ..
+    } = &recorded;
+    let witness = recorded.witness(worktree);
+
     let edge = if request.after {
         Edge::End
     } else {
         Edge::Start
     };
-    let start = match request.number {
-        0 => Start::Session,
-        number => Start::At(turn::position(&marks, number, edge)?),
+    let start = match (request.number, request.step) {
+        (turn, Some(number)) => {
+            let past = Past::of_session(witness, &now)?;
+            Start::At(past.position(records, StepId { turn, number }, edge)?)
+        }
+        (0, None) => Start::Session,
+        (turn, None) => Start::At(turn::position(records, turn, edge)?),
     };
-    let now = worktree.survey(Look::Move)?;
-    let trace = Conversation::trace_of(worktree, &attempt.id);
-    let footprint = Footprint::of(trace.as_ref(), &worktree.git.root);
-    let witness = Witness {
-        worktree,
-        attempt: &attempt,
-        task: &attempt.task,
-        marks: &marks,
-        footprint: &footprint,
-    };
-    let (exact, _) = Base::at(witness, start)?;
-    let replayed = match Base::find(witness, start, Side::Theirs, &now) {
+    let exact = Base::at(witness, start)?;
+    let subtracted = match Base::find(witness, start, Side::Ours, &BTreeSet::new(), &now) {
         // The checkpoint itself can be gone to all the same.
-        Err(_) if !request.keep_between_turns => Base::at(witness, start)?.0,
-        replayed => replayed?,
+        Err(_) if !request.keep_between_turns => Base::at(witness, start)?,
+        subtracted => subtracted?,
     };
 
     let mut route = Route::new(worktree, MoveKind::Rewind, Some(attempt.info()))?;
     route.note.task = attempt.task.id.clone();
     if attempt.task.attempt == 1 {
-        let first_words = marks.iter().find_map(|mark| mark.words.clone());
+        let first_words = records.iter().find_map(|record| record.words.clone());
         route.note.first_words = first_words.or(route.note.first_words);
     }
-    route.spare(&replayed, worktree)?;
+    route.spare(&subtracted.outside, &subtracted.snapshot.head, worktree)?;
+    route.name_turns(records, subtracted.turns.iter().flatten());
     let snapshot = if request.keep_between_turns {
-        replayed.snapshot
+        subtracted.snapshot
     } else {
         exact.snapshot
     };
@@ -75,12 +76,7 @@ pub(super) fn rewind(
                 .iter()
                 .any(|dropped| dropped.id == commit.id)
         });
-        let outside = replayed.outside.paths();
-        route.between_turns = plan
-            .files()
-            .map(|(path, _)| path.clone())
-            .filter(|path| outside.contains(path))
-            .collect();
+        route.between_turns = &subtracted.outside.paths() & &plan.paths();
         if !route.between_turns.is_empty() || !commits.is_empty() {
             route
                 .questions

@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 
 use pi_refactor_protocol::{
-    Changes, FileChange, LeftInPlace, Question, SessionInfo, Spared, TurnLabel,
+    Changes, FileChange, LeftInPlace, Moment, Question, SessionInfo, Spared, TurnLabel,
 };
 
 use super::next_attempt::NextAttempt;
 use crate::error::Result;
-use crate::git::RepoPath;
+use crate::git::{Head, RepoPath};
 use crate::store::DocumentId;
-use crate::tasks::owners::base::Base;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::{MoveKind, MoveRecord};
 use crate::tasks::records::recorded::RecordedMove;
+use crate::tasks::records::turn::CheckpointRecord;
+use crate::tasks::target::Outside;
 use crate::worktree::{MovePlan, Worktree};
 
 const COMMITS_SHOWN: usize = 50;
@@ -71,17 +72,33 @@ impl Route {
         })
     }
 
-    /// Notes the outside changes that the base holds.
-    pub(crate) fn spare(&mut self, base: &Base, worktree: &Worktree) -> Result<()> {
-        let mut commits = match &base.outside.commits_after {
-            Some(earlier) => worktree
-                .git
-                .commits_between(earlier, &base.snapshot.head.commit)?,
+    /// Notes the turns whose work goes.
+    pub(crate) fn name_turns<'a>(
+        &mut self,
+        records: &[CheckpointRecord],
+        numbers: impl IntoIterator<Item = &'a u32>,
+    ) {
+        let numbers: BTreeSet<_> = numbers.into_iter().collect();
+        let prompts = records
+            .iter()
+            .filter(|it| it.moment == Moment::Prompt && numbers.contains(&it.number));
+        self.turns = prompts.map(CheckpointRecord::label).collect();
+    }
+
+    /// Notes the outside changes that stay, in a target with that HEAD.
+    pub(crate) fn spare(
+        &mut self,
+        outside: &Outside,
+        head: &Head,
+        worktree: &Worktree,
+    ) -> Result<()> {
+        let mut commits = match &outside.commits_after {
+            Some(earlier) => worktree.git.commits_between(earlier, &head.commit)?,
             None => Vec::new(),
         };
         let commit_count = commits.len();
         commits.truncate(COMMITS_SHOWN);
-        let files = base.outside.files.iter().map(RepoPath::to_string).collect();
+        let files = outside.files.iter().map(RepoPath::to_string).collect();
         self.spared = Spared {
             files,
             commits,

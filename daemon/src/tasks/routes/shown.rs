@@ -42,7 +42,7 @@ impl ShownPlan {
             request,
             refs: refs_of(plan),
             backup: route.note.restores().cloned(),
-            paths: plan.files().map(|(path, _)| path.clone()).collect(),
+            paths: plan.paths(),
             questions: route.questions.clone(),
             users: next.map(|next| next.history.users()).unwrap_or_default(),
             facts: next.map(|next| next.facts.clone()).unwrap_or_default(),

@@ -8,14 +8,14 @@ use pi_refactor_protocol::{Moment, Question, Restart};
 use super::destination::Destination;
 use super::questions;
 use crate::git::RepoPath;
-use crate::tasks::owners::footprint::{Footprint, Place};
 use crate::tasks::records::turn::CheckpointRecord;
 use crate::tasks::sessions::conversation::Conversation;
+use crate::tasks::steps::{Place, Transcript};
 use crate::worktree::MovePlan;
 
 pub(super) fn first_edit_before_base(
     Destination { task, base, .. }: &Destination,
-    footprint: &Footprint,
+    transcript: &Transcript,
     conversation: &Conversation,
     request: &Restart,
 ) -> Option<Timestamp> {
@@ -29,7 +29,7 @@ pub(super) fn first_edit_before_base(
         .attempt
         .as_ref()
         .is_some_and(|it| it.turns_elsewhere > 0);
-    let first_edit = footprint.first_edit(|place| match place {
+    let first_edit = transcript.first_edit(|place| match place {
         Place::Here(_) => true,
         Place::Unknown => !has_come_from_elsewhere,
         Place::Elsewhere(_) => false,
@@ -43,7 +43,9 @@ pub(super) fn ask_of_start(
 ) -> Vec<Question> {
     let mut questions = Vec::new();
     if let Some(oldest) = base.expired_before {
-        let next_start = marks.iter().find(|mark| mark.moment != Moment::TurnEnd);
+        let next_start = marks
+            .iter()
+            .find(|mark| matches!(mark.moment, Moment::Prompt | Moment::Manual));
         questions.push(questions::expired(
             oldest,
             next_start.map(|mark| mark.number),
@@ -64,7 +66,7 @@ pub(super) fn ask_of_start(
     questions
 }
 
-pub(super) fn ask_of_owners(
+pub(super) fn ask_of_outside_changes(
     destination: &Destination,
     plan: &MovePlan,
     request: &Restart,
@@ -86,10 +88,17 @@ pub(super) fn ask_of_owners(
         questions.push(questions::conflict(&conflicts));
     }
     if !in_doubt.is_empty() {
-        questions.push(questions::owner_in_doubt(&in_doubt));
+        questions.push(questions::owner_in_doubt(
+            &in_doubt,
+            &plan.target.standing_in,
+        ));
     }
-    if is_idle(plan) && !outside.absorbed.is_empty() && request.words.trim().is_empty() {
-        questions.push(questions::all_committed(&outside.absorbed));
+    if is_idle(plan) && request.words.trim().is_empty() {
+        if destination.base.is_done {
+            questions.push(questions::task_is_done());
+        } else if !outside.committed.is_empty() {
+            questions.push(questions::all_committed(&outside.committed));
+        }
     }
     questions
 }
@@ -109,7 +118,7 @@ pub(super) fn ask_of_idle_session(
         && marks.is_empty()
         && has_run_nothing
         && attempt.task.left_as.is_none();
-    let paths: BTreeSet<_> = plan.files().map(|(path, _)| path.clone()).collect();
+    let paths = plan.paths();
     (is_idle && !paths.is_empty()).then(|| questions::no_turn_yet(&paths))
 }
 

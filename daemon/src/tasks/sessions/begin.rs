@@ -98,6 +98,7 @@ pub(crate) fn begin(
         last_mark: inheritance.last_mark,
         turns_elsewhere: inheritance.turns_elsewhere,
         missed: Vec::new(),
+        reports_calls_since: inheritance.reports_calls_since,
         pruned_restart: None,
         lookout: DriftWatch::default(),
         findings: Vec::new(),

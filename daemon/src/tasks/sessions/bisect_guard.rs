@@ -8,19 +8,13 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use jiff::{SignedDuration, Timestamp};
-use pi_refactor_protocol::Moment;
-
+use super::running::sessions_in_a_turn;
 use crate::error::{Attempted, Code, Result};
 use crate::git::Git;
 use crate::store::{self, Shelf};
-use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::{BisectState, MoveKind};
 use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::{BackupId, Worktree};
-
-/// A host reports no end for a turn that was interrupted, so one that has been silent this long counts as over.
-const SILENCE: SignedDuration = SignedDuration::from_hours(1);
 
 /// Longer than a command gets to leave, and shorter than a hook waits.
 const TIME_TO_RETURN: Duration = Duration::from_secs(20);
@@ -136,30 +130,11 @@ pub(crate) fn refuse_if_busy(worktree: &Worktree) -> Result<()> {
         let (situation, way_back) = situation(worktree);
         return Err(Code::BisectInProgress.refused(situation, way_back));
     }
-    for attempt in Attempt::all(worktree)? {
-        if is_in_a_turn(worktree, &attempt)? {
-            let session = &attempt.id;
-            return Err(Code::TurnRunning.refused(
-                format!("A turn of the session {session:?} is running in this worktree."),
-                format!("Let it end. If it was interrupted, say so with `pi-refactor checkpoint --session {session}`."),
-            ));
-        }
+    match sessions_in_a_turn(worktree)?.first() {
+        Some(session) => Err(Code::TurnRunning.refused(
+            format!("A turn of the session {session:?} is running in this worktree."),
+            format!("Let it end. If it was interrupted, say so with `pi-refactor checkpoint --session {session}`."),
+        )),
+        None => Ok(()),
     }
-    Ok(())
-}
-
-fn is_in_a_turn(worktree: &Worktree, attempt: &Attempt) -> Result<bool> {
-    let newest = attempt.marks(&worktree.store).next().transpose()?;
-    let Some(prompt) = newest.filter(|mark| mark.moment == Moment::Prompt) else {
-        return Ok(false);
-    };
-    let written = || {
-        let transcript = attempt.transcript.as_ref()?.to_path();
-        Timestamp::try_from(transcript.metadata().ok()?.modified().ok()?).ok()
-    };
-    let last_sign = written().map_or(prompt.time, |written| written.max(prompt.time));
-    let later = RecordedMove::all(worktree)?.take_while(|it| it.backup.id.time() > prompt.time);
-    let mut restarts = later.filter(|it| it.handover().is_some());
-    let was_restarted = restarts.any(|it| it.note.session.is_some_and(|it| it.id == attempt.id));
-    Ok(!was_restarted && Timestamp::now().duration_since(last_sign) < SILENCE)
 }

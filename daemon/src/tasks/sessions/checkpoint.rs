@@ -1,4 +1,4 @@
-//! Takes a snapshot as a turn opens or ends, or when asked.
+//! Takes a snapshot as a turn or a tool call opens or ends, or when asked.
 
 use std::collections::BTreeSet;
 
@@ -6,12 +6,14 @@ use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::{Checkpoint, Moment, PromptOrigin, Start};
 
 use super::begin::begin;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::store::DocumentId;
 use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::call::CallRecord;
 use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::turn::CheckpointRecord;
+use crate::tasks::steps;
 use crate::worktree::{Look, Snapshot, Worktree};
 
 /// The timeline shows a prompt's start. The transcript has the rest.
@@ -39,9 +41,23 @@ pub(crate) fn checkpoint(
         Some(known) => known,
         None => begin(worktree, &identity, None)?,
     };
-    let has_learned = attempt.learn(&identity);
+    let mut has_learned = attempt.learn(&identity);
 
     let last = attempt.marks(&worktree.store).next().transpose()?;
+    let mut call = None;
+    if matches!(request.moment, Moment::CallStart | Moment::CallEnd) {
+        call = call_of(request, worktree)?;
+        has_learned |= attempt.reports_calls_since.is_none();
+        attempt
+            .reports_calls_since
+            .get_or_insert_with(Timestamp::now);
+        if call.is_none() {
+            if has_learned {
+                attempt.save(worktree)?;
+            }
+            return Ok((attempt, last.map_or(0, |last| last.number), None));
+        }
+    }
     let previous_id = last
         .as_ref()
         .map_or(attempt.first_snapshot, |mark| mark.snapshot);
@@ -53,7 +69,7 @@ pub(crate) fn checkpoint(
         Look::Checkpoint
     };
     let (snapshot, id) = match snapshot_after(worktree, &previous, look) {
-        Err(error) if request.moment != Moment::Manual => {
+        Err(error) if matches!(request.moment, Moment::Prompt | Moment::TurnEnd) => {
             attempt.missed.push(Timestamp::now());
             attempt.save(worktree)?;
             return Err(error);
@@ -67,7 +83,9 @@ pub(crate) fn checkpoint(
     {
         return Ok((attempt, number, None));
     }
-    let highest = last.map_or(attempt.turns_elsewhere, |mark| mark.highest);
+    let highest = last
+        .as_ref()
+        .map_or(attempt.turns_elsewhere, |mark| mark.highest);
     let mut writer = CheckpointWriter {
         worktree,
         attempt: &mut attempt,
@@ -75,7 +93,10 @@ pub(crate) fn checkpoint(
         id,
         highest,
     };
-    let number = writer.mark(request, &previous)?;
+    let number = match call {
+        Some(call) => writer.mark_call(request.moment, call, last, &previous)?,
+        None => writer.mark(request, &previous)?,
+    };
     let mut drift = None;
     if request.moment == Moment::TurnEnd && worktree.settings.drift_notices {
         let transcript = attempt.transcript.as_ref();
@@ -89,6 +110,22 @@ pub(crate) fn checkpoint(
         .store
         .put_deferring_sync(&attempt.key(), &attempt)?;
     Ok((attempt, number, drift))
+}
+
+/// `None` if it can change nothing here, and so needs no checkpoint.
+fn call_of(request: &Checkpoint, worktree: &Worktree) -> Result<Option<CallRecord>> {
+    let Some(reported) = &request.call else {
+        return Err(Code::Usage.usage(
+            "That moment is a tool call's, and no call is given.",
+            "Give it as `call`.",
+        ));
+    };
+    Ok(steps::record_of(
+        reported,
+        request.host,
+        &request.cwd.to_path(),
+        &worktree.git.root,
+    ))
 }
 
 fn snapshot_after(
@@ -112,7 +149,7 @@ fn number_already_given(
     snapshot: DocumentId,
 ) -> Option<u32> {
     match last {
-        Some(last) if last.moment == Moment::TurnEnd => None,
+        Some(last) if !matches!(last.moment, Moment::Prompt | Moment::Manual) => None,
         Some(last) => (last.snapshot == snapshot).then_some(last.number),
         None => (attempt.task.base == snapshot).then_some(0),
     }
@@ -158,8 +195,11 @@ impl CheckpointWriter<'_> {
                 self.add(prompt.clone())?;
                 self.end_of(prompt)?
             }
-            (Moment::CallStart | Moment::CallEnd | Moment::Done, _) => return Ok(self.highest),
-            (Moment::Manual, _) => {
+            (Moment::Done, turn) => CheckpointRecord {
+                number: turn.map_or(0, |turn| turn.number),
+                ..self.numbered(Moment::Done, BTreeSet::new())
+            },
+            _ => {
                 let changed = self.worktree.changed_files(previous, self.snapshot)?;
                 self.numbered(Moment::Manual, changed)
             }
@@ -171,6 +211,29 @@ impl CheckpointWriter<'_> {
         mark.origin = request.origin;
         mark.marker = request.marker.clone();
         self.add(mark)
+    }
+
+    /// A call belongs to the last turn, even if that has ended.
+    fn mark_call(
+        &mut self,
+        moment: Moment,
+        call: CallRecord,
+        last: Option<CheckpointRecord>,
+        previous: &Snapshot,
+    ) -> Result<u32> {
+        let in_turn = match last.filter(|last| last.call.is_some()) {
+            Some(last) => Some(last),
+            None => self.attempt.last_turn_mark(&self.worktree.store)?,
+        };
+        let number = match in_turn {
+            Some(record) => record.number,
+            None => self.add(self.unreported_prompt(previous)?)?,
+        };
+        self.add(CheckpointRecord {
+            number,
+            call: Some(call),
+            ..self.numbered(moment, BTreeSet::new())
+        })
     }
 
     /// A turn that no prompt announced reaches back to the last checkpoint.
@@ -220,6 +283,7 @@ impl CheckpointWriter<'_> {
             origin: PromptOrigin::User,
             marker: None,
             changed,
+            call: None,
         }
     }
 

@@ -271,6 +271,7 @@ impl Conversation {
         self.inherit_history(opening.as_ref(), last.as_ref());
 
         let is_for_next_session = last.as_ref().is_some_and(|last| last.names_base);
+        let was_restarted = last.is_some();
         let handed_on = last
             .or(opening.filter(|_| was_opened_here))
             .map(|handover| handover.task);
@@ -278,8 +279,9 @@ impl Conversation {
             self.task = handed_on.or(self.attempt.as_ref().map(|attempt| attempt.task.clone()));
             return;
         };
-        // Only checkpoints can tell whose the changes since that restart are.
-        let can_carry_on = attempt.last_mark.is_some() || handed_on.left_as.is_some();
+        // Only checkpoints can tell whose the changes are between a restart and a session that was pasted its packet.
+        let can_carry_on =
+            was_restarted || attempt.last_mark.is_some() || handed_on.left_as.is_some();
         self.task = Some(
             if handed_on.since.is_some() && can_carry_on && !is_for_next_session {
                 handed_on.clone()

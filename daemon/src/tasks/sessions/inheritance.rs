@@ -23,6 +23,7 @@ pub(super) struct Inheritance {
     pub(super) first_snapshot: DocumentId,
     pub(super) last_mark: Option<DocumentId>,
     pub(super) turns_elsewhere: u32,
+    pub(super) reports_calls_since: Option<Timestamp>,
 }
 
 impl Inheritance {
@@ -38,6 +39,7 @@ impl Inheritance {
             first_snapshot,
             last_mark: None,
             turns_elsewhere: 0,
+            reports_calls_since: None,
         }
     }
 
@@ -48,6 +50,7 @@ impl Inheritance {
             first_snapshot: parent.first_snapshot,
             last_mark: parent.last_mark,
             turns_elsewhere: parent.turns_elsewhere,
+            reports_calls_since: parent.reports_calls_since,
         }
     }
 

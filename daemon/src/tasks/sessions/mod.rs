@@ -2,9 +2,9 @@
 //!
 //! | Part | Files |
 //! |---|---|
-//! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn |
+//! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn or a call |
 //! | Finding it | `conversation` works out which one a request means, and `raced` moves an adopted one's paths |
-//! | Showing it | `timeline`, and the `bisect_guard`, which says whether a bisect has the worktree |
+//! | Showing it | `timeline`, whether it is `running`, and the `bisect_guard`, which says whether a bisect has the worktree |
 //! | What it is told | the packet that is `waiting`, in `packet_files` with its `patch`; a `briefing` on the moves that it missed |
 
 pub(super) mod begin;
@@ -16,5 +16,6 @@ mod inheritance;
 pub(super) mod packet_files;
 mod patch;
 pub(super) mod raced;
+pub(super) mod running;
 pub(super) mod timeline;
 pub(super) mod waiting;

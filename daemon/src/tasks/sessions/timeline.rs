@@ -1,8 +1,8 @@
-//! Lists an attempt's turns.
+//! Lists an attempt's turns, and their steps.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use pi_refactor_protocol::{self as protocol, ShowTimeline, Timeline};
+use pi_refactor_protocol::{self as protocol, ShowTimeline, Timeline, TurnStep};
 
 use super::conversation::Conversation;
 use crate::error::Result;
@@ -10,7 +10,8 @@ use crate::git::RepoPath;
 use crate::packet::Facts;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::turn::Turn;
-use crate::worktree::{Look, Snapshot, Worktree};
+use crate::tasks::steps::{Past, SessionRecord, Transcript};
+use crate::worktree::{Look, Worktree};
 
 pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Result<Timeline> {
     let source = &request.source;
@@ -21,12 +22,27 @@ pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Resul
         found => found,
     };
     let attempt = attempt.ok_or_else(|| Attempt::missing(source.session.as_deref()))?;
-    let marks = attempt.marks_in_order(&worktree.store)?;
-    let turns = Turn::all(&marks);
+    let own_trace = conversation
+        .trace
+        .as_ref()
+        .filter(|_| conversation.attempt.is_some());
+    let recorded = SessionRecord {
+        records: attempt.marks_in_order(&worktree.store)?,
+        transcript: Transcript::of(own_trace, &worktree.git.root),
+        attempt,
+    };
     let history = conversation.history(Some(worktree), "", Facts::default())?;
+    let mut steps = steps_by_turn(worktree, &recorded)
+        .inspect_err(|error| {
+            let unknown =
+                "The steps cannot be read, so each turn lists all that changed while it ran.";
+            worktree.warnings.push(format!("{unknown} {error}"))
+        })
+        .ok();
 
+    let turns = Turn::all(&recorded.records);
     let mut rows = Vec::new();
-    let mut previous = attempt.started;
+    let mut previous = recorded.attempt.started;
     for (nth, turn) in turns.iter().enumerate() {
         let mut row = row_of(turn);
         row.last_check = if turn.start.is_of_a_turn() {
@@ -37,21 +53,49 @@ pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Resul
         } else {
             history.last_check_between(previous, Some(row.time))
         };
-        // Halfway through a merge, say, an open turn's changes cannot be told.
-        if turn.end.is_none()
-            && let Ok(now) = worktree.survey(Look::Glance)
-        {
-            let at_prompt = Snapshot::load(&worktree.store, turn.start.snapshot)?;
-            row.files = names(&worktree.changed_files(&at_prompt, &now.snapshot)?);
+        if let Some(steps) = steps.as_mut().filter(|_| turn.start.is_of_a_turn()) {
+            let steps = steps.remove(&row.number).unwrap_or_default();
+            let files: BTreeSet<_> = steps.iter().flat_map(|step| step.files.clone()).collect();
+            row.files = files.into_iter().collect();
+            row.steps = if request.steps { steps } else { Vec::new() };
         }
         previous = row.time;
         rows.push(row);
     }
     Ok(Timeline {
-        session: attempt.info(),
+        session: recorded.attempt.info(),
         turns: rows,
         warnings: worktree.take_warnings(),
     })
+}
+
+fn steps_by_turn(
+    worktree: &mut Worktree,
+    recorded: &SessionRecord,
+) -> Result<BTreeMap<u32, Vec<TurnStep>>> {
+    let mut turns: BTreeMap<_, Vec<TurnStep>> = BTreeMap::new();
+    if !recorded.records.iter().any(|record| record.is_of_a_turn()) {
+        return Ok(turns);
+    }
+    let now = worktree.survey(Look::Glance)?;
+    for interval in Past::of_session(recorded.witness(worktree), &now)?.intervals {
+        let Some(step) = &interval.step else { continue };
+        let steps = turns.entry(step.id.turn).or_default();
+        let mut row = steps
+            .pop_if(|last| last.number == step.id.number)
+            .unwrap_or(TurnStep {
+                number: step.id.number,
+                time: interval.times.start,
+                call: step.label.clone(),
+                files: Vec::new(),
+            });
+        row.files
+            .extend(interval.own_files().map(RepoPath::to_string));
+        row.files.sort();
+        row.files.dedup();
+        steps.push(row);
+    }
+    Ok(turns)
 }
 
 fn row_of(&Turn { start, end }: &Turn) -> protocol::Turn {

@@ -12,7 +12,7 @@ use super::wrappers::{inline_script, unquote, without_wrappers};
 use crate::trace::paths;
 
 /// What lies beyond this many bytes of a command is not looked at.
-const LONGEST: usize = 256 << 10;
+pub(super) const LONGEST: usize = 256 << 10;
 const DEEPEST: usize = 200;
 /// The most text whose outlines a thread remembers.
 const MOST_REMEMBERED: usize = 4 << 20;

@@ -47,6 +47,10 @@ impl MovePlan {
         self.steps.iter().map(|(path, step)| (path, step.change))
     }
 
+    pub(crate) fn paths(&self) -> BTreeSet<RepoPath> {
+        self.steps.keys().cloned().collect()
+    }
+
     pub(crate) fn index_changes(&self) -> usize {
         self.slots.len()
     }

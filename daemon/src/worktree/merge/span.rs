@@ -8,12 +8,8 @@ use crate::store::Store;
 use crate::worktree::snapshot::{Snapshot, Staged};
 
 pub(crate) struct Span {
-    pub(super) from: Snapshot,
+    pub(crate) from: Snapshot,
     pub(crate) to: Snapshot,
-    /// Files and folders whose changes are not to be replayed.
-    pub(crate) except: BTreeSet<RepoPath>,
-    /// False if a commit or a switch in it is not to be replayed.
-    pub(crate) moves_head: bool,
 }
 
 impl Span {
@@ -32,25 +28,7 @@ impl Span {
             old.retain(|path, _| paths.contains(path));
             new.retain(|path, _| paths.contains(path));
         }
-        Self {
-            from,
-            to,
-            except: BTreeSet::new(),
-            moves_head: true,
-        }
-    }
-
-    pub(crate) fn is_empty(&self) -> bool {
-        let (from, to) = (&self.from, &self.to);
-        let has_same_flags = from
-            .flags
-            .as_ref()
-            .zip(to.flags.as_ref())
-            .is_none_or(|(old, new)| old == new);
-        from.head == to.head
-            && from.uncaptured == to.uncaptured
-            && has_same_flags
-            && self.listed().is_empty()
+        Self { from, to }
     }
 
     /// The paths that either end has otherwise than its commit.
@@ -72,7 +50,8 @@ impl Span {
 
 /// The worktree as a move left it, from its backup's snapshot and what it wrote. `next` is the next snapshot taken.
 ///
-/// A backup does not say what its move did to the index. So all that is staged in `next` counts as staged since.
+/// A backup does not say what its move did to the index. So what is newly staged in `next` counts as staged since,
+/// unless the move wrote that file.
 pub(crate) fn after_move(
     before: Snapshot,
     backup: &crate::worktree::moves::BackupRecord,
@@ -82,9 +61,15 @@ pub(crate) fn after_move(
     let mut after = Snapshot {
         head: backup.to.clone(),
         files: before.files,
-        staged: BTreeMap::new(),
         ..next.clone()
     };
+    after.staged.retain(|path, staged| {
+        let was_staged = before
+            .staged
+            .get(path)
+            .is_some_and(|old| is_same_staging(old, staged));
+        was_staged || backup.files.contains_key(path)
+    });
     for (path, written) in &backup.files {
         let is_from_store = match written.blob() {
             Some(blob) => next.files.get(path) == Some(written) || store.holds(blob)?,

@@ -33,13 +33,13 @@ pub(super) struct Workbench<'a> {
     pub(super) copies: HashMap<ObjectId, BlobId>,
 }
 
-pub(super) struct Merged {
-    pub(super) version: Version,
-    pub(super) has_conflict: bool,
+pub(crate) struct Merged<V = Version> {
+    pub(crate) version: V,
+    pub(crate) has_conflict: bool,
 }
 
 impl Merged {
-    pub(super) fn cleanly(version: &Version) -> Self {
+    fn cleanly(version: &Version) -> Self {
         Self {
             version: version.clone(),
             has_conflict: false,
@@ -87,7 +87,8 @@ impl<'a> Workbench<'a> {
             version: if winner == Side::Ours { ours } else { after }.clone(),
             has_conflict: true,
         };
-        if [ours, before, after].into_iter().any(is_submodule) {
+        let has_no_lines = |it: &Version| is_submodule(it) || matches!(it, Version::Intended(_));
+        if [ours, before, after].into_iter().any(has_no_lines) {
             return Ok(conflict);
         }
 
@@ -175,9 +176,6 @@ impl<'a> Workbench<'a> {
         one: &Version,
         other: &Version,
     ) -> Result<bool> {
-        if is_submodule(one) || is_submodule(other) {
-            return Ok(one == other);
-        }
         Ok(is_alike(
             &self.content(path, one)?,
             &self.content(path, other)?,
@@ -189,7 +187,7 @@ impl<'a> Workbench<'a> {
         let entry = match version {
             Version::Raw(content) => return Ok(content.clone()),
             Version::Uncaptured => return Ok(Content::Absent),
-            Version::Checkout(entry) => entry,
+            Version::Checkout(entry) | Version::Intended(entry) => entry,
         };
         if self.checked_out(path, entry).is_none() {
             // A file that is not needed must not stop the one that is.
@@ -264,7 +262,7 @@ impl<'a> Workbench<'a> {
     /// As `git add` would put it in the index.
     pub(super) fn stage(&mut self, path: &RepoPath, version: &Version) -> Result<Option<Staged>> {
         let entry = match version {
-            Version::Checkout(entry) => entry.clone(),
+            Version::Checkout(entry) | Version::Intended(entry) => entry.clone(),
             Version::Raw(Content::File { blob, mode, .. }) => {
                 let file = self.file(*blob)?;
                 let mode = if mode & 0o100 == 0 {
@@ -286,7 +284,7 @@ impl<'a> Workbench<'a> {
         let copy = self.copies.get(&entry.id).copied();
         Ok(Some(Staged {
             entry,
-            intent_to_add: false,
+            intent_to_add: matches!(version, Version::Intended(_)),
             copy,
         }))
     }

@@ -1,6 +1,6 @@
 //! What one path holds at one time, whether our store has it or only git does.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
 
 use crate::error::Result;
@@ -9,26 +9,28 @@ use crate::worktree::snapshot::Survey;
 use crate::worktree::snapshot::{Content, Snapshot, Uncaptured};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Version {
+pub(crate) enum Version {
     /// Bytes as they were on disk, a link, or nothing.
     Raw(Content),
     Checkout(Entry),
+    /// In the index, after `git add -N`.
+    Intended(Entry),
     Uncaptured,
 }
 
 impl Version {
-    pub(super) const ABSENT: Self = Self::Raw(Content::Absent);
+    pub(crate) const ABSENT: Self = Self::Raw(Content::Absent);
 
     pub(super) fn of_entry(entry: Option<Entry>) -> Self {
         entry.map_or(Self::ABSENT, Self::Checkout)
     }
 
-    pub(super) fn is_present(&self) -> bool {
+    pub(crate) fn is_present(&self) -> bool {
         *self != Self::ABSENT && *self != Self::Uncaptured
     }
 
     /// Whether the two are known to be alike without reading either. Committing a file does not change it.
-    pub(super) fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Raw(content), Self::Checkout(entry))
             | (Self::Checkout(entry), Self::Raw(content)) => {
@@ -47,41 +49,51 @@ impl Version {
     }
 }
 
-/// What each path holds in each of the commits that a replay meets.
+/// What each path holds in each of the commits that a merger has met.
 pub(super) struct Commits<'a> {
-    order: Vec<ObjectId>,
-    /// For a path that differs among them: its entry from each place in `order` on.
+    /// In the order in which they were met.
+    places: HashMap<ObjectId, usize>,
+    last: ObjectId,
+    /// For a path that differs among them: its entry from each of those places on.
     differing: BTreeMap<RepoPath, BTreeMap<usize, Option<Entry>>>,
     /// Any other path is as HEAD has it now, which the index tells with no help from git.
     now: &'a Survey,
 }
 
 impl<'a> Commits<'a> {
-    pub(super) fn read(
+    pub(super) fn at(now: &'a Survey) -> Self {
+        let head = now.snapshot.head.commit.clone();
+        Self {
+            places: [(head.clone(), 0)].into(),
+            last: head,
+            differing: BTreeMap::new(),
+            now,
+        }
+    }
+
+    pub(super) fn add<'c>(
+        &mut self,
         git: &Git,
-        met: impl Iterator<Item = ObjectId>,
-        now: &'a Survey,
-    ) -> Result<Self> {
-        let mut order = Vec::new();
-        for commit in met.chain([now.snapshot.head.commit.clone()]) {
-            if !order.contains(&commit) {
-                order.push(commit);
+        met: impl IntoIterator<Item = &'c ObjectId>,
+    ) -> Result<()> {
+        let (known, mut order) = (self.places.len(), vec![self.last.clone()]);
+        for commit in met {
+            if !self.places.contains_key(commit) {
+                self.places.insert(commit.clone(), self.places.len());
+                self.last = commit.clone();
+                order.push(commit.clone());
             }
         }
-        let mut differing: BTreeMap<_, BTreeMap<_, _>> = BTreeMap::new();
-        for (before, changes) in git.changes_along(&order)?.into_iter().enumerate() {
+        for (place, changes) in (known..).zip(git.changes_along(&order)?) {
             for (path, change) in changes {
-                let entries = differing
+                let entries = self
+                    .differing
                     .entry(path)
                     .or_insert_with(|| [(0, change.old)].into());
-                entries.insert(before + 1, change.new);
+                entries.insert(place, change.new);
             }
         }
-        Ok(Self {
-            order,
-            differing,
-            now,
-        })
+        Ok(())
     }
 
     pub(super) fn entry(&self, commit: &ObjectId, path: &RepoPath) -> Option<Entry> {
@@ -135,19 +147,22 @@ impl<'a> Commits<'a> {
         }
     }
 
-    /// What is on disk at present.
-    pub(super) fn now(&self, path: &RepoPath) -> Version {
-        self.on_disk(&self.now.snapshot, path)
+    /// The same as `in_index`, but that it tells a path that is only intended to be added.
+    pub(super) fn staged(&self, snapshot: &Snapshot, path: &RepoPath) -> Version {
+        match snapshot.staged.get(path) {
+            Some(Some(staged)) if staged.intent_to_add => Version::Intended(staged.entry.clone()),
+            _ => self.in_index(snapshot, path),
+        }
     }
 
     fn place_of(&self, commit: &ObjectId) -> usize {
-        let place = self.order.iter().position(|known| known == commit);
-        place.expect("a replay names its commits before it begins")
+        let place = self.places.get(commit).copied();
+        place.expect("a commit is met before it is asked about")
     }
 }
 
 /// What is on disk at a path that a snapshot does not list, given what its index has there.
-pub(super) fn unless_uncaptured(
+fn unless_uncaptured(
     tracked: Version,
     path: &RepoPath,
     uncaptured: &BTreeMap<RepoPath, Uncaptured>,

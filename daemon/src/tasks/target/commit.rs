@@ -1,0 +1,233 @@
+//! The commit that stays. It follows each outside move of HEAD, less the task's own commits on top. A step moves it only
+//! by bringing in others' commits, as a pull does.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use crate::git::{Ancestor, Ancestry, Arrival, Head, ObjectId, RefName};
+use crate::tasks::steps::HeadOwner;
+
+/// What one interval did with HEAD.
+pub(super) struct HeadMove<'a> {
+    pub(super) from: &'a Head,
+    pub(super) to: &'a Head,
+    pub(super) owner: HeadOwner,
+    /// In whole seconds, as git has its dates.
+    pub(super) seconds: std::ops::RangeInclusive<i64>,
+}
+
+pub(super) struct Landing<'a> {
+    pub(super) head: Head,
+    /// The places of the moves that made commits of the task's.
+    pub(super) committing: BTreeSet<usize>,
+    /// And of those that brought in others' commits.
+    pub(super) pulling: BTreeSet<usize>,
+    /// Other branches that the user left with commits of the task's on them.
+    pub(super) branches_left: BTreeSet<RefName>,
+    ancestry: &'a Ancestry,
+    moves: &'a [HeadMove<'a>],
+    own: HashSet<&'a ObjectId>,
+    /// The commits that HEAD has had, by what a rebase keeps of them.
+    seen: HashMap<&'a [u8], &'a Ancestor>,
+}
+
+impl<'a> Landing<'a> {
+    /// `tips` are the branches as they are now.
+    pub(super) fn find(
+        start: &Head,
+        moves: &'a [HeadMove<'a>],
+        tips: &BTreeMap<RefName, ObjectId>,
+        ancestry: &'a Ancestry,
+    ) -> Self {
+        let mut landing = Self {
+            head: start.clone(),
+            committing: BTreeSet::new(),
+            pulling: BTreeSet::new(),
+            branches_left: BTreeSet::new(),
+            ancestry,
+            moves,
+            own: HashSet::new(),
+            seen: HashMap::new(),
+        };
+        // A switch away and back changes nothing, whatever the steps had done to that branch.
+        let mut left: Vec<(&Head, ObjectId)> = Vec::new();
+        for (place, moved) in moves.iter().enumerate().filter(|(_, it)| it.from != it.to) {
+            let HeadMove { from, to, .. } = *moved;
+            let new = ancestry.between(&from.commit, &to.commit);
+            let is_the_tasks = match moved.owner {
+                HeadOwner::Step | HeadOwner::Task => true,
+                HeadOwner::StepIfAtMost(most) => new.len() <= most,
+                HeadOwner::Outside => false,
+            };
+            if landing.note_own_commits(moved, &new, is_the_tasks) {
+                landing.committing.insert(place);
+            }
+            if !is_the_tasks {
+                if from.commit != landing.head.commit {
+                    left.push((from, landing.head.commit.clone()));
+                }
+                let returned = left.iter().rfind(|(head, _)| *head == to);
+                landing.head.commit = match returned {
+                    Some((_, commit)) => commit.clone(),
+                    None if from.commit == to.commit => landing.head.commit.clone(),
+                    None => landing.without_own_commits(&to.commit),
+                };
+                landing.head.branch = to.branch.clone();
+            } else if moved.owner != HeadOwner::Task && landing.follow_pull(to, tips) {
+                landing.pulling.insert(place);
+            }
+        }
+        landing.follow_branch(tips);
+        let left = left
+            .into_iter()
+            .filter(|(head, _)| landing.own.contains(&head.commit));
+        let branches = left.filter_map(|(head, _)| head.branch.clone());
+        landing.branches_left = branches
+            .filter(|it| landing.head.branch.as_ref() != Some(it))
+            .collect();
+        landing
+    }
+
+    /// Whether the move made any.
+    fn note_own_commits(
+        &mut self,
+        moved: &HeadMove,
+        new: &[&'a Ancestor],
+        is_the_tasks: bool,
+    ) -> bool {
+        for gone in self.ancestry.between(&moved.to.commit, &moved.from.commit) {
+            self.seen.entry(&gone.identity).or_insert(gone);
+        }
+        let has_reflog = self
+            .ancestry
+            .get(&moved.to.commit)
+            .is_some_and(|it| it.arrival.is_some());
+        let mut has_made_any = false;
+        for commit in new {
+            let is_own = match self.original_of(commit) {
+                Some(original) => self.own.contains(&original.id),
+                None if is_the_tasks => {
+                    let is_fresh = commit.committed >= *moved.seconds.start();
+                    let only_joins_others = commit.parents.len() > 1
+                        && !commit.parents.iter().any(|it| self.own.contains(it));
+                    let is_own =
+                        is_fresh && !only_joins_others && !(has_reflog && came_from_afar(commit));
+                    has_made_any |= is_own;
+                    is_own
+                }
+                None => false,
+            };
+            if is_own {
+                self.own.insert(&commit.id);
+            }
+        }
+        has_made_any
+    }
+
+    /// The commit that a rebase made this one from. An amend or a cherry-pick makes a commit of its maker's.
+    fn original_of(&self, commit: &Ancestor) -> Option<&'a Ancestor> {
+        let original = *self.seen.get(&commit.identity[..])?;
+        (original.parents != commit.parents && commit.arrival != Some(Arrival::Made))
+            .then_some(original)
+    }
+
+    fn without_own_commits(&self, tip: &ObjectId) -> ObjectId {
+        let (mut newest, mut waiting, mut passed) = (None, vec![tip], HashSet::new());
+        while let Some(id) = waiting.pop() {
+            match self.ancestry.get(id).filter(|_| self.own.contains(id)) {
+                Some(own) if passed.insert(id) => waiting.extend(own.parents.iter().rev()),
+                Some(_) => {}
+                None if newest.is_none_or(|other| {
+                    other != id && self.ancestry.has(id, other) && !self.ancestry.has(other, id)
+                }) =>
+                {
+                    newest = Some(id)
+                }
+                None => {}
+            }
+        }
+        newest.unwrap_or(&self.head.commit).clone()
+    }
+
+    /// Follows a step that brought others' commits to the task's own branch, and lost none of those that were there.
+    fn follow_pull(&mut self, to: &Head, tips: &BTreeMap<RefName, ObjectId>) -> bool {
+        let (old, new) = (&self.head.commit, self.without_own_commits(&to.commit));
+        let gained = self.ancestry.between(old, &new);
+        let tip = self
+            .head
+            .branch
+            .as_ref()
+            .and_then(|branch| tips.get(branch));
+        let is_on_the_branch =
+            to.branch == self.head.branch || tip.is_some_and(|tip| self.ancestry.has(tip, &new));
+        let has_a_copy = |lost: &&Ancestor| gained.iter().any(|it| it.identity == lost.identity);
+        let is_followed = is_on_the_branch
+            && gained.iter().any(|commit| came_from_afar(commit))
+            && self.ancestry.between(&new, old).iter().all(has_a_copy);
+        if is_followed {
+            self.head.commit = new;
+        }
+        is_followed
+    }
+
+    /// While HEAD was elsewhere, the branch may have gained commits that no checkpoint saw. Others' stay on it.
+    fn follow_branch(&mut self, tips: &BTreeMap<RefName, ObjectId>) {
+        let branch = &self.head.branch;
+        let Some(tip) = branch.as_ref().and_then(|branch| tips.get(branch)) else {
+            return;
+        };
+        let mut heads = self.moves.iter().flat_map(|moved| [moved.from, moved.to]);
+        let Some(last) = heads.rfind(|head| head.branch == *branch) else {
+            return;
+        };
+        let unseen = self.ancestry.between(&last.commit, tip);
+        if unseen.is_empty() {
+            return;
+        }
+        for commit in unseen {
+            let made_it = |moved: &HeadMove| {
+                moved.owner == HeadOwner::Step && moved.seconds.contains(&commit.committed)
+            };
+            if commit.arrival.is_some() && !came_from_afar(commit) && self.moves.iter().any(made_it)
+            {
+                self.own.insert(&commit.id);
+            }
+        }
+        let theirs = self.without_own_commits(tip);
+        if !self.ancestry.has(&last.commit, &theirs) {
+            self.head.commit = theirs;
+        }
+    }
+
+    /// What to merge over, to carry a state on that commit onto the one that stays. `None` if they share no history.
+    ///
+    /// That is their merge base. But what another branch has of its own is no part of any step.
+    pub(super) fn ancestor_for(&self, commit: &ObjectId) -> Option<ObjectId> {
+        let shared = self.ancestry.merge_base(commit, &self.head.commit);
+        let mut heads = self
+            .moves
+            .iter()
+            .flat_map(|moved| [moved.from, moved.to])
+            .filter(|head| head.commit == *commit);
+        let is_another_branchs =
+            heads.all(|head| head.branch.is_some() && head.branch != self.head.branch);
+        let theirs = self.without_own_commits(commit);
+        let has_diverged =
+            shared != Some(&self.head.commit) && !self.ancestry.has(&self.head.commit, &theirs);
+        if is_another_branchs && has_diverged {
+            return Some(theirs);
+        }
+        shared.cloned()
+    }
+
+    pub(super) fn is_own(&self, commit: &ObjectId) -> bool {
+        self.own.contains(commit)
+    }
+}
+
+fn came_from_afar(commit: &Ancestor) -> bool {
+    match commit.arrival {
+        Some(Arrival::Made | Arrival::Rebased) => false,
+        Some(Arrival::Pulled) => true,
+        Some(Arrival::Visited) | None => commit.is_published,
+    }
+}

@@ -1,0 +1,22 @@
+//! Where a restart goes: the present, minus the task's steps. A revert is the same with other steps.
+//!
+//! | Part | Its job | Pure |
+//! |---|---|---|
+//! | `commit` | Finds the commit that stays | yes |
+//! | `file` | Carries one path's versions onto that commit, and subtracts the steps | yes |
+//! | `first_turn` | Finds the turn with which the task begins | yes |
+//! | `touches` | Lists the intervals that changed each file | yes |
+//! | `subtraction` | Does the first two for a whole worktree | |
+//! | `base` | Loads a task's past, and puts all of these together | |
+
+mod base;
+mod commit;
+mod file;
+mod first_turn;
+mod subtraction;
+#[cfg(test)]
+mod tests;
+mod touches;
+
+pub(crate) use base::{Base, Start};
+pub(crate) use subtraction::{Options, Outside, Subtraction, net_changes, standing};

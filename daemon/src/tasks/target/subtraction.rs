@@ -1,0 +1,412 @@
+//! The whole worktree, minus some steps.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use jiff::Timestamp;
+
+use super::commit::{HeadMove, Landing};
+use super::file::{self, Author, Edit, Fate, History, Merges};
+use super::touches::{Touch, touches};
+use crate::error::Result;
+use crate::git::{Git, Head, ObjectId, RefName, RepoPath};
+use crate::store::Side;
+use crate::tasks::steps::{Interval, Owner};
+use crate::worktree::{Merged, Merger, Snapshot, SnapshotBuilder, Version};
+
+pub(crate) struct Options<'a> {
+    /// Whether that path's change in that interval is to be subtracted.
+    pub(crate) goes: &'a dyn Fn(&Interval, &RepoPath, Owner) -> bool,
+    /// The same for what the interval did to flags, folders and uncaptured paths.
+    pub(crate) rest_goes: &'a dyn Fn(&Interval) -> bool,
+    /// `Theirs` if a step's start wins a conflict, and `Ours` if the present does.
+    pub(crate) winner: Side,
+}
+
+impl Options<'_> {
+    /// Takes back what is the task's.
+    pub(crate) fn the_tasks(winner: Side) -> Self {
+        Self {
+            goes: &|_, _, owner| owner == Owner::Task,
+            rest_goes: &|interval| interval.owns_the_rest,
+            winner,
+        }
+    }
+}
+
+pub(crate) struct Subtraction {
+    pub(crate) snapshot: Snapshot,
+    pub(crate) outside: Outside,
+    /// For each step's change to a path: the interval's place, and what became of it.
+    pub(super) fates: BTreeMap<RepoPath, Vec<(usize, Fate)>>,
+    /// The places of the intervals in which the task made commits.
+    pub(super) committing: BTreeSet<usize>,
+}
+
+/// How the changes that were not subtracted fared.
+#[derive(Default)]
+pub(crate) struct Outside {
+    /// Those that stay, and are in no commit.
+    pub(crate) files: BTreeSet<RepoPath>,
+    /// Those among them that may be the task's.
+    pub(crate) in_doubt: BTreeSet<RepoPath>,
+    /// The commit that outside commits were made on, if HEAD follows them.
+    pub(crate) commits_after: Option<ObjectId>,
+    /// Where they cannot be parted from the steps'.
+    pub(crate) conflicts: BTreeSet<RepoPath>,
+    /// The same for those made in a step's own turn, which go with it.
+    pub(crate) aftermath: BTreeSet<RepoPath>,
+    /// The task's changes that stay, as a commit of someone else's holds them.
+    pub(crate) committed: BTreeSet<RepoPath>,
+    /// Other branches, with commits of the task's on them.
+    pub(crate) branches_left: BTreeSet<RefName>,
+}
+
+impl Outside {
+    pub(crate) fn paths(&self) -> BTreeSet<RepoPath> {
+        &self.files | &self.conflicts
+    }
+}
+
+/// Those that the present rests on: an undo takes away all that came after its backup.
+pub(crate) fn standing(intervals: &[Interval]) -> Vec<&Interval> {
+    let Some(first) = intervals.first() else {
+        return Vec::new();
+    };
+    let (mut standing, mut before) = (Vec::new(), Timestamp::MAX);
+    for interval in intervals.iter().rev() {
+        match interval
+            .returns_to
+            .filter(|time| *time >= first.times.start)
+        {
+            _ if interval.times.start >= before => {}
+            Some(time) => before = time,
+            None => standing.push(interval),
+        }
+    }
+    standing.reverse();
+    standing
+}
+
+/// Where the result stands, and over which commit each state is carried there.
+struct Footing {
+    head: Head,
+    /// With none, nothing is carried.
+    ancestors: Option<HashMap<ObjectId, Option<ObjectId>>>,
+    pulling: BTreeSet<usize>,
+}
+
+impl Subtraction {
+    /// Onto the commit that stays, which begins as that of `start`. What it holds is settled.
+    pub(crate) fn settling(
+        git: &Git,
+        merger: &mut Merger,
+        [start, present]: [&Snapshot; 2],
+        intervals: &[&Interval],
+        options: &Options,
+    ) -> Result<Self> {
+        let moves = head_moves(intervals);
+        let heads = moves
+            .iter()
+            .flat_map(|it| [it.from, it.to])
+            .chain([&start.head, &present.head]);
+        let heads: Vec<_> = heads.collect();
+        let elsewhere: BTreeSet<_> = heads
+            .iter()
+            .filter_map(|head| head.branch.as_ref())
+            .filter(|it| present.head.branch.as_ref() != Some(it))
+            .collect();
+        let mut tips = if elsewhere.is_empty() {
+            BTreeMap::new()
+        } else {
+            git.refs(elsewhere)?
+        };
+        tips.extend(
+            present
+                .head
+                .branch
+                .clone()
+                .map(|branch| (branch, present.head.commit.clone())),
+        );
+        let commits: HashSet<_> = heads.iter().map(|head| &head.commit).collect();
+        let ancestry = git.ancestry(&commits.iter().copied().chain(tips.values()).collect())?;
+
+        let landing = Landing::find(&start.head, &moves, &tips, &ancestry);
+        let ancestors: HashMap<_, _> = commits
+            .into_iter()
+            .map(|it| (it.clone(), landing.ancestor_for(it)))
+            .collect();
+        merger.meet_commits(ancestors.values().flatten().chain([&landing.head.commit]))?;
+        let footing = Footing {
+            head: landing.head,
+            ancestors: Some(ancestors),
+            pulling: landing.pulling,
+        };
+        let mut result = footing.subtract(merger, present, intervals, options)?;
+        result.committing = landing.committing;
+        let outside = &mut result.outside;
+        outside.branches_left = landing.branches_left;
+        outside.commits_after =
+            Some(start.head.commit.clone()).filter(|it| *it != footing.head.commit);
+        // What was put away and brought back again is no change.
+        outside.files.retain(|path| {
+            !merger
+                .on_disk(&result.snapshot, path)
+                .is_like(&merger.on_disk(start, path))
+        });
+        outside.in_doubt.retain(|path| outside.files.contains(path));
+        Ok(result)
+    }
+
+    /// On that HEAD, whatever its commit holds.
+    pub(crate) fn on(
+        head: Head,
+        merger: &mut Merger,
+        present: &Snapshot,
+        intervals: &[&Interval],
+        options: &Options,
+    ) -> Result<Self> {
+        merger.meet_commits([&head.commit])?;
+        let footing = Footing {
+            head,
+            ancestors: None,
+            pulling: BTreeSet::new(),
+        };
+        footing.subtract(merger, present, intervals, options)
+    }
+
+    /// HEAD without the commits on top that those intervals made, as far as they have not been pushed.
+    pub(crate) fn head_without(git: &Git, present: &Head, intervals: &[&Interval]) -> Result<Head> {
+        let moves = head_moves(intervals);
+        let commits = moves.iter().flat_map(|it| [&it.from.commit, &it.to.commit]);
+        let ancestry = git.ancestry(&commits.chain([&present.commit]).collect())?;
+        let landing = Landing::find(present, &moves, &BTreeMap::new(), &ancestry);
+        let mut head = present.clone();
+        while let Some(top) = ancestry
+            .get(&head.commit)
+            .filter(|it| landing.is_own(&it.id) && !it.is_published)
+            && let Some(parent) = top.parents.first()
+        {
+            head.commit = parent.clone();
+        }
+        Ok(head)
+    }
+
+    /// The turns of which some work goes.
+    pub(crate) fn turns(&self, intervals: &[&Interval]) -> BTreeSet<u32> {
+        let going = self.fates.values().flatten().filter(|(_, fate)| fate.goes);
+        let places = going.map(|(place, _)| place).chain(&self.committing);
+        places
+            .filter_map(|&place| Some(intervals[place].step.as_ref()?.id.turn))
+            .collect()
+    }
+}
+
+/// What those intervals' steps did to each path, without what others did in between: its version before, and after.
+pub(crate) fn net_changes(
+    merger: &mut Merger,
+    intervals: &[&Interval],
+) -> Result<BTreeMap<RepoPath, [Version; 2]>> {
+    let mut changes = BTreeMap::new();
+    for interval in intervals.iter().rev() {
+        for path in interval.own_files() {
+            let [start, end] = &interval.files[path].1.disk;
+            let [before, _] = changes
+                .entry(path.clone())
+                .or_insert([end.clone(), end.clone()]);
+            *before = merger
+                .merge(path, before, [end, start], Side::Theirs)?
+                .version;
+        }
+    }
+    changes.retain(|_, [before, after]| !before.is_like(after));
+    Ok(changes)
+}
+
+fn head_moves<'a>(intervals: &[&'a Interval]) -> Vec<HeadMove<'a>> {
+    let head_move = |interval: &&'a Interval| HeadMove {
+        from: &interval.span.from.head,
+        to: &interval.span.to.head,
+        owner: interval.head,
+        seconds: match interval.times.is_empty() {
+            true => i64::MIN..=interval.times.end.as_second(),
+            false => interval.times.start.as_second()..=interval.times.end.as_second(),
+        },
+    };
+    intervals.iter().map(head_move).collect()
+}
+
+impl Footing {
+    fn subtract(
+        &self,
+        merger: &mut Merger,
+        present: &Snapshot,
+        intervals: &[&Interval],
+        options: &Options,
+    ) -> Result<Subtraction> {
+        let mut touched = touches(intervals, options);
+        if let Some(Some(ancestor)) = self.ancestors.as_ref().map(|it| &it[&present.head.commit]) {
+            for path in merger.differing(ancestor, &self.head.commit) {
+                touched.entry(path).or_default();
+            }
+        }
+        let mut histories = Vec::new();
+        for (path, touches) in &touched {
+            let history = self.history(path, touches, merger, present, intervals);
+            let is_carried = history.carry[0] != history.carry[1];
+            let first_step = history
+                .edits
+                .iter()
+                .find(|edit| edit.author == Author::Step);
+            if let Some(step) =
+                first_step.filter(|_| touches.iter().any(|it| it.author != Author::Step))
+            {
+                merger.expect(path, &step.change.disk[0]);
+            }
+            if is_carried || first_step.is_some() {
+                histories.push((path, history));
+            }
+        }
+
+        let mut built = SnapshotBuilder::new(present, self.head.clone(), merger);
+        let (mut outside, mut fates, mut restored) =
+            (Outside::default(), BTreeMap::new(), Vec::new());
+        for (path, history) in histories {
+            let outcome = file::subtract(&mut OnePath { merger, path }, &history, options.winner)?;
+            match outcome.conflict {
+                Some(Author::Other) => drop(outside.conflicts.insert(path.clone())),
+                Some(_) => drop(outside.aftermath.insert(path.clone())),
+                None => {}
+            }
+            let steps = touched[path]
+                .iter()
+                .filter(|it| it.author == Author::Step)
+                .map(|it| it.place);
+            let mut steps: Vec<_> = steps.zip(outcome.steps).collect();
+            for (place, fate) in &mut steps {
+                fate.is_committed &= !self.pulling.contains(place);
+            }
+            if steps.iter().any(|(_, fate)| fate.is_committed) {
+                outside.committed.insert(path.clone());
+            }
+            fates.insert(path.clone(), steps);
+            if outcome.on_disk.is_present() && !history.on_disk.is_present() {
+                restored.push(path);
+            }
+            let is_as_it_is = outcome.on_disk.is_like(&history.on_disk);
+            built.set(
+                path,
+                if is_as_it_is {
+                    history.on_disk
+                } else {
+                    outcome.on_disk
+                },
+                outcome.in_index,
+            );
+        }
+        for path in restored {
+            make_room_for(
+                path,
+                &mut built,
+                merger,
+                options.winner,
+                &mut outside.conflicts,
+            );
+        }
+        for interval in intervals.iter().rev().filter(|it| (options.rest_goes)(it)) {
+            built.take_back_the_rest(&interval.span);
+        }
+
+        for (path, touches) in &touched {
+            let is_uncommitted = !built
+                .on_disk(path, merger)
+                .is_like(&built.committed(path, merger));
+            for Touch { place, name, .. } in touches
+                .iter()
+                .filter(|it| is_uncommitted && it.author != Author::Step)
+            {
+                let (owner, change) = &intervals[*place].files[*name];
+                if merger.is_changed(path, change)? {
+                    outside.files.insert(path.clone());
+                    outside
+                        .in_doubt
+                        .extend((*owner == Owner::InDoubt).then(|| path.clone()));
+                }
+            }
+        }
+        Ok(Subtraction {
+            snapshot: built.finish(merger)?,
+            outside,
+            fates,
+            committing: BTreeSet::new(),
+        })
+    }
+
+    fn history(
+        &self,
+        path: &RepoPath,
+        touches: &[Touch],
+        merger: &Merger,
+        present: &Snapshot,
+        intervals: &[&Interval],
+    ) -> History<Version> {
+        let stays = merger.committed(Some(&self.head.commit), path);
+        let ancestor = |state: &Snapshot| match &self.ancestors {
+            Some(ancestors) => merger.committed(ancestors[&state.head.commit].as_ref(), path),
+            None => stays.clone(),
+        };
+        let edit = |touch: &Touch| {
+            let Interval { span, files, .. } = intervals[touch.place];
+            Edit {
+                author: touch.author,
+                change: files[touch.name].1.clone(),
+                ancestors: [ancestor(&span.from), ancestor(&span.to)],
+            }
+        };
+        History {
+            edits: touches.iter().map(edit).collect(),
+            on_disk: merger.on_disk(present, path),
+            in_index: merger.in_index(present, path),
+            carry: [ancestor(present), stays.clone()],
+        }
+    }
+}
+
+/// A step may have turned a file into a folder, or a folder into a file, that someone else then used.
+fn make_room_for(
+    path: &RepoPath,
+    built: &mut SnapshotBuilder,
+    merger: &Merger,
+    winner: Side,
+    conflicts: &mut BTreeSet<RepoPath>,
+) {
+    let in_the_way = built.in_the_way(path, merger);
+    if in_the_way.is_empty() {
+        return;
+    }
+    let losers = if winner == Side::Theirs {
+        in_the_way.clone()
+    } else {
+        vec![path.clone()]
+    };
+    for loser in losers {
+        built.set(&loser, Version::ABSENT, built.committed(&loser, merger));
+    }
+    conflicts.extend(in_the_way);
+}
+
+struct OnePath<'a, 'b> {
+    merger: &'a mut Merger<'b>,
+    path: &'a RepoPath,
+}
+
+impl Merges for OnePath<'_, '_> {
+    type Version = Version;
+
+    fn is_like(one: &Version, other: &Version) -> bool {
+        one.is_like(other)
+    }
+
+    fn merge(&mut self, ours: &Version, change: [&Version; 2], winner: Side) -> Result<Merged> {
+        self.merger.merge(self.path, ours, change, winner)
+    }
+}
