@@ -1,4 +1,6 @@
-use pi_refactor_protocol::{Action, Change, Changes, Choice, FileChange, Moved, Plan, Question};
+use pi_refactor_protocol::{
+    Action, Change, Changes, Choice, FileChange, Moved, Plan, Question, TurnLabel,
+};
 
 use super::{
     commit_line, count, facts, first_words, left_in_place, paragraphs, position, section, sessions,
@@ -6,8 +8,8 @@ use super::{
 };
 use crate::output::{BOLD, GREEN, RED, YELLOW, escape, escape_lines, paint};
 
-/// The most paths in a list that is only a sample.
-const SAMPLE: usize = 8;
+/// The most turns, commits or paths in a list that is only a sample.
+const SAMPLE: usize = 10;
 
 /// What a move would do, with its warnings.
 pub(crate) fn plan(plan: &Plan) -> String {
@@ -33,6 +35,7 @@ pub(crate) fn plan(plan: &Plan) -> String {
     paragraphs([
         Some(overview),
         first_turn(changes),
+        turns("Turns whose work goes", changes),
         files("Changed outside the task, and taken back too", &outside),
         section(
             "Commits that leave the branch",
@@ -50,13 +53,19 @@ pub(crate) fn plan(plan: &Plan) -> String {
 
 /// What a restart did and how to go back, with its warnings but not its packet.
 pub(crate) fn moved(moved: &Moved) -> String {
-    report(moved, None, "pi-refactor undo")
+    report(moved, "Files", "pi-refactor undo")
 }
 
 /// The same for any move. `undo` is the command that takes it back.
 pub(crate) fn result(moved: &Moved, action: &Action, undo: &str) -> String {
-    let is_return = matches!(action, Action::Undo | Action::Restore(_));
-    report(moved, came_back(moved, action).filter(|_| is_return), undo)
+    let heading = match (action, &moved.changes.session) {
+        (_, Some(session)) if brings_back_a_session(action) => {
+            format!("Files, back as attempt {} left them", session.attempt)
+        }
+        (Action::Undo | Action::Restore(_), _) => "Files, back as they were".into(),
+        _ => "Files".into(),
+    };
+    report(moved, &heading, undo)
 }
 
 /// Whether the files are afterwards as some conversation left them.
@@ -68,24 +77,35 @@ pub(crate) fn brings_back_a_session(action: &Action) -> bool {
     }
 }
 
-fn report(moved: &Moved, came_back: Option<String>, undo: &str) -> String {
-    let (changes, backup) = (&moved.changes, &moved.backup);
-    let reference = format!("{} at {}", escape(&backup.reference), short(&backup.head));
+/// Ids wait for `recover show`.
+fn report(moved: &Moved, files_heading: &str, undo: &str) -> String {
+    let changes = &moved.changes;
     let has_switched = changes.from.branch != changes.to.branch;
-    let names = facts([
+    let branches = facts([
         ("Was on", has_switched.then(|| position(&changes.from))),
         ("New branch", changes.new_branch.as_deref().map(escape)),
-        ("Backup", Some(escape(&backup.id))),
-        ("Ref", Some(reference)),
-        ("Stash", backup.stash.as_deref().map(short)),
-        ("Packet", moved.packet_file.as_deref().map(escape)),
     ]);
-    let outside: Vec<_> = changes.files.iter().filter(|it| it.between_turns).collect();
+    let commits = changes.commits.iter().take(SAMPLE).map(commit_line);
+    let (outside, own): (Vec<_>, Vec<_>) = changes.files.iter().partition(|it| it.between_turns);
     paragraphs([
-        Some(format!("{}\n{names}", summary(changes))),
-        came_back,
+        Some(
+            format!("{}\n{branches}", summary(changes))
+                .trim_end()
+                .into(),
+        ),
         first_turn(changes),
-        files("Changed outside the task, and now in the backup", &outside),
+        turns("Turns taken back", changes),
+        section("Commits set aside", changes.commit_count, commits),
+        section(
+            files_heading,
+            own.len(),
+            own.iter().take(SAMPLE).copied().map(moved_file),
+        ),
+        section(
+            "Changed outside the task, and now in the backup",
+            outside.len(),
+            outside.iter().copied().map(moved_file),
+        ),
         spared(changes),
         left_in_place("Left in place", &changes.left_in_place),
         remaining_edits(changes),
@@ -109,16 +129,19 @@ fn summary(changes: &Changes) -> String {
     format!("{now_on} {place}: {files} changed{commits}.")
 }
 
-fn came_back(moved: &Moved, action: &Action) -> Option<String> {
-    let changes = &moved.changes;
-    let heading = match &changes.session {
-        Some(session) if brings_back_a_session(action) => {
-            format!("Back as attempt {} left them", session.attempt)
-        }
-        _ => "Back as they were".into(),
+fn turns(heading: &str, changes: &Changes) -> Option<String> {
+    let line = |turn: &TurnLabel| {
+        format!(
+            "{} {}",
+            paint(YELLOW, turn.number),
+            first_words(&turn.words, 64)
+        )
     };
-    let lines = changes.files.iter().take(SAMPLE).map(file_line);
-    section(&heading, changes.files.len(), lines)
+    section(
+        heading,
+        changes.turns.len(),
+        changes.turns.iter().take(SAMPLE).map(line),
+    )
 }
 
 fn first_turn(changes: &Changes) -> Option<String> {
@@ -169,10 +192,18 @@ fn files(heading: &str, files: &[&FileChange]) -> Option<String> {
 }
 
 fn file_line(file: &FileChange) -> String {
+    verb_and_path(file, ["create ", "replace", "remove "])
+}
+
+fn moved_file(file: &FileChange) -> String {
+    verb_and_path(file, ["created ", "replaced", "removed "])
+}
+
+fn verb_and_path(file: &FileChange, [create, replace, remove]: [&str; 3]) -> String {
     let verb = match file.change {
-        Change::Create => paint(GREEN, "create "),
-        Change::Replace => paint(YELLOW, "replace"),
-        Change::Remove => paint(RED, "remove "),
+        Change::Create => paint(GREEN, create),
+        Change::Replace => paint(YELLOW, replace),
+        Change::Remove => paint(RED, remove),
     };
     format!("{verb} {}", escape(&file.path))
 }

@@ -24,7 +24,7 @@ const EXPECTED: [Code; 3] = [Code::NotARepository, Code::NoCommit, Code::HomeFol
 /// In any host, lowercase and without `_`. A tool that only starts or awaits a sub-agent is among them, as the
 /// sub-agent's own calls are reported. Any other tool may write.
 const NEVER_WRITE: [&str; 3] = [
-    "read view viewimage ls find glob grep rg webfetch websearch toolsearch refactorevidence",
+    "read readfile view viewimage ls listdir find glob grep rg webfetch websearch toolsearch refactorevidence",
     "todowrite todoread updateplan reportintent question askuser askuserquestion requestuserinput enterplanmode exitplanmode",
     "agent task spawnagent waitagent readagent",
 ];

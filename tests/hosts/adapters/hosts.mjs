@@ -221,6 +221,10 @@ export const pi = {
     });
     sandbox.write(path.join(folder, "settings.json"), { defaultProvider: "mock", defaultModel: "m" });
   },
+  async say(sandbox, input, session, ...flags) {
+    const args = ["-p", "--mode", "json", ...flags, ...(session ? ["--session", session] : [])];
+    return firstEvent(await succeed(sandbox.run("pi", args, { input }))).id;
+  },
 };
 
 export const copilot = {

@@ -26,7 +26,7 @@ test("/refactor opens a session on the whole packet with the same model, and a s
   assert.ok(!task.allText(first.body).includes("`/refactor undo` takes this back"));
   task.assertInherits(sandbox, sandbox.refactor("status").session.id, task.LONG_REQUEST);
   assert.match((await sandbox.run("opencode", ["session", "list", "--format=json"])).stdout, /greet the user.*\(attempt 2\)/);
-  assert.doesNotMatch(sandbox.git("stash", "show", "--include-untracked"), /ran\.txt/, "the user's words were run");
+  assert.doesNotMatch(JSON.stringify(sandbox.refactor("recover", "show", "latest").files), /ran\.txt/, "the user's words were run");
 });
 
 test("on OpenCode's screen: a refusal, a dry run, a restart in mid-turn and an undo", { skip: !hasTmux }, async (t) => {

@@ -10,6 +10,7 @@ export default function helper(pi) {
   command("reload-now", (_args, ctx) => ctx.reload());
   command("veto", () => void (vetoes = true));
   command("old-marker", (args) => pi.sendMessage({ ...JSON.parse(args), display: false }));
+  command("nudge", () => pi.sendMessage({ customType: "nudge", content: "Hurry.", display: true }, { triggerTurn: true }));
   command("old-base", (commit) => pi.appendEntry("pi-refactor-base", { commit }));
   pi.on("session_before_switch", () => ({ cancel: vetoes }));
 }

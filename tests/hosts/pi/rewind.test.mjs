@@ -157,3 +157,13 @@ test("/rewind asks about what the user changed between turns, and plans again on
   assert.doesNotMatch(plan.text, /remove +mine\.txt|warning/);
   assert.deepEqual([box.read("app.txt"), box.read("mine.txt")], ["original\n", "by hand\n"]);
 });
+
+test("a turn that an extension starts is not the user's", async (t) => {
+  const lab = await start(t);
+  await work(lab, "Write one.", "echo one > app.txt");
+  lab.model.script("Noted.");
+  await lab.pi.submit("/nudge");
+  await lab.model.request(3);
+  await lab.pi.idle();
+  assert.deepEqual((await turns(lab)).map(([words]) => words), ["Write one.", "(not typed by you)"]);
+});

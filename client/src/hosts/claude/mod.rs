@@ -38,10 +38,16 @@ impl Program for Claude {
         adapter.embed("claude/commands", "commands");
         adapter.embed("claude/plugin", "skills/pi-refactor");
         let patient = adapter.handler_with("timeout", Adapter::COMMAND_TIMEOUT_SECONDS);
+        let per_call = adapter.handler_with("timeout", Adapter::CALL_TIMEOUT_SECONDS);
         let handlers = vec![
             ("SessionStart", adapter.handler()),
             ("UserPromptSubmit", patient),
             ("Stop", adapter.handler()),
+            ("StopFailure", adapter.handler()),
+            ("PreToolUse", per_call.clone()),
+            ("PostToolUse", per_call.clone()),
+            ("PostToolUseFailure", per_call.clone()),
+            ("PermissionDenied", per_call),
         ];
         adapter.hook_into("settings.json", handlers);
         Ok(adapter)

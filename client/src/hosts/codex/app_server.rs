@@ -17,11 +17,16 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(super) struct ListedHook {
     #[serde(default)]
     pub command: String,
+    event_name: String,
     enabled: bool,
     trust_status: String,
 }
 
 impl ListedHook {
+    pub(super) fn is_for_tool_calls(&self) -> bool {
+        self.event_name.ends_with("ToolUse")
+    }
+
     pub(super) fn will_run(&self) -> bool {
         self.enabled && matches!(&*self.trust_status, "trusted" | "managed")
     }

@@ -25,12 +25,18 @@ pub(super) fn approval(setup: &Setup) -> Option<Check> {
         let fix = "Update Codex, turn its `hooks` feature on, and see what /hooks reports.";
         return Some(Check::problem("codex", message, fix));
     }
-    if !listed.iter().all(ListedHook::will_run) {
+    listed.retain(|hook| !hook.will_run());
+    let fix = "Approve them in Codex with /hooks.";
+    Some(if listed.is_empty() {
+        Check::ok("codex", "The hooks are approved.")
+    } else if listed.iter().all(ListedHook::is_for_tool_calls) {
+        let message =
+            "The hooks for tool calls are not approved, so a whole turn counts as one step.";
+        Check::warning("codex", message, fix)
+    } else {
         let message = "The hooks are not approved, so Codex skips them.";
-        let fix = "Approve them in Codex with /hooks.";
-        return Some(Check::problem("codex", message, fix));
-    }
-    Some(Check::ok("codex", "The hooks are approved."))
+        Check::problem("codex", message, fix)
+    })
 }
 
 pub(super) fn old_prompt(adapter: &Adapter) -> Option<Check> {

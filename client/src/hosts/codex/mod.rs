@@ -41,12 +41,16 @@ impl Program for Codex {
         let patient = adapter.handler_with("timeout", Adapter::COMMAND_TIMEOUT_SECONDS);
         // Three seconds is the most that Codex gives this event.
         let brief = adapter.handler_with("timeout", 3);
-        // Users have approved these four as they are, and Codex would skip a changed one.
+        // No matcher: any tool may write, and a changed matcher would need approval again.
+        let per_call = adapter.handler_with("timeout", Adapter::CALL_TIMEOUT_SECONDS);
+        // Users have approved the first four as they are, and Codex would skip a changed one.
         let handlers = vec![
             ("SessionStart", adapter.bare_handler(uncut)),
             ("UserPromptSubmit", adapter.bare_handler(patient)),
             ("Stop", adapter.bare_handler(adapter.handler())),
             ("Interrupt", adapter.bare_handler(brief)),
+            ("PreToolUse", per_call.clone()),
+            ("PostToolUse", per_call),
         ];
         let hooks = adapter.hook_into("hooks.json", handlers);
         hooks.positions_matter = true;
@@ -56,7 +60,8 @@ impl Program for Codex {
 
     fn after_install(&self) -> Option<&'static str> {
         Some(
-            "Codex runs no hook until you approve it: accept its question at start-up, or use /hooks.",
+            "Codex runs no hook until you approve it: accept its question at start-up, or use /hooks. \
+             After an upgrade, PreToolUse and PostToolUse are new; until you approve them, a whole turn counts as one step.",
         )
     }
 
@@ -71,6 +76,11 @@ impl Program for Codex {
         folders.extend(settings_folder());
         folders.extend(shared_folder());
         rival::find(&folders, &[rival::SKILL])
+    }
+
+    /// A thread with no transcript is Codex's own, such as the one in which an editor has it make a title.
+    fn read_hook(&self, input: Value) -> Option<Value> {
+        (input.get("transcript_path") != Some(&Value::Null)).then_some(input)
     }
 
     fn parent_of_fork(&self, transcript: &Path, _: Option<f64>) -> Option<String> {

@@ -17,6 +17,14 @@ const SKILL_OPENING: &str = "<skill-context name=\"refactor\">\n";
 const REMEMBERED_PROCESSES: usize = 16;
 
 pub(super) fn read(mut input: Value, settings_folder: &Path) -> Value {
+    // VS Code runs these hooks too, in the workspace's folder, and may not name it.
+    if input.is_object() && input["cwd"].is_null() {
+        input["cwd"] = json!(env::current_dir().ok());
+    }
+    // A sub-agent has a session of its own, but its calls count for the user's.
+    if let Some(parent) = input["parent_agent_id"].as_str().map(String::from) {
+        input["agent_id"] = std::mem::replace(&mut input["session_id"], parent.into());
+    }
     let Some(session) = input["session_id"].as_str() else {
         return input;
     };

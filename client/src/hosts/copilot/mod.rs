@@ -35,13 +35,14 @@ impl Program for Copilot {
         let mut adapter = Adapter::new(self.host(), settings_folder()?)?;
         adapter.embed("copilot/skill", "skills/refactor");
         adapter.embed("copilot/extension", "extensions/pi-refactor");
-        let handlers = json!([{
-            "type": "command",
-            "bash": adapter.hook_command(),
-            "timeoutSec": Adapter::COMMAND_TIMEOUT_SECONDS,
-        }]);
-        let events =
-            json!({ "SessionStart": handlers, "UserPromptSubmit": handlers, "Stop": handlers });
+        let handlers = |seconds: u32| json!([{ "type": "command", "bash": adapter.hook_command(), "timeoutSec": seconds }]);
+        let mut events = json!({});
+        for event in ["SessionStart", "UserPromptSubmit", "Stop"] {
+            events[event] = handlers(Adapter::COMMAND_TIMEOUT_SECONDS);
+        }
+        for event in ["PreToolUse", "PostToolUse", "PostToolUseFailure"] {
+            events[event] = handlers(Adapter::CALL_TIMEOUT_SECONDS);
+        }
         let hooks = json!({ "version": 1, "hooks": events });
         let file = adapter.folder.join("hooks/pi-refactor.json");
         adapter.files.insert(file, format!("{hooks:#}\n"));

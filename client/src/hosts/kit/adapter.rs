@@ -33,6 +33,9 @@ impl Adapter {
     /// For a hook that may restart. One that fetches LFS objects can outlast a host's default.
     pub(crate) const COMMAND_TIMEOUT_SECONDS: u32 = 600;
 
+    /// For a tool call's hook. We give up sooner ourselves, and the host then runs the call.
+    pub(crate) const CALL_TIMEOUT_SECONDS: u32 = 15;
+
     pub(crate) fn new(host: Host, folder: PathBuf) -> Result<Self, Error> {
         Ok(Self {
             host,

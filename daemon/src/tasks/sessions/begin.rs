@@ -22,6 +22,9 @@ pub(crate) fn start(worktree: &mut Worktree, request: &Start) -> Result<(Attempt
         Some(session) => Attempt::named(worktree, session)?,
         None => None,
     };
+    // A host's own hook may have recorded the session a moment before it is told which restart opens it.
+    let is_blank = |it: &Attempt| it.last_mark.is_none() && it.opened_by.is_none();
+    let known = known.filter(|it| request.restart.is_none() || !is_blank(it));
     let created = known.is_none();
     let (mut packet, mut packet_file, mut unclaimed) = (None, None, None);
     let attempt = match known {

@@ -267,3 +267,87 @@ fn cursor_runs_claude_codes_hooks_and_hears_nothing() {
     }
     assert!(!lab.repo.join(".git/pi-refactor").exists());
 }
+
+#[test]
+fn a_slow_git_holds_up_a_turn_once_and_the_next_turn_is_recorded() {
+    let lab = drifted("claude");
+    let send = |event, fields| hook(&lab, "claude", "old", event, fields);
+    send("UserPromptSubmit", json!({ "prompt": "One." }));
+    send("Stop", json!({}));
+    lab.sh(
+        "git config filter.slow.clean 'while test -e ../slow; do sleep 0.1; done; cat'
+            echo 'a filter=slow' >.git/info/attributes; touch ../slow; echo slow > a",
+    );
+    let answer = send("UserPromptSubmit", json!({ "prompt": "Two." }));
+    let notice = answer["systemMessage"].as_str().unwrap();
+    assert!(notice.contains("without checkpoints"), "{answer}");
+
+    let call = json!({ "tool_name": "Bash", "tool_input": { "command": "make" } });
+    for event in ["PreToolUse", "PostToolUse", "Stop"] {
+        assert_eq!(send(event, call.clone()), Value::Null, "{event}");
+    }
+    lab.sh("rm ../slow");
+    send("UserPromptSubmit", json!({ "prompt": "Three." }));
+    lab.sh("touch b");
+    send("StopFailure", json!({}));
+    let turns = lab.ask(&["timeline"])["turns"].take();
+    let turns = turns.as_array().unwrap().iter();
+    let turns: Vec<_> = turns
+        .map(|it| json!([it["words"], it["files"], it["ended"]]))
+        .collect();
+    assert_eq!(
+        turns,
+        [json!(["One.", [], true]), json!(["Three.", ["b"], true])]
+    );
+}
+
+#[test]
+fn a_call_that_only_reads_and_codexs_title_thread_reach_no_daemon() {
+    let lab = Lab::new();
+    lab.sh(BEGIN);
+    for tool in ["Read", "web_fetch", "AskUserQuestion"] {
+        hook(
+            &lab,
+            "claude",
+            "s",
+            "PreToolUse",
+            json!({ "tool_name": tool }),
+        );
+    }
+    for event in ["SessionStart", "UserPromptSubmit", "Stop"] {
+        let fields = json!({ "transcript_path": null, "prompt": "Make a title." });
+        assert_eq!(hook(&lab, "codex", "title", event, fields), Value::Null);
+    }
+    assert!(!lab.repo.join(".git/pi-refactor").exists());
+}
+
+#[test]
+fn vs_code_names_no_folder_and_is_recorded_where_it_runs_the_hook() {
+    let lab = Lab::new();
+    lab.sh(BEGIN);
+    let input =
+        json!({ "hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": "Hello." });
+    assert_eq!(raw_hook(&lab, "copilot", &input.to_string()), Value::Null);
+    assert_eq!(lab.ask(&["timeline"])["turns"][0]["words"], "Hello.");
+}
+
+#[test]
+fn a_new_thread_joins_the_task_by_the_message_that_the_reply_gives() {
+    let lab = drifted("codex");
+    let reply = command(&lab, "codex", "$refactor use tabs");
+    let message = reply.lines().last().unwrap();
+    let (_, file) = message.rsplit_once("read ").unwrap();
+    assert!(fs::read_to_string(file).unwrap().contains("> use tabs"));
+
+    start(&lab, "codex", "thread", "startup");
+    hook(
+        &lab,
+        "codex",
+        "thread",
+        "UserPromptSubmit",
+        json!({ "prompt": message }),
+    );
+    let status = lab.ask(&["status", "--session", "thread"]);
+    assert_eq!(status["session"]["attempt"], 2);
+    assert!(status["waiting_packet"].is_null());
+}

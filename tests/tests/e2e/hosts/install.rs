@@ -103,7 +103,7 @@ fn the_users_settings_come_back_byte_for_byte() {
         lab.ask(&["install", "claude"]);
 
         let merged = get(&lab, SETTINGS);
-        assert_eq!(merged.matches(" hook claude").count(), 3, "{merged}");
+        assert_eq!(merged.matches(" hook claude").count(), 8, "{merged}");
         let mut rest = merged.chars();
         assert!(
             text.chars().all(|theirs| rest.any(|found| found == theirs)),

@@ -1,8 +1,10 @@
 //! Typed commands and notices, through the hooks.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 
-use pi_refactor_tests::{Lab, Terminal};
+use pi_refactor_tests::{Lab, Terminal, binary};
 use serde_json::{Value, json};
 
 use super::hook::{BEGIN, command, hook, start};
@@ -321,4 +323,65 @@ fn keeping_the_files_still_opens_a_fresh_session() {
     assert_eq!(for_model(&prompt(&lab, "old", "go")), "");
     assert!(next_packet(&lab).contains("> use tabs"));
     assert_eq!(lab.sh("cat a"), "two");
+}
+
+#[test]
+fn each_reply_says_what_went_what_stayed_and_the_way_back() {
+    let lab = two_turns();
+    turn(
+        &lab,
+        "old",
+        "Write more.",
+        "git commit -qam 'Try it'; touch helper; echo x >> a",
+    );
+    lab.sh("touch mine");
+    let restart = typed(&lab, "--from 1");
+    let went = ["Try it", "replaced a", "removed  helper"];
+    for part in [&went[..], &["mine", "`/refactor undo`"]].concat() {
+        assert!(restart.contains(part), "no {part} in {restart}");
+    }
+    assert!(!restart.contains("refs/"), "{restart}");
+    assert!(typed(&lab, "undo").contains("created  helper"));
+    let rewind = typed(&lab, "rewind 3 --yes");
+    assert!(rewind.contains("removed  helper"), "{rewind}");
+}
+
+/// Runs the driver as an adapter does. The user makes `meanwhile` just before files would first move.
+fn drive(lab: &Lab, text: &str, mut meanwhile: &str) -> String {
+    let mut command = lab.command(binary());
+    let command = command.args(["drive", "claude"]).stdin(Stdio::piped());
+    let mut driver = command.stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = driver.stdin.take().unwrap();
+    let request = json!({ "kind": "command", "text": text });
+    let source = json!({ "session": "old", "host": "claude" });
+    let asked = json!({ "cwd": lab.repo, "source": source, "request": request });
+    writeln!(input, "{asked}").unwrap();
+    let mut last = String::new();
+    for line in BufReader::new(driver.stdout.take().unwrap()).lines() {
+        last = line.unwrap();
+        if last.contains(r#""kind":"moving""#) {
+            lab.sh(std::mem::replace(&mut meanwhile, ":"));
+        }
+        writeln!(input, r#"{{"kind":"done"}}"#).unwrap();
+    }
+    driver.wait().unwrap();
+    last
+}
+
+#[test]
+fn a_question_that_arises_after_the_plan_is_asked_and_a_harmless_change_is_planned_again() {
+    let lab = two_turns();
+    let reply = drive(&lab, "rewind 1", "echo mine > notes");
+    assert!(
+        reply.contains("notes") && reply.contains("Nothing was changed"),
+        "{reply}"
+    );
+    assert_eq!(
+        (lab.sh("cat a notes").as_str(), backups(&lab)),
+        ("two\nmine", 0)
+    );
+
+    let reply = drive(&lab, "", "git add notes; git commit -qm mine notes");
+    assert!(reply.contains(r#""kind":"open""#), "{reply}");
+    assert_eq!(lab.sh("cat a notes"), "base\nmine");
 }
