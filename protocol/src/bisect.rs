@@ -9,12 +9,15 @@ pub struct ListStages {
     pub cwd: OsText,
     #[serde(default)]
     pub session: Option<String>,
+    /// Lists the states within this turn instead, from its start to its end.
+    #[serde(default)]
+    pub turn: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Stages {
     pub session: String,
-    /// Oldest first, each unlike the one before. The last is the worktree as it is.
+    /// Oldest first, each unlike the one before. With no `turn`, the last is the worktree as it is.
     pub stages: Vec<Stage>,
     /// The check that failed last in the session's transcript. It is run from `worktree`.
     pub last_failed: Option<CheckResult>,
@@ -32,10 +35,14 @@ pub struct Stage {
     pub session: String,
     /// The turn or checkpoint that it ends or comes before, as `timeline` numbers them. Null after the last.
     pub number: Option<u32>,
+    /// Within a turn, the step that it ends or comes before. Null after the last.
+    #[serde(default)]
+    pub step: Option<u32>,
     /// The last turn or checkpoint that it includes. 0 for none.
     pub through: u32,
     /// Where it is kept. Null for the worktree as it is.
     pub place: Option<Place>,
+    /// The start of a turn's prompt, or of a step's command.
     pub words: Option<String>,
     pub files: Vec<String>,
 }
@@ -50,6 +57,9 @@ pub enum StageKind {
     Checkpoint,
     /// A change while no turn was running.
     BetweenTurns,
+    Step,
+    /// A change during a turn that none of its steps made.
+    BetweenSteps,
 }
 
 /// A checkpoint, as `rewind` names it. 0 is the worktree as the session began.
@@ -57,6 +67,8 @@ pub enum StageKind {
 pub struct Place {
     pub session: String,
     pub number: u32,
+    #[serde(default)]
+    pub step: Option<u32>,
     pub after: bool,
 }
 

@@ -82,7 +82,7 @@ Examples:
   pi-refactor rewind 4          As it was when turn 4 began
   pi-refactor rewind 4 --after  As it was when turn 4 ended")]
     Rewind(RewindArgs),
-    /// Find the turn that broke a command, by running it at earlier turns. Ends where it began
+    /// Find the turn and the step that broke a command, by running it at earlier ones. Ends where it began
     #[command(after_help = "\
 The command's exit status decides: 0 passes, 125 skips that turn, and any other fails.
 

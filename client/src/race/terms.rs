@@ -184,6 +184,7 @@ fn check_that_failed_last(
     let stages = daemon.call(&ListStages {
         cwd: PathBuf::from(&plan.changes.worktree).into(),
         session: plan.changes.session.as_ref().map(|it| it.id.clone()),
+        turn: None,
     });
     let mut message = String::from("A race needs a check to decide it.");
     match stages.ok().and_then(|stages| stages.last_failed) {

@@ -156,6 +156,75 @@ fn a_change_between_turns_is_named_as_that() {
     );
 }
 
+/// One turn with a step for each script, but that the user runs one that begins with `!` between the calls.
+fn one_long_turn(scripts: &[&str]) -> Lab {
+    let lab = started("");
+    mark(&lab, "s", "prompt", "Do it all.");
+    let mut wire = Wire::connect(&lab);
+    wire.hello(&lab);
+    for (id, script) in scripts.iter().enumerate() {
+        if let Some(by_hand) = script.strip_prefix('!') {
+            lab.sh(by_hand);
+            continue;
+        }
+        let call = json!({ "id": id.to_string(), "tool": "Bash", "input": { "command": script } });
+        let mut report = |moment: &str| {
+            let request = json!({ "cwd": lab.repo, "session": "s", "host": "claude", "moment": moment, "call": call });
+            assert!(wire.call("checkpoint", request)["error"].is_null());
+        };
+        report("call_start");
+        lab.sh(script);
+        report("call_end");
+    }
+    mark(&lab, "s", "turn_end", "");
+    lab
+}
+
+#[test]
+fn it_goes_on_from_the_turn_to_the_step() {
+    let [one, two, breaks] = [
+        "echo 1 >one",
+        "echo 2 >two; git add two; git commit -qm two",
+        "echo broken >top",
+    ];
+    let (mine, i_break) = ("!echo mine >notes", "!echo broken >top");
+    for (scripts, step, runs) in [
+        (&[breaks][..], json!(1), 2),
+        (&[breaks, one, two], json!(1), 3),
+        (&[one, "cat top", two, breaks], json!(3), 4),
+        (&[one, mine, breaks, two, mine], json!(2), 5),
+        (&[one, i_break, two], Value::Null, 4),
+        (&[one, two, i_break], Value::Null, 4),
+    ] {
+        let found = bisect(&one_long_turn(scripts), &[], IS_WHOLE);
+        let told = ["first_bad", "first_bad_step", "files", "runs"].map(|key| &found[key]);
+        assert_eq!(json!(told), json!([1, step, ["top"], runs]), "{scripts:?}");
+    }
+}
+
+#[test]
+fn a_step_is_named_with_its_command_and_a_skip_leaves_the_turn() {
+    let lab = one_long_turn(&["echo 1 >one", "echo broken >top", "echo 3 >three"]);
+    let said = lab.run(&["bisect", "--", "sh", "-c", IS_WHOLE]);
+    insta::assert_snapshot!(format!("{}{}", said.stderr, said.stdout));
+
+    let skipping = format!("test -e one -a ! -e three && exit 125; {IS_WHOLE}");
+    let found = bisect(&lab, &[], &skipping);
+    assert_eq!(
+        (bounds(&found), &found["first_bad_step"]),
+        (json!([0, 1]), &Value::Null)
+    );
+
+    let lab = one_long_turn(&["echo 1 >one", "!echo broken >top"]);
+    let said = lab.run(&["bisect", "--", "sh", "-c", IS_WHOLE]).stdout;
+    assert!(
+        said.starts_with("A change during turn 1 that was none of its steps"),
+        "{said}"
+    );
+    let packet = lab.run(&["packet", "Go."]).stdout;
+    assert!(!packet.contains("passed before turn 1"), "{packet}");
+}
+
 #[test]
 fn a_test_that_was_written_later_is_held_still_and_125_skips() {
     let lab = broken_in(3, 5);
@@ -415,7 +484,11 @@ fn after_a_kill_the_next_command_says_how_to_get_back() {
     );
     let purge = lab.ask_error(3, &["uninstall", "claude", "--purge", "--yes"]);
     assert_eq!(purge["code"], "store_busy");
-    assert_eq!(lab.ask(&["undo", "--yes"])["warnings"], json!([]));
+    let warnings = lab.ask(&["undo", "--yes"])["warnings"].to_string();
+    assert!(
+        warnings.ends_with("has them: done.\"]") && !warnings.contains("bisect"),
+        "{warnings}"
+    );
     assert_eq!(lab.state(), before);
     assert_eq!(lab.ask(&["status"])["warnings"], json!([]));
     restart(&lab);
@@ -498,7 +571,7 @@ fn with_no_command_the_last_failed_check_runs_only_once_it_is_agreed_to() {
         terminal.answer("[y/N]", answer);
         let (ended, screen) = terminal.finish();
         assert_eq!(
-            (ended, screen.contains("Turn 1 broke it")),
+            (ended, screen.contains(" broke it.")),
             (Some(status), status == 0),
             "{screen}"
         );

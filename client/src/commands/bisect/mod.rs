@@ -1,4 +1,4 @@
-//! `bisect`: runs a command at earlier turns, to find the one that broke it.
+//! `bisect`: runs a command at earlier turns, and then steps, to find the one that broke it.
 
 mod check;
 mod report;
@@ -32,6 +32,7 @@ pub(crate) fn run(context: &Context, args: BisectArgs) -> Result<(), Error> {
     let request = ListStages {
         cwd: cwd.clone(),
         session: args.session.or_calling_host().session,
+        turn: None,
     };
     let mut stages = daemon.call(&request)?;
     let check = match args.command.split_first() {
@@ -91,15 +92,53 @@ impl Bisect {
             self.judge(&stages.stages[stage], &stages.session)
         })?;
         self.report.conclude(conclusion, stages);
-        if let Conclusion::Broke { first_bad, .. } = conclusion
-            && self.report.exact
-            && let Err(error) = self.note_culprit(&stages.stages[first_bad], &stages.session)
-        {
+        let Conclusion::Broke { first_bad, .. } = conclusion else {
+            return Ok(conclusion);
+        };
+        let culprit = &stages.stages[first_bad];
+        if !self.report.exact {
+            return Ok(conclusion);
+        }
+        if culprit.kind == StageKind::Turn {
+            self.search_steps(culprit, &stages.session)?;
+        }
+        if let Err(error) = self.note_culprit(culprit, &stages.session) {
             self.hear(vec![format!(
                 "The next packet will not have this finding. {error}"
             )]);
         }
         Ok(conclusion)
+    }
+
+    /// The turn's two ends have been judged already. If skips hide the step, the turn is the answer.
+    fn search_steps(&mut self, turn: &Stage, session: &str) -> Result<(), Error> {
+        let listed = self.daemon.call(&ListStages {
+            cwd: self.cwd.clone(),
+            session: Some(turn.session.clone()),
+            turn: turn.number,
+        });
+        let stages = match listed {
+            Ok(listed) => listed.stages,
+            Err(error) => {
+                self.hear(vec![format!("The turn's steps cannot be tried. {error}")]);
+                return Ok(());
+            }
+        };
+        let kinds: Vec<_> = stages.iter().map(|stage| stage.kind).collect();
+        let conclusion = search(&kinds, |stage| match stage {
+            0 => Ok(Verdict::Passed),
+            _ if stage + 1 == stages.len() => Ok(Verdict::Failed),
+            _ => self.judge(&stages[stage], session),
+        })?;
+        if let Conclusion::Broke {
+            last_good,
+            first_bad,
+        } = conclusion
+            && last_good + 1 == first_bad
+        {
+            self.report.narrow(&stages, first_bad);
+        }
+        Ok(())
     }
 
     /// Whatever happens to the command, the worktree comes back.
@@ -169,14 +208,16 @@ impl Bisect {
     fn note_culprit(&mut self, culprit: &Stage, session: &str) -> Result<(), Error> {
         let mut sessions = vec![session, &culprit.session];
         sessions.dedup();
+        let kind = self.report.within_turn.as_ref().unwrap_or(culprit).kind;
+        let is_the_agents = matches!(kind, StageKind::Turn | StageKind::Step);
         for session in sessions {
             self.daemon.call(&NoteCulprit {
                 cwd: self.cwd.clone(),
                 session: session.into(),
                 command: self.check.text.clone(),
-                turn: culprit.number.filter(|_| culprit.kind == StageKind::Turn),
+                turn: culprit.number.filter(|_| is_the_agents),
                 words: culprit.words.clone(),
-                files: culprit.files.clone(),
+                files: self.report.files.clone(),
             })?;
         }
         Ok(())

@@ -12,6 +12,8 @@ pub(super) struct Report {
     /// `broke`, `passes_now`, `never_passed` or `undecided`.
     pub(super) outcome: &'static str,
     pub(super) first_bad: Option<u32>,
+    /// Null too if skips hide it, or if the change was none of that turn's steps.
+    pub(super) first_bad_step: Option<u32>,
     pub(super) last_good: Option<u32>,
     /// The session that `first_bad` counts in.
     pub(super) session: String,
@@ -27,6 +29,9 @@ pub(super) struct Report {
     /// Of what changed during the runs.
     pub(super) backups: Vec<String>,
     pub(super) warnings: Vec<String>,
+    /// The part of `first_bad` that is to blame, if that is not all of it.
+    #[serde(skip)]
+    pub(super) within_turn: Option<Stage>,
 }
 
 impl Report {
@@ -56,6 +61,15 @@ impl Report {
         };
     }
 
+    /// `stages` are those within the turn.
+    pub(super) fn narrow(&mut self, stages: &[Stage], first_bad: usize) {
+        let culprit = &stages[first_bad];
+        self.first_bad_step = culprit.step.filter(|_| culprit.kind == StageKind::Step);
+        self.files = culprit.files.clone();
+        let is_all_of_it = stages.len() == 2 && self.first_bad_step.is_some();
+        self.within_turn = (!is_all_of_it).then(|| culprit.clone());
+    }
+
     /// `names_session` is for a user who chose one.
     pub(super) fn text(
         &self,
@@ -77,8 +91,14 @@ impl Report {
             } => {
                 let suspects = &stages.stages[last_good + 1..=first_bad];
                 let is_elsewhere = |stage: &Stage| names_session || stage.session != stages.session;
-                let commands = next_steps(&stages.stages[last_good], &suspects[0], is_elsewhere);
-                let blame = blame(suspects, &stages.session);
+                let (blame, suspect) = match &self.within_turn {
+                    Some(part) => (
+                        blame_one(part, self.words.as_deref(), &stages.session),
+                        part,
+                    ),
+                    None => (blame(suspects, &stages.session), &suspects[0]),
+                };
+                let commands = next_steps(&stages.stages[last_good], suspect, is_elsewhere);
                 paragraphs([self.failure(), Some(blame), commands])
             }
         }
@@ -97,13 +117,24 @@ fn blame(suspects: &[Stage], session: &str) -> String {
         let heading = "One of these broke it. Skipped runs hide which";
         return section(heading, suspects.len(), names).unwrap_or_default();
     };
+    blame_one(culprit, culprit.words.as_deref(), session)
+}
+
+/// `words` are those of its turn's prompt.
+fn blame_one(culprit: &Stage, words: Option<&str>, session: &str) -> String {
     let mut sentence = format!("{} broke it.", name(culprit, session));
     sentence[..1].make_ascii_uppercase();
-    let words = culprit.words.as_deref().filter(|words| !words.is_empty());
-    let quote = words.map(|words| format!("\n> {}", first_words(words, 300)));
+    let mut lines = vec![paint(BOLD, sentence)];
+    let words = words.filter(|words| !words.is_empty());
+    lines.extend(words.map(|words| format!("> {}", first_words(words, 300))));
+    let call = culprit
+        .words
+        .as_deref()
+        .filter(|_| culprit.kind == StageKind::Step);
+    lines.extend(call.map(|call| format!("The step: {}", first_words(call, 300))));
     let files = culprit.files.iter().map(|path| escape(path));
     paragraphs([
-        Some(paint(BOLD, sentence) + &quote.unwrap_or_default()),
+        Some(lines.join("\n")),
         section("Files", culprit.files.len(), files),
     ])
 }
@@ -112,6 +143,10 @@ fn blame(suspects: &[Stage], session: &str) -> String {
 fn name(stage: &Stage, session: &str) -> String {
     let name = match (stage.kind, stage.number) {
         (StageKind::Turn, Some(number)) => format!("turn {number}"),
+        (StageKind::Step, Some(number)) => format!("step {number}.{}", stage.step.unwrap_or(1)),
+        (StageKind::BetweenSteps, Some(number)) => {
+            format!("a change during turn {number} that was none of its steps")
+        }
         (StageKind::Checkpoint, Some(number)) => format!("a change up to checkpoint {number}"),
         (_, Some(1)) => "a change before turn 1".into(),
         (_, Some(number)) => format!(
@@ -130,6 +165,10 @@ pub(super) fn label(stage: &Stage, session: &str) -> String {
     };
     let label = match place.number {
         0 => "At the start".into(),
+        number if place.step.is_some() => {
+            let side = if place.after { "After" } else { "Before" };
+            format!("{side} step {number}.{}", place.step.unwrap_or(1))
+        }
         number if place.after => format!("After turn {number}"),
         number if stage.through < number || stage.kind == StageKind::BetweenTurns => {
             format!("Before turn {number}")
@@ -160,6 +199,19 @@ fn next_steps(
             format!(" --session {}", escape(&session))
         })
     };
+    if let (StageKind::Step, Some(turn), Some(step)) = (suspect.kind, suspect.number, suspect.step)
+    {
+        let session = flag(suspect);
+        return Some(format!(
+            "To take the files back to before that step:\n  pi-refactor rewind {turn}.{step}{session}\n\
+             To take out that step alone:\n  pi-refactor revert {turn}.{step}{session}\n\
+             To start afresh from its turn:\n  pi-refactor refactor --from {turn}{session}"
+        ));
+    }
+    // No checkpoint has the turn's work without that change.
+    if suspect.kind == StageKind::BetweenSteps {
+        return None;
+    }
     if let (StageKind::Turn, Some(number)) = (suspect.kind, suspect.number) {
         let session = flag(suspect);
         return Some(format!(

@@ -65,9 +65,10 @@ pub(super) fn search<E>(
     })
 }
 
-/// Turns come first, so that changes between them cost one more run at most.
+/// Turns and steps come first, so that changes between them cost one more run at most.
 fn middle(untried: &[usize], kinds: &[StageKind]) -> Option<usize> {
-    let is_turn = |stage: &usize| kinds[*stage] != StageKind::BetweenTurns;
+    let between = [StageKind::BetweenTurns, StageKind::BetweenSteps];
+    let is_turn = |stage: &usize| !between.contains(&kinds[*stage]);
     let turns: Vec<_> = untried.iter().copied().filter(is_turn).collect();
     let candidates = if turns.is_empty() { untried } else { &turns };
     candidates

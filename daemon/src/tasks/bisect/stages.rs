@@ -8,33 +8,22 @@ use crate::git::RepoPath;
 use crate::packet::{Facts, History};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::recorded::RecordedMove;
-use crate::tasks::records::turn::{CheckpointRecord, Turn};
+use crate::tasks::records::turn::{self, CheckpointRecord, Edge, Turn};
 use crate::tasks::sessions::bisect_guard;
 use crate::tasks::sessions::conversation::Conversation;
-use crate::worktree::{Look, Snapshot, Worktree, after_move};
+use crate::tasks::steps::{Past, SessionRecord};
+use crate::worktree::{Look, Snapshot, Survey, Worktree, after_move};
 
 pub(crate) fn stages(worktree: &mut Worktree, request: &ListStages) -> Result<Stages> {
     bisect_guard::refuse_if_busy(worktree)?;
     worktree.refuse_unless_at_rest()?;
     let session = request.session.as_deref();
     let attempt = Attempt::meant(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
-    let now = worktree.survey(Look::Move)?.snapshot;
-
-    let mut trail = Trail {
-        worktree,
-        moves: RecordedMove::all(worktree)?.collect(),
-        states: Vec::new(),
-        last: None,
-        time: Timestamp::MIN,
+    let now = worktree.survey(Look::Move)?;
+    let stages = match request.turn {
+        Some(turn) => within_turn(worktree, attempt.clone(), turn, &now)?,
+        None => by_turn(worktree, &attempt, now.snapshot)?,
     };
-    let mut open_turn = None;
-    for attempt in with_forerunners(worktree, attempt.clone())? {
-        open_turn = trail.follow(&attempt)?;
-    }
-    let present = open_turn.unwrap_or_else(|| trail.unnumbered(StageKind::BetweenTurns, &attempt));
-    trail.add(present, now, Timestamp::MAX)?;
-    let mut stages = trail.stages();
-    stages.last_mut().expect("the present is one").place = None;
     Ok(Stages {
         stages,
         last_failed: last_failed(worktree, &attempt),
@@ -43,6 +32,70 @@ pub(crate) fn stages(worktree: &mut Worktree, request: &ListStages) -> Result<St
         lock: bisect_guard::lock_file(&worktree.git).into(),
         warnings: worktree.take_warnings(),
     })
+}
+
+fn by_turn(worktree: &Worktree, attempt: &Attempt, now: Snapshot) -> Result<Vec<Stage>> {
+    let mut trail = Trail::new(worktree, RecordedMove::all(worktree)?.collect());
+    let mut open_turn = None;
+    for attempt in with_forerunners(worktree, attempt.clone())? {
+        open_turn = trail.follow(&attempt)?;
+    }
+    let present = open_turn.unwrap_or_else(|| trail.unnumbered(StageKind::BetweenTurns, attempt));
+    trail.add(present, now, Timestamp::MAX)?;
+    let mut stages = trail.stages();
+    stages.last_mut().expect("the present is one").place = None;
+    Ok(stages)
+}
+
+fn within_turn(
+    worktree: &Worktree,
+    attempt: Attempt,
+    turn: u32,
+    now: &Survey,
+) -> Result<Vec<Stage>> {
+    let recorded = SessionRecord::load(worktree, attempt)?;
+    let (attempt, records) = (&recorded.attempt, &recorded.records);
+    let past = Past::of_session(recorded.witness(worktree), now)?;
+    let mut steps: Vec<_> = past
+        .intervals
+        .iter()
+        .filter_map(|it| it.step.as_ref())
+        .collect();
+    steps.retain(|step| step.id.turn == turn);
+    steps.dedup_by_key(|step| step.id);
+
+    let mut trail = Trail::new(worktree, Vec::new());
+    let prompt = &records[turn::position(records, turn, Edge::Start)?];
+    trail.add_mark(stage(StageKind::Start, attempt, prompt), prompt)?;
+    let end = turn::position(records, turn, Edge::End).ok();
+    let mut last = trail.unnumbered(StageKind::BetweenSteps, attempt);
+    for step in steps {
+        for (edge, kind) in [
+            (Edge::Start, StageKind::BetweenSteps),
+            (Edge::End, StageKind::Step),
+        ] {
+            let mut stage = stage(kind, attempt, prompt);
+            (stage.step, stage.words) = (Some(step.id.number), step.label.clone());
+            if let Some(place) = &mut stage.place {
+                (place.step, place.after) = (stage.step, edge == Edge::End);
+            }
+            match past.position(records, step.id, edge) {
+                Ok(at) if end.is_none_or(|end| at <= end) => trail.add_mark(stage, &records[at])?,
+                // It was still running when the turn ended, or now.
+                _ if edge == Edge::End => last = stage,
+                _ => {}
+            }
+        }
+    }
+    (last.number, last.place) = (Some(turn), None);
+    match end.map(|end| &records[end]) {
+        Some(end) => {
+            last.place = stage(last.kind, attempt, end).place;
+            trail.add_mark(last, end)?
+        }
+        None => trail.add(last, now.snapshot.clone(), Timestamp::MAX)?,
+    }
+    Ok(trail.stages())
 }
 
 /// Oldest first: each earlier attempt whose files the next one began with.
@@ -96,7 +149,17 @@ struct State {
     previous: Option<usize>,
 }
 
-impl Trail<'_> {
+impl<'a> Trail<'a> {
+    fn new(worktree: &'a Worktree<'a>, moves: Vec<RecordedMove>) -> Self {
+        Self {
+            worktree,
+            moves,
+            states: Vec::new(),
+            last: None,
+            time: Timestamp::MIN,
+        }
+    }
+
     /// Gives the stage of its last turn, if that has no end.
     fn follow(&mut self, attempt: &Attempt) -> Result<Option<Stage>> {
         let marks = attempt.marks_in_order(&self.worktree.store)?;
@@ -146,6 +209,7 @@ impl Trail<'_> {
             kind,
             session: attempt.id.clone(),
             number: None,
+            step: None,
             through: self.last.map_or(0, |last| self.states[last].stage.through),
             place: None,
             words: None,
@@ -217,12 +281,14 @@ fn stage(kind: StageKind, attempt: &Attempt, mark: &CheckpointRecord) -> Stage {
     let place = Place {
         session: attempt.id.clone(),
         number: mark.number,
+        step: None,
         after: mark.moment == Moment::TurnEnd,
     };
     Stage {
         kind,
         session: attempt.id.clone(),
         number: Some(mark.number),
+        step: None,
         through: mark.number,
         place: Some(place),
         words: None,

@@ -17,6 +17,7 @@ use crate::tasks::records::turn::{self, Edge};
 use crate::tasks::routes::keep::plan_keeping;
 use crate::tasks::routes::route::Route;
 use crate::tasks::sessions::bisect_guard;
+use crate::tasks::steps::{Past, SessionRecord, StepId};
 use crate::worktree::{BackupRecord, Look, Origin, Snapshot, Target, Worktree};
 
 /// HEAD cannot be detached from a commit that is not there.
@@ -63,13 +64,23 @@ pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Ste
     })
 }
 
-fn snapshot_at(worktree: &Worktree, attempt: &Attempt, place: &Place) -> Result<DocumentId> {
+fn snapshot_at(worktree: &mut Worktree, attempt: &Attempt, place: &Place) -> Result<DocumentId> {
     if place.number == 0 {
         return Ok(attempt.first_snapshot);
     }
-    let marks = attempt.marks_in_order(&worktree.store)?;
-    let edge = if place.after { Edge::End } else { Edge::Start };
-    Ok(marks[turn::position(&marks, place.number, edge)?].snapshot)
+    let (turn, edge) = (
+        place.number,
+        if place.after { Edge::End } else { Edge::Start },
+    );
+    let Some(number) = place.step else {
+        let marks = attempt.marks_in_order(&worktree.store)?;
+        return Ok(marks[turn::position(&marks, turn, edge)?].snapshot);
+    };
+    let now = worktree.survey(Look::Glance)?;
+    let recorded = SessionRecord::load(worktree, attempt.clone())?;
+    let past = Past::of_session(recorded.witness(worktree), &now)?;
+    let at = past.position(&recorded.records, StepId { turn, number }, edge)?;
+    Ok(recorded.records[at].snapshot)
 }
 
 pub(crate) fn leave(worktree: &mut Worktree, cwd: &OsText) -> Result<Stepped> {
