@@ -28,6 +28,14 @@ const PROBES: &[(&str, &str)] = &[
             r#"/tools/bin':$PATH; GIT_REFERENCE_BACKEND="files://$PWD" git init -q repository; test -f HEAD"#
         ),
     ),
+    (
+        "has_jj",
+        concat!(
+            "PATH='",
+            env!("CARGO_MANIFEST_DIR"),
+            "/tools/bin':$PATH; jj --version"
+        ),
+    ),
     ("has_strace", "strace -o /dev/null true"),
     (
         "has_reftable",

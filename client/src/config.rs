@@ -26,6 +26,7 @@ pub(crate) struct Config {
 struct Capture {
     max_file_size: Option<ByteSize>,
     max_folder_files: Option<usize>,
+    max_plain_folder_size: Option<ByteSize>,
 }
 
 #[derive(Default, Deserialize)]
@@ -115,6 +116,11 @@ impl Config {
                 .capture
                 .max_folder_files
                 .unwrap_or(default.max_folder_files),
+            max_plain_folder_bytes: self
+                .capture
+                .max_plain_folder_size
+                .map_or(default.max_plain_folder_bytes, |size| size.0),
+            plain_folders: None,
             packet_budget: self.packet.budget.unwrap_or(default.packet_budget),
             packet_accepted: self.packet.accepted.unwrap_or(default.packet_accepted),
             packet_tried: self.packet.tried.unwrap_or(default.packet_tried),
@@ -190,10 +196,12 @@ mod tests {
 
     #[test]
     fn each_key_sets_its_own_limit() {
-        let text = "capture = { max_file_size = '2 KiB', max_folder_files = 3 }\npacket.budget = 4\n\
+        let text = "capture = { max_file_size = '2 KiB', max_folder_files = 3, max_plain_folder_size = 7 }\npacket.budget = 4\n\
                     packet.accepted = false\npacket.tried = false\nnotices.drift = false\n\
                     checkpoints = { max_age = '1w', max_size = 6 }\nbackups.stash = false\ndaemon.watch = false";
         let wanted = Settings {
+            max_plain_folder_bytes: 7,
+            plain_folders: None,
             max_file_bytes: 2048,
             max_folder_files: 3,
             packet_budget: 4,

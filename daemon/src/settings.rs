@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// The limits that a user may change. Whoever hosts the daemon reads them from wherever they live.
@@ -7,6 +8,10 @@ pub struct Settings {
     pub max_file_bytes: u64,
     /// A wholly untracked folder with more files than this is not captured.
     pub max_folder_files: usize,
+    /// A folder with no git is not kept if it holds more than this, or more than `max_folder_files`.
+    pub max_plain_folder_bytes: u64,
+    /// Where the stores of such folders go. With none, they are refused.
+    pub plain_folders: Option<PathBuf>,
     /// Characters of a packet, beside the user's own text.
     pub packet_budget: usize,
     /// Packets show the agent's words that a message needs beside it.
@@ -29,6 +34,8 @@ impl Default for Settings {
         Self {
             max_file_bytes: 32 << 20,
             max_folder_files: 5_000,
+            max_plain_folder_bytes: 256 << 20,
+            plain_folders: None,
             packet_budget: 24_000,
             packet_accepted: true,
             packet_tried: true,

@@ -22,6 +22,8 @@ pub enum BackupCause {
     Undo,
     Restore,
     Rewind,
+    /// The last checkpoint of a worktree that git has removed.
+    WorktreeRemoval,
     /// Made by the npm package `pi-refactor`: a ref and a stash, and no more.
     NpmPackage,
 }
@@ -127,6 +129,8 @@ pub struct BackupDiff {
     /// Trees in the repository or in `objects`, for `git diff`. No ref holds them.
     pub old_tree: String,
     pub new_tree: String,
+    /// The `GIT_DIR` for that, in a folder with no git of its own.
+    pub git_dir: Option<OsText>,
     /// For reading: bytes that are not UTF-8 are replaced.
     pub text: Option<String>,
 }

@@ -93,7 +93,11 @@ fn serve(folders: &Folders, detached: bool) -> Result<(), Error> {
             .init();
     }
     let folders = folders.clone();
-    server.run(move || Ok(Config::load(&folders)?.settings()));
+    server.run(move || {
+        let mut settings = Config::load(&folders)?.settings();
+        settings.plain_folders = Some(folders.state.join("folders"));
+        Ok(settings)
+    });
     Ok(())
 }
 

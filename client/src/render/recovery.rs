@@ -271,6 +271,7 @@ fn cause(cause: BackupCause) -> &'static str {
         BackupCause::Undo => "undo",
         BackupCause::Restore => "restore",
         BackupCause::Rewind => "rewind",
+        BackupCause::WorktreeRemoval => "its worktree's removal",
         BackupCause::NpmPackage => "restart (npm)",
     }
 }

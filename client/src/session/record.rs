@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const PATIENCE_AT_START: Duration = Duration::from_secs(12);
 
 /// Where there is nothing to record, as is usual in some folders.
-const EXPECTED: [Code; 3] = [Code::NotARepository, Code::NoCommit, Code::HomeFolder];
+const EXPECTED: [Code; 2] = [Code::NotARepository, Code::HomeFolder];
 
 /// In any host, lowercase and without `_`. A tool that only starts or awaits a sub-agent is among them, as the
 /// sub-agent's own calls are reported. Any other tool may write.

@@ -71,6 +71,21 @@ impl Config {
         self.named("hook", "event").map(|(name, _)| name)
     }
 
+    /// The filters that may drop something on its way into git. Those of LFS and git-crypt give every byte back.
+    pub(super) fn lossy_filters(&self) -> Vec<&str> {
+        let filters = self
+            .named("filter", "clean")
+            .chain(self.named("filter", "process"));
+        let names = filters.filter_map(|(name, _)| name.to_str().ok());
+        let is_plain = |name: &str| {
+            name.chars()
+                .all(|it| it.is_ascii_alphanumeric() || "-_".contains(it))
+        };
+        names
+            .filter(|it| is_plain(it) && *it != "lfs" && !it.starts_with("git-crypt"))
+            .collect()
+    }
+
     /// The remotes from which a partial clone fetches what it lacks.
     pub(super) fn promisors(&self) -> Vec<&[u8]> {
         let marked = self.named("remote", "promisor").filter(|it| is_true(it.1));
@@ -139,7 +154,7 @@ impl Git {
             || global.any(|file| converts(file) == Some(true))
     }
 
-    fn global_attributes(&self) -> [PathBuf; 2] {
+    pub(super) fn global_attributes(&self) -> [PathBuf; 2] {
         let user = self.user_file("core.attributesFile", "attributes");
         [user, self.common_dir.join("info/attributes")]
     }

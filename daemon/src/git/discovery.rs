@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 use jiff::Timestamp;
 
 use super::process::Invocation;
-use super::{Config, Git, program};
+use super::{Config, Git, StandIn, program};
 use crate::caller::Caller;
 use crate::error::{Code, Error, Result};
 use crate::system::{Stamp, side_by_side};
@@ -24,6 +24,8 @@ static ANSWERS: Mutex<VecDeque<Arc<Remembered>>> = Mutex::new(VecDeque::new());
 #[derive(PartialEq)]
 struct Question {
     cwd: PathBuf,
+    /// That of a stand-in, whose root is `cwd`.
+    git_dir: Option<PathBuf>,
     program: PathBuf,
     variables: Vec<(OsString, OsString)>,
 }
@@ -45,15 +47,25 @@ struct Remembered {
 
 impl Git {
     pub(crate) fn discover(cwd: &Path, caller: &Caller) -> Result<Self> {
-        let is_folder = cwd.is_absolute() && cwd.is_dir();
-        let Some(real_cwd) = cwd.canonicalize().ok().filter(|_| is_folder) else {
-            let message = format!("{} is not a folder.", cwd.display());
-            let hint = "Give the absolute path of a folder that exists.";
-            return Err(Code::NoSuchFolder.usage(message, hint));
-        };
+        Self::find(real_folder(cwd)?, None, caller)
+    }
+
+    pub(crate) fn of_stand_in(stand_in: &StandIn, caller: &Caller) -> Result<Self> {
+        Ok(Self {
+            kind: stand_in.kind,
+            ..Self::find(
+                stand_in.root.clone(),
+                Some(stand_in.git_dir.clone()),
+                caller,
+            )?
+        })
+    }
+
+    fn find(cwd: PathBuf, git_dir: Option<PathBuf>, caller: &Caller) -> Result<Self> {
         let program = program::find(caller)?;
         let question = Question {
-            cwd: real_cwd,
+            cwd,
+            git_dir,
             program: program.clone(),
             variables: variables_for_git(caller),
         };
@@ -61,16 +73,38 @@ impl Git {
             return Ok(Self::new(answer, program, caller));
         }
         let asked = Timestamp::now();
-        let answer = ask(&program, cwd, caller)?;
+        let answer = ask(&question, caller)?;
         remember(question, &answer, asked, caller);
         Ok(Self::new(answer, program, caller))
     }
 }
 
-fn ask(program: &Path, cwd: &Path, caller: &Caller) -> Result<Discovered> {
+/// Without links.
+pub(crate) fn real_folder(cwd: &Path) -> Result<PathBuf> {
+    let is_folder = cwd.is_absolute() && cwd.is_dir();
+    cwd.canonicalize()
+        .ok()
+        .filter(|_| is_folder)
+        .ok_or_else(|| {
+            let message = format!("{} is not a folder.", cwd.display());
+            Code::NoSuchFolder.usage(message, "Give the absolute path of a folder that exists.")
+        })
+}
+
+impl Question {
+    fn command<'a>(&self, name: &'static str, caller: &'a Caller) -> Invocation<'a> {
+        let command = Invocation::new(&self.program, &self.cwd, caller, name);
+        match &self.git_dir {
+            Some(git_dir) => command.repository(git_dir, &self.cwd),
+            None => command,
+        }
+    }
+}
+
+fn ask(question: &Question, caller: &Caller) -> Result<Discovered> {
     let (places, config) = side_by_side(
-        || places(program, cwd, caller),
-        || Config::read(Invocation::new(program, cwd, caller, "config")),
+        || places(question, caller),
+        || Config::read(question.command("config", caller)),
     );
     let places = places?;
     let path = |answer: usize| places[answer].to_path_lossy().into_owned();
@@ -83,15 +117,15 @@ fn ask(program: &Path, cwd: &Path, caller: &Caller) -> Result<Discovered> {
     })
 }
 
-fn places(program: &Path, cwd: &Path, caller: &Caller) -> Result<Vec<Vec<u8>>> {
+fn places(question: &Question, caller: &Caller) -> Result<Vec<Vec<u8>>> {
     let rev_parse = |options: &[&str]| -> Result<Vec<u8>> {
-        let command = Invocation::new(program, cwd, caller, "rev-parse");
+        let command = question.command("rev-parse", caller);
         let mut output = command
             .arg("--path-format=absolute")
             .args(options)
             .output()?;
         if !output.status.success() {
-            return Err(not_usable(cwd, &output.stderr.to_str_lossy()));
+            return Err(not_usable(&question.cwd, &output.stderr.to_str_lossy()));
         }
         output.stdout.pop();
         Ok(output.stdout)
@@ -207,7 +241,8 @@ fn not_usable(cwd: &Path, complaint: &str) -> Error {
         let message = format!("{} is not in a git worktree.", cwd.display());
         return Code::NotARepository.refused(
             message,
-            "Go to the project's folder, or run `git init` and commit.",
+            "Go to the project's folder, or record this one with `pi-refactor start`. \
+             If its `.git` was deleted, its backups went with that.",
         );
     }
     let message = format!(

@@ -126,6 +126,11 @@ impl Git {
         Ok(self.list_commits(base, tip, None)?.commits)
     }
 
+    pub(crate) fn is_on_a_branch(&self, commit: &ObjectId) -> Result<bool> {
+        let own = self.list_commits(&self.null_id(), commit, Some("--branches"))?;
+        Ok(own.commits.is_empty())
+    }
+
     /// `excluded` names more commits to leave out.
     pub(super) fn list_commits(
         &self,

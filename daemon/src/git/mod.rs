@@ -23,6 +23,7 @@ mod program;
 mod ref_storage;
 mod refs;
 mod rules;
+mod stand_in;
 mod stash_list;
 mod status;
 mod trees;
@@ -37,6 +38,7 @@ pub(crate) use commits::{NewCommit, Parent};
 use config::Config;
 pub(crate) use config::GlobalRules;
 pub(crate) use departure::Departure;
+pub(crate) use discovery::real_folder;
 pub(crate) use history::TreeChange;
 pub(crate) use index::{Index, IndexChange, Slot, Stages};
 pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
@@ -45,6 +47,7 @@ pub(crate) use packs::BareRepository;
 use process::Invocation;
 pub(crate) use refs::RefMove;
 pub(crate) use rules::{ATTRIBUTES, IGNORE};
+pub(crate) use stand_in::{DEPENDENCY_FOLDERS, Kind, StandIn};
 pub(crate) use stash_list::StashEntry;
 pub(crate) use status::{Monitor, Status, Tracked, Untracked, no_commit};
 pub(crate) use trees::Listing;
@@ -58,6 +61,7 @@ pub(crate) struct Git {
     pub(crate) root: PathBuf,
     pub(crate) git_dir: PathBuf,
     pub(crate) common_dir: PathBuf,
+    pub(crate) kind: Kind,
     pub(crate) caller: Caller,
     /// As the request began.
     pub(crate) config: Arc<Config>,
@@ -77,6 +81,7 @@ impl Git {
             root: found.root,
             git_dir: found.git_dir,
             common_dir: found.common_dir,
+            kind: Kind::Repository,
             caller: caller.clone(),
             config: found.config,
             last_diff: Arc::default(),
@@ -88,7 +93,7 @@ impl Git {
         }
     }
 
-    fn null_id(&self) -> ObjectId {
+    pub(crate) fn null_id(&self) -> ObjectId {
         ObjectId::from_raw(&vec![0; self.id_length])
     }
 

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use super::names::{nul_fields, nul_separated};
 use super::{Entry, Git, RepoPath};
 use crate::error::Result;
+use crate::system::Memo;
 
 pub(crate) const IGNORE: &str = ".gitignore";
 pub(crate) const ATTRIBUTES: &str = ".gitattributes";
@@ -34,6 +36,28 @@ impl Git {
             .filter_map(|path| path.strip_prefix(b"./"))
             .map(RepoPath::new)
             .collect())
+    }
+
+    /// The tracked files that git may call clean though they hold more than it has, such as a notebook's output.
+    pub(crate) fn filtered_files(
+        &self,
+        memo: &mut Memo<Arc<[RepoPath]>>,
+    ) -> Result<Arc<[RepoPath]>> {
+        let filters = self.config.lossy_filters();
+        if filters.is_empty() {
+            return Ok(Arc::default());
+        }
+        let grounds = || {
+            let mut files = self.config.files(&self.root, &self.caller.environment);
+            files.extend(self.global_attributes());
+            files.extend([self.index_file(), self.root.join(ATTRIBUTES)]);
+            Some(files)
+        };
+        memo.get(grounds, || {
+            let pathspecs = filters.iter().map(|name| format!(":(attr:filter={name})"));
+            let list = self.command("ls-files").args(["-z", "--"]).args(pathspecs);
+            Ok(nul_fields(&list.run()?).map(RepoPath::new).collect())
+        })
     }
 
     /// Those that a sparse checkout leaves off the disk. Git before 2.41 cannot say, which counts as none.

@@ -8,7 +8,7 @@ use crate::tasks;
 
 impl Job<'_> {
     pub(super) fn checkpoint(self, request: Checkpoint) -> Result<Checkpointed> {
-        let mut worktree = self.enter_at(self.git_at_rest(&request.cwd)?)?;
+        let mut worktree = self.enter_to_record(&request.cwd)?;
         let (attempt, number, drift) = tasks::checkpoint(&mut worktree, &request)?;
         let ends_turn = request.moment == Moment::TurnEnd;
         self.service

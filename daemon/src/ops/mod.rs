@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
 use crate::tasks::{self, Plans, expire};
-use crate::worktree::{SurveyCache, Worktree};
+use crate::worktree::{Purpose, SurveyCache, Worktree, locate};
 use crate::{Settings, system};
 
 /// Answers requests. Calls block, and may come from many threads: those for one worktree queue.
@@ -92,7 +92,13 @@ fn reply(result: Result<impl Serialize>) -> Result<Value> {
 
 impl<'a> Job<'a> {
     fn git(self, cwd: &OsText) -> Result<Git> {
-        Git::discover(&cwd.to_path(), self.caller)
+        locate(&cwd.to_path(), Purpose::Use, self.settings, self.caller)
+    }
+
+    fn enter_to_record(self, cwd: &OsText) -> Result<Worktree<'a>> {
+        let git = locate(&cwd.to_path(), Purpose::Record, self.settings, self.caller)?;
+        tasks::stop_bisect(&git)?;
+        self.enter_at(git)
     }
 
     /// For a request that needs the user's own files, and cannot wait for a bisect to end.

@@ -8,7 +8,7 @@ use crate::tasks;
 
 impl Job<'_> {
     pub(super) fn start(self, request: Start) -> Result<Started> {
-        let mut worktree = self.enter_at(self.git_at_rest(&request.cwd)?)?;
+        let mut worktree = self.enter_to_record(&request.cwd)?;
         let (attempt, started) = tasks::start(&mut worktree, &request)?;
         self.service.growth.tidy_if_due(&worktree, &attempt, false);
         Ok(started)

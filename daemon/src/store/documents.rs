@@ -47,7 +47,7 @@ pub(crate) enum Shelf {
 impl Shelf {
     pub(super) const ALL: [Self; 3] = [Self::Backups, Self::Sessions, Self::Races];
 
-    pub(super) fn folder(self, store: &Path) -> PathBuf {
+    pub(crate) fn folder(self, store: &Path) -> PathBuf {
         store.join("store/refs").join(match self {
             Self::Backups => "backups",
             Self::Sessions => "sessions",

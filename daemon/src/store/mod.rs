@@ -46,7 +46,7 @@ pub(crate) struct Store {
     /// `<git common dir>/pi-refactor`.
     pub(crate) folder: PathBuf,
     repository: Repository,
-    caller: Caller,
+    pub(crate) caller: Caller,
     /// Objects that this request has found whole.
     whole: RefCell<HashSet<Oid>>,
     /// Objects that a name leads to already.

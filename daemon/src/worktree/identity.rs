@@ -1,6 +1,7 @@
 //! Tells a linked worktree from an earlier one to which git gave the same name.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -8,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Attempted, Result, if_present};
 use crate::git::Git;
-use crate::{store, system};
+use crate::store::{self, Store};
+use crate::system;
 
 /// It stays the same when the worktree's folder moves. The main worktree has none.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -41,6 +43,23 @@ impl WorktreeId {
         let file = tag_file(git, &name);
         let tag = if_present(fs::read_to_string(&file)).attempted("read", &file)?;
         Ok(tag.map(|tag| Self { name, tag }))
+    }
+
+    /// Does what its removal calls for, unless that has been done.
+    pub(crate) fn settle_once(
+        &self,
+        store: &Store,
+        work: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let folder = store.folder.join("settled");
+        system::ensure_private_folder(&folder).attempted("make", &folder)?;
+        let file = folder.join(hex::encode(&self.tag));
+        let mut mark = system::wait_for_lock(&file, File::try_lock, &store.caller)?;
+        if mark.metadata().attempted("look at", &file)?.len() == 0 {
+            work()?;
+            mark.write_all(b"\n").attempted("write", &file)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn is_removed(&self, git: &Git) -> bool {

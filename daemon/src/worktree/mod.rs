@@ -8,14 +8,17 @@
 //! | `moves/` | Plans a move, makes it, and rolls it back |
 //! | `snapshot/` | Looks at the worktree, and stores what it saw |
 //! | `watch/` | Gives git's status, asking only about what may have changed |
+//! | `locate`, `plain_folder` | Find the worktree that a folder is in, with or without git |
 //! | `site`, `scratch`, `disk`, `folding`, `rule_files`, `identity`, `pins` | The ground that they all stand on |
 
 mod disk;
 mod folding;
 mod identity;
+mod locate;
 mod merge;
 mod moves;
 pub(crate) mod pins;
+mod plain_folder;
 mod rule_files;
 mod scratch;
 mod site;
@@ -30,12 +33,14 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub(crate) use identity::WorktreeId;
+pub(crate) use locate::{Purpose, locate};
 pub(crate) use merge::{Merged, Merger, PathChange, SnapshotBuilder, Span, Version, after_move};
 pub(crate) use moves::{
-    BACKUP_REFS, BackupId, BackupRecord, Backups, MovePlan, Origin, Scope, Target,
+    BACKUP_REFS, BackupId, BackupRecord, Backups, MovePlan, Origin, Scope, Target, back_up_stored,
     has_unsettled_move,
 };
-pub(crate) use snapshot::{Content, Look, Snapshot, Staged, Survey, Uncaptured};
+pub(crate) use plain_folder::expire_plain_folders;
+pub(crate) use snapshot::{Content, Look, Snapshot, Staged, Survey, Uncaptured, changed_files};
 pub(crate) use survey_cache::SurveyCache;
 
 use self::moves::Mover;
@@ -43,8 +48,9 @@ use self::scratch::Scratch;
 use self::site::Site;
 use self::snapshot::Surveyor;
 use crate::Settings;
+use crate::caller::Caller;
 use crate::error::{Attempted, Code, Result};
-use crate::git::{Git, ObjectId, RepoPath};
+use crate::git::{Git, Kind, ObjectId, RepoPath};
 use crate::store::{self, DocumentId, Store};
 use crate::system;
 
@@ -71,7 +77,10 @@ impl<'a> Worktree<'a> {
         settings: &'a Settings,
         survey_cache: &'a SurveyCache,
     ) -> Result<Self> {
-        refuse_home_folder(&git)?;
+        refuse_home_folder(&git.root, &git.caller)?;
+        if git.kind == Kind::PlainFolder && survey_cache.forget_repository_at(&git) {
+            plain_folder::note_lost_repository(&git);
+        }
         let folder = git.git_dir.join(store::FOLDER);
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
         let lock = system::wait_for_lock(&folder.join("turn.lock"), File::try_lock, &git.caller)?;
@@ -197,19 +206,18 @@ impl Drop for Worktree<'_> {
     }
 }
 
-fn refuse_home_folder(git: &Git) -> Result<()> {
-    let home = git
-        .caller
-        .environment
-        .get("HOME")
-        .and_then(|home| Path::new(home).canonicalize().ok());
-    if home.is_some_and(|home| home == git.root) {
+fn refuse_home_folder(root: &Path, caller: &Caller) -> Result<()> {
+    let home = caller.environment.get("HOME");
+    if home
+        .and_then(|home| Path::new(home).canonicalize().ok())
+        .is_some_and(|home| home == root)
+    {
         return Err(Code::HomeFolder.refused(
             format!(
-                "This repository's root is your home folder, {}.",
-                git.root.display()
+                "This project's root is your home folder, {}.",
+                root.display()
             ),
-            "Give the project a repository of its own: run `git init` in its folder, and commit.",
+            "Give the project a folder of its own, and run `git init` there.",
         ));
     }
     Ok(())

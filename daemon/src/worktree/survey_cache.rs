@@ -32,6 +32,14 @@ impl SurveyCache {
         surveyors.retain(|_, (used, _)| used.elapsed() < REMEMBERED_FOR && Some(*used) > too_old);
     }
 
+    /// Whether it knew that root with a git folder that is now gone.
+    pub(super) fn forget_repository_at(&self, git: &Git) -> bool {
+        let is_gone = |(git_dir, root): &(PathBuf, PathBuf), _: &mut _| {
+            *root == git.root && *git_dir != git.git_dir && !git_dir.exists()
+        };
+        self.lock().extract_if(is_gone).count() > 0
+    }
+
     fn lock(&self) -> MutexGuard<'_, Surveyors> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -88,12 +88,11 @@ test("a daemon that hangs holds up neither the start nor an answer, and abort en
   assert.deepEqual([pi.notices, box.read("a")], [[], undefined]);
 });
 
-test("outside a repository it is silent until asked, and starts recording once there is one", async (t) => {
+test("a folder with no git is recorded quietly, and its session goes on after `git init`", async (t) => {
   const lab = await start(t, { repository: false });
   const { pi, box, model } = lab;
   await work(lab, "One.", "touch a");
-  assert.match(await pi.hear("/refactor"), /not in a git worktree[^]*git init/);
-  assert.equal(pi.notices.length, 1);
+  assert.deepEqual(pi.notices, []);
   await pi.send("bash", { command: "git init -q && git add . && git commit -qm Begin" });
   await work(lab, "Two.", "touch b");
   model.script("Ok.");

@@ -75,6 +75,7 @@ fn git() -> Command {
 
 fn git_diff(trees: &BackupDiff, objects: &Path, stat: bool) -> Command {
     let mut git = git();
+    git.envs(trees.git_dir.iter().map(|it| ("GIT_DIR", it.to_path())));
     git.env("GIT_OBJECT_DIRECTORY", objects);
     if io::stdout().is_terminal() {
         git.args(["diff", "--no-relative", "--no-color"]);

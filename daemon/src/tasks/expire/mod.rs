@@ -16,7 +16,8 @@ use crate::error::{Code, Result};
 use crate::git::Git;
 use crate::store::{Added, Collector, Store};
 use crate::tasks::records::attempt::Attempt;
-use crate::worktree::Worktree;
+use crate::tasks::recover::back_up_removed_worktrees;
+use crate::worktree::{Worktree, expire_plain_folders};
 
 const INTERVAL: Duration = Duration::from_secs(3600);
 
@@ -70,6 +71,7 @@ impl Growth {
         git.caller = git.caller.detached();
         let work = move || {
             let began = Instant::now();
+            expire_plain_folders(&settings);
             match tidy(&git, &settings, Some(&in_use)) {
                 Ok(()) => tracing::info!(took = ?began.elapsed(), "tidied a store"),
                 Err(error) => tracing::warn!(code = error.code, "could not tidy a store"),
@@ -98,6 +100,8 @@ fn pack_after_reply(git: &Git) {
 pub(crate) fn tidy(git: &Git, settings: &Settings, in_use: Option<&str>) -> Result<()> {
     git.caller.report("Freeing space", 0, 0);
     let collector = Collector::open(&git.common_dir, &git.caller)?;
+    // On a full disk there may be no room for that, and those sessions expire as any do.
+    let _ = back_up_removed_worktrees(git, &collector.store);
     let expiry = Expiry::due(&collector, git, settings, in_use)?;
     let unlinked = expiry
         .carry_out(&collector)

@@ -40,6 +40,10 @@ impl Race {
         // A racer that ran out of time may have been killed in a git command.
         let lock = worktree.git.git_dir.join("index.lock");
         if_present(fs::remove_file(&lock)).attempted("remove", &lock)?;
+        // The race sees to what becomes of a racer's work.
+        if let Some(id) = &worktree.id {
+            id.settle_once(&worktree.store, || Ok(()))?;
+        }
         let done = work(self, &mut worktree);
         first.warnings.append(&mut worktree.warnings);
         done

@@ -110,7 +110,7 @@ fn surely_own(listed: Option<&Listed>) -> Result<&Listed> {
     match listed {
         None => Err(Code::NoBackup.refused(
             "This worktree has no backup.",
-            "A restart or a rewind makes one.",
+            "A restart or a rewind makes one. If a `.git` was deleted here, its backups went with it.",
         )),
         Some(Listed {
             id,

@@ -41,6 +41,8 @@ pub(crate) enum MoveKind {
     /// Sets aside the work of the racer with that name.
     Racer(String),
     Bisect(BisectState),
+    /// No move of ours: git removed the worktree.
+    WorktreeRemoval,
 }
 
 /// A move to a backup.
@@ -106,6 +108,7 @@ impl MoveRecord {
         match self.kind {
             MoveKind::Restart(_) | MoveKind::Racer(_) => BackupCause::Restart,
             MoveKind::Rewind | MoveKind::Bisect(_) => BackupCause::Rewind,
+            MoveKind::WorktreeRemoval => BackupCause::WorktreeRemoval,
             MoveKind::Undo(_) => BackupCause::Undo,
             MoveKind::Restore(_) => BackupCause::Restore,
         }

@@ -55,6 +55,7 @@ impl From<StoredMove> for MoveRecord {
             (.., BackupCause::Restart | BackupCause::NpmPackage) => {
                 MoveKind::Restart(stored.handover)
             }
+            (.., BackupCause::WorktreeRemoval) => MoveKind::WorktreeRemoval,
             (.., BackupCause::Rewind) => MoveKind::Rewind,
             (.., BackupCause::Undo) => MoveKind::Undo(back),
             (.., BackupCause::Restore) => MoveKind::Restore(back),
@@ -101,7 +102,7 @@ impl From<MoveRecord> for StoredMove {
             MoveKind::Undo(back) | MoveKind::Restore(back) => {
                 stored.bisect = back.ends_bisect.then_some(StoredBisect::Undone)
             }
-            MoveKind::Rewind => {}
+            MoveKind::Rewind | MoveKind::WorktreeRemoval => {}
         }
         stored
     }

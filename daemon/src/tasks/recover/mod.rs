@@ -4,6 +4,7 @@ mod contents;
 mod plain_git;
 mod prune;
 mod purge;
+mod removed;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -15,8 +16,9 @@ use pi_refactor_protocol::{
 use self::contents::Contents;
 pub(crate) use self::prune::prune;
 pub(crate) use self::purge::purge;
-use crate::error::{Attempted, Result, if_present};
-use crate::git::{Git, RefMove, RepoPath};
+pub(crate) use self::removed::back_up_removed_worktrees;
+use crate::error::{Attempted, Code, Result, if_present};
+use crate::git::{Git, Kind, RefMove, RepoPath};
 use crate::tasks::paths::path_in;
 use crate::tasks::records::catalog::{Catalog, Listed};
 use crate::tasks::sessions::packet_files::packet_files;
@@ -31,6 +33,10 @@ pub(crate) struct BackupBrowser<'a> {
 
 impl<'a> BackupBrowser<'a> {
     pub(crate) fn read(git: Git, mut worktree: Option<Worktree<'a>>) -> Result<Self> {
+        if let Some(worktree) = &worktree {
+            // A prune has to work on a full disk.
+            let _ = back_up_removed_worktrees(&git, &worktree.store);
+        }
         let mut catalog = Catalog::read(&git, worktree.as_ref())?;
         if let Some(worktree) = &mut worktree {
             catalog.warnings.extend(worktree.take_warnings());
@@ -106,11 +112,20 @@ impl<'a> BackupBrowser<'a> {
             old_tree: old.to_string(),
             new_tree: new.to_string(),
             text: text.transpose()?,
+            git_dir: (self.git.kind != Kind::Repository).then(|| self.git.git_dir.into()),
         })
     }
 
     pub(crate) fn branch(&self, request: BranchFromBackup) -> Result<Branched> {
         let (contents, git) = (self.find(&request.id)?, &self.git);
+        if git.kind != Kind::Repository {
+            let message = format!(
+                "{} has no git of its own, so it can have no branch.",
+                git.root.display()
+            );
+            return Err(Code::NotARepository
+                .refused(message, "Restore the backup itself, or some of its paths."));
+        }
         let name = git.new_branch_name(&request.name)?;
         let (state, id) = (contents.after(&BTreeSet::new())?, &contents.listed.id);
         let message = format!("Uncommitted work of backup {id}");

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::contents::Contents;
 use crate::error::Result;
-use crate::git::{Monitor, RepoPath, Untracked};
+use crate::git::{Kind, Monitor, RepoPath, Untracked};
 use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::Snapshot;
 
@@ -13,7 +13,7 @@ const PATHS_NAMED_AT_MOST: usize = 50;
 pub(super) fn commands(contents: &Contents) -> Vec<String> {
     let listed = contents.listed;
     let id = &listed.id;
-    if listed.head.commit.is_null() {
+    if listed.head.commit.is_null() || contents.git.kind != Kind::Repository {
         return Vec::new();
     }
     let mut commands = clearing_commands(contents)

@@ -7,7 +7,7 @@ use pi_refactor_protocol::{Purge, Purged};
 
 use super::{BackupBrowser, prune};
 use crate::error::{Attempted, Code, Error, Result, if_present};
-use crate::git::Git;
+use crate::git::{Git, Kind};
 use crate::store::{self, Collector, Shelf, Store};
 use crate::tasks::records::catalog::Listed;
 use crate::worktree::{Worktree, pins};
@@ -45,7 +45,12 @@ pub(crate) fn purge<'a>(
         set_store_aside(&git)?;
     }
     git.delete_refs(pins::all(&git)?)?;
-    for folder in worktrees_folders(&git).into_iter().chain([aside(&git)]) {
+    let stand_in = (git.kind != Kind::Repository).then(|| git.git_dir.clone());
+    for folder in worktrees_folders(&git)
+        .into_iter()
+        .chain([aside(&git)])
+        .chain(stand_in)
+    {
         if_present(fs::remove_dir_all(&folder)).attempted("remove", folder)?;
     }
     Ok(purged)

@@ -10,10 +10,11 @@ use super::lfs_content;
 use super::plan::MovePlan;
 use crate::error::Result;
 use crate::git::{Git, RepoPath};
-use crate::store::{DocumentId, Shelf};
+use crate::store::{DocumentId, Shelf, Store};
 use crate::system::{self, side_by_side};
 use crate::worktree::disk::{self, Content};
 use crate::worktree::folding::Speller;
+use crate::worktree::identity::WorktreeId;
 use crate::worktree::site::Site;
 use crate::worktree::snapshot::{Snapshot, Uncaptured};
 
@@ -106,16 +107,6 @@ impl<'a> Backups<'a> {
         Ok((snapshot, id))
     }
 
-    /// An id that is later than every other, and stays unique until the lock is dropped.
-    pub(super) fn reserve_id(self) -> Result<(BackupId, File)> {
-        let Site { git, store, .. } = self.site;
-        let lock =
-            system::wait_for_lock(&store.folder.join("ids.lock"), File::try_lock, &git.caller)?;
-        let mut names = store.names(Shelf::Backups)?.into_iter().rev();
-        let newest = names.find_map(|name| BackupId::try_from(name).ok());
-        Ok((BackupId::after(newest), lock))
-    }
-
     /// Writes the record, then the names by which plain git finds the backup.
     pub(super) fn publish(
         self,
@@ -155,6 +146,55 @@ impl<'a> Backups<'a> {
             _made_here: (),
         }))
     }
+}
+
+/// An id that is later than every other, and stays unique until the lock is dropped.
+pub(super) fn reserve_id(store: &Store) -> Result<(BackupId, File)> {
+    let lock = system::wait_for_lock(
+        &store.folder.join("ids.lock"),
+        File::try_lock,
+        &store.caller,
+    )?;
+    let mut names = store.names(Shelf::Backups)?.into_iter().rev();
+    let newest = names.find_map(|name| BackupId::try_from(name).ok());
+    Ok((BackupId::after(newest), lock))
+}
+
+/// Makes a backup of a snapshot that is in the store, with no move.
+pub(crate) fn back_up_stored(
+    git: &Git,
+    store: &Store,
+    worktree: &WorktreeId,
+    id: DocumentId,
+    note: DocumentId,
+) -> Result<()> {
+    let snapshot = Snapshot::load(store, id)?;
+    let (backup_id, _id_lock) = reserve_id(store)?;
+    let (ref_moves, left_in_place, spared, still_open) = Default::default();
+    let backup = BackupRecord {
+        id: backup_id,
+        worktree: Some(worktree.clone()),
+        snapshot: id,
+        from: snapshot.head.clone(),
+        to: snapshot.head,
+        ref_moves,
+        stash: None,
+        skips_stash: true,
+        commits: 0,
+        bytes: snapshot.files.values().map(Content::size).sum(),
+        files: snapshot
+            .files
+            .into_keys()
+            .map(|path| (path, Content::Absent))
+            .collect(),
+        left_in_place,
+        spared,
+        still_open,
+        note,
+    };
+    store.put(Shelf::Backups, &backup.id.to_string(), &backup)?;
+    git.unstoppable()
+        .set_refs(&backup.refs(), &backup.id.stash_title())
 }
 
 /// Tracked files that stay, and that git may stop calling clean. They must not come back as a checkout, which a

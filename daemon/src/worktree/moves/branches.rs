@@ -32,11 +32,16 @@ struct BranchPlanner<'a> {
 
 impl Branches {
     pub(super) fn plan(git: &Git, from: &Head, target: &Target) -> Result<Self> {
-        let to = if target.is_whole() {
+        let to = if target.moves_git() {
             &target.snapshot.head
         } else {
             from
         };
+        let mut to = to.clone();
+        if to.commit.is_null() {
+            // A plain folder's is as long as a SHA-1, whatever `git init` then chose.
+            to.commit = git.null_id();
+        }
         let (moves, dropped, warnings) = Default::default();
         let plan = Self {
             from: from.clone(),
@@ -46,7 +51,7 @@ impl Branches {
             dropped,
             warnings,
         };
-        if !target.is_whole() {
+        if !target.moves_git() {
             return Ok(plan);
         }
         let undoes = target.undone_refs();

@@ -37,7 +37,7 @@ mod verify;
 mod wanted;
 
 pub(crate) use backup::{BACKUP_REFS, BackupId, BackupRecord};
-pub(crate) use backups::Backups;
+pub(crate) use backups::{Backups, back_up_stored};
 pub(crate) use move_folder::has_unsettled_move;
 pub(super) use mover::Mover;
 pub(crate) use plan::MovePlan;

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use super::backup::BackupRecord;
-use super::backups::{Backups, Synced};
+use super::backups::{Backups, Synced, reserve_id};
 use super::journal::Journal;
 use super::move_folder::MoveFolder;
 use super::operation_swap::OperationSwap;
@@ -23,10 +23,11 @@ use super::rollback::Rollback;
 use super::staging::{self, Checkouts, NewContents};
 use super::stash::Stash;
 use super::swap::{self, Stamps};
+use super::target::Scope;
 use super::wanted::Source;
 use super::{blobs, index_lock, late_changes, verify};
 use crate::error::{Attempted, Result};
-use crate::git::{IndexChange, RepoPath};
+use crate::git::{IndexChange, Kind, RepoPath};
 use crate::store::DocumentId;
 use crate::system::{self, fail_point, side_by_side};
 use crate::worktree::site::Site;
@@ -126,9 +127,9 @@ impl Mover {
         blobs::return_wanted(site, &folder.git, plan)?;
         backups.return_lfs_content()?;
         let is_index_whole = blobs::return_lost(site, &folder.git, plan)?;
-        // Git has no stash without a commit.
-        let can_stash =
-            site.settings.stash && is_index_whole && !plan.branches.from.commit.is_null();
+        // Git has no stash without a commit, and the user has no way to a stand-in's.
+        let has_stashes = site.git.kind == Kind::Repository && !plan.branches.from.commit.is_null();
+        let can_stash = site.settings.stash && is_index_whole && has_stashes;
         if site.settings.stash && !is_index_whole {
             self.warnings
                 .push("The backup has no stash, as git lacks the content of a staged file.".into());
@@ -185,7 +186,7 @@ impl Mover {
         store.sync_along([site.folder.to_owned(), folder.staging.clone()]);
         store.sync_along(store.shelves());
 
-        let (id, id_lock) = backups.reserve_id()?;
+        let (id, id_lock) = reserve_id(store)?;
         let commit = |stash: Stash| stash.commit(&folder.git, &plan.branches.from, &id);
         let (written, stash) = side_by_side(
             || system::write_out(&store.take_unsynced()),
@@ -228,7 +229,10 @@ impl Mover {
     ) -> Result<()> {
         let (folder, git) = (&self.folder, &self.folder.git);
         let stamps = swap::swap(journal, folder, synced, &mut self.warnings)?;
-        let changes = index_changes(plan, &stamps);
+        let changes = match plan.target.scope {
+            Scope::Files => BTreeMap::new(),
+            _ => index_changes(plan, &stamps),
+        };
         let write_index = || {
             if !changes.is_empty() {
                 git.write_index(&plan.now.index, &changes, &folder.index())?;
@@ -294,7 +298,7 @@ fn index_changes(plan: &MovePlan, stamps: &Stamps) -> BTreeMap<RepoPath, IndexCh
             .target
             .snapshot
             .stages(&path)
-            .filter(|_| plan.target.is_whole());
+            .filter(|_| plan.target.moves_git());
         let change = match (stages, slot) {
             (Some(stages), _) => IndexChange::Unmerge(stages),
             (None, Some(slot)) => IndexChange::Set(slot, checkout),

@@ -27,7 +27,7 @@ impl OperationSwap {
     /// `None` if the state stays as it is.
     pub(super) fn stage(site: Site, plan: &MovePlan, folder: &MoveFolder) -> Result<Option<Self>> {
         let wanted = &plan.target.snapshot.operation;
-        if !plan.target.is_whole() || *wanted == plan.now.snapshot.operation {
+        if !plan.target.moves_git() || *wanted == plan.now.snapshot.operation {
             return Ok(None);
         }
         let [new, old] = waiting_rooms(folder);

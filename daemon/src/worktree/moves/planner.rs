@@ -19,13 +19,17 @@ use crate::error::{Code, Result};
 use crate::git::{ATTRIBUTES, RepoPath, Slot};
 use crate::worktree::disk::{Content, Disk, Found};
 use crate::worktree::folding::Roots;
+use crate::worktree::plain_folder;
 use crate::worktree::site::Site;
 use crate::worktree::snapshot::Survey;
 
 type Changes = BTreeMap<RepoPath, OnDisk>;
 
-pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<MovePlan> {
+pub(crate) fn plan(site: Site, now: Survey, mut target: Target) -> Result<MovePlan> {
     let git = site.git;
+    if target.is_whole() && git.is_jjs() {
+        target.scope = Scope::Files;
+    }
     let mut wanted = wanted::wishes(git, &now, &target)?;
     let mut twins = Twins::settle(&mut wanted, &now, &git.root)?;
     if let Scope::Only(paths) = &target.scope {
@@ -42,7 +46,9 @@ pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<MovePlan> 
     planner.check_out_again(&attribute_changes, &mut wanted, &mut changes)?;
     let in_place = planner.in_place(&wanted, &changes)?;
     let mut stays = match target.scope {
-        Scope::Whole => Stays::take_out_of(&mut changes, site, &wanted, &now, &target)?,
+        Scope::Whole | Scope::Files => {
+            Stays::take_out_of(&mut changes, site, &wanted, &now, &target)?
+        }
         Scope::Only(_) => Stays::default(),
     };
 
@@ -57,6 +63,7 @@ pub(crate) fn plan(site: Site, now: Survey, target: Target) -> Result<MovePlan> 
     let slots = planner.slots(wanted);
     let losses = Losses::find(&git.root, &now, &target)?;
     let mut caveats = losses.warnings();
+    caveats.extend(plain_folder::warning_of_lost_repository(git));
     caveats.extend(twins.collisions);
     caveats.extend(spellings.warnings(|path| displaced.include(path)));
     caveats.extend(caveats::of_index(git, &now.index, &slots)?);
@@ -116,7 +123,8 @@ impl Planner<'_> {
                 }
             }
             OnDisk::Leaf(Source::Checkout(entry)) => {
-                let is_clean = captured.is_none() && !snapshot.uncaptured.contains_key(path);
+                let is_clean = (captured.is_none() || self.now.clean_filtered.contains(path))
+                    && !snapshot.uncaptured.contains_key(path);
                 let slot = self.now.index.slot(path);
                 let is_indexed =
                     slot.is_some_and(|slot| slot.entry == *entry && !slot.skip_worktree);
@@ -245,7 +253,7 @@ impl Planner<'_> {
             }
         };
         slots
-            .filter(|it| self.target.is_whole() && differs(it))
+            .filter(|it| self.target.moves_git() && differs(it))
             .collect()
     }
 }

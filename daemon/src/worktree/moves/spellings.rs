@@ -52,7 +52,7 @@ impl Spellings {
 
         let kept = Roots::of(folding, &target.kept);
         let within = match &target.scope {
-            Scope::Whole => Roots::of(folding, [&RepoPath::ROOT]),
+            Scope::Whole | Scope::Files => Roots::of(folding, [&RepoPath::ROOT]),
             Scope::Only(paths) => Roots::of(folding, paths),
         };
         let mut speller = Speller::new(root, folding);

@@ -32,6 +32,8 @@ pub(crate) enum Origin {
 
 pub(crate) enum Scope {
     Whole,
+    /// Every file moves, and neither HEAD nor the index does. jj owns those.
+    Files,
     /// Only these files move, and neither HEAD nor the index does.
     Only(BTreeSet<RepoPath>),
 }
@@ -49,6 +51,11 @@ impl Target {
     }
 
     pub(crate) fn is_whole(&self) -> bool {
+        !matches!(self.scope, Scope::Only(_))
+    }
+
+    /// Whether HEAD, the index and the refs move too.
+    pub(super) fn moves_git(&self) -> bool {
         matches!(self.scope, Scope::Whole)
     }
 

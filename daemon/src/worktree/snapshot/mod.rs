@@ -14,7 +14,7 @@ mod survey;
 
 pub(crate) use super::disk::Content;
 pub(crate) use super::watch::Look;
-pub(super) use difference::changed_files;
+pub(crate) use difference::changed_files;
 pub(crate) use operation::Operation;
 pub(crate) use record::{Flags, Snapshot, Staged, Uncaptured};
 pub(crate) use survey::{Survey, Surveyor};

@@ -22,6 +22,7 @@ impl<'a> Reader<'a> {
         site: Site<'a>,
         status: &Status,
         index: &Index,
+        clean_filtered: &BTreeSet<RepoPath>,
         hashes: &'a mut Hashes,
     ) -> Result<Snapshot> {
         hashes.begin_survey();
@@ -33,6 +34,9 @@ impl<'a> Reader<'a> {
         };
         reader.read_tracked(status, index)?;
         reader.read_flagged(index)?;
+        for path in clean_filtered {
+            reader.read_leaf(path, u64::MAX)?;
+        }
         reader.read_untracked(status, index)?;
         reader.read_unlisted_folders()?;
         let Self {

@@ -8,19 +8,25 @@ use super::reader::Reader;
 use super::{Operation, Snapshot};
 use crate::error::Result;
 use crate::git::{Git, Index, OPERATION_FILES, RepoPath, Status, Tracked, Untracked};
-use crate::system::{self, Memo};
+use crate::system::{self, Memo, Stamp};
 use crate::worktree::folding::{Folding, Speller};
+use crate::worktree::plain_folder;
 use crate::worktree::site::Site;
 use crate::worktree::watch::{Look, Scanner};
 
 /// How many of the files that git calls clean are checked for a program that has them open.
 const CHECKED_FOR_WRITERS: usize = 64;
 
+/// The most files behind a filter that a snapshot holds though git calls them clean.
+const MOST_FILTERED: usize = 2_000;
+
 pub(crate) struct Survey {
     pub(crate) snapshot: Snapshot,
     pub(in crate::worktree) status: Status,
     pub(in crate::worktree) index: Arc<Index>,
     pub(in crate::worktree) folding: Folding,
+    /// The files that git calls clean, and that the snapshot holds all the same.
+    pub(in crate::worktree) clean_filtered: BTreeSet<RepoPath>,
 }
 
 impl Survey {
@@ -37,6 +43,7 @@ pub(crate) struct Surveyor {
     folding: Option<Folding>,
     /// Whether the refs showed no operation, where only git can read them.
     is_at_rest: Memo<bool>,
+    filtered: Memo<Arc<[RepoPath]>>,
 }
 
 impl Surveyor {
@@ -45,6 +52,9 @@ impl Surveyor {
     }
 
     pub(in crate::worktree) fn survey(&mut self, site: Site, look: Look) -> Result<Survey> {
+        if look == Look::Base {
+            plain_folder::refuse_if_too_large(site)?;
+        }
         site.git.caller.report("Looking for changes", 0, 0);
         let folding = match self.folding {
             Some(known) => known,
@@ -61,11 +71,13 @@ impl Surveyor {
         }
         add_unreachable_entries(&mut status, &index, site)?;
         if matches!(look, Look::Base | Look::Move) {
-            self.hashes = Hashes::default();
+            (self.hashes, self.filtered) = Default::default();
             add_open_files(&mut status, &index, site);
         }
 
-        let snapshot = Reader::read(site, &status, &index, &mut self.hashes)?;
+        let filtered = site.git.filtered_files(&mut self.filtered)?;
+        let clean_filtered = clean_among(&filtered, &status, &index, site);
+        let snapshot = Reader::read(site, &status, &index, &clean_filtered, &mut self.hashes)?;
         spellings.extend(Speller::new(&site.git.root, folding).differences(snapshot.files.keys()));
         let snapshot = Snapshot {
             spellings,
@@ -77,6 +89,7 @@ impl Surveyor {
             status,
             index,
             folding,
+            clean_filtered,
         })
     }
 
@@ -118,6 +131,26 @@ impl Surveyor {
         }
         Ok((status, index, spellings))
     }
+}
+
+fn clean_among(
+    filtered: &[RepoPath],
+    status: &Status,
+    index: &Index,
+    site: Site,
+) -> BTreeSet<RepoPath> {
+    let mut disk = site.disk();
+    let mut is_clean = |path: &RepoPath| {
+        let is_unflagged = index
+            .slot(path)
+            .is_some_and(|it| it == it.entry.clone().into());
+        let is_small = |file: Stamp| file.size <= site.settings.max_file_bytes;
+        is_unflagged
+            && !status.tracked.contains_key(path)
+            && disk.stamp(path).ok().flatten().is_some_and(is_small)
+    };
+    let paths = filtered.iter().take(MOST_FILTERED);
+    paths.filter(|path| is_clean(path)).cloned().collect()
 }
 
 /// Git may list a tracked file as untracked too, under the disk's spelling.

@@ -184,6 +184,7 @@ fn claude_codes_limit_is_counted_as_it_counts() {
 #[test]
 fn a_failure_blocks_the_command_and_no_other_prompt() {
     let lab = Lab::new();
+    lab.sh("git init -q --bare");
     let prompt = || {
         hook(
             &lab,
@@ -195,7 +196,7 @@ fn a_failure_blocks_the_command_and_no_other_prompt() {
     };
     assert_eq!(prompt(), Value::Null);
     assert!(command(&lab, "codex", "$refactor").contains("not in a git worktree"));
-    lab.sh("git init -q");
+    lab.sh("rm -r *; git init -q");
     assert_eq!(prompt(), Value::Null);
 
     lab.ask(&["daemon", "stop"]);

@@ -11,6 +11,7 @@ mod repositories;
 mod sessions;
 mod stash;
 mod stays;
+mod without_git;
 
 use pi_refactor_tests::Lab;
 use serde_json::Value;

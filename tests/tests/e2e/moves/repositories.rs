@@ -63,6 +63,11 @@ cases! {
     #[cfg_attr(not(has_reftable), ignore = "needs git 2.45")]
     reftable { init: "--ref-format=reftable" }
     sha256 { init: "--object-format=sha256" }
+    output_that_a_filter_strips {
+        before: "git config filter.strip.clean 'sed /OUTPUT/d'; echo '*.nb filter=strip' >.gitattributes
+            for name in a b c d; do (echo code; echo OUTPUT $name) >$name.nb; done; git add -A; git commit -qm notebooks",
+        attempt: "echo other >a.nb; rm b.nb; sed -i /OUTPUT/d c.nb; git add c.nb",
+    }
     a_separate_git_folder { init: "--separate-git-dir ../git" }
     a_shallow_clone { before: "git commit -q --allow-empty -m two; git rev-parse HEAD >.git/shallow; git gc -q --prune=now" }
     settings_that_hide_or_demand {
@@ -153,7 +158,7 @@ fn a_filter_that_fails_changes_nothing() {
     ));
     let attempt = lab.state();
     assert_eq!(
-        lab.ask_error(1, &["refactor", "--yes"])["code"],
+        lab.ask_error(1, &["refactor", "--yes", "--clean"])["code"],
         "git_failed"
     );
     assert_eq!(lab.state(), attempt);
@@ -199,7 +204,7 @@ fn anothers_index_lock_is_waited_for_and_never_removed() {
 #[test]
 fn places_with_nothing_to_go_back_to() {
     let mut lab = Lab::new();
-    assert_eq!(lab.ask_error(3, &["start"])["code"], "not_a_repository");
+    assert_eq!(lab.ask_error(3, &["status"])["code"], "not_a_repository");
     lab.sh("git init -q");
     assert_eq!(
         lab.ask_error(3, &["refactor", "--yes"])["code"],
@@ -260,4 +265,14 @@ fn linked_worktrees_have_their_own_sessions_and_backups() {
             (attempt.files, attempt.head, attempt.index)
         );
     }
+}
+
+#[test]
+fn a_move_to_a_commit_leaves_what_a_filter_hides_in_a_clean_file() {
+    let lab = super::started(
+        "git config filter.strip.clean 'sed /OUTPUT/d'; echo '*.nb filter=strip' >.gitattributes
+        (echo code; echo OUTPUT) >a.nb; git add -A; git commit -qm notebook",
+    );
+    lab.ask(&["refactor", "--yes", "--clean"]);
+    assert_eq!(lab.sh("cat a.nb"), "code\nOUTPUT");
 }

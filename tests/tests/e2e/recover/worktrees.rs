@@ -88,3 +88,36 @@ fn undo_refuses_a_backup_that_may_be_another_worktrees() {
     lab.ask(&["recover", "restore", &own, "--yes"]);
     assert_eq!(lab.sh("git status -s"), "?? own");
 }
+
+#[test]
+fn a_removed_worktrees_last_checkpoint_is_a_backup_if_its_work_is_nowhere_else() {
+    for (before, after, is_lost) in [
+        ("true", "true", true),
+        (
+            "git add -A; git commit -qm guide",
+            "git checkout -q --detach; git branch -D task",
+            true,
+        ),
+        ("true", "git add -A; git commit -qm guide", false),
+    ] {
+        let lab = started("git worktree add -q -b task ../linked");
+        lab.ask(&["-C", "../linked", "start"]);
+        lab.sh(&format!("cd ../linked; echo work >guide; {before}"));
+        lab.ask(&["-C", "../linked", "checkpoint"]);
+        lab.sh(&format!(
+            "cd ../linked; {after}; cd ../repo; git worktree remove --force ../linked; {COLLECT}"
+        ));
+        let ids = backup_ids(&lab);
+        assert_eq!(
+            (ids.len(), &backup_ids(&lab)),
+            (usize::from(is_lost), &ids),
+            "{after}"
+        );
+        for id in ids {
+            lab.ask(&["recover", "restore", &id, "--branch", "saved"]);
+            assert_eq!(lab.sh("git show saved:guide"), "work");
+            lab.ask(&["recover", "prune", "--all", "--keep", "0", "--yes"]);
+            assert!(backup_ids(&lab).is_empty());
+        }
+    }
+}
