@@ -55,6 +55,8 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Command::Recover(args) => recover::run(context, args),
         Command::Checkpoint(args) => sessions::checkpoint(context, args),
         Command::Timeline(args) => sessions::timeline(context, args),
+        Command::Diff(args) => commands::diff::of_turn(context, args),
+        Command::Revert(args) => moves::revert(context, args),
         Command::Rewind(args) => moves::rewind(context, args),
         Command::Bisect(args) => commands::bisect::run(context, args),
         Command::Race(args) => return race::race(context, args),

@@ -19,6 +19,7 @@ mod race;
 mod recovery;
 mod rpc;
 mod sessions;
+mod steps;
 mod text;
 
 pub use address::*;
@@ -37,4 +38,5 @@ pub use race::*;
 pub use recovery::*;
 pub use rpc::*;
 pub use sessions::*;
+pub use steps::*;
 pub use text::*;

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Backup, Host, OsText, Question, SessionInfo, Source};
+use crate::{Backup, Host, OsText, PickedFile, Question, SessionInfo, Source, TurnOrStep};
 
 /// Where a move takes the worktree.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -12,6 +12,7 @@ pub enum Action {
     Undo,
     Restore(Restore),
     Rewind(Rewind),
+    Revert(Revert),
 }
 
 /// To the task's base, with a packet for the next attempt.
@@ -37,6 +38,8 @@ pub struct Restart {
     pub all: bool,
     /// Changes no file. The next attempt gets the packet, and the work as it is.
     pub keep_files: bool,
+    /// The parts of the work that stay. The next attempt begins with them.
+    pub picked: Vec<PickedFile>,
     pub budget: Option<usize>,
     /// Leaves the packet for that host's next session in this worktree to claim.
     pub leave_packet_for: Option<Host>,
@@ -52,6 +55,23 @@ pub struct Restore {
     /// Takes back only these, and leaves HEAD and the index alone. A relative one starts at `cwd`.
     #[serde(default)]
     pub paths: Vec<OsText>,
+    /// The same, with the parts of each file that are wanted.
+    #[serde(default)]
+    pub picked: Vec<PickedFile>,
+}
+
+/// To the present, without some turns or steps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Revert {
+    pub steps: Vec<TurnOrStep>,
+    pub session: Option<String>,
+    /// Only in these files or folders. A relative one starts at `cwd`.
+    pub paths: Vec<OsText>,
+    /// Where later work conflicts with taking them out, both stay.
+    pub keep_between_turns: bool,
+    /// The parts of the work that stay.
+    pub picked: Vec<PickedFile>,
 }
 
 /// To a checkpoint.

@@ -24,6 +24,7 @@ pub enum BackupCause {
     Rewind,
     /// The last checkpoint of a worktree that git has removed.
     WorktreeRemoval,
+    Revert,
     /// Made by the npm package `pi-refactor`: a ref and a stash, and no more.
     NpmPackage,
 }
@@ -133,6 +134,9 @@ pub struct BackupDiff {
     pub git_dir: Option<OsText>,
     /// For reading: bytes that are not UTF-8 are replaced.
     pub text: Option<String>,
+    /// A private file that holds the patch, if one was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
 }
 
 /// Turns an attempt into a branch, without touching the worktree.

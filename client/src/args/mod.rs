@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use pi_refactor_protocol::Host;
+use pi_refactor_protocol::{Host, TurnOrStep};
 
 pub(crate) use self::entries::{Entries, Entry};
 
@@ -75,13 +75,23 @@ Examples:
     /// Take a snapshot that `rewind` can go back to
     Checkpoint(SessionArg),
     /// List a session's turns and checkpoints
-    Timeline(SourceArgs),
+    Timeline(TimelineArgs),
+    /// Show what a turn or a step changed, as a patch that `git apply` takes
+    #[command(after_help = "Examples:\n  pi-refactor diff 7 --stat\n  pi-refactor diff 7.3 -- src")]
+    Diff(TurnDiffArgs),
     /// Put the worktree back to a checkpoint. `undo` reverses it
     #[command(after_help = "\
 Examples:
   pi-refactor rewind 4          As it was when turn 4 began
-  pi-refactor rewind 4 --after  As it was when turn 4 ended")]
+  pi-refactor rewind 4 --after  As it was when turn 4 ended
+  pi-refactor rewind 4.2        As it was before the second step of turn 4")]
     Rewind(RewindArgs),
+    /// Take out some turns or steps, and keep all that came after. `undo` reverses it
+    #[command(after_help = "\
+Examples:
+  pi-refactor revert 4 7.3          Take out turn 4, and the third step of turn 7
+  pi-refactor revert 4 -- src/cli   Take out only what turn 4 did there")]
+    Revert(RevertArgs),
     /// Find the turn and the step that broke a command, by running it at earlier ones. Ends where it began
     #[command(after_help = "\
 The command's exit status decides: 0 passes, 125 skips that turn, and any other fails.
@@ -213,6 +223,9 @@ pub(crate) struct ScopeArgs {
     /// Also take back what is not the task's: your edits and commits, pulls, and other sessions' work
     #[arg(long)]
     pub(crate) all: bool,
+    /// Take back the changes to this file or folder, though they may not be the agent's. May be repeated
+    #[arg(long, value_name = "PATH")]
+    pub(crate) take: Vec<PathBuf>,
     /// Change no file: only the conversation starts afresh
     #[arg(long, conflicts_with_all = ["all", "clean"])]
     pub(crate) keep_files: bool,
@@ -315,10 +328,10 @@ pub(crate) struct EvidenceArgs {
 
 #[derive(Args)]
 pub(crate) struct RewindArgs {
-    /// The checkpoint, as `timeline` numbers them. 0 is the base
-    #[arg(value_name = "N")]
-    pub(crate) number: u32,
-    /// Go to the end of that turn instead of its start
+    /// The turn, step or checkpoint, as `timeline` numbers them. 0 is the base
+    #[arg(value_name = "N[.M]")]
+    pub(crate) place: TurnOrStep,
+    /// Go to the end of that turn or step instead of its start
     #[arg(long)]
     pub(crate) after: bool,
     #[command(flatten)]
@@ -327,6 +340,49 @@ pub(crate) struct RewindArgs {
     pub(crate) consent: ConsentArgs,
     #[command(flatten)]
     pub(crate) keep: KeepArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct TimelineArgs {
+    /// List each turn's steps too: the tool calls that changed something
+    #[arg(long)]
+    pub(crate) steps: bool,
+    #[command(flatten)]
+    pub(crate) source: SourceArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct TurnDiffArgs {
+    /// The turn, step or checkpoint, as `timeline` numbers them
+    #[arg(value_name = "N[.M]")]
+    pub(crate) place: TurnOrStep,
+    #[command(flatten)]
+    pub(crate) session: SessionArg,
+    #[command(flatten)]
+    pub(crate) form: DiffForm,
+}
+
+#[derive(Args)]
+pub(crate) struct RevertArgs {
+    /// The turns or steps, as `timeline` numbers them
+    #[arg(value_name = "N[.M]", required = true)]
+    pub(crate) steps: Vec<TurnOrStep>,
+    #[command(flatten)]
+    pub(crate) session: SessionArg,
+    #[command(flatten)]
+    pub(crate) options: RevertOptions,
+    /// Take them out only of these files or folders
+    #[arg(last = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub(crate) struct RevertOptions {
+    #[command(flatten)]
+    pub(crate) consent: ConsentArgs,
+    /// Where later work rests on what is taken out, let both stay
+    #[arg(long)]
+    pub(crate) keep_between_turns: bool,
 }
 
 #[derive(Args)]
@@ -375,6 +431,12 @@ pub(crate) struct DiffArgs {
     /// The diff goes from the first attempt to this one
     #[arg(value_name = "OTHER")]
     pub(crate) other: Option<String>,
+    #[command(flatten)]
+    pub(crate) form: DiffForm,
+}
+
+#[derive(Args)]
+pub(crate) struct DiffForm {
     /// Show only how much each file changed
     #[arg(long)]
     pub(crate) stat: bool,

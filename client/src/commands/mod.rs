@@ -2,6 +2,7 @@
 
 pub(crate) mod bisect;
 pub(crate) mod daemon;
+pub(crate) mod diff;
 pub(crate) mod doctor;
 pub(crate) mod install;
 pub(crate) mod moves;

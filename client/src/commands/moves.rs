@@ -1,10 +1,10 @@
-//! `refactor`, `undo` and `rewind`.
+//! `refactor`, `undo`, `rewind` and `revert`.
 
 use std::path::PathBuf;
 
-use pi_refactor_protocol::{Action, Code, Error, Moved, OsText, PlanMove, Restart, Rewind};
+use pi_refactor_protocol::{Action, Code, Error, Moved, OsText, PlanMove, Restart, Revert, Rewind};
 
-use crate::args::{ConsentArgs, RefactorArgs, RewindArgs};
+use crate::args::{ConsentArgs, RefactorArgs, RevertArgs, RewindArgs};
 use crate::compactor::Compactor;
 use crate::context::Context;
 use crate::hosts::{self, Launch};
@@ -56,13 +56,25 @@ pub(crate) fn undo(context: &Context, consent: ConsentArgs) -> Result<(), Error>
 
 pub(crate) fn rewind(context: &Context, args: RewindArgs) -> Result<(), Error> {
     let mut rewind = Rewind {
-        number: args.number,
+        number: args.place.number,
+        step: args.place.step,
         session: args.session.or_calling_host().session,
         after: args.after,
         ..Rewind::default()
     };
     args.keep.add_to(&mut rewind);
     run(context, Action::Rewind(rewind), &args.consent)
+}
+
+pub(crate) fn revert(context: &Context, args: RevertArgs) -> Result<(), Error> {
+    let revert = Revert {
+        steps: args.steps,
+        session: args.session.or_calling_host().session,
+        paths: os_texts(args.paths),
+        keep_between_turns: args.options.keep_between_turns,
+        ..Revert::default()
+    };
+    run(context, Action::Revert(revert), &args.options.consent)
 }
 
 /// Carries out a move that has no packet, and prints what it did.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use pi_refactor_protocol::{Checkpoint, Code, Error, OsText, ShowTimeline, Source, Start, Status};
 
-use crate::args::{SessionArg, SourceArgs, StartArgs};
+use crate::args::{SessionArg, StartArgs, TimelineArgs};
 use crate::context::Context;
 use crate::{calling_host, render};
 
@@ -47,11 +47,11 @@ pub(crate) fn checkpoint(context: &Context, args: SessionArg) -> Result<(), Erro
     })
 }
 
-pub(crate) fn timeline(context: &Context, args: SourceArgs) -> Result<(), Error> {
+pub(crate) fn timeline(context: &Context, args: TimelineArgs) -> Result<(), Error> {
     let timeline = context.call(&ShowTimeline {
         cwd: context.cwd()?,
-        source: args.or_calling_host(),
-        steps: false,
+        source: args.source.or_calling_host(),
+        steps: args.steps,
     })?;
     context.warn(&timeline.warnings);
     context.print(&timeline, || render::timeline(&timeline, Timestamp::now()))

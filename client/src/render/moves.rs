@@ -72,8 +72,8 @@ pub(crate) fn result(moved: &Moved, action: &Action, undo: &str) -> String {
 pub(crate) fn brings_back_a_session(action: &Action) -> bool {
     match action {
         Action::Undo => true,
-        Action::Restore(restore) => restore.paths.is_empty(),
-        Action::Restart(_) | Action::Rewind(_) => false,
+        Action::Restore(restore) => restore.paths.is_empty() && restore.picked.is_empty(),
+        Action::Restart(_) | Action::Rewind(_) | Action::Revert(_) => false,
     }
 }
 

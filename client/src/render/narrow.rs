@@ -10,6 +10,7 @@ const INDENT: &str = "     ";
 
 /// The most entries in a list: a host's screen does not page.
 const TURNS_SHOWN: usize = 30;
+const STEPS_SHOWN: usize = 20;
 const BACKUPS_SHOWN: usize = 10;
 
 /// `name` is the typed command's.
@@ -38,6 +39,9 @@ pub(crate) fn timeline(timeline: &Timeline, name: &str, now: Timestamp) -> Strin
     }
     lines.push(format!("\n`{name} rewind N` goes back to before turn N."));
     lines.push(format!(
+        "`{name} diff N` shows it, and `{name} revert N` takes it out."
+    ));
+    lines.push(format!(
         "`{name} --from N` restarts the task that began there."
     ));
     lines.join("\n")
@@ -55,6 +59,24 @@ fn turn_lines(turn: &Turn, now: Timestamp) -> Vec<String> {
         detail(&[age(turn.time, now), files]),
     ];
     lines.extend(turn.last_check.as_ref().map(|it| detail(&[check(it)])));
+    let (earlier, shown) = turn
+        .steps
+        .split_at(turn.steps.len().saturating_sub(STEPS_SHOWN));
+    if !earlier.is_empty() {
+        lines.push(detail(&[format!(
+            "({})",
+            count(earlier.len(), "earlier step")
+        )]));
+    }
+    for step in shown {
+        let call = format!(
+            "{}.{} {}",
+            turn.number,
+            step.number,
+            sessions::call_of(step)
+        );
+        lines.push(detail(&[call, sessions::some_paths(&step.files)]));
+    }
     lines
 }
 

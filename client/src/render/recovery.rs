@@ -272,6 +272,7 @@ fn cause(cause: BackupCause) -> &'static str {
         BackupCause::Restore => "restore",
         BackupCause::Rewind => "rewind",
         BackupCause::WorktreeRemoval => "its worktree's removal",
+        BackupCause::Revert => "revert",
         BackupCause::NpmPackage => "restart (npm)",
     }
 }

@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use pi_refactor_protocol::{
-    Evidence, Outcome, Position, SessionInfo, Started, Timeline, Turn, WaitingPacket,
+    Evidence, Outcome, Position, SessionInfo, Started, Timeline, Turn, TurnStep, WaitingPacket,
     WorktreeStatus,
 };
 
@@ -119,8 +119,26 @@ pub(crate) fn timeline(timeline: &Timeline, now: Timestamp) -> String {
             some_paths(&turn.files),
             last_check(turn),
         ]);
+        for step in &turn.steps {
+            rows.push(vec![
+                paint(YELLOW, format!("{}.{}", turn.number, step.number)),
+                String::new(),
+                paint(DIM, format!("  {}", call_of(step))),
+                some_paths(&step.files),
+                String::new(),
+            ]);
+        }
     }
     format!("Session {}\n{}", name(session), table(&rows))
+}
+
+pub(crate) fn call_of(step: &TurnStep) -> String {
+    first_words(
+        step.call
+            .as_deref()
+            .unwrap_or("(calls that were not reported)"),
+        42,
+    )
 }
 
 pub(super) fn some_paths(paths: &[String]) -> String {

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 use pi_refactor_protocol::{
-    Action, BackupList, Brief, Code, Error, ListBackups, Moved, PlanMove, Restart, ShowTimeline,
-    Status, Timeline,
+    Action, BackupList, Brief, Checkpoint, Code, Error, ListBackups, Moment, Moved, PlanMove,
+    Restart, ShowTimeline, Status, Timeline,
 };
 
 use super::grammar::{self, Command, Manner, Medium, Order, Scope, help};
@@ -27,8 +27,13 @@ impl Driver<'_> {
                 let text = render::narrow::backups(&list.backups, name, Timestamp::now());
                 render::with_warnings(text, &list.warnings)
             }
-            Command::Timeline => {
-                let timeline = self.timeline()?;
+            Command::Diff(request) => self.diff(request)?,
+            Command::Done => self.close_task()?,
+            Command::Timeline { steps } => {
+                let timeline = self.context.call(&ShowTimeline {
+                    steps,
+                    ..self.timeline_request()
+                })?;
                 let text = render::narrow::timeline(&timeline, name, Timestamp::now());
                 render::with_warnings(text, &timeline.warnings)
             }
@@ -68,7 +73,8 @@ impl Driver<'_> {
         match &request.action {
             Action::Restart(_) => return self.open_next_attempt(moved, report),
             Action::Rewind(_) if manner.is_offer => self.stay(moved, report),
-            Action::Rewind(rewind) if manner.scope == Scope::Both => {
+            // No host can cut a conversation inside a turn, so after a step the model is told instead.
+            Action::Rewind(rewind) if manner.scope == Scope::Both && rewind.step.is_none() => {
                 self.cut(rewind, Some(moved.backup.id), report);
             }
             action if render::brings_back_a_session(action) => self.go_back(moved, report),
@@ -97,6 +103,7 @@ impl Driver<'_> {
                 restart.leave_packet_for = source.host.filter(|_| is_by_user);
             }
             Action::Rewind(rewind) => rewind.session = source.session.clone(),
+            Action::Revert(revert) => revert.session = source.session.clone(),
             _ => {}
         }
         PlanMove {
@@ -136,11 +143,32 @@ impl Driver<'_> {
     }
 
     pub(super) fn timeline(&self) -> Result<Timeline, Error> {
-        self.context.call(&ShowTimeline {
+        self.context.call(&self.timeline_request())
+    }
+
+    fn timeline_request(&self) -> ShowTimeline {
+        ShowTimeline {
             cwd: self.session.cwd.clone(),
             source: self.session.source.clone(),
             steps: false,
-        })
+        }
+    }
+
+    fn close_task(&self) -> Result<String, Error> {
+        let source = self.session.source.clone();
+        let taken = self.context.call(&Checkpoint {
+            cwd: self.session.cwd.clone(),
+            session: source.session,
+            host: source.host,
+            transcript: source.transcript,
+            moment: Moment::Done,
+            ..Checkpoint::default()
+        })?;
+        let name = self.session.command_name;
+        let text = format!(
+            "This task is marked as done. Its work stays, and `{name}` takes back only what comes after."
+        );
+        Ok(render::with_warnings(text, &taken.warnings))
     }
 
     pub(super) fn backups(&self) -> Result<BackupList, Error> {

@@ -75,7 +75,8 @@ impl Driver<'_> {
     /// The files may have moved already, so nothing here fails the command.
     pub(super) fn cut(&mut self, rewind: &Rewind, backup: Option<String>, report: String) {
         let mut turns = self.timeline().into_iter().flat_map(|it| it.turns);
-        let turn = turns.find(|turn| turn.number == rewind.number && !rewind.after);
+        let turn = turns
+            .find(|turn| turn.number == rewind.number && !rewind.after && rewind.step.is_none());
         let failed = match backup {
             Some(_) => NOT_CUT,
             None => "The conversation could not be cut there, so nothing was changed.",

@@ -9,12 +9,14 @@
 //! | `record.rs` | Events to checkpoints |
 //! | `moves.rs` | Plan, ask, compact, apply |
 //! | `command.rs` | What follows `/refactor`, as `grammar/` reads it |
+//! | `diff.rs` | A turn's diff, for a screen that does not page |
 //! | `landing.rs` | Takes the conversation along with a move |
 //! | `pickers.rs` | Moves that begin with a list, or with the host's own rewind |
 //! | `notices.rs`, `questions.rs` | Wording |
 //! | `draft.rs` | The packet that the user edits in a file |
 
 mod command;
+mod diff;
 pub(crate) mod draft;
 mod effect;
 mod event;
@@ -28,6 +30,7 @@ mod record;
 
 use pi_refactor_protocol::{Code, Error, LookUp, OsText, SessionInfo, Source};
 
+pub(crate) use self::diff::no_change;
 pub(crate) use self::effect::{Abilities, Answer, Effect, Front, Landing, Styled, Tone};
 pub(crate) use self::event::{Event, Opening, Request};
 pub(crate) use self::landing::first_message;

@@ -175,6 +175,7 @@ impl Mover<'_> {
             Action::Undo => "Undo",
             Action::Restore(_) => "Restore",
             Action::Rewind(_) => "Rewind",
+            Action::Revert(_) => "Revert",
         };
         let mut title = format!("Back up and {}?", verb.to_lowercase());
         let (mut choices, mut decline) = (vec![verb], "Cancel");

@@ -59,6 +59,7 @@ pub(super) fn missed_move_for_model(missed: &MissedMove) -> String {
 fn cause(missed: &MissedMove) -> &'static str {
     match missed.cause {
         BackupCause::Rewind => "a rewind",
+        BackupCause::Revert => "a revert",
         BackupCause::Undo => "an undo",
         BackupCause::Restore => "a restore",
         _ => "a restart",

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::drift::Watch;
 use super::scope::Scope;
@@ -42,19 +42,17 @@ fn edits_have_absolute_paths_where_the_words_tell() {
         .run("cd ../other && sed -i -e s/a/b/ b c; cd ui; echo >d", "", 0)
         .run("grep -rn format src >/dev/null", "", 0)
         .run("cargo fmt; rm $FILE", "", 0);
-    let edits = super::edits(&session.trace(), Path::new("/work/app"));
-    let found: Vec<_> = edits
-        .iter()
-        .map(|it| (it.path.as_deref().and_then(Path::to_str), it.is_certain))
-        .collect();
+    let effects = |call: &crate::trace::Call| super::Effects::of(call, "/work/app").files;
+    let found: Vec<_> = session.trace().tools.iter().flat_map(effects).collect();
     let wanted = [
-        (Some("/work/app/a"), true),
-        (Some("/work/other/b"), false),
-        (Some("/work/other/c"), false),
-        (Some("/work/other/ui/d"), false),
-        (None, false),
-        (None, false),
+        Some("/work/app/a"),
+        Some("/work/other/b"),
+        Some("/work/other/c"),
+        Some("/work/other/ui/d"),
+        None,
+        None,
     ];
+    let wanted = wanted.map(|path| path.map(PathBuf::from));
     assert_eq!(found, wanted);
 }
 

@@ -95,10 +95,10 @@ impl Git {
     /// Empty where there is no reflog, or HEAD has no commit.
     fn arrivals(&self) -> Result<HashMap<ObjectId, Arrival>> {
         let log = self
-            .command("rev-list")
+            .command("log")
             .args(["--walk-reflogs", MOST_REFLOG_ENTRIES]);
         let log = log
-            .args(["--no-commit-header", "--format=%H %gs", "HEAD", "--"])
+            .args(["--no-show-signature", "--format=%H %gs", "HEAD", "--"])
             .output()?;
         let entry = |line: &[u8]| {
             let (id, reason) = line.split_once_str(" ")?;

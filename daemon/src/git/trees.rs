@@ -89,6 +89,10 @@ impl Git {
         new: &ObjectId,
         form: DiffText,
     ) -> Result<String> {
+        Ok(self.diff(old, new, form)?.to_str_lossy().into_owned())
+    }
+
+    pub(crate) fn diff(&self, old: &ObjectId, new: &ObjectId, form: DiffText) -> Result<Vec<u8>> {
         let form = match form {
             DiffText::Patch => "--binary",
             DiffText::Stat => "--stat",
@@ -96,11 +100,8 @@ impl Git {
         let diff =
             self.command("diff-tree")
                 .args(["-r", "-M", "--no-ext-diff", "--no-textconv", form]);
-        Ok(diff
-            .args([old, new].map(|it| self.tree_ish(it).to_string()))
+        diff.args([old, new].map(|it| self.tree_ish(it).to_string()))
             .arg("--")
-            .run()?
-            .to_str_lossy()
-            .into_owned())
+            .run()
     }
 }

@@ -59,6 +59,8 @@ impl Service {
             Request::Checkpoint(request) => reply(job.checkpoint(*request)),
             Request::ShowTimeline(request) => reply(job.timeline(*request)),
             Request::PlanMove(request) => reply(job.plan(*request)),
+            Request::DiffTurn(request) => reply(job.diff(*request)),
+            Request::ShowVersions(request) => reply(job.versions(*request)),
             Request::Apply(request) => reply(job.apply(*request)),
             Request::Move(request) => reply(job.move_at_once(*request)),
             Request::BuildPacket(request) => reply(job.packet(*request)),

@@ -1,6 +1,8 @@
 //! Plans a move, applies a plan, or does both at once.
 
-use pi_refactor_protocol::{Action, Apply, Move, Moved, OsText, Plan, PlanMove};
+use pi_refactor_protocol::{
+    Action, Apply, Move, Moved, OsText, Plan, PlanMove, ShowVersions, Versions,
+};
 
 use super::Job;
 use crate::error::Result;
@@ -32,6 +34,11 @@ impl<'a> Job<'a> {
         let shown = self.service.plans.get(&request.plan)?;
         let mut worktree = self.enter(&shown.request.cwd)?;
         tasks::apply(&mut worktree, &shown, &request)
+    }
+
+    pub(super) fn versions(self, request: ShowVersions) -> Result<Versions> {
+        let shown = self.service.plans.get(&request.plan)?;
+        tasks::versions(&mut self.enter(&shown.request.cwd)?, &shown)
     }
 
     pub(super) fn move_at_once(

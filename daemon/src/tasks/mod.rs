@@ -27,7 +27,7 @@ mod steps;
 mod target;
 
 pub(crate) use records::attempt::Attempt;
-pub(crate) use routes::execute::{apply, carry_out, plan};
+pub(crate) use routes::execute::{apply, carry_out, plan, versions};
 pub(crate) use routes::other_worktree::OtherWorktree;
 pub(crate) use routes::packet_preview::{PacketPreview, evidence};
 pub(crate) use routes::shown::Plans;
@@ -35,5 +35,6 @@ pub(crate) use sessions::begin::start;
 pub(crate) use sessions::bisect_guard::{stop_bisect, warn_if_away};
 pub(crate) use sessions::briefing::briefing;
 pub(crate) use sessions::checkpoint::checkpoint;
+pub(crate) use sessions::diff::diff;
 pub(crate) use sessions::timeline::timeline;
 pub(crate) use status::status;

@@ -1,6 +1,5 @@
 //! `recover`: list, show, diff, restore and prune.
 
-mod diff;
 mod prune;
 
 use jiff::Timestamp;
@@ -16,7 +15,7 @@ pub(crate) fn run(context: &Context, args: RecoverArgs) -> Result<(), Error> {
     match args.command.unwrap_or(RecoverCommand::List { all: false }) {
         RecoverCommand::List { all } => list(context, all || args.all),
         RecoverCommand::Show { id } => show(context, id),
-        RecoverCommand::Diff(diff_args) => diff::diff(context, diff_args),
+        RecoverCommand::Diff(diff_args) => super::diff::of_backups(context, diff_args),
         RecoverCommand::Restore(restore_args) => restore(context, restore_args),
         RecoverCommand::Prune(prune_args) => prune::prune(
             context,
@@ -55,6 +54,7 @@ fn restore(context: &Context, args: RestoreArgs) -> Result<(), Error> {
         let restore = Restore {
             id: args.id,
             paths: moves::os_texts(args.paths),
+            ..Restore::default()
         };
         return moves::run(context, Action::Restore(restore), &args.consent);
     };

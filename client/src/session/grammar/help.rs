@@ -2,14 +2,17 @@
 
 use super::options;
 
-const COMMANDS: [(&str, &str); 7] = [
+const COMMANDS: [(&str, &str); 10] = [
     (
         "[options] [words]",
         "Restart the task; words add requirements",
     ),
     ("undo", "Bring back what the last move took"),
-    ("timeline", "List this session's turns"),
-    ("rewind N", "Go back to before turn N"),
+    ("done", "Close the task, so that its work stays"),
+    ("timeline [--steps]", "List this session's turns"),
+    ("diff N[.M]", "Show what turn N, or its step M, changed"),
+    ("rewind N[.M]", "Go back to before that turn or step"),
+    ("revert N[.M]", "Take it out, and keep all that came after"),
     ("packet", "Show the packet, in a file that you can edit"),
     ("list", "List the backups"),
     ("status", "Show the base, and any waiting packet"),

@@ -10,7 +10,9 @@ mod spelling;
 
 use std::path::Path;
 
-use pi_refactor_protocol::{Action, Error, Restart, Rewind};
+use pi_refactor_protocol::{
+    Action, DiffText, DiffTurn, Error, OsText, Restart, Revert, Rewind, TurnOrStep,
+};
 use serde::Serialize;
 
 pub(crate) use self::medium::Medium;
@@ -22,7 +24,12 @@ pub(crate) use self::options::{Manner, Scope};
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub(crate) enum Command {
     Help,
-    Timeline,
+    Timeline {
+        steps: bool,
+    },
+    Diff(DiffTurn),
+    /// Closes the task.
+    Done,
     List,
     Status,
     /// Shows the packet that this restart would give.
@@ -98,6 +105,17 @@ struct Reader<'a> {
     is_verbatim: bool,
 }
 
+/// The options that only one command has, and that are therefore plain words in a requirement.
+const OWN_SWITCHES: [(&str, &str); 2] = [("diff", "--stat"), ("timeline", "--steps")];
+
+/// What follows a subcommand, beside the options of moves.
+#[derive(Default)]
+struct Operands {
+    places: Vec<TurnOrStep>,
+    paths: Vec<OsText>,
+    has_switch: bool,
+}
+
 impl<'a> Reader<'a> {
     /// `None` unless all the rest is a subcommand and its options.
     fn subcommand(mut self) -> Result<Option<Command>, Error> {
@@ -105,40 +123,82 @@ impl<'a> Reader<'a> {
         if !near_miss::SUBCOMMANDS.contains(&name) {
             return Ok(None);
         }
-        self.take_options()?;
-        let mut number = None;
-        if name == "rewind" && !self.rest.is_empty() {
-            let Ok(given) = self.take_word().parse() else {
-                return Ok(None);
-            };
-            number = Some(given);
-            self.take_options()?;
+        let mut operands = Operands::default();
+        loop {
+            let next = self.rest.split_whitespace().next().unwrap_or_default();
+            match (name, next.parse()) {
+                _ if self.rest.is_empty() => break,
+                ("diff" | "revert", _) if self.is_verbatim => {
+                    operands.paths.push(OsText::Text(self.take_value().into()))
+                }
+                _ if OWN_SWITCHES.contains(&(name, next)) => {
+                    operands.has_switch = !self.take_word().is_empty()
+                }
+                ("rewind" | "diff" | "revert", Ok(place))
+                    if name == "revert" || operands.places.is_empty() =>
+                {
+                    self.take_word();
+                    operands.places.push(place);
+                }
+                _ if !self.is_verbatim && near_miss::begins_like_an_option(self.rest) => {
+                    self.take_one_option()?
+                }
+                _ if self.asks_for_help => break,
+                _ => return Ok(None),
+            }
         }
         if self.asks_for_help {
             return Ok(Some(Command::Help));
         }
-        if !self.rest.is_empty() {
-            return Ok(None);
-        }
-        self.command(name, number).map(Some)
+        self.command(name, operands).map(Some)
     }
 
-    fn command(&self, name: &str, number: Option<u32>) -> Result<Command, Error> {
-        let report = match (name, number) {
+    fn command(
+        &self,
+        name: &str,
+        Operands {
+            places,
+            paths,
+            has_switch,
+        }: Operands,
+    ) -> Result<Command, Error> {
+        let report = match (name, places.first().copied()) {
             ("undo", _) => return self.order(Action::Undo).map(Command::Move),
-            ("rewind", Some(number)) => {
+            ("rewind", Some(TurnOrStep { number, step })) => {
                 let rewind = Rewind {
                     number,
+                    step,
                     ..Rewind::default()
                 };
                 return self.order(Action::Rewind(rewind)).map(Command::Move);
             }
+            ("revert", Some(_)) => {
+                let revert = Revert {
+                    steps: places,
+                    paths,
+                    ..Revert::default()
+                };
+                return self.order(Action::Revert(revert)).map(Command::Move);
+            }
+            ("diff", Some(TurnOrStep { number, step })) => Command::Diff(DiffTurn {
+                number,
+                step,
+                paths,
+                text: Some(if has_switch {
+                    DiffText::Stat
+                } else {
+                    DiffText::Patch
+                }),
+                ..DiffTurn::default()
+            }),
+            ("done", _) => Command::Done,
             ("packet", _) => {
                 let restart = Action::Restart(Restart::default());
                 return self.order(restart).map(Command::Packet);
             }
             // Whoever has not said which turn needs to see them.
-            ("rewind" | "timeline", _) => Command::Timeline,
+            ("rewind" | "revert" | "diff", _) => Command::Timeline { steps: false },
+            ("timeline", _) => Command::Timeline { steps: has_switch },
             ("list", _) => Command::List,
             ("status", _) => Command::Status,
             _ => Command::Help,
@@ -156,13 +216,18 @@ impl<'a> Reader<'a> {
 
     fn take_options(&mut self) -> Result<(), Error> {
         while !self.is_verbatim && near_miss::begins_like_an_option(self.rest) {
-            match self.take_option_name() {
-                "--" => self.is_verbatim = true,
-                "-h" | "--help" => self.asks_for_help = true,
-                BASE => return Err(misread("BASE= needs a revision.")),
-                base if base.starts_with(BASE) => self.options.push(base.into()),
-                word => self.take_option(word)?,
-            }
+            self.take_one_option()?;
+        }
+        Ok(())
+    }
+
+    fn take_one_option(&mut self) -> Result<(), Error> {
+        match self.take_option_name() {
+            "--" => self.is_verbatim = true,
+            "-h" | "--help" => self.asks_for_help = true,
+            BASE => return Err(misread("BASE= needs a revision.")),
+            base if base.starts_with(BASE) => self.options.push(base.into()),
+            word => self.take_option(word)?,
         }
         Ok(())
     }

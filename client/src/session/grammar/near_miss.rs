@@ -2,19 +2,19 @@
 
 use std::path::Path;
 
-use pi_refactor_protocol::{Code, Error};
+use pi_refactor_protocol::{Code, Error, TurnOrStep};
 
 use super::medium::Medium;
 use super::options::{self, BASE};
 
-pub(super) const SUBCOMMANDS: [&str; 7] = [
-    "undo", "rewind", "timeline", "list", "status", "packet", "help",
+pub(super) const SUBCOMMANDS: [&str; 10] = [
+    "undo", "rewind", "revert", "diff", "done", "timeline", "list", "status", "packet", "help",
 ];
 
 /// What people call our commands elsewhere.
 const SYNONYMS: [(&str, &str); 12] = [
     ("redo", "undo"),
-    ("revert", "undo"),
+    ("finished", "done"),
     ("cancel", "undo"),
     ("abort", "undo"),
     ("back", "undo"),
@@ -28,7 +28,7 @@ const SYNONYMS: [(&str, &str); 12] = [
 ];
 
 /// `list` names these, but they are typed in a terminal.
-const RECOVER_WORDS: [&str; 6] = ["recover", "restore", "diff", "show", "prune", "latest"];
+const RECOVER_WORDS: [&str; 5] = ["recover", "restore", "show", "prune", "latest"];
 
 const TERMINAL_COMMANDS: [&str; 8] = [
     "bisect",
@@ -78,6 +78,9 @@ pub(crate) fn refuse_mistyped_command(words: &[&str], medium: Medium) -> Result<
     let lowered = first.to_lowercase();
     let bare = lowered.trim_matches(|it: char| it.is_ascii_punctuation());
     let number = others.iter().find_map(|word| word.parse::<u64>().ok());
+    let place = others
+        .iter()
+        .find_map(|word| word.trim_end_matches(',').parse::<TurnOrStep>().ok());
     let is_alone = match others {
         [] => true,
         [other] => number.is_some() || is_numbered(other, ['T', 'U']),
@@ -87,6 +90,7 @@ pub(crate) fn refuse_mistyped_command(words: &[&str], medium: Medium) -> Result<
         "undo" => Some("undo".into()),
         "bisect" => likely_meaning(bare),
         "rewind" if number.is_some() || others.len() <= 2 => Some("rewind".into()),
+        "revert" | "diff" if place.is_some() => Some(bare.into()),
         _ if SUBCOMMANDS.contains(&bare) && others.len() <= 1 => Some(bare.into()),
         _ if words.iter().all(|word| is_about_backups(word)) => Some("list".into()),
         _ if first.starts_with(BASE) => None,
@@ -103,8 +107,8 @@ pub(crate) fn refuse_mistyped_command(words: &[&str], medium: Medium) -> Result<
     let Some(mut meant) = meant else {
         return Ok(());
     };
-    if matches!(meant.as_str(), "rewind" | "--from") {
-        meant += &number.map_or(" N".into(), |number| format!(" {number}"));
+    if matches!(meant.as_str(), "rewind" | "revert" | "diff" | "--from") {
+        meant += &place.map_or(" N".into(), |place| format!(" {place}"));
     }
     Err(refusal(unclear(first), Some(medium.command(&meant))))
 }
@@ -163,7 +167,10 @@ fn is_command(word: &str) -> bool {
 /// As in `recover restore @2`.
 fn is_about_backups(word: &str) -> bool {
     let word = word.to_lowercase();
-    word == "list" || RECOVER_WORDS.contains(&word.as_str()) || is_numbered(&word, ['@'])
+    word == "list"
+        || word == "diff"
+        || RECOVER_WORDS.contains(&word.as_str())
+        || is_numbered(&word, ['@'])
 }
 
 /// As a row is in `@2`, and a tool call in `T12`.

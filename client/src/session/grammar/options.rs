@@ -3,7 +3,7 @@
 use clap::{Arg, Args, FromArgMatches};
 use pi_refactor_protocol::{Action, Code, Error, OsText, Restart, Rewind};
 
-use crate::args::{ConsentArgs, KeepArgs, ScopeArgs};
+use crate::args::{ConsentArgs, KeepArgs, RevertOptions, ScopeArgs};
 
 pub(crate) const BASE: &str = "BASE=";
 
@@ -73,6 +73,7 @@ impl ScopeArgs {
         restart.all |= self.all;
         restart.keep_files |= self.keep_files;
         restart.keep_between_turns |= self.keep.keep_between_turns;
+        restart.take.extend(self.take.into_iter().map(OsText::from));
         let paths = self.keep.keep.into_iter();
         restart.keep.extend(paths.map(OsText::from));
         if restart.base.is_some() && restart.from.is_some() {
@@ -149,6 +150,11 @@ pub(crate) fn add(action: &mut Action, options: &[String]) -> Result<Manner, Err
             let given: RewindOptions = read("A rewind", &options)?;
             rewind.after |= given.after;
             given.keep.add_to(rewind);
+            Ok(given.consent.into())
+        }
+        Action::Revert(revert) => {
+            let given: RevertOptions = read("A revert", &options)?;
+            revert.keep_between_turns |= given.keep_between_turns;
             Ok(given.consent.into())
         }
         Action::Undo => read::<ConsentArgs>("An undo", &options).map(Manner::from),

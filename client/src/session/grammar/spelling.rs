@@ -1,6 +1,6 @@
 //! Writes a move as the command that asks for it.
 
-use pi_refactor_protocol::{Action, OsText, Restart};
+use pi_refactor_protocol::{Action, OsText, Restart, Restore, Revert, Rewind, TurnOrStep};
 use serde_json::{Value, json};
 
 use super::medium::Medium;
@@ -13,9 +13,11 @@ impl Medium {
         parts.extend(yes.then(|| "--yes".into()));
         match action {
             Action::Restart(restart) => parts.extend(self.words(restart)),
-            Action::Restore(restore) if !restore.paths.is_empty() => {
+            Action::Restore(Restore { paths, .. }) | Action::Revert(Revert { paths, .. })
+                if !paths.is_empty() =>
+            {
                 parts.push("--".into());
-                parts.extend(restore.paths.iter().map(|path| self.quote(&text(path))));
+                parts.extend(paths.iter().map(|path| self.quote(&text(path))));
             }
             _ => {}
         }
@@ -54,7 +56,13 @@ impl Medium {
         match action {
             Action::Restart(_) => String::new(),
             Action::Undo => "undo".into(),
-            Action::Rewind(rewind) => format!("rewind {}", rewind.number),
+            &Action::Rewind(Rewind { number, step, .. }) => {
+                format!("rewind {}", TurnOrStep { number, step })
+            }
+            Action::Revert(revert) => {
+                let places: Vec<_> = revert.steps.iter().map(TurnOrStep::to_string).collect();
+                format!("revert {}", places.join(" "))
+            }
             Action::Restore(restore) => format!("recover restore {}", self.quote(&restore.id)),
         }
     }
@@ -101,6 +109,12 @@ mod tests {
         for (typed, in_shell) in [
             ("", "refactor"),
             ("undo --yes", "undo --yes"),
+            ("rewind 7.3", "rewind 7.3"),
+            ("--take a --take b", "refactor --take a --take b"),
+            (
+                "revert 2 7.3 --keep-between-turns -- \"my notes\" a",
+                "revert 2 7.3 --keep-between-turns -- 'my notes' a",
+            ),
             (
                 "rewind 3 --keep-between-turns --after",
                 "rewind 3 --keep-between-turns --after",

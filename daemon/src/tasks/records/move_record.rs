@@ -1,6 +1,6 @@
 //! Why a move was made. It is stored with the backup, so the two exist together or not at all.
 
-use pi_refactor_protocol::{BackupCause, CheckResult, OsText, SessionInfo};
+use pi_refactor_protocol::{BackupCause, CheckResult, OsText, SessionInfo, TurnOrStep};
 use serde::{Deserialize, Serialize};
 
 use super::attempt_id::AttemptId;
@@ -35,6 +35,7 @@ pub(crate) enum MoveKind {
     /// It has no handover until its packet is settled.
     Restart(Option<Box<Handover>>),
     Rewind,
+    Revert(Vec<TurnOrStep>),
     Undo(Return),
     /// A race's adoption is one too, to no backup.
     Restore(Return),
@@ -109,6 +110,7 @@ impl MoveRecord {
             MoveKind::Restart(_) | MoveKind::Racer(_) => BackupCause::Restart,
             MoveKind::Rewind | MoveKind::Bisect(_) => BackupCause::Rewind,
             MoveKind::WorktreeRemoval => BackupCause::WorktreeRemoval,
+            MoveKind::Revert(_) => BackupCause::Revert,
             MoveKind::Undo(_) => BackupCause::Undo,
             MoveKind::Restore(_) => BackupCause::Restore,
         }

@@ -1,6 +1,6 @@
 //! A [`MoveRecord`] as the store has it: flat, with a field for each detail of any kind of move.
 
-use pi_refactor_protocol::{BackupCause, CheckResult, SessionInfo};
+use pi_refactor_protocol::{BackupCause, CheckResult, SessionInfo, TurnOrStep};
 use serde::{Deserialize, Serialize};
 
 use super::attempt_id::AttemptId;
@@ -25,6 +25,8 @@ pub(super) struct StoredMove {
     is_partial: bool,
     restores: Option<BackupId>,
     racer: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    reverted: Vec<TurnOrStep>,
     #[serde(rename = "errand")]
     bisect: Option<StoredBisect>,
 }
@@ -57,6 +59,7 @@ impl From<StoredMove> for MoveRecord {
             }
             (.., BackupCause::WorktreeRemoval) => MoveKind::WorktreeRemoval,
             (.., BackupCause::Rewind) => MoveKind::Rewind,
+            (.., BackupCause::Revert) => MoveKind::Revert(stored.reverted),
             (.., BackupCause::Undo) => MoveKind::Undo(back),
             (.., BackupCause::Restore) => MoveKind::Restore(back),
         };
@@ -90,10 +93,12 @@ impl From<MoveRecord> for StoredMove {
             base: record.base,
             handover: None,
             racer: None,
+            reverted: Vec::new(),
             bisect: None,
         };
         match record.kind {
             MoveKind::Restart(handover) => stored.handover = handover,
+            MoveKind::Revert(steps) => stored.reverted = steps,
             MoveKind::Racer(name) => stored.racer = Some(name),
             MoveKind::Bisect(BisectState::Visit { stage }) => {
                 stored.bisect = Some(StoredBisect::Visit { stage })

@@ -113,6 +113,7 @@ impl<'a> BackupBrowser<'a> {
             new_tree: new.to_string(),
             text: text.transpose()?,
             git_dir: (self.git.kind != Kind::Repository).then(|| self.git.git_dir.into()),
+            file: None,
         })
     }
 

@@ -1,13 +1,17 @@
 //! Finds the route for what the user asked, and shows it or follows it.
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{self as protocol, Action, Apply, Moved, PlanMove};
+use pi_refactor_protocol::{
+    self as protocol, Action, Apply, Moved, PlanMove, Revert, Rewind, Versions,
+};
 
 use super::last_check::last_check;
 use super::next_attempt::NextAttempt;
+use super::picked;
 use super::questions;
 use super::restart::restart;
 use super::restore::restore;
+use super::revert::revert;
 use super::rewind::rewind;
 use super::route::Route;
 use super::shown::{Plans, ShownPlan};
@@ -29,8 +33,10 @@ pub(crate) fn plan(
 ) -> Result<protocol::Plan> {
     let (plan, route) = find_route(worktree, &request)?;
     // Whichever session is the most recent by then, the plan is this one's.
-    if let (Action::Rewind(rewind), Some(session)) = (&mut request.action, &route.session) {
-        rewind.session = Some(session.id.clone());
+    if let Action::Rewind(Rewind { session, .. }) | Action::Revert(Revert { session, .. }) =
+        &mut request.action
+    {
+        *session = route.session.as_ref().map(|session| session.id.clone());
     }
     let shown = ShownPlan::new(request, &plan, &route);
     let reply = protocol::Plan {
@@ -54,6 +60,12 @@ pub(crate) fn apply(worktree: &mut Worktree, shown: &ShownPlan, request: &Apply)
     let moved = follow(worktree, &planned, Some(Agreed { shown, request }))?;
     *shown.result() = Some(moved.clone());
     Ok(moved)
+}
+
+pub(crate) fn versions(worktree: &mut Worktree, shown: &ShownPlan) -> Result<Versions> {
+    let (plan, route) = find_route(worktree, &shown.request)?;
+    shown.refuse_if_outdated(&plan, &route)?;
+    picked::versions(worktree, &plan)
 }
 
 /// Plans and moves in one step.
@@ -81,6 +93,7 @@ fn find_route(
         Action::Restart(request) => restart(worktree, cwd, request),
         Action::Undo => restore(worktree, cwd, None),
         Action::Restore(request) => restore(worktree, cwd, Some(request)),
+        Action::Revert(request) => revert(worktree, cwd, request),
         Action::Rewind(request) => rewind(worktree, cwd, request),
     }?;
     worktree.warnings.extend(plan.caveats.clone());

@@ -1,10 +1,10 @@
 //! Where a move goes, and what to ask first.
 //!
-//! `restart`, `rewind` and `restore` each give a `route`, and `execute` shows or follows it. A restore asks about `later_work`.
+//! `restart`, `rewind`, `revert` and `restore` each give a `route`, and `execute` shows or follows it. A restore asks about `later_work`.
 //!
 //! | Part of a restart | Files |
 //! |---|---|
-//! | Where | `destination`, here or in an `other_worktree`, less what is named to `keep` |
+//! | Where | `destination`, here or in an `other_worktree`, less what is named to `keep` or was `picked` |
 //! | What to ask | `when_to_ask`, in the words of `questions` |
 //! | What to tell | the `remaining` edits, and the `facts` for the `next_attempt`. A `packet_preview` is that packet with no move |
 
@@ -17,10 +17,12 @@ mod later_work;
 mod next_attempt;
 pub(super) mod other_worktree;
 pub(super) mod packet_preview;
+mod picked;
 mod questions;
 mod remaining;
 pub(super) mod restart;
 mod restore;
+mod revert;
 mod rewind;
 pub(super) mod route;
 pub(super) mod shown;

@@ -88,6 +88,39 @@ pub(super) fn owner_in_doubt(paths: &BTreeSet<RepoPath>, folder: &RepoPath) -> Q
     }
 }
 
+pub(super) fn later_work_rests_on_it(paths: &BTreeSet<RepoPath>) -> Question {
+    let names = some_of(paths);
+    Question {
+        text: format!(
+            "Later work rests on what is to be taken out, and the two cannot be parted in {names}."
+        ),
+        warning: format!(
+            "In {names}, later work that rests on it is taken out too. The backup has it."
+        ),
+        ..conflict(paths)
+    }
+}
+
+pub(super) fn doubt_in_reverted(paths: &BTreeSet<RepoPath>) -> Question {
+    let (mut question, names) = (owner_in_doubt(paths, &RepoPath::ROOT), some_of(paths));
+    question.choices.truncate(1);
+    question.text += " To take that out too, revert again and name the path after `--`.";
+    question.warning = format!(
+        "Changes to {names} stay, though they may be the agent's. Naming a path after `--` takes it out."
+    );
+    question
+}
+
+pub(super) fn gone_already() -> Question {
+    Question {
+        kind: QuestionKind::NothingToDo,
+        text: "None of that work is in the files any more, so there is nothing to take out.".into(),
+        paths: Vec::new(),
+        choices: vec![default("Go ahead all the same")],
+        warning: "None of that work was in the files any more.".into(),
+    }
+}
+
 pub(super) fn turn_running(session: &str) -> Question {
     let cause = format!("A turn of the session {session:?} is still running here");
     Question {

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{BackupCause, OsText, Question, Restart, SessionInfo};
+use pi_refactor_protocol::{BackupCause, LeftInPlace, OsText, Question, Restart, SessionInfo};
 
 use super::destination::{Aim, Destination, head_at};
 use super::facts::facts_of;
 use super::keep::{paths_named, plan_keeping, target_with_kept_files};
 use super::next_attempt::NextAttempt;
+use super::picked::add_picked;
 use super::questions;
 use super::remaining::remaining_edits;
 use super::route::Route;
@@ -134,13 +135,9 @@ impl Outline {
             request,
             &take,
         )?;
-        let plan = plan_keeping(
-            worktree,
-            now,
-            target_of(&destination, request),
-            cwd,
-            &request.keep,
-        )?;
+        let mut target = target_of(&destination, request);
+        let picked = add_picked(worktree, &mut target.snapshot, &request.picked)?;
+        let plan = plan_keeping(worktree, now, target, cwd, &request.keep)?;
 
         let mut route = Route::new(
             worktree,
@@ -149,6 +146,12 @@ impl Outline {
         )?;
         route.note.task = destination.task.id.clone();
         tell_what_stays(&mut route, worktree, &destination, &plan, &transcript)?;
+        route
+            .remaining_edits
+            .extend(picked.iter().map(|path| LeftInPlace {
+                path: path.to_string(),
+                reason: "the user picked some or all of these changes to stay".into(),
+            }));
         route.name_turns(&marks, destination.base.turns.iter().flatten());
         for branch in &destination.base.outside.branches_left {
             let branch = branch.short();
@@ -177,7 +180,12 @@ impl Outline {
             questions.push(questions::late_base(&head_at(&worktree.git, Some(time))?));
         }
         if destination.aim == Aim::TaskAlone && !request.keep_files {
-            questions.extend(ask_of_outside_changes(&destination, &plan, request));
+            questions.extend(ask_of_outside_changes(
+                &destination,
+                &plan,
+                &picked,
+                request,
+            ));
             questions.extend(ask_of_idle_session(conversation, &marks, &plan));
         }
         Ok(Self {

@@ -3,6 +3,7 @@
 use pi_refactor_protocol::{OsText, Restore};
 
 use super::later_work::{commits_made_since, outside_changes_since};
+use super::picked::add_picked;
 use super::questions;
 use super::route::Route;
 use crate::error::Result;
@@ -21,9 +22,13 @@ pub(super) fn restore(
     request: Option<&Restore>,
 ) -> Result<(MovePlan, Route)> {
     let catalog = Catalog::read(&worktree.git, Some(worktree))?;
-    let (listed, paths) = match request {
-        Some(request) => (catalog.find(&request.id)?, &request.paths[..]),
-        None => (catalog.newest()?, &[][..]),
+    let (listed, paths, picked) = match request {
+        Some(request) => (
+            catalog.find(&request.id)?,
+            &request.paths[..],
+            &request.picked[..],
+        ),
+        None => (catalog.newest()?, &[][..], &[][..]),
     };
     let is_own = catalog.own().any(|own| own.id == listed.id);
     let is_older = catalog
@@ -32,9 +37,13 @@ pub(super) fn restore(
 
     let mut target = listed.target(worktree)?;
     target.standing_in = standing_in(worktree, cwd);
-    if !paths.is_empty() {
-        let named = paths.iter().map(|path| repo_path(worktree, cwd, path));
-        target.scope = Scope::Only(named.collect::<Result<_>>()?);
+    let mut only = add_picked(worktree, &mut target.snapshot, picked)?;
+    for path in paths {
+        only.insert(repo_path(worktree, cwd, path)?);
+    }
+    let is_whole = only.is_empty();
+    if !is_whole {
+        target.scope = Scope::Only(only);
     }
     if !is_own && let Origin::Backup { ref_moves } = &mut target.origin {
         // Its move's refs are another worktree's business.
@@ -57,8 +66,8 @@ pub(super) fn restore(
     let present = Attempt::chosen(worktree, None)?.map(|attempt| attempt.info());
     let back = Return {
         to: Some(listed.id.clone()),
-        is_partial: !paths.is_empty(),
-        ends_bisect: paths.is_empty() && bisect_guard::is_way_back(worktree, &listed.id)?,
+        is_partial: !is_whole,
+        ends_bisect: is_whole && bisect_guard::is_way_back(worktree, &listed.id)?,
     };
     let kind = match request {
         Some(_) => MoveKind::Restore(back),
@@ -76,7 +85,7 @@ pub(super) fn restore(
         .map(|note| note.also_in.clone())
         .unwrap_or_default();
     route.session = None;
-    if paths.is_empty() {
+    if is_whole {
         route.session = note.and_then(|note| note.session.clone());
         route.note.restart_after = note
             .filter(|_| is_own)

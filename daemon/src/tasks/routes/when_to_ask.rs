@@ -69,13 +69,14 @@ pub(super) fn ask_of_start(
 pub(super) fn ask_of_outside_changes(
     destination: &Destination,
     plan: &MovePlan,
+    picked: &BTreeSet<RepoPath>,
     request: &Restart,
 ) -> Vec<Question> {
     let outside = &destination.base.outside;
     let unless_kept = |paths: &BTreeSet<RepoPath>| -> BTreeSet<_> {
         paths
             .iter()
-            .filter(|path| !path.is_within_any(&plan.target.kept))
+            .filter(|path| !path.is_within_any(&plan.target.kept) && !picked.contains(*path))
             .cloned()
             .collect()
     };

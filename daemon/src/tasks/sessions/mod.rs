@@ -4,7 +4,7 @@
 //! |---|---|
 //! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn or a call |
 //! | Finding it | `conversation` works out which one a request means, and `raced` moves an adopted one's paths |
-//! | Showing it | `timeline`, whether it is `running`, and the `bisect_guard`, which says whether a bisect has the worktree |
+//! | Showing it | `timeline`, a turn's `diff`, whether it is `running`, and the `bisect_guard`, which says whether a bisect has the worktree |
 //! | What it is told | the packet that is `waiting`, in `packet_files` with its `patch`; a `briefing` on the moves that it missed |
 
 pub(super) mod begin;
@@ -12,6 +12,7 @@ pub(super) mod bisect_guard;
 pub(super) mod briefing;
 pub(super) mod checkpoint;
 pub(super) mod conversation;
+pub(super) mod diff;
 mod inheritance;
 pub(super) mod packet_files;
 mod patch;

@@ -104,11 +104,8 @@ impl<'a> Judge<'a> {
         if self.by_checks.is_empty() {
             return;
         }
-        let the_tasks: HashSet<_> = intervals
-            .iter()
-            .flat_map(Interval::own_files)
-            .cloned()
-            .collect();
+        let by_calls = intervals.iter().filter(|it| it.head != HeadOwner::Task);
+        let the_tasks: HashSet<_> = by_calls.flat_map(Interval::own_files).cloned().collect();
         for interval in intervals {
             for (path, (owner, _)) in &mut interval.files {
                 if the_tasks.contains(path)

@@ -76,7 +76,7 @@ pub(super) fn subtract<M: Merges>(
         carry: [ancestor, stays],
         ..
     } = history;
-    let mut carry = |version: &M::Version, ancestor: &M::Version| {
+    let carry = |merges: &mut M, version: &M::Version, ancestor: &M::Version| {
         merges.merge(version, [ancestor, stays], Side::Theirs)
     };
 
@@ -97,8 +97,8 @@ pub(super) fn subtract<M: Merges>(
         .filter(|(_, it)| it.author == Author::Step)
     {
         let (start, end) = (
-            carry(&change.disk[0], &ancestors[0])?,
-            carry(&change.disk[1], &ancestors[1])?,
+            carry(merges, &change.disk[0], &ancestors[0])?,
+            carry(merges, &change.disk[1], &ancestors[1])?,
         );
         let goes = !M::is_like(&start.version, &end.version);
         let was_changed = !M::is_like(&change.disk[0], &change.disk[1]);
@@ -107,14 +107,15 @@ pub(super) fn subtract<M: Merges>(
             was_changed && has_its_end && !M::is_like(&start.version, &change.disk[0]);
 
         let ends = [start.version, end.version];
-        in_index.push(match restaged {
+        let staged = match restaged {
             Some(restaged) if place < restaged => ends.clone(),
             _ => [
-                carry(&change.index[0], &ancestors[0])?.version,
-                carry(&change.index[1], &ancestors[1])?.version,
+                carry(merges, &change.index[0], &ancestors[0])?.version,
+                carry(merges, &change.index[1], &ancestors[1])?.version,
             ],
-        });
-        on_disk.push(ends);
+        };
+        in_index.push(staged, merges)?;
+        on_disk.push(ends, merges)?;
         fates.push(Fate {
             is_committed,
             goes,
@@ -123,8 +124,8 @@ pub(super) fn subtract<M: Merges>(
     }
 
     let (present, staged) = (
-        carry(&history.on_disk, ancestor)?,
-        carry(&history.in_index, ancestor)?,
+        carry(merges, &history.on_disk, ancestor)?,
+        carry(merges, &history.in_index, ancestor)?,
     );
     let mut result = on_disk.take_from(&present.version, merges, Side::Theirs)?;
     let mut conflict = None;
@@ -168,17 +169,38 @@ fn overridden<M: Merges>(
     Ok(loser)
 }
 
-/// Steps, oldest first. Those that meet end to start are joined, so that one which takes back another cancels it.
+/// Steps, oldest first. Each is joined with the one before where it can be, so that one which takes back another cancels
+/// it, and leaves nothing for a later change to conflict with.
 struct Chain<M: Merges>(Vec<[M::Version; 2]>);
 
 impl<M: Merges> Chain<M> {
-    fn push(&mut self, [mut start, end]: [M::Version; 2]) {
-        if let Some([earlier, _]) = self.0.pop_if(|[_, last]| M::is_like(last, &start)) {
+    fn push(&mut self, [mut start, end]: [M::Version; 2], merges: &mut M) -> Result<()> {
+        if M::is_like(&start, &end) {
+            return Ok(());
+        }
+        if let Some(earlier) = self.without_last(&start, merges)? {
+            self.0.pop();
             start = earlier;
         }
         if !M::is_like(&start, &end) {
             self.0.push([start, end]);
         }
+        Ok(())
+    }
+
+    /// `None` unless that version holds all of the last step, and can lose it cleanly. What was stashed may come back.
+    fn without_last(&self, version: &M::Version, merges: &mut M) -> Result<Option<M::Version>> {
+        let Some([start, end]) = self.0.last() else {
+            return Ok(None);
+        };
+        if M::is_like(end, version) {
+            return Ok(Some(start.clone()));
+        }
+        let without = merges.merge(version, [end, start], Side::Ours)?;
+        let again = merges.merge(&without.version, [start, end], Side::Ours)?;
+        let is_exact =
+            !without.has_conflict && !again.has_conflict && M::is_like(&again.version, version);
+        Ok(is_exact.then_some(without.version))
     }
 
     /// Newest first, merges each step's start into the result, over the step's end.

@@ -18,8 +18,8 @@ pub(crate) use version::Version;
 pub(crate) use workbench::Merged;
 
 use self::version::Commits;
-use self::workbench::Workbench;
-use super::snapshot::{Snapshot, Survey};
+use self::workbench::{Workbench, is_submodule};
+use super::snapshot::{Content, Snapshot, Survey};
 use crate::error::Result;
 use crate::git::{Git, ObjectId, RepoPath};
 use crate::store::{Side, Store};
@@ -79,7 +79,7 @@ impl<'a> Merger<'a> {
         self.commits.add(self.git, commits)
     }
 
-    /// Each path that the span changed, on disk or in the index.
+    /// Each path that the span changed: on disk, in the index, or in the commit under them.
     pub(crate) fn changes(&self, span: &Span) -> BTreeMap<RepoPath, PathChange> {
         let (commits, ends) = (&self.commits, [&span.from, &span.to]);
         let mut paths = span.listed();
@@ -88,7 +88,8 @@ impl<'a> Merger<'a> {
         for path in paths {
             let disk = ends.map(|end| commits.on_disk(end, &path));
             let index = ends.map(|end| commits.staged(end, &path));
-            if !disk[0].is_like(&disk[1]) || index[0] != index[1] {
+            let committed = ends.map(|end| commits.entry(&end.head.commit, &path));
+            if !disk[0].is_like(&disk[1]) || index[0] != index[1] || committed[0] != committed[1] {
                 let is_staged =
                     span.to.staged.contains_key(&path) && !matches!(index[1], Version::Intended(_));
                 let stages = is_staged && span.is_staged_anew(&path);
@@ -146,6 +147,29 @@ impl<'a> Merger<'a> {
             }
             _ => Ok(true),
         }
+    }
+
+    /// As they would be on disk. `None` unless it is an ordinary file of at most that size.
+    pub(crate) fn bytes(
+        &mut self,
+        path: &RepoPath,
+        version: &Version,
+        most: usize,
+    ) -> Result<Option<Vec<u8>>> {
+        if is_submodule(version) {
+            return Ok(None);
+        }
+        match self.workbench.content(path, version)? {
+            Content::File { blob, size, .. } if size <= most as u64 => {
+                self.workbench.bytes(blob).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Sees that the store has the result of a merge.
+    pub(crate) fn keep(&self, content: &Content) -> Result<()> {
+        self.workbench.keep(content)
     }
 
     /// `ours`, with that change from one version to another.

@@ -302,7 +302,7 @@ impl<'a> Workbench<'a> {
         Ok(Entry { mode, id })
     }
 
-    fn bytes(&self, blob: BlobId) -> Result<Vec<u8>> {
+    pub(super) fn bytes(&self, blob: BlobId) -> Result<Vec<u8>> {
         match (self.in_memory.get(&blob), self.files.get(&blob)) {
             (Some(bytes), _) => Ok(bytes.clone()),
             (None, Some(file)) => fs::read(file).attempted("read", file),

@@ -11,6 +11,7 @@ use super::stays::Stays;
 use super::target::Target;
 use super::wanted::Source;
 use crate::git::{RepoPath, Slot};
+use crate::worktree::Version;
 use crate::worktree::snapshot::Survey;
 
 pub(crate) struct MovePlan {
@@ -49,6 +50,15 @@ impl MovePlan {
 
     pub(crate) fn paths(&self) -> BTreeSet<RepoPath> {
         self.steps.keys().cloned().collect()
+    }
+
+    /// What each of those is to hold.
+    pub(crate) fn planned(&self) -> impl Iterator<Item = (&RepoPath, Version)> {
+        self.steps.iter().map(|(path, step)| match &step.source {
+            Some(Source::Stored(content)) => (path, Version::Raw(content.clone())),
+            Some(Source::Checkout(entry)) => (path, Version::Checkout(entry.clone())),
+            None => (path, Version::ABSENT),
+        })
     }
 
     pub(crate) fn index_changes(&self) -> usize {

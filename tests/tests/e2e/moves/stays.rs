@@ -105,7 +105,7 @@ fn later_restarts_spare_what_the_first_did() {
     );
     assert_eq!(
         column(&second["left_in_place"], "path"),
-        ["docs/guide", "local", "secret"]
+        ["local", "secret"]
     );
 
     // A new session inherits the same through the restart that opened it.

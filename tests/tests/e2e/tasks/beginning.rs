@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Session, choices, kinds, project, section};
+use super::{Session, UPSTREAM, choices, kinds, project, section};
 
 #[test]
 fn work_that_the_user_committed_is_a_finished_task() {
@@ -47,7 +47,7 @@ fn status_names_the_base_that_a_restart_goes_to() {
     assert_eq!(lab.state(), before);
 
     lab.sh("git switch -qc side HEAD~; echo w >>a; git commit -qam side; git merge release || :");
-    assert_eq!(base(&session), json!(null));
+    assert_eq!(base(&session)["branch"], "side");
     lab.sh("git merge --abort; git switch -q release");
     session.restart(&[]);
     assert_eq!(head(), bumped);
@@ -89,28 +89,75 @@ fn work_that_the_agent_committed_is_asked_about_and_the_answer_holds() {
 }
 
 #[test]
-fn a_commit_with_work_left_over_is_a_step_unless_the_user_made_it() {
+fn a_commit_with_work_left_over_opens_no_task() {
     let lab = project("");
     let mut session = Session::start(&lab, "s");
     session.turn("One.", "echo x >>a; git commit -qam wip; echo y >>b");
-    session.turn("Two.", "echo z >>c");
+    session.turn("Two.", "echo z >>b; echo z >>c");
     assert_eq!(kinds(&session.plan(&[])), [""; 0]);
 
     lab.sh("git commit -qm mine b");
     session.turn("Three.", "echo z >>c");
-    let plan = session.plan(&[]);
-    assert_eq!(choices(&plan), ["--from 1", "--from 3"]);
+    let plan = session.restarts_to("git status --short; cat c", "c");
     let remaining = plan["remaining_edits"].as_array().unwrap();
+    assert_eq!(plan["first_turn"]["number"], 2);
     assert_eq!(
         remaining.iter().map(|it| &it["path"]).collect::<Vec<_>>(),
-        ["a", "b"]
+        ["b"]
     );
+}
+
+#[test]
+fn finished_work_that_is_not_committed_is_asked_about_with_at_most_five_choices() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Write the guide.", "echo guide >guide");
+    session.turn("How does it parse?", "cat a");
+    session.turn("Fix the parser.", "echo x >>a");
+    session.turn("Still wrong.", "echo y >>a; echo y >>b");
+    assert_eq!(choices(&session.plan(&[])), ["--from 1", "--from 3"]);
+    session.restart(&["--from", "3"]);
+    assert_eq!(lab.sh("git status --short"), "?? guide");
+
+    lab.ask(&["undo", "--yes"]);
+    for number in 5..=9 {
+        session.turn("Another.", &format!("echo x >file{number}"));
+    }
+    let offered = ["--from 1", "--from 6", "--from 7", "--from 8", "--from 9"];
+    assert_eq!(choices(&session.restart(&[])), offered);
+    assert_eq!(lab.sh("git status --short"), "");
+}
+
+#[test]
+fn a_task_that_is_marked_as_done_stays() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn(
+        "Write it.",
+        "echo good >>a; git commit -qam good; echo good >>b",
+    );
+    session.call("checkpoint", json!({ "moment": "done" }));
+    let (finished, plan) = (lab.state(), session.plan(&[]));
+    assert_eq!(
+        (kinds(&plan), &plan["files"]),
+        (vec!["nothing_to_do"], &json!([]))
+    );
+    assert_eq!(session.plan(&["--from", "0"])["commit_count"], 1);
+
+    session.turn("Make it rhyme.", "echo bad >>b; git commit -qam bad");
+    let moved = session.restart(&[]);
+    assert_eq!(
+        (kinds(&moved), &moved["first_turn"]["number"]),
+        (vec![], &json!(2))
+    );
+    assert_eq!(lab.state(), finished);
 }
 
 #[test]
 fn a_base_that_was_recorded_late_is_asked_about() {
     let lab = project("");
     let mut session = Session::unrecorded(&lab, "s");
+    session.reports = [false; 2];
     session.write("user", json!("Fix a."));
     session.edit("a", "agent");
     session.call("start", json!({}));
@@ -181,16 +228,20 @@ fn a_session_is_named_by_a_unique_prefix_and_an_unknown_one_is_an_error() {
 }
 
 #[test]
-fn a_rebase_does_not_make_the_agents_commit_a_finished_task() {
-    let lab = project("");
-    let mut session = Session::start(&lab, "s");
-    session.turn("Fix a.", "echo x >>a; git commit -qam wip");
-    lab.sh("git commit -q --amend -m reworded");
-    session.turn("Still wrong.", "echo y >>a");
-    let plan = session.plan(&[]);
-    assert_eq!(kinds(&plan), ["first_turn"]);
-    assert_eq!(
-        (&plan["commit_count"], &plan["remaining_edits"][0]["path"]),
-        (&json!(0), &json!("a"))
+fn a_commit_of_the_agents_is_the_users_once_they_amend_it_but_not_after_a_rebase() {
+    let upstream = format!(
+        "{UPSTREAM}; cd ../teammate; echo t >t; git add t; git commit -qm theirs; git push -q"
     );
+    for (between, log) in [
+        ("git commit -q --amend -m reworded", "reworded\nbase"),
+        ("git pull -q --rebase", "theirs\nbase"),
+    ] {
+        let lab = project(&upstream);
+        let mut session = Session::start(&lab, "s");
+        session.turn("Fix a.", "echo x >>a; git commit -qam wip");
+        lab.sh(between);
+        session.turn("Still wrong.", "echo y >>a");
+        session.restart(&[]);
+        assert_eq!(lab.sh("git status --short; git log --format=%s"), log);
+    }
 }

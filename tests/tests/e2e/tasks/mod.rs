@@ -1,4 +1,4 @@
-//! A restart takes back the task, and only the task: whole conversations, with a user who works between the turns.
+//! A restart takes back the task, and only the task: whole conversations, with a user who goes on working.
 
 mod beginning;
 mod keep_files;
@@ -6,7 +6,9 @@ mod model;
 mod other_sessions;
 mod outside;
 mod packets;
+mod reverts;
 mod session;
+mod steps;
 mod unwatched;
 mod worktrees;
 

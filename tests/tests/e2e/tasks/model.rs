@@ -1,20 +1,31 @@
-//! Random days: turns, with the user's edits and git commands, pulls, a second session and our own moves between them.
+//! Random days. Between the agent's calls and turns, the user edits, commits, pulls, stashes, switches and rebases, a
+//! second session works, and our own moves are made. Some hooks never come.
 //!
-//! Every change writes a word of its own, so the words in the worktree tell whose changes are there. After a restart,
-//! no outside word is missing unless a question named its file, and no word of the task's is left unless the result
-//! named its file. `MODEL_CASES` and `MODEL_SEED` are as for the model of moves.
+//! Every change writes a word of its own, so the words in the worktree tell whose changes are there. After a restart:
+//!
+//! - no outside word is missing, unless a question or the reply named its file;
+//! - no word of a step's remains, unless it is settled or its file is named;
+//! - the undo is exact.
+//!
+//! `MODEL_CASES` and `MODEL_SEED` are as for the model of moves.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 use pi_refactor_tests::Lab;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Session;
 
 const FILES: [&str; 3] = ["one", "two", "sub/three"];
 const LINES: usize = 12;
+/// Git may well refuse or stop halfway, and that is part of the day too.
+const PULLS: [&str; 2] = [
+    "git pull -q --no-rebase --no-edit origin main || git merge --abort",
+    "git pull -q --rebase origin main || git rebase --abort",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Owner {
@@ -27,8 +38,9 @@ struct Day<'a> {
     ours: Session<'a>,
     other: Session<'a>,
     random: Rng,
-    /// Each word's owner, and the turn in or after which it was written.
-    words: BTreeMap<String, (Owner, u64)>,
+    words: BTreeMap<String, Owner>,
+    /// Otherwise each turn is one step, so nobody else works during it.
+    reports_calls: bool,
     turns: u64,
     history: Vec<String>,
 }
@@ -38,10 +50,14 @@ fn a_restart_takes_back_the_tasks_changes_and_no_others() {
     let setting =
         |name, default: u64| std::env::var(name).map_or(default, |text| text.parse().expect(name));
     let (first, cases) = (setting("MODEL_SEED", 0), setting("MODEL_CASES", 30));
-    let lab = Lab::new();
-    lab.sh("git config --global maintenance.auto false");
+    let projects = ["", "* text eol=crlf"].map(project);
     let mut failed = Vec::new();
     for seed in first..first + cases {
+        let (lab, project) = (Lab::new(), &projects[usize::from(seed % 3 == 0)]);
+        lab.sh(&format!(
+            "cp -a {}/{{repo,remote,teammate}} ..; git status",
+            project.top.display()
+        ));
         let mut day = Day::begin(&lab, seed);
         if catch_unwind(AssertUnwindSafe(|| day.run())).is_err() {
             println!(
@@ -54,39 +70,52 @@ fn a_restart_takes_back_the_tasks_changes_and_no_others() {
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }
 
+fn project(attributes: &str) -> Lab {
+    let lab = Lab::new();
+    lab.sh(&format!(
+        "git config --global init.templateDir ''; git init -q; mkdir sub
+        for file in {}; do seq {LINES} >$file; done; echo '{attributes}' >.gitattributes
+        git add -A 2>/dev/null; git commit -qm base; rm -r one two sub; git checkout -q .; {}
+        git -C ../teammate remote set-url origin ../remote
+        for clone in . ../teammate ../remote; do git -C $clone config maintenance.auto false; done",
+        FILES.join(" "),
+        super::UPSTREAM
+    ));
+    lab
+}
+
 impl<'a> Day<'a> {
     fn begin(lab: &'a Lab, seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
-        let attributes = random.choice(["", "", "* text eol=crlf"]).unwrap();
-        lab.sh(&format!(
-            "find . -mindepth 1 -delete; rm -rf ../remote ../teammate; git init -q --template=; mkdir sub
-            for file in {}; do seq {LINES} >$file; done; echo '{attributes}' >.gitattributes
-            git add -A 2>/dev/null; git commit -qm base; rm -r one two sub; git checkout -q .; {}",
-            FILES.join(" "),
-            super::UPSTREAM
-        ));
+        let reports_calls = random.u8(..5) > 0;
+        let start = if reports_calls {
+            Session::start
+        } else {
+            Session::by_turns
+        };
         Self {
             lab,
-            ours: Session::start(lab, "ours"),
+            ours: start(lab, "ours"),
             other: Session::start(lab, "other"),
             random,
             words: BTreeMap::new(),
+            reports_calls,
             turns: 0,
             history: Vec::new(),
         }
     }
 
     fn run(&mut self) {
-        for _ in 0..self.random.usize(1..=4) {
+        for _ in 0..self.random.usize(1..=3) {
             self.between_turns();
             self.turn();
         }
         self.between_turns();
 
         let (before, words_before) = (self.lab.state(), self.words_on_disk());
-        let moved = self.ours.restart(&[]);
-        self.history
-            .push(format!("restart: {}", without_packet(&moved)));
+        let mut moved = self.ours.restart(&[]);
+        moved["packet"].take();
+        self.history.push(format!("restart: {moved}"));
         self.check(&words_before, &moved);
         self.lab.ask(&["undo", "--yes"]);
         assert_eq!(self.lab.state(), before, "the undo was not exact");
@@ -94,55 +123,125 @@ impl<'a> Day<'a> {
 
     fn turn(&mut self) {
         self.turns += 1;
-        let mut script = Vec::new();
+        self.history.push(format!("turn {}", self.turns));
+        self.ours.prompt(&format!("Step {}.", self.turns));
         for _ in 0..self.random.usize(1..=3) {
-            script.push(match self.random.u8(..10) {
-                0 => "git add -A 2>/dev/null".into(),
-                1 => "git commit -qam agent 2>/dev/null || true".into(),
-                _ => self.edit(Owner::Task),
-            });
+            self.call();
+            if self.reports_calls && self.random.u8(..3) == 0 {
+                self.outside_change();
+            }
         }
-        let script = script.join("; ");
-        self.history.push(format!("turn {}: {script}", self.turns));
-        self.ours.turn(&format!("Step {}.", self.turns), &script);
+        if !self.reports_calls || self.random.u8(..8) > 0 {
+            self.history.push("its end".into());
+            self.ours.stop();
+        }
+    }
+
+    fn call(&mut self) {
+        match self.random.u8(..14) {
+            0 => self.by_agent("git add -A"),
+            1 | 2 => self.by_agent(&format!("git commit -qam 'agent {}'", self.history.len())),
+            3 => {
+                let pull = self.pull();
+                self.by_agent(pull);
+            }
+            4 => self.by_agent(&format!("git switch -qc agent-{}", self.history.len())),
+            5 if self.reports_calls => self.call_with_lost_hooks(),
+            6..9 => self.edit_by_agent("Bash"),
+            _ => self.edit_by_agent("Edit"),
+        }
+    }
+
+    fn by_agent(&mut self, script: &str) {
+        self.history.push(format!("  the agent: {script}"));
+        self.ours
+            .tool("Bash", json!({ "command": script }), &quietly(script));
+    }
+
+    /// The edit tool names its file, and the command does not.
+    fn edit_by_agent(&mut self, tool: &str) {
+        let file = self.file();
+        let call = self
+            .ours
+            .begin(tool, json!({ "command": "./generate", "file_path": file }));
+        self.write_word(&format!("  the agent's {tool}"), Owner::Task, &file);
+        self.ours.end(&call, "");
+    }
+
+    /// Calls that are reported stand on either side, or a change of the user's could not be told from its own.
+    fn call_with_lost_hooks(&mut self) {
+        self.ours
+            .tool("Bash", json!({ "command": "./nothing" }), ":");
+        self.ours.reports = self
+            .random
+            .choice([[true, false], [false, true], [false, false]])
+            .unwrap();
+        self.history
+            .push(format!("  hooks: {:?}", self.ours.reports));
+        let tool = self.random.choice(["Bash", "Edit"]).unwrap();
+        self.edit_by_agent(tool);
+        self.ours.reports = [true; 2];
+        // As the model takes its time, no two calls meet.
+        std::thread::sleep(std::time::Duration::from_millis(2));
+        self.ours
+            .tool("Bash", json!({ "command": "./nothing" }), ":");
     }
 
     fn between_turns(&mut self) {
         for _ in 0..self.random.usize(..=2) {
-            let file = self.random.choice(FILES).unwrap();
-            match self.random.u8(..14) {
-                0 => self.by_user(&format!("git add {file}")),
-                1 => self.by_user("git add -A; git commit -qm mine"),
-                2 => self.by_user(&format!("git commit -qm mine {file}")),
-                3 => self.by_user(&format!("git switch -qc branch-{}", self.history.len())),
-                4 => self.pull(),
-                5 | 6 => {
-                    let edit = self.edit(Owner::Outside);
-                    self.history.push(format!("the other session: {edit}"));
-                    self.other.turn("Something else.", &edit);
-                }
-                7 | 8 if self.turns > 0 => self.move_and_undo(),
-                _ => {
-                    let edit = self.edit(Owner::Outside);
-                    self.by_user(&edit);
-                }
+            match self.random.u8(..8) {
+                0 if self.turns > 0 => self.move_and_undo(),
+                _ => self.outside_change(),
             }
         }
     }
 
-    /// Git may well refuse, and that is part of the day too.
-    fn by_user(&mut self, script: &str) {
-        self.history.push(format!("the user: {script}"));
-        self.lab
-            .sh(&format!("( {script} ) >/dev/null 2>&1 || true"));
+    fn outside_change(&mut self) {
+        let (file, number) = (self.file(), self.history.len());
+        match self.random.u8(..20) {
+            0 => self.by_user(&format!("git add {file}")),
+            1 => self.by_user(&format!("git add -A; git commit -qm 'mine {number}'")),
+            2 => self.by_user(&format!("git commit -qm 'mine {number}' {file}")),
+            3 => self.by_user(&format!("git switch -qc branch-{number}")),
+            4 => self.by_user("git switch -q main"),
+            5 | 6 => {
+                let pull = self.pull();
+                self.by_user(pull);
+            }
+            7 => self.by_user("git stash -q"),
+            8 => self
+                .by_user("git diff --quiet HEAD && { git stash pop -q || git reset -q --hard; }"),
+            9 => {
+                let pull = self.pull();
+                self.by_user(&format!(
+                    "git stash -q; {pull}; git stash pop -q || git reset -q --hard"
+                ));
+            }
+            10..13 => {
+                self.other.prompt("Something else.");
+                let call = self.other.begin("Bash", json!({ "command": "./generate" }));
+                self.write_word("the other session", Owner::Outside, &file);
+                self.other.end(&call, "");
+                self.other.stop();
+            }
+            _ => self.write_word("the user", Owner::Outside, &file),
+        }
     }
 
-    fn pull(&mut self) {
-        let edit = self.edit(Owner::Outside);
-        self.by_user(&format!(
-            "(cd ../teammate; {edit}; git add -A; git commit -qm theirs; git push -q)
-            git pull -q --no-rebase --no-edit origin main || git merge --abort"
+    fn by_user(&mut self, script: &str) {
+        self.history.push(format!("the user: {script}"));
+        self.lab.sh(&quietly(script));
+    }
+
+    /// A teammate pushes. Gives a command that pulls that.
+    fn pull(&mut self) -> &'static str {
+        let file = format!("../teammate/{}", self.file());
+        self.write_word("the teammate", Owner::Outside, &file);
+        let subject = format!("theirs {}", self.history.len());
+        self.lab.sh(&format!(
+            "cd ../teammate; git add -A; git commit -qm '{subject}'; git push -q"
         ));
+        self.random.choice(PULLS).unwrap()
     }
 
     fn move_and_undo(&mut self) {
@@ -157,18 +256,27 @@ impl<'a> Day<'a> {
         self.lab.ask(&["undo", "--yes"]);
     }
 
-    /// A command that puts a new word on a line of its own, or in a new file.
-    fn edit(&mut self, owner: Owner) -> String {
-        let word = format!("word{}", self.words.len());
-        self.words.insert(word.clone(), (owner, self.turns));
-        if self.random.u8(..5) == 0 {
-            return format!("echo {word} >sub/{word}");
+    /// One of the project's, or a new one.
+    fn file(&mut self) -> String {
+        match self.random.u8(..5) {
+            0 => format!("sub/new{}", self.history.len()),
+            _ => self.random.choice(FILES).unwrap().into(),
         }
-        let (file, line) = (
-            self.random.choice(FILES).unwrap(),
-            self.random.usize(1..=LINES),
-        );
-        format!("sed -i -E '{line}{{p; s/^[a-z0-9]+/{word}/}}' {file}")
+    }
+
+    /// Puts a new word on a line of its own.
+    fn write_word(&mut self, who: &str, owner: Owner, file: &str) {
+        let word = format!("word{}", self.words.len());
+        self.words.insert(word.clone(), owner);
+        let path = self.lab.repo.join(file);
+        let text = fs::read_to_string(&path).unwrap_or_default();
+        let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+        let place = self.random.usize(..=lines.len());
+        let line = format!("{word}{}\n", if text.contains('\r') { "\r" } else { "" });
+        lines.insert(place, &line);
+        fs::write(path, lines.concat()).unwrap();
+        self.history
+            .push(format!("{who}: {word} in {file}, after line {place}"));
     }
 
     /// Each with its file.
@@ -182,53 +290,54 @@ impl<'a> Day<'a> {
 
     fn check(&self, before: &BTreeMap<String, String>, moved: &Value) {
         let after = self.words_on_disk();
-        let questions = moved["questions"].as_array().unwrap();
-        let asked: BTreeSet<_> = questions
-            .iter()
-            .flat_map(|it| texts(&it["paths"]))
-            .collect();
-        let remaining = moved["remaining_edits"].as_array().unwrap();
-        let named: BTreeSet<_> = remaining
-            .iter()
-            .map(|it| it["path"].as_str().unwrap())
-            .collect();
-        let first_turn = moved["first_turn"]["number"].as_u64().unwrap_or(1);
+        let list = |name: &str| moved[name].as_array().unwrap().iter();
+        let asked = |kind: &str| -> BTreeSet<_> {
+            let questions = list("questions").filter(|it| it["kind"] == kind);
+            questions
+                .flat_map(|it| it["paths"].as_array().unwrap())
+                .map(|it| it.as_str().unwrap())
+                .collect()
+        };
+        let (conflicts, in_doubt) = (asked("conflict"), asked("owner_in_doubt"));
+        let aftermath =
+            list("warnings").find(|it| it.to_string().contains("changed again in the same turn"));
+        let words_in = |revision| {
+            self.lab
+                .sh(&format!("git grep -ohE 'word[0-9]+' {revision} || true"))
+        };
+        let settled = words_in("HEAD");
+        // A merge of the agent's cannot stay without its commits. The reply then lists the teammate's, which stay too.
+        let left_on_a_branch = if moved["new_branch"].is_null() {
+            String::new()
+        } else {
+            words_in("origin/main")
+        };
         for (word, file) in before {
-            let (owner, turn) = self.words[word];
-            let is_the_tasks = owner == Owner::Task && turn >= first_turn;
-            if is_the_tasks {
+            let has = |words: &str| words.lines().any(|it| it == word);
+            if self.words[word] == Owner::Task {
+                let is_settled_or_named = has(&settled) || in_doubt.contains(&**file);
                 assert!(
-                    !after.contains_key(word) || named.contains(&**file),
+                    !after.contains_key(word) || is_settled_or_named,
                     "{word} stayed in {file}"
                 );
             } else {
+                let is_named = conflicts.contains(&**file)
+                    || aftermath.is_some_and(|it| it.to_string().contains(file));
                 assert!(
-                    after.contains_key(word) || asked.contains(&**file),
+                    after.contains_key(word) || is_named || has(&left_on_a_branch),
                     "{word} went from {file}"
                 );
             }
         }
-        let subjects = moved["commits"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| &it["subject"]);
-        assert!(
-            subjects.into_iter().all(|subject| subject == "agent"),
-            "another's commit left the branch"
-        );
+        for subject in list("commits").map(|it| it["subject"].as_str().unwrap()) {
+            assert!(
+                subject.starts_with("agent") || subject.starts_with("Merge"),
+                "{subject} left the branch"
+            );
+        }
     }
 }
 
-fn texts(list: &Value) -> impl Iterator<Item = &str> {
-    list.as_array()
-        .unwrap()
-        .iter()
-        .map(|it| it.as_str().unwrap())
-}
-
-fn without_packet(moved: &Value) -> Value {
-    let mut shown = moved.clone();
-    shown["packet"].take();
-    shown
+fn quietly(script: &str) -> String {
+    format!("( {script} ) >/dev/null 2>&1 || true")
 }

@@ -198,7 +198,7 @@ fn the_tasks_own_moves_are_not_outside_changes_and_edits_around_them_are() {
     let lab = project("");
     let mut session = Session::start(&lab, "s");
     session.turn("One.", "sed -i s/^3$/agent/ poem");
-    session.turn("Two.", "echo y >>a");
+    session.turn("Two.", "echo y >>a; sed -i s/^28$/agent/ poem");
     lab.sh("echo before >before");
     session.restart(&[]);
     lab.ask(&["undo", "--yes"]);
@@ -251,6 +251,32 @@ fn an_undo_asks_only_about_commits_made_since() {
 }
 
 #[test]
+fn an_undo_asks_before_it_takes_outside_changes_and_not_about_the_retrys() {
+    let lab = project(
+        "echo '* text eol=crlf' >.gitattributes; git add -A; git commit -qm crlf; rm a b; git checkout -q .",
+    );
+    let mut first = Session::start(&lab, "first");
+    first.turn("Fix a.", "echo x >>a");
+    let moved = first.restart(&[]);
+    let mut second = Session::after(&lab, "second", &moved);
+    second.turn("Go.", "echo y >>b");
+    assert_eq!(kinds(&lab.ask(&["undo", "--dry-run"])), [""; 0]);
+
+    lab.sh("echo mine >afternoon.md; echo mine >>c");
+    let id = moved["backup"]["id"].as_str().unwrap();
+    for (command, paths) in [
+        (&["undo", "-n"][..], json!(["afternoon.md", "c"])),
+        (&["recover", "restore", id, "-n", "--", "c"], json!(["c"])),
+    ] {
+        let plan = lab.ask(command);
+        assert_eq!(
+            (kinds(&plan), &plan["questions"][0]["paths"]),
+            (vec!["outside_changes"], &paths)
+        );
+    }
+}
+
+#[test]
 fn edits_that_no_move_takes_back_are_named() {
     let lab = project("git init -q web; echo web/ >>.git/info/exclude; echo one >web/app");
     let mut session = Session::start(&lab, "s");
@@ -281,12 +307,12 @@ fn what_the_agent_edits_in_the_background_between_turns_is_the_tasks() {
 #[test]
 fn a_turn_that_reports_only_one_of_its_ends_is_still_the_tasks() {
     let lab = project("");
-    let mut session = Session::start(&lab, "s");
-    lab.sh("echo goal >a");
+    let mut session = Session::by_turns(&lab, "s");
+    session.shell("echo goal >a");
     session.stop();
     lab.sh("echo mine >b");
     session.prompt("Interrupted.");
-    lab.sh("echo agent >c");
+    session.shell("echo agent >>c; echo more >>a");
     session.turn("Again.", "true");
     session.restarts_to(STATUS, "## main\n M b");
 }

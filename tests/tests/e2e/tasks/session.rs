@@ -15,6 +15,8 @@ pub(super) struct Session<'a> {
     id: &'a str,
     /// Where its hooks say that it is.
     pub(super) cwd: PathBuf,
+    /// Which ends of each tool call its hooks report.
+    pub(super) reports: [bool; 2],
     rows: usize,
 }
 
@@ -23,6 +25,14 @@ impl<'a> Session<'a> {
         let mut session = Self::unrecorded(lab, id);
         session.call("start", json!({}));
         session
+    }
+
+    /// One whose host reports no calls.
+    pub(super) fn by_turns(lab: &'a Lab, id: &'a str) -> Self {
+        Self {
+            reports: [false; 2],
+            ..Self::start(lab, id)
+        }
     }
 
     /// The one that a restart opens.
@@ -40,6 +50,7 @@ impl<'a> Session<'a> {
             wire,
             id,
             cwd: lab.repo.clone(),
+            reports: [true; 2],
             rows: 0,
         };
         let _ = std::fs::remove_file(session.transcript());
@@ -86,17 +97,38 @@ impl<'a> Session<'a> {
         writeln!(file, "{row}").unwrap();
     }
 
-    fn tool(&mut self, name: &str, input: Value, effect: &str) {
+    /// The agent calls a tool. Gives the call, for `end`.
+    pub(super) fn begin(&mut self, tool: &str, input: Value) -> Value {
         let id = format!("call-{}", self.rows);
         self.write(
             "assistant",
-            json!([{ "type": "tool_use", "id": id, "name": name, "input": input }]),
+            json!([{ "type": "tool_use", "id": id, "name": tool, "input": input }]),
         );
-        let output = self.lab.sh(effect);
+        let call = json!({ "id": id, "tool": tool, "input": input });
+        if self.reports[0] {
+            self.call(
+                "checkpoint",
+                json!({ "moment": "call_start", "call": call }),
+            );
+        }
+        call
+    }
+
+    pub(super) fn end(&mut self, call: &Value, output: &str) {
+        if self.reports[1] {
+            self.call("checkpoint", json!({ "moment": "call_end", "call": call }));
+        }
         self.write(
             "user",
-            json!([{ "type": "tool_result", "tool_use_id": id, "content": output }]),
+            json!([{ "type": "tool_result", "tool_use_id": call["id"], "content": output }]),
         );
+    }
+
+    /// `effect` is all that happens while the call runs, whoever does it.
+    pub(super) fn tool(&mut self, name: &str, input: Value, effect: &str) {
+        let call = self.begin(name, input);
+        let output = self.lab.sh(effect);
+        self.end(&call, &output);
     }
 
     /// The agent runs a command, in the folder where the session began.
@@ -112,13 +144,6 @@ impl<'a> Session<'a> {
 
     pub(super) fn prompt(&mut self, words: &str) {
         self.call("checkpoint", json!({ "moment": "prompt", "words": words }));
-        self.write("user", json!(words));
-    }
-
-    /// One during which no checkpoint can be taken.
-    pub(super) fn prompt_unrecorded(&mut self, words: &str) {
-        let params = json!({ "cwd": self.cwd, "session": self.id, "moment": "prompt" });
-        assert!(!self.wire.call("checkpoint", params)["error"].is_null());
         self.write("user", json!(words));
     }
 

@@ -1,35 +1,66 @@
-//! `recover diff`. The daemon makes two trees, and git compares them.
+//! `diff` and `recover diff`. The daemon makes two trees, and git compares them.
 
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
-use pi_refactor_protocol::{BackupDiff, Code, DiffBackups, DiffText, Error, create_private_folder};
+use pi_refactor_protocol::{
+    BackupDiff, Code, DiffBackups, DiffText, DiffTurn, Error, Method, OsText, create_private_folder,
+};
 use tempfile::TempDir;
 
-use crate::args::DiffArgs;
+use crate::args::{DiffArgs, TurnDiffArgs};
 use crate::commands::moves::os_texts;
 use crate::context::Context;
 use crate::interrupt::OnInterrupt;
-use crate::output;
 use crate::render::DiffPainter;
+use crate::{output, session};
 
-pub(super) fn diff(context: &Context, args: DiffArgs) -> Result<(), Error> {
-    let mut request = DiffBackups {
-        cwd: context.cwd()?,
+pub(crate) fn of_backups(context: &Context, args: DiffArgs) -> Result<(), Error> {
+    let cwd = context.cwd()?;
+    let request = |text, objects| DiffBackups {
+        cwd,
         id: args.id,
         other: args.other,
-        paths: os_texts(args.paths),
-        ..DiffBackups::default()
+        paths: os_texts(args.form.paths),
+        text,
+        objects,
     };
+    diff(context, args.form.stat, request, None)
+}
+
+pub(crate) fn of_turn(context: &Context, args: TurnDiffArgs) -> Result<(), Error> {
+    let asked = DiffTurn {
+        cwd: context.cwd()?,
+        session: args.session.or_calling_host().session,
+        number: args.place.number,
+        step: args.place.step,
+        paths: os_texts(args.form.paths),
+        ..DiffTurn::default()
+    };
+    let if_empty = session::no_change(&asked);
+    let request = |text, objects| DiffTurn {
+        text,
+        objects,
+        ..asked
+    };
+    diff(context, args.form.stat, request, Some(&if_empty))
+}
+
+/// `request` is given the form of the text that is wanted, or else the folder for the trees.
+fn diff<M: Method<Reply = BackupDiff>>(
+    context: &Context,
+    stat: bool,
+    request: impl FnOnce(Option<DiffText>, Option<OsText>) -> M,
+    if_empty: Option<&str>,
+) -> Result<(), Error> {
     if context.json {
-        let form = if args.stat {
+        let form = if stat {
             DiffText::Stat
         } else {
             DiffText::Patch
         };
-        request.text = Some(form);
-        return output::print_json(&context.call(&request)?);
+        return output::print_json(&context.call(&request(Some(form), None))?);
     }
     let state = &context.folders.state;
     let objects =
@@ -38,12 +69,17 @@ pub(super) fn diff(context: &Context, args: DiffArgs) -> Result<(), Error> {
         let message = format!("Cannot write in {}: {error}.", state.display());
         Code::Io.failed(message, "Check that folder's permissions and its disk.")
     })?;
-    request.objects = Some(objects.path().to_owned().into());
-    let trees = context.connect()?.change(&request)?;
+    let trees = context
+        .connect()?
+        .change(&request(None, Some(objects.path().into())))?;
+    if let Some(text) = if_empty.filter(|_| trees.old_tree == trees.new_tree) {
+        output::note(text);
+        return Ok(());
+    }
 
     // A pager takes Ctrl-C for itself, and must not be left behind on the terminal.
     let _interrupt = OnInterrupt::ignore();
-    let mut diff = git_diff(&trees, objects.path(), args.stat);
+    let mut diff = git_diff(&trees, objects.path(), stat);
     let outcome = match io::stdout().is_terminal() {
         true => show(diff),
         false => diff.status(),

@@ -1,0 +1,157 @@
+//! The move that takes out some turns or steps, and keeps all that came after.
+
+use std::collections::BTreeSet;
+
+use pi_refactor_protocol::{OsText, Revert};
+
+use super::keep::{paths_named, plan_keeping};
+use super::picked::add_picked;
+use super::questions;
+use super::route::Route;
+use super::when_to_ask::is_idle;
+use crate::error::{Code, Result};
+use crate::git::RepoPath;
+use crate::store::Side;
+use crate::tasks::paths::PATH_HINT;
+use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::move_record::MoveKind;
+use crate::tasks::records::turn::{self, Edge};
+use crate::tasks::steps::{Interval, Owner, Past, SessionRecord};
+use crate::tasks::target::{Options, Subtraction};
+use crate::worktree::{Look, MovePlan, Target, Worktree};
+
+pub(super) fn revert(
+    worktree: &mut Worktree,
+    cwd: &OsText,
+    request: &Revert,
+) -> Result<(MovePlan, Route)> {
+    let session = request.session.as_deref();
+    let attempt = Attempt::meant(worktree, session)?.ok_or_else(|| Attempt::missing(session))?;
+    let now = worktree.survey(Look::Move)?;
+    let recorded = SessionRecord::load(worktree, attempt)?;
+    let only = paths_named(worktree, cwd, &request.paths)?;
+    let Subtraction {
+        snapshot, outside, ..
+    } = {
+        let mut past = Past::of_session(recorded.witness(worktree), &now)?;
+        let chosen = chosen(&past.intervals, &recorded, request, &only)?;
+        // Half a commit cannot leave the branch.
+        let head = match only.is_empty() {
+            true => Subtraction::head_without(&worktree.git, &past.present.head, &chosen)?,
+            false => past.present.head.clone(),
+        };
+        let steps: BTreeSet<_> = chosen
+            .iter()
+            .filter_map(|it| Some(it.step.as_ref()?.id))
+            .collect();
+        let is_chosen = |interval: &Interval| {
+            interval
+                .step
+                .as_ref()
+                .is_some_and(|step| steps.contains(&step.id))
+        };
+        let options = Options {
+            goes: &|interval, path, owner| match owner {
+                _ if !is_chosen(interval) => false,
+                Owner::Task => only.is_empty() || path.is_within_any(&only),
+                Owner::InDoubt => path.is_within_any(&only),
+                Owner::Outside => false,
+            },
+            rest_goes: &|interval| is_chosen(interval) && interval.owns_the_rest && only.is_empty(),
+            winner: if request.keep_between_turns {
+                Side::Ours
+            } else {
+                Side::Theirs
+            },
+        };
+        let since: Vec<_> = past
+            .intervals
+            .iter()
+            .skip_while(|it| !is_chosen(it))
+            .collect();
+        let mut result = Subtraction::on(head, &mut past.merger, &past.present, &since, &options)?;
+        let is_of_those = |path: &RepoPath| {
+            only.is_empty() && chosen.iter().any(|it| it.files.contains_key(path))
+        };
+        result.outside.in_doubt.retain(is_of_those);
+        result
+    };
+
+    let SessionRecord {
+        attempt, records, ..
+    } = &recorded;
+    let mut route = Route::new(
+        worktree,
+        MoveKind::Revert(request.steps.clone()),
+        Some(attempt.info()),
+    )?;
+    route.note.task = attempt.task.id.clone();
+    route.note.first_words = route
+        .note
+        .first_words
+        .or(records.iter().find_map(|it| it.words.clone()));
+    route.name_turns(records, request.steps.iter().map(|it| &it.number));
+    let mut target = Target::new(snapshot);
+    let picked = add_picked(worktree, &mut target.snapshot, &request.picked)?;
+    let plan = plan_keeping(worktree, now, target, cwd, &[])?;
+
+    route.between_turns = &outside.conflicts - &picked;
+    if !route.between_turns.is_empty() && !request.keep_between_turns {
+        route
+            .questions
+            .push(questions::later_work_rests_on_it(&route.between_turns));
+    }
+    if !outside.in_doubt.is_empty() {
+        route
+            .questions
+            .push(questions::doubt_in_reverted(&outside.in_doubt));
+    }
+    if is_idle(&plan) {
+        route.questions.push(questions::gone_already());
+    }
+    worktree
+        .warnings
+        .extend(questions::aftermath(&outside.aftermath));
+    Ok((plan, route))
+}
+
+/// Oldest first. Each turn and each path that was named must have something to take out.
+fn chosen<'a>(
+    intervals: &'a [Interval],
+    recorded: &SessionRecord,
+    request: &Revert,
+    only: &BTreeSet<RepoPath>,
+) -> Result<Vec<&'a Interval>> {
+    const HINT: &str = "`pi-refactor timeline --steps` lists what each turn and step changed.";
+    let mut chosen = Vec::new();
+    for named in &request.steps {
+        turn::position(&recorded.records, named.number, Edge::Start)?;
+        let steps = Past::steps_of(intervals, named.number, named.step)?;
+        if steps.is_empty() {
+            let message = format!("The agent changed nothing in turn {named}.");
+            return Err(Code::NothingToRevert.refused(message, HINT));
+        }
+        chosen.extend(steps);
+    }
+    if chosen.is_empty() {
+        return Err(Code::Usage.usage("No turn or step is named.", HINT));
+    }
+    chosen.sort_by_key(|interval| interval.times.start);
+    chosen.dedup_by_key(|interval| interval.times.start);
+    let changed = || {
+        chosen
+            .iter()
+            .flat_map(|it| &it.files)
+            .filter(|(_, (owner, _))| *owner != Owner::Outside)
+    };
+    match only
+        .iter()
+        .find(|root| !changed().any(|(path, _)| path.is_within(root)))
+    {
+        Some(path) => {
+            Err(Code::NoSuchPath
+                .usage(format!("The agent did not change {path} there."), PATH_HINT))
+        }
+        None => Ok(chosen),
+    }
+}

@@ -1,0 +1,157 @@
+//! Seeing what a turn did, and taking out a turn, a step or a few lines.
+
+use pi_refactor_tests::Lab;
+use serde_json::{Value, json};
+
+use super::{Session, kinds, project};
+
+const LOOK: &str = "git status --short; grep '[a-z]' poem | xargs";
+
+fn three_turns(lab: &Lab) -> Session<'_> {
+    let mut session = Session::start(lab, "s");
+    session.turn("First.", "sed -i s/^3$/first/ poem");
+    session.prompt("Second.");
+    session.shell("sed -i s/^15$/middle/ poem");
+    lab.sh("sed -i s/^9$/mine/ poem");
+    session.shell("printf 'n\\0' >new; sed -i s/^21$/more/ poem");
+    session.stop();
+    session.turn("Third.", "sed -i s/^28$/last/ poem");
+    session
+}
+
+#[test]
+fn a_diff_has_the_agents_lines_alone_and_git_applies_it() {
+    let lab = project("");
+    three_turns(&lab);
+    lab.sh("echo by hand >>a");
+    lab.ask(&["checkpoint"]);
+    let objects = || lab.sh("git count-objects");
+    let before = objects();
+    for (asked, added) in [
+        (&["2"][..], "+middle +more"),
+        (&["2.1"], "+middle"),
+        (&["2", "--", "new"], ""),
+        (&["4"], "+by hand"),
+    ] {
+        let patch = lab.run(&[&["diff"], asked].concat()).stdout;
+        std::fs::write(lab.top.join("patch"), &patch).unwrap();
+        assert_eq!(
+            lab.sh("git apply --check -R ../patch; grep '^+[a-z]' ../patch | xargs"),
+            added
+        );
+        assert_eq!(lab.ask(&[&["diff"], asked].concat())["text"], patch);
+    }
+    assert_eq!(objects(), before);
+    assert!(
+        lab.run(&["diff", "2", "--stat"])
+            .stdout
+            .contains("2 files changed")
+    );
+    assert_eq!(
+        lab.run(&["diff", "1", "--", "b"]).stderr.trim(),
+        "Turn 1 changed none of those files."
+    );
+    assert_eq!(
+        lab.ask_error(3, &["diff", "9"])["code"],
+        "unknown_checkpoint"
+    );
+    assert_eq!(lab.ask_error(2, &["diff", "2.x"])["code"], "usage");
+}
+
+#[test]
+fn a_revert_keeps_all_later_work_and_can_be_undone() {
+    let lab = project("");
+    let session = three_turns(&lab);
+    let before = lab.state();
+    for (asked, seen) in [
+        (&["2"][..], "M poem\nfirst mine last"),
+        (&["2.1", "3"], "M poem\n?? new\nfirst mine more"),
+        (&["2", "--", "new"], "M poem\nfirst mine middle more last"),
+    ] {
+        assert_eq!(
+            kinds(&lab.ask(&[&["revert", "--yes"], asked].concat())),
+            [""; 0]
+        );
+        assert_eq!(lab.sh(LOOK), seen);
+        assert_eq!(kinds(&lab.ask(&["undo", "--yes"])), [""; 0]);
+        assert_eq!(lab.state(), before);
+    }
+    assert_eq!(
+        lab.ask_error(2, &["revert", "1", "--yes", "--", "new"])["code"],
+        "no_such_path"
+    );
+
+    lab.ask(&["revert", "2", "--yes"]);
+    assert_eq!(kinds(&lab.ask(&["revert", "2", "-n"])), ["nothing_to_do"]);
+    lab.sh("sed -i s/^15$/instead/ poem");
+    session.restarts_to(LOOK, "M poem\nmine instead");
+}
+
+#[test]
+fn later_work_that_rests_on_it_is_a_question() {
+    let lab = project("");
+    let mut session = three_turns(&lab);
+    session.turn("Fourth.", "sed -i s/^middle$/better/ poem");
+    session.turn("Why?", "cat poem");
+    assert_eq!(
+        lab.ask_error(3, &["revert", "5", "--yes"])["code"],
+        "nothing_to_revert"
+    );
+    assert_eq!(kinds(&lab.ask(&["revert", "2", "--yes"])), ["conflict"]);
+    assert_eq!(lab.sh(LOOK), "M poem\nfirst mine last");
+    lab.ask(&["undo", "--yes"]);
+    lab.ask(&["revert", "2", "--yes", "--keep-between-turns"]);
+    assert_eq!(lab.sh(LOOK), "M poem\nfirst mine better last");
+}
+
+#[test]
+fn a_commit_goes_with_its_turn_only_while_nothing_stands_on_it() {
+    let lab = project("");
+    let mut session = Session::start(&lab, "s");
+    session.turn("One.", "echo x >>a; git commit -qam one");
+    session.turn("Two.", "echo y >>b; git commit -qam two");
+    for (turn, seen) in [("2", "one\nbase"), ("1", "M  a\ntwo\none\nbase")] {
+        lab.ask(&["revert", turn, "--yes"]);
+        assert_eq!(lab.sh("git status --short; git log --format=%s"), seen);
+        lab.ask(&["undo", "--yes"]);
+    }
+}
+
+#[test]
+fn lines_that_were_picked_stay_in_a_restart_and_come_back_from_its_backup() {
+    let lab = project("chmod +x poem; git commit -qam mode");
+    let mut session = three_turns(&lab);
+    let mut move_with = |mut action: Value, from: &str, to: &str| {
+        let plan = session.call("plan", json!({ "action": action }));
+        let files = session.call("versions", json!({ "plan": plan["id"] }))["files"].take();
+        let poem = files
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["path"] == "poem")
+            .unwrap();
+        let side = if action["kind"] == "restart" {
+            "planned"
+        } else {
+            "now"
+        };
+        action["picked"] =
+            json!([{ "path": "poem", "content": poem[side].as_str().unwrap().replace(from, to) }]);
+        session.call("move", json!({ "action": action }))
+    };
+    let moved = move_with(json!({ "kind": "restart" }), "\n15\n", "\nmiddle\n");
+    assert_eq!(
+        lab.sh(&format!("test -x poem; {LOOK}")),
+        "M poem\nmine middle"
+    );
+    assert!(
+        moved["packet"].as_str().unwrap().contains("picked"),
+        "{moved}"
+    );
+    move_with(
+        json!({ "kind": "restore", "id": "latest" }),
+        "\n28\n",
+        "\nlast\n",
+    );
+    assert_eq!(lab.sh(LOOK), "M poem\nmine middle last");
+}
