@@ -2,6 +2,8 @@
 //!
 //! Usage: `cargo build --profile dist && PI_REFACTOR_BIN=target/dist/pi-refactor cargo bench --bench speed [-- FILES…]`
 
+mod common;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
@@ -9,12 +11,12 @@ use std::time::{Duration, Instant};
 
 use pi_refactor_tests::Lab;
 
+use self::common::{SHADOW_INDEX, median_ms, path, project, sizes};
+
 const ROUNDS: usize = 7;
-const FILES_IN_A_FOLDER: usize = 16;
 const STASH_RESET_CLEAN: &str =
     "git update-ref refs/peer HEAD; git status --porcelain; git stash push -qu
     git reset -q --hard base; git clean -qfd";
-const SHADOW_INDEX: &str = "export GIT_INDEX_FILE=../shadow; git add -A; git write-tree";
 
 /// Each of our commands, with what it is compared to.
 const PEERS: [(&str, &str); 4] = [
@@ -32,14 +34,7 @@ struct Bench {
 }
 
 fn main() {
-    let given: Vec<usize> = std::env::args()
-        .filter_map(|argument| argument.parse().ok())
-        .collect();
-    for files in if given.is_empty() {
-        vec![1_000, 10_000, 100_000]
-    } else {
-        given
-    } {
+    for files in sizes(&[1_000, 10_000, 100_000]) {
         let mut bench = Bench::new(files);
         bench.restarts();
         bench.floors();
@@ -48,24 +43,10 @@ fn main() {
     }
 }
 
-fn path(file: usize) -> String {
-    let folder = file / FILES_IN_A_FOLDER;
-    format!("part{}/module{}/file{file}.txt", folder / 100, folder % 100)
-}
-
 impl Bench {
     fn new(files: usize) -> Self {
-        let lab = Lab::new();
-        for file in 0..files {
-            let path = lab.repo.join(path(file));
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, format!("this is a line of file {file}\n").repeat(15)).unwrap();
-        }
-        lab.sh(
-            "git init -q; git -c core.bigFileThreshold=1 add -A; git commit -qm base; git tag base",
-        );
         Self {
-            lab,
+            lab: project(files),
             files,
             edits: 0,
             times: BTreeMap::new(),
@@ -151,9 +132,7 @@ impl Bench {
     }
 
     fn median(&self, name: &str) -> f64 {
-        let mut times = self.times[name].clone();
-        times.sort();
-        times[times.len() / 2].as_secs_f64() * 1000.0
+        median_ms(self.times[name].clone())
     }
 
     fn report(self) {

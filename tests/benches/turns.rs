@@ -3,13 +3,15 @@
 //!
 //! Usage: `cargo build --profile dist && PI_REFACTOR_BIN=target/dist/pi-refactor cargo bench --bench turns`
 
+mod common;
+
 use std::fs;
-use std::io::Write;
-use std::process::Stdio;
 use std::time::Instant;
 
-use pi_refactor_tests::{Lab, binary};
+use pi_refactor_tests::Lab;
 use serde_json::json;
+
+use self::common::{hook, median_ms};
 
 const FILES: usize = 1_000;
 const TURNS: usize = 200;
@@ -41,11 +43,11 @@ fn median_restart(has_turns: bool) -> f64 {
         let (file, round) = (turn % FILES_EDITED, turn / FILES_EDITED);
         edit(&lab, file, round * 10, "by hand");
         if has_turns {
-            hook(&lab, "UserPromptSubmit");
+            hook(&lab, "UserPromptSubmit", json!({ "prompt": "Next." }));
         }
         edit(&lab, file, round * 10 + 5, "by the agent");
         if has_turns {
-            hook(&lab, "Stop");
+            hook(&lab, "Stop", json!({}));
         }
     }
 
@@ -59,22 +61,11 @@ fn median_restart(has_turns: bool) -> f64 {
         assert_eq!(left, if has_turns { TURNS } else { 0 }.to_string());
         lab.ask(&["undo", "--yes"]);
     }
-    times.sort();
-    times[ROUNDS / 2].as_secs_f64() * 1000.0
+    median_ms(times)
 }
 
 fn edit(lab: &Lab, file: usize, line: usize, text: &str) {
     let path = lab.repo.join(format!("file{file}"));
     let old = fs::read_to_string(&path).unwrap();
     fs::write(path, old.replace(&format!("line {line} of"), text)).unwrap();
-}
-
-fn hook(lab: &Lab, event: &str) {
-    let input =
-        json!({ "session_id": "s", "hook_event_name": event, "prompt": "Next.", "cwd": lab.repo });
-    let mut command = lab.command(binary());
-    command.args(["hook", "claude"]).stdin(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    write!(child.stdin.take().unwrap(), "{input}").unwrap();
-    assert!(child.wait().unwrap().success());
 }

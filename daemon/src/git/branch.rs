@@ -38,6 +38,19 @@ impl RefName {
         self == other || self.is_inside(other) || other.is_inside(self)
     }
 
+    /// A pattern for this branch's namesakes on the remotes.
+    pub(crate) fn on_any_remote(&self) -> Self {
+        Self::new(format!("refs/remotes/*/{}", self.short()))
+    }
+
+    pub(crate) fn is_mirrored_by(&self, other: &Self) -> bool {
+        let other = other.to_string();
+        let on_remote = other
+            .strip_prefix("refs/remotes/")
+            .and_then(|rest| rest.split_once('/'));
+        on_remote.is_some_and(|(_, name)| name == self.short())
+    }
+
     pub(crate) fn is_inside(&self, outer: &Self) -> bool {
         self.as_bytes()
             .strip_prefix(outer.as_bytes())

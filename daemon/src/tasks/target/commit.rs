@@ -31,7 +31,7 @@ pub(super) struct Landing<'a> {
 }
 
 impl<'a> Landing<'a> {
-    /// `tips` are the branches as they are now.
+    /// `tips` are the branches as they are now, here and on the remotes.
     pub(super) fn find(
         start: &Head,
         moves: &'a [HeadMove<'a>],
@@ -148,17 +148,20 @@ impl<'a> Landing<'a> {
         newest.unwrap_or(&self.head.commit).clone()
     }
 
-    /// Follows a step that brought others' commits to the task's own branch, and lost none of those that were there.
+    /// Follows a step that brought others' commits of the task's own branch, and lost none of those that were there.
     fn follow_pull(&mut self, to: &Head, tips: &BTreeMap<RefName, ObjectId>) -> bool {
         let (old, new) = (&self.head.commit, self.without_own_commits(&to.commit));
         let gained = self.ancestry.between(old, &new);
-        let tip = self
-            .head
-            .branch
-            .as_ref()
-            .and_then(|branch| tips.get(branch));
-        let is_on_the_branch =
-            to.branch == self.head.branch || tip.is_some_and(|tip| self.ancestry.has(tip, &new));
+        let is_the_branch = |name: &RefName| {
+            self.head
+                .branch
+                .as_ref()
+                .is_some_and(|it| it == name || it.is_mirrored_by(name))
+        };
+        let is_on_the_branch = to.branch == self.head.branch
+            || tips
+                .iter()
+                .any(|(name, tip)| is_the_branch(name) && self.ancestry.has(tip, &new));
         let has_a_copy = |lost: &&Ancestor| gained.iter().any(|it| it.identity == lost.identity);
         let is_followed = is_on_the_branch
             && gained.iter().any(|commit| came_from_afar(commit))

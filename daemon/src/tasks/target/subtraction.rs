@@ -118,7 +118,11 @@ impl Subtraction {
         let mut tips = if elsewhere.is_empty() {
             BTreeMap::new()
         } else {
-            git.refs(elsewhere)?
+            let on_remotes: Vec<_> = elsewhere
+                .iter()
+                .map(|branch| branch.on_any_remote())
+                .collect();
+            git.refs(elsewhere.into_iter().chain(&on_remotes))?
         };
         tips.extend(
             present

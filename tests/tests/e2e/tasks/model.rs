@@ -306,8 +306,8 @@ impl<'a> Day<'a> {
                 .sh(&format!("git grep -ohE 'word[0-9]+' {revision} || true"))
         };
         let settled = words_in("HEAD");
-        // A merge of the agent's cannot stay without its commits. The reply then lists the teammate's, which stay too.
-        let left_on_a_branch = if moved["new_branch"].is_null() {
+        // What the agent pulled cannot always be parted from its own commits. The reply then names the branch that keeps it.
+        let left_on_a_branch = if moved["from"]["branch"] == moved["to"]["branch"] {
             String::new()
         } else {
             words_in("origin/main")

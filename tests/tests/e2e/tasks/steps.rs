@@ -142,6 +142,11 @@ fn what_the_agent_pulled_stays_on_its_branch() {
         (":", "git pull -q; git switch -qc fix", "theirs\nbase"),
         (
             ":",
+            "git fetch -q; git switch -qc fix origin/main",
+            "theirs\nbase",
+        ),
+        (
+            ":",
             "echo x >>a; git commit -qam wip; git pull -q --no-rebase --no-edit",
             "theirs\nbase",
         ),
