@@ -1,23 +1,29 @@
 //! Commands that installed or removed a project's packages. A restart takes back the lists, and not the packages.
 
+use std::sync::LazyLock;
+
 use pi_refactor_protocol::Outcome;
+use regex::Regex;
 
 use super::acts::Attempt;
 use super::command::without_prose;
-use crate::trace::patterns::is_among;
+use crate::trace::patterns::{is_among, regex};
 use crate::trace::shell::{self, Step};
 use crate::trace::{Call, Kind};
 
+const MANAGERS: &str =
+    "npm pnpm yarn bun python python3 pip pip3 uv poetry pipenv pdm conda gem bundle composer";
 const MANIFESTS: &str = "package.json pyproject.toml requirements.txt requirements-dev.txt Pipfile Gemfile composer.json";
 
 /// The agent's, after that call. Each command stands once, with its first call.
 pub(crate) fn find(attempts: &[Attempt], last_call_before: u32) -> Vec<(String, u32)> {
+    static MANAGED: LazyLock<Regex> = LazyLock::new(|| regex(&MANAGERS.replace(' ', "|")));
     let (mut installs, mut has_new_list) = (Vec::<(String, u32)>::new(), false);
     let is_manifest = |path: &String| is_among(path.rsplit('/').next().unwrap_or(path), MANIFESTS);
     let counts = |call: &&Call| call.number > last_call_before && !call.is_the_users();
     for call in attempts.iter().flat_map(|it| it.calls).filter(counts) {
         has_new_list |= call.kind == Kind::Edit && call.paths.iter().any(is_manifest);
-        if call.kind != Kind::Command {
+        if call.kind != Kind::Command || !MANAGED.is_match(&call.input) {
             continue;
         }
         let steps = shell::steps(&call.input);
@@ -42,8 +48,6 @@ pub(crate) fn find(attempts: &[Attempt], last_call_before: u32) -> Vec<(String, 
 
 /// `None` if it installs nothing, and `false` if only what the project lists.
 fn names_packages(step: &Step) -> Option<bool> {
-    const MANAGERS: &str =
-        "npm pnpm yarn bun python python3 pip pip3 uv poetry pipenv pdm conda gem bundle composer";
     const VERBS: &str = "install i add require sync update upgrade remove uninstall rm";
     if !is_among(step.program(), MANAGERS)
         || step.has(&[

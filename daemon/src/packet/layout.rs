@@ -53,6 +53,8 @@ pub(super) enum Rank {
     /// Items above this rank grow to their longer form before the items from here on are placed.
     Useful,
     Extra,
+    /// It stands elsewhere in the packet too.
+    Spare,
 }
 
 pub(super) struct Item {
@@ -146,7 +148,7 @@ impl Sheet {
         let mut room = budget.saturating_sub(frame);
         let mut placed = vec![false; self.items.len()];
         self.place(Rank::Urgent..=Rank::Important, &mut room, &mut placed);
-        self.place(Rank::Useful..=Rank::Extra, &mut room, &mut placed);
+        self.place(Rank::Useful..=Rank::Spare, &mut room, &mut placed);
 
         let mut packet = preamble.to_owned();
         for section in Section::ALL {

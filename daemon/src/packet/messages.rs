@@ -18,6 +18,8 @@ const LONGEST_CONTEXT: usize = 1500;
 /// Once later messages have this much context, earlier ones get only the end of theirs.
 const ALL_CONTEXT: usize = 12_000;
 const BRIEF_CONTEXT: usize = 300;
+/// What the turns before these changed yields to all else.
+const RECENT: usize = 30;
 
 pub(super) struct Messages<'f, 'a> {
     history: &'a History,
@@ -153,8 +155,13 @@ impl<'f, 'a> Messages<'f, 'a> {
         let (brief, full) = (self.facts(at, 2), self.facts(at, 5));
         if !brief.is_empty() {
             let age = self.findings.requests.messages.len().saturating_sub(at + 1);
+            let rank = match age {
+                ..RECENT => Rank::Essential,
+                _ if brief.contains(labels::DEEDS) => Rank::Important,
+                _ => Rank::Extra,
+            };
             sheet.add(
-                Item::new(Section::Requirements, Rank::Essential, brief)
+                Item::new(Section::Requirements, rank, brief)
                     .or_longer(full)
                     .aged(age),
             );

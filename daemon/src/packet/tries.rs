@@ -24,7 +24,7 @@ pub(super) fn write(sheet: &mut Sheet, tries: Vec<Try>) {
         let rank = if age < RECENT || !excerpt.is_empty() {
             Rank::Important
         } else {
-            Rank::Extra
+            Rank::Spare
         };
         let item = Item::new(Section::Lessons, rank, head.clone()).aged(age);
         sheet.add(item.or_longer(head + &excerpt));

@@ -254,3 +254,24 @@ fn steps_say_what_was_tried_and_what_of_it_stays() {
       | +second
     ");
 }
+
+#[test]
+fn in_a_very_long_session_the_last_tries_and_an_old_deed_still_have_room() {
+    let opening = asked("Go.").run("gh pr comment 4", "", 0);
+    let session = (0..500).fold(opening, |session, turn| {
+        session.say("More.").replace(
+            &format!("src/some/long/path/part_{turn}.rs"),
+            "old",
+            &format!("try {turn}"),
+        )
+    });
+    let packet = session.packet();
+    for part in [
+        "commented `gh pr comment 4`",
+        "+try 499",
+        "+try 480",
+        "Its turn changed `src/some/long/path/part_440.rs`",
+    ] {
+        assert_has(&packet, part);
+    }
+}

@@ -47,16 +47,14 @@ const PASSWORD_LEADS: &str = r"(?:IDENTIFIED BY|identified by|PASSWORD) '|<[Pp]a
 /// Each suspect holds one of these. Short lists of plain text are searched with SIMD, and one long list is not as fast.
 static CLUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let names = "ecret|ECRET|oken|OKEN|pass|Pass|PASS|dential|DENTIAL|_pw|_PW|;Pwd|;PWD|;pwd|auth|Auth|AUTH|key|Key|KEY|ookie|OOKIE";
-    let prefixes: Vec<&str> = PREFIXED
-        .iter()
-        .flat_map(|(prefixes, _)| prefixes.split('|'))
-        .collect();
-    let lists = prefixes.chunks(20).map(|list| list.join("|"));
+    let rare = "_pat=|_PAT|_salt|_SALT|IDENTIFIED BY|identified by|mysql";
+    let lists = PREFIXED.iter().map(|(prefixes, _)| *prefixes).chain([rare]);
+    let words: Vec<&str> = lists.flat_map(|list| list.split('|')).collect();
+    let lists = words
+        .chunks(words.len().div_ceil(2))
+        .map(|list| list.join("|"));
     lists
-        .chain([
-            format!("{names}|://| -u | --user |Bearer "),
-            "_pat=|_PAT|_salt|_SALT|IDENTIFIED BY|identified by|mysql".into(),
-        ])
+        .chain([format!("{names}|://| -u | --user |Bearer ")])
         .map(|list| regex(&list))
         .collect()
 });
