@@ -13,6 +13,9 @@ pub struct Brief {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Briefing {
     pub missed_move: Option<MissedMove>,
+    /// For the model: what the turns asked and tried that were rewound or reverted since the last prompt.
+    #[serde(default)]
+    pub lessons: Option<String>,
     /// The packet of this session's own restart, if no new session has taken it.
     pub waiting_packet: Option<WaitingPacket>,
     /// A name for a session that a restart opened, until its first prompt.

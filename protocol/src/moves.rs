@@ -90,6 +90,15 @@ pub struct Rewind {
     pub keep: Vec<OsText>,
     #[serde(default)]
     pub keep_between_turns: bool,
+    /// The model is not told what the rewound turns asked and tried.
+    #[serde(default)]
+    pub forget: bool,
+    /// Changes no file. Only the conversation goes back, which the client sees to.
+    #[serde(default)]
+    pub keep_files: bool,
+    /// The client is to leave the conversation as it is.
+    #[serde(default)]
+    pub files_only: bool,
 }
 
 /// Works out a move and changes nothing.
@@ -186,7 +195,10 @@ pub struct Changes {
     /// The attempt's edits that no move takes back: in ignored files, in other repositories, or outside the worktree.
     #[serde(default)]
     pub remaining_edits: Vec<LeftInPlace>,
-    /// The restart changes no file, as it was asked.
+    /// The agent's commands whose packages a restart leaves installed, or removed.
+    #[serde(default)]
+    pub installs: Vec<String>,
+    /// The restart or rewind changes no file, as it was asked.
     #[serde(default)]
     pub keeps_files: bool,
     pub warnings: Vec<String>,

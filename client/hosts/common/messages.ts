@@ -71,7 +71,7 @@ export interface Resume {
 export interface Cut {
   kind: "cut";
   marker: string;
-  backup: string | null;
+  backup: string;
   report: string;
   done: string;
 }

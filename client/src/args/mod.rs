@@ -340,6 +340,21 @@ pub(crate) struct RewindArgs {
     pub(crate) consent: ConsentArgs,
     #[command(flatten)]
     pub(crate) keep: KeepArgs,
+    #[command(flatten)]
+    pub(crate) scope: RewindScopeArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct RewindScopeArgs {
+    /// Do not tell the model what the rewound turns asked and tried
+    #[arg(long)]
+    pub(crate) forget: bool,
+    /// Change no file: only the conversation goes back
+    #[arg(long, conflicts_with_all = ["files_only", "keep", "keep_between_turns"])]
+    pub(crate) keep_files: bool,
+    /// Rewind the files, and leave the conversation as it is
+    #[arg(long)]
+    pub(crate) files_only: bool,
 }
 
 #[derive(Args)]

@@ -63,6 +63,7 @@ pub(crate) fn rewind(context: &Context, args: RewindArgs) -> Result<(), Error> {
         ..Rewind::default()
     };
     args.keep.add_to(&mut rewind);
+    args.scope.add_to(&mut rewind);
     run(context, Action::Rewind(rewind), &args.consent)
 }
 
@@ -86,6 +87,9 @@ pub(super) fn run(context: &Context, action: Action, consent: &ConsentArgs) -> R
     let came_back = session.filter(|_| render::brings_back_a_session(&action));
     context.print(&moved, || {
         let mut lines = vec![render::result(&moved, &action, "pi-refactor undo")];
+        if matches!(&action, Action::Rewind(rewind) if rewind.keep_files) {
+            lines.push("No conversation can be cut from a terminal. For that, type the same command in the agent.".into());
+        }
         lines.extend(came_back.and_then(hosts::how_to_resume));
         lines.join("\n")
     })

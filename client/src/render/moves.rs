@@ -47,6 +47,7 @@ pub(crate) fn plan(plan: &Plan) -> String {
         spared(changes),
         left_in_place("Stays in place", &changes.left_in_place),
         remaining_edits(changes),
+        installs(changes),
         warning_lines(&changes.warnings),
     ])
 }
@@ -109,6 +110,7 @@ fn report(moved: &Moved, files_heading: &str, undo: &str) -> String {
         spared(changes),
         left_in_place("Left in place", &changes.left_in_place),
         remaining_edits(changes),
+        installs(changes),
         warning_lines(&changes.warnings),
         Some(format!("`{undo}` takes this back.")),
     ])
@@ -166,6 +168,15 @@ fn spared(changes: &Changes) -> Option<String> {
         section("Spared changes, not the task's", spared.files.len(), files),
     ]);
     (!text.is_empty()).then_some(text)
+}
+
+fn installs(changes: &Changes) -> Option<String> {
+    let commands = changes.installs.iter().take(SAMPLE).map(|it| escape(it));
+    section(
+        "Packages stay as these commands left them",
+        changes.installs.len(),
+        commands,
+    )
 }
 
 fn remaining_edits(changes: &Changes) -> Option<String> {

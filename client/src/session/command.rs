@@ -6,7 +6,7 @@ use pi_refactor_protocol::{
     Restart, ShowTimeline, Status, Timeline,
 };
 
-use super::grammar::{self, Command, Manner, Medium, Order, Scope, help};
+use super::grammar::{self, Command, Manner, Medium, Order, help};
 use super::{Driver, Effect, Landing, Mover, Tone, draft, landing, moves, questions};
 use crate::output::{escape, escape_lines};
 use crate::render;
@@ -62,10 +62,6 @@ impl Driver<'_> {
     /// Moves the files, and takes the conversation along.
     pub(super) fn make_move(&mut self, order: Order) -> Result<(), Error> {
         let Order { action, manner } = order;
-        if let (Action::Rewind(rewind), Scope::Conversation) = (&action, manner.scope) {
-            self.cut(rewind, None, String::new());
-            return Ok(());
-        }
         let mut request = self.plan_request(action);
         let moved = self.move_files(&mut request, &manner)?;
         let undo = format!("{} undo", self.session.command_name);
@@ -74,8 +70,10 @@ impl Driver<'_> {
             Action::Restart(_) => return self.open_next_attempt(moved, report),
             Action::Rewind(_) if manner.is_offer => self.stay(moved, report),
             // No host can cut a conversation inside a turn, so after a step the model is told instead.
-            Action::Rewind(rewind) if manner.scope == Scope::Both && rewind.step.is_none() => {
-                self.cut(rewind, Some(moved.backup.id), report);
+            Action::Rewind(rewind)
+                if !rewind.files_only && (rewind.step.is_none() || rewind.keep_files) =>
+            {
+                self.cut(rewind, moved.backup.id, report);
             }
             action if render::brings_back_a_session(action) => self.go_back(moved, report),
             _ => self.front.show(report, Tone::Info),

@@ -118,7 +118,7 @@ pub(crate) enum Effect {
         marker: String,
         /// Its start.
         prompt: String,
-        backup: Option<String>,
+        backup: String,
         report: Styled,
         done: String,
         /// For a front end that finds out only later that it cannot.

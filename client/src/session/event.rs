@@ -3,8 +3,6 @@
 use pi_refactor_protocol::{PromptOrigin, ToolCall};
 use serde::Deserialize;
 
-use super::grammar::Scope;
-
 /// Something that happened in a conversation. The host waits until it is recorded.
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -80,4 +78,13 @@ pub(crate) struct RewindChoice {
     pub(super) yes: bool,
     /// The markers on the conversation's live branch.
     pub(super) live: Vec<String>,
+}
+
+/// What a rewind takes back.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Scope {
+    Both,
+    Files,
+    Conversation,
 }

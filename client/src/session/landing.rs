@@ -73,15 +73,15 @@ impl Driver<'_> {
     }
 
     /// The files may have moved already, so nothing here fails the command.
-    pub(super) fn cut(&mut self, rewind: &Rewind, backup: Option<String>, report: String) {
+    pub(super) fn cut(&mut self, rewind: &Rewind, backup: String, report: String) {
         let mut turns = self.timeline().into_iter().flat_map(|it| it.turns);
         let turn = turns
             .find(|turn| turn.number == rewind.number && !rewind.after && rewind.step.is_none());
-        let failed = match backup {
-            Some(_) => NOT_CUT,
-            None => "The conversation could not be cut there, so nothing was changed.",
+        let failed = match rewind.keep_files {
+            false => NOT_CUT,
+            true => "The conversation could not be cut there, so it stays as it is.",
         };
-        let too = if backup.is_some() { " too" } else { "" };
+        let too = if rewind.keep_files { "" } else { " too" };
         let done = format!(
             "The conversation is back to before turn {}{too}.",
             rewind.number

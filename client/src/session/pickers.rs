@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use pi_refactor_protocol::{Action, Code, DiffBackups, DiffText, Error, Restore, Rewind, Turn};
 
-use super::event::RewindChoice;
-use super::grammar::{Manner, Order, Scope};
+use super::event::{RewindChoice, Scope};
+use super::grammar::{Manner, Order};
 use super::moves::chosen;
 use super::{Driver, Effect, Styled, Tone};
 use crate::output::{escape_lines, plain};
@@ -108,11 +108,16 @@ impl Driver<'_> {
             }
         };
         let manner = Manner {
-            yes: choice.yes,
-            scope,
+            // With no file at stake, there is no plan to agree to.
+            yes: choice.yes || scope == Scope::Conversation,
             ..Manner::default()
         };
-        let action = rewind_to(turn, false);
+        let action = Action::Rewind(Rewind {
+            number: turn.number,
+            keep_files: scope == Scope::Conversation,
+            files_only: scope == Scope::Files,
+            ..Rewind::default()
+        });
         self.make_move(Order { action, manner })
     }
 

@@ -231,11 +231,15 @@ impl Recorder<'_> {
             // The checkpoint matters more, and reports what is wrong.
             briefing => briefing.unwrap_or_default(),
         };
-        let mut lines = Vec::new();
+        let (mut lines, mut for_model) = (Vec::new(), Vec::new());
         let missed = briefing.missed_move;
         if let Some(missed) = missed.filter(|it| !followed.contains(&it.backup)) {
             lines.push(notices::missed_move(self.session, &missed));
-            let text = notices::missed_move_for_model(&missed);
+            for_model.push(notices::missed_move_for_model(&missed));
+        }
+        for_model.extend(briefing.lessons);
+        if !for_model.is_empty() {
+            let text = for_model.join("\n\n");
             self.front.perform(Effect::TellModel { text });
         }
         if let Some(packet) = &briefing.waiting_packet {

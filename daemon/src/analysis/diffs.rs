@@ -25,7 +25,6 @@ impl FileDiff {
     }
 
     /// Each side is masked whole, since a change may lie inside a private key and lack the line that says so.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub(crate) fn between(path: &str, old: &[u8], new: &[u8]) -> Self {
         let masked = |bytes| scrub(String::from_utf8_lossy(bytes).into_owned());
         match is_only_named(path) {

@@ -1,6 +1,8 @@
 //! What the worktree and its checkpoints say of an attempt. Backups store this, so a field may be added, with a default,
 //! but never renamed. Paths are relative to the worktree, but for those outside it.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +48,36 @@ pub(crate) struct Facts {
 impl Facts {
     /// Adds the changes that an earlier restart of the same attempt has already taken back.
     pub(crate) fn add_taken_back(&mut self, earlier: &Self) {
+        let known = |turn: &&TurnChanges| turn.gone.is_some();
+        let numbers: BTreeSet<u32> = earlier
+            .turns
+            .iter()
+            .filter(known)
+            .map(|turn| turn.number)
+            .collect();
+        let own: BTreeSet<u32> = self
+            .turns
+            .iter()
+            .filter(known)
+            .map(|turn| turn.number)
+            .collect();
+        self.turns
+            .retain(|turn| known(&turn) || !numbers.contains(&turn.number));
+        for turn in earlier
+            .turns
+            .iter()
+            .filter(known)
+            .filter(|turn| !own.contains(&turn.number))
+        {
+            let was_undone = turn.was_undone || !earlier.keeps_files;
+            self.turns.push(TurnChanges {
+                was_undone,
+                ..turn.clone()
+            });
+        }
+        self.turns.sort_by_key(|turn| turn.began);
+        self.kept = self.kept.take().or(earlier.kept.clone());
+
         let Some(files) = self.files.as_mut().filter(|_| !earlier.keeps_files) else {
             return;
         };
@@ -100,10 +132,10 @@ pub(crate) struct TurnChanges {
     /// The start of its prompt.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) words: Option<String>,
-    /// The part of its work that does not stay, in order of the paths. With `None`, the calls have to tell.
+    /// The part of its work that does not stay. With `None`, the calls have to tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) gone: Option<Vec<FileDiff>>,
-    /// A rewind or a revert took that part back, so it is gone even if the restart changes no file.
+    /// An earlier move took that part back, so it is gone even if the restart changes no file.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_undone: bool,
 }

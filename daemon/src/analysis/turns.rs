@@ -1,6 +1,6 @@
 //! What the agent changed after each message, and what became of that work. Steps say so, or else the calls.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::LazyLock;
 
 use pi_refactor_protocol::Outcome;
@@ -9,10 +9,10 @@ use regex::Regex;
 use super::acts::{Act, Work};
 use super::changes::{Change, is_foreign};
 use super::diffs::Pieces;
-use super::facts::{FileDiff, MOST_TURNS_DIFFED, TurnChanges};
+use super::facts::{ChangedFile, Facts, FileDiff, MOST_TURNS_DIFFED, TurnChanges};
 use super::requests::{Requests, prompt_with, start_of};
 use crate::trace::patterns::regex;
-use crate::trace::{Call, Message};
+use crate::trace::{Call, Kind, Message, paths};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fate {
@@ -198,14 +198,28 @@ fn from_steps<'a>(
     } else {
         fate
     };
-    let staying = recorded
-        .files
-        .iter()
-        .filter(|path| gone.binary_search_by(|it| it.path.cmp(path)).is_err());
+    let going: HashSet<&String> = gone.iter().map(|diff| &diff.path).collect();
+    let staying = recorded.files.iter().filter(|path| !going.contains(path));
     turn.files
         .extend(gone.iter().map(|diff| (diff.clone(), fate)));
     turn.files
         .extend(staying.map(|path| (FileDiff::named(path), Fate::Stays)));
+    // No checkpoint sees an edit to an ignored file, or in another worktree.
+    let edits = acts
+        .iter()
+        .filter(|act| act.call.kind == Kind::Edit)
+        .filter_map(agents_change);
+    let facts = work.attempt.facts;
+    let is_unseen = |path: &&String| {
+        !recorded.files.contains(path)
+            && (is_foreign(path) || facts.remaining.iter().any(|it| it.path == **path))
+    };
+    let unseen: BTreeSet<&String> = edits.flat_map(|it| &it.paths).filter(is_unseen).collect();
+    turn.files.extend(
+        unseen
+            .into_iter()
+            .map(|path| (FileDiff::named(path), fate_at(facts, path, Fate::Went))),
+    );
     Turn { calls, ..turn }
 }
 
@@ -215,11 +229,6 @@ fn from_calls<'a>(work: &Work<'a>, acts: &[&Act<'a>], fate: Fate) -> Turn<'a> {
         Fate::Unknown
     } else {
         fate
-    };
-    let fate_at = |path: &str| match fate {
-        Fate::Went if facts.remaining.iter().any(|it| it.path == path) => Fate::Stays,
-        Fate::Went if is_foreign(path) => Fate::Unknown,
-        fate => fate,
     };
     let mut turn = bare(work, cause_of(work.attempt.users, last), last);
     let mut named = HashSet::new();
@@ -232,13 +241,29 @@ fn from_calls<'a>(work: &Work<'a>, acts: &[&Act<'a>], fate: Fate) -> Turn<'a> {
         };
         let new = change.paths.iter().filter(|path| named.insert(*path));
         turn.files
-            .extend(new.map(|path| (FileDiff::named(path), fate_at(path))));
+            .extend(new.map(|path| (FileDiff::named(path), fate_at(facts, path, fate))));
         turn.unnamed = turn.unnamed.or(change.has_unnamed.then_some(fate));
         turn.calls.extend(change.call.map(|call| call.number));
         turn.edits
             .extend(change.call.filter(|call| call.outcome == Outcome::Ok));
     }
     turn
+}
+
+/// Of a file that a call names. Git's list lacks one that is ignored, lies elsewhere, or ended as it began.
+fn fate_at(facts: &Facts, path: &str, fate: Fate) -> Fate {
+    let is_listed = |files: &Vec<ChangedFile>| {
+        files
+            .iter()
+            .any(|it| paths::under(path, &it.path).is_some())
+    };
+    match fate {
+        Fate::Went if facts.remaining.iter().any(|it| it.path == path) => Fate::Stays,
+        Fate::Went if is_foreign(path) || !facts.files.as_ref().is_none_or(is_listed) => {
+            Fate::Unknown
+        }
+        fate => fate,
+    }
 }
 
 fn add_diffs(work: &Work, turns: &mut [Turn]) {

@@ -238,6 +238,14 @@ impl History {
         Some(quote::clip(&words.find(|words| !words.is_empty())?, 80))
     }
 
+    /// The task's commands whose packages stay installed, or removed.
+    pub(crate) fn installs(&self) -> Vec<String> {
+        let attempts = self.views();
+        let installs =
+            analysis::installs::find(&attempts, Requests::of(&attempts).last_call_before);
+        installs.into_iter().map(|(command, _)| command).collect()
+    }
+
     pub(crate) fn evidence(&self, id: &str) -> Result<Evidence, Error> {
         let plain = id.trim().trim_matches(['[', ']']).to_ascii_uppercase();
         let number = |letter| plain.strip_prefix(letter)?.parse::<u32>().ok();

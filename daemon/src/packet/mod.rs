@@ -8,6 +8,8 @@
 //! | `users`, `tools`, `evidence`, `first_words`, `last_check_between` | what the ids stand for |
 //! | `compaction_prompt`, `check` | the two steps around a compactor's call |
 //! | `note_edits` | keeps what the user added to a packet for later attempts |
+//!
+//! [`lessons_of`] tells the same story of the turns that a rewind or a revert takes back.
 
 mod attempt;
 mod compactor;
@@ -24,6 +26,7 @@ mod recall;
 mod recovery;
 mod render;
 mod repeated;
+mod rewound;
 #[cfg(test)]
 pub(crate) mod tests;
 mod tries;
@@ -34,14 +37,14 @@ use pi_refactor_protocol::Error;
 
 use crate::trace::{self, Selector};
 
-#[cfg(test)]
-pub(crate) use crate::analysis::facts::FileDiff;
 pub(crate) use crate::analysis::facts::{
-    ChangedFile, Facts, FileState, Finding, Kept, MOST_TURNS_DIFFED, Remaining, TurnChanges,
+    ChangedFile, Facts, FileDiff, FileState, Finding, Kept, MOST_TURNS_DIFFED, Remaining,
+    TurnChanges,
 };
 pub(crate) use history::History;
 pub(crate) use notice::drift_notice;
 pub(crate) use recovery::{Recovery, recovery_section};
+pub(crate) use rewound::{lessons_of, newest_lessons};
 
 /// Characters beside the user's own text.
 pub(crate) const DEFAULT_BUDGET: usize = 24_000;

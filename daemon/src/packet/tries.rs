@@ -31,39 +31,46 @@ pub(super) fn write(sheet: &mut Sheet, tries: Vec<Try>) {
     }
 }
 
-/// Oldest first. The excerpts share `room`: later turns get more of it, and what one leaves goes to those before it.
-pub(super) fn of(turns: &[&Turn], is_one_attempt: bool, mut room: usize) -> Vec<Try> {
+/// Oldest first. `room` is for their excerpts.
+pub(super) fn of(turns: &[&Turn], is_one_attempt: bool, room: usize) -> Vec<Try> {
+    let diffs = turns.iter().map(|turn| tried(turn).collect()).collect();
+    let with_head = |(turn, excerpt): (&&Turn, String)| Try {
+        head: head(turn, is_one_attempt),
+        excerpt,
+    };
+    turns
+        .iter()
+        .zip(excerpts(diffs, room))
+        .map(with_head)
+        .collect()
+}
+
+/// One for each turn, oldest first. Later turns get more of the room, and what one leaves goes to those before it.
+pub(super) fn excerpts(mut turns: Vec<Vec<&FileDiff>>, mut room: usize) -> Vec<String> {
     let weight = |age: usize| 1.0 / (age + 3) as f64;
-    let mut left = turns.iter().filter(|turn| !diffs(turn).is_empty()).count();
-    let (mut tries, mut age) = (Vec::new(), 0);
-    for turn in turns.iter().rev() {
-        let diffs = diffs(turn);
-        let mut lines = String::new();
-        if !diffs.is_empty() && room >= SHORTEST {
-            let part = weight(age) / (age..age + left).map(weight).sum::<f64>();
-            lines = excerpt(
-                &diffs,
-                ((room as f64 * part) as usize).clamp(SHORTEST, LONGEST),
-            );
-            room = room.saturating_sub(lines.chars().count());
-            (age, left) = (age + 1, left - 1);
+    turns
+        .iter_mut()
+        .for_each(|diffs| diffs.retain(|diff| !diff.lines.is_empty()));
+    let shown: Vec<usize> = (0..turns.len())
+        .rev()
+        .filter(|&at| !turns[at].is_empty())
+        .collect();
+    let mut excerpts = vec![String::new(); turns.len()];
+    for (age, &at) in shown.iter().enumerate() {
+        if room < SHORTEST {
+            break;
         }
-        tries.push(Try {
-            head: head(turn, is_one_attempt),
-            excerpt: lines,
-        });
+        let part = weight(age) / (age..shown.len()).map(weight).sum::<f64>();
+        let share = (room as f64 * part) as usize;
+        excerpts[at] = excerpt(&turns[at], share.clamp(SHORTEST, LONGEST));
+        room = room.saturating_sub(excerpts[at].chars().count());
     }
-    tries.reverse();
-    tries
+    excerpts
 }
 
 fn tried<'t>(turn: &'t Turn) -> impl Iterator<Item = &'t FileDiff> {
     let files = turn.files.iter().filter(|(_, fate)| *fate != Fate::Stays);
     files.map(|(diff, _)| diff)
-}
-
-fn diffs<'t>(turn: &'t Turn) -> Vec<&'t FileDiff> {
-    tried(turn).filter(|diff| !diff.lines.is_empty()).collect()
 }
 
 fn head(turn: &Turn, is_one_attempt: bool) -> String {

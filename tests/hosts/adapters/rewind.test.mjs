@@ -79,7 +79,7 @@ for (const { host, landInCut, landInOld, ownRewind } of PROGRAMS) {
       await enter(terminal, `${name} ${command}`);
       await terminal.sees(shown);
     }
-    await enter(terminal, `${name} rewind 2`);
+    await enter(terminal, `${name} rewind 2 --forget`);
     await landInCut(terminal);
     assert.equal(sandbox.read("app.txt"), "one\n");
     assert.equal(agentRequests(model).length, 6);
@@ -124,7 +124,9 @@ for (const host of [claude, opencode, codex]) {
     assert.equal(sandbox.read("app.txt"), "original\n");
 
     await user.turn("Write two.", "echo two > app.txt");
-    assert.doesNotMatch(allText(agentRequests(model).at(-1).body), /Write one|\[pi-refactor\]/);
+    const sent = allText(agentRequests(model).at(-1).body);
+    assert.doesNotMatch(sent, /Answer 1|files went back/);
+    assert.match(sent, /> Write one\.[^]*\| \+one/);
     const { packet } = sandbox.refactor("refactor", "--dry-run");
     assert.deepEqual(packet.match(/^> .*\S/gm), ["> Write two."]);
   });

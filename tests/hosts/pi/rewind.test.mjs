@@ -44,7 +44,9 @@ testEachFormat("/rewind takes back files and conversation, and undo brings both 
   const [picker] = await pi.converse("/rewind", /Write two/, /Files and conversation/, true);
   assert.deepEqual(picker.options, ["3  Write three.  1 file", "2  Write two.    1 file", "1  Write one.    1 file"]);
   assert.equal(box.read("app.txt"), "one\n");
-  assert.deepEqual(await nextConversation(lab), ["Write one.", "Next."]);
+  const said = await nextConversation(lab);
+  assert.match(said.pop(), /^\[pi-refactor\] The user has taken back[^]*\+two[^]*\+three/);
+  assert.deepEqual(said, ["Write one.", "Next."]);
   await pi.converse("/refactor undo", true);
   assert.equal(box.read("app.txt"), "three\n");
   assert.deepEqual(await nextConversation(lab), ["Write one.", "Write two.", "Write three.", "Next."]);
@@ -65,11 +67,19 @@ test("/rewind takes back files alone, or the conversation alone", async (t) => {
   assert.deepEqual(said, ["Write one.", "Write two.", "Next."]);
 });
 
+test("a rewind to the first turn leaves only its lessons", async (t) => {
+  const lab = await threeTurns(t);
+  await lab.pi.say("/rewind 1 both --yes");
+  const [next, lessons] = await nextConversation(lab);
+  assert.equal(next, "Next.");
+  assert.match(lessons, /> Write one[^]*\+three/);
+});
+
 test("/refactor timeline, rewind, an edited packet and --keep-files, as in the other hosts", async (t) => {
   const lab = await threeTurns(t);
   const { pi, box, model } = lab;
   assert.match(await pi.hear("/refactor timeline"), /1 +Write one[^]*3 +Write three/);
-  await pi.say("/refactor rewind 2 --yes");
+  await pi.say("/refactor rewind 2 --yes --forget");
   assert.deepEqual(await nextConversation(lab), ["Write one.", "Next."]);
 
   const [, file] = /You may edit (.*)/.exec(await pi.hear("/refactor packet"));

@@ -51,13 +51,13 @@ export function reportEvents(pi: ExtensionAPI): Reporter {
     void sendWithStart(ctx);
   });
   pi.on("before_agent_start", async (_event, ctx) => {
-    if (branchMessages(ctx).length === 0 && !handoverOf(ctx)) return;
+    const followed = followedMoves(ctx).map(({ backup }) => backup);
+    if (branchMessages(ctx).length === 0 && !handoverOf(ctx) && followed.length === 0) return;
     const told: string[] = [];
     const perform = (effect: Effect): void => {
       if (effect.kind === "tell_model") told.push(effect.text);
       if (effect.kind === "title" && OUR_TITLE.test(pi.getSessionName() || effect.title)) pi.setSessionName(effect.title);
     };
-    const followed = followedMoves(ctx).map(({ backup }) => backup);
     const briefed = reporter.send(placeOf(ctx), [{ kind: "submit", followed }], perform);
     await Promise.race([briefed, sleep(BRIEFING_MS, undefined, { ref: false })]);
     if (told.length > 0) return { message: { customType: "pi-refactor:moved", content: told.join("\n\n"), display: false } };

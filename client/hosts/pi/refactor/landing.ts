@@ -9,7 +9,7 @@ export async function cut(pi: ExtensionAPI, ctx: ExtensionCommandContext, effect
   const { marker, backup, report, done } = effect;
   const leaf = ctx.sessionManager.getLeafId();
   if (!ctx.sessionManager.getEntry(marker) || (await ctx.navigateTree(marker)).cancelled) return { kind: "declined" };
-  if (backup) noteFollowed(pi, { backup, leaf });
+  noteFollowed(pi, { backup, leaf });
   tell(ctx, `${report}\n${done} /tree has the later turns.`.trim());
 }
 

@@ -17,8 +17,8 @@ use serde::Serialize;
 
 pub(crate) use self::medium::Medium;
 pub(crate) use self::near_miss::refuse_mistyped_command;
+pub(crate) use self::options::Manner;
 use self::options::{BASE, misread};
-pub(crate) use self::options::{Manner, Scope};
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]

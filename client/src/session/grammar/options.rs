@@ -3,7 +3,7 @@
 use clap::{Arg, Args, FromArgMatches};
 use pi_refactor_protocol::{Action, Code, Error, OsText, Restart, Rewind};
 
-use crate::args::{ConsentArgs, KeepArgs, RevertOptions, ScopeArgs};
+use crate::args::{ConsentArgs, KeepArgs, RevertOptions, RewindScopeArgs, ScopeArgs};
 
 pub(crate) const BASE: &str = "BASE=";
 
@@ -27,6 +27,8 @@ struct RewindOptions {
     consent: ConsentArgs,
     #[command(flatten)]
     keep: KeepArgs,
+    #[command(flatten)]
+    scope: RewindScopeArgs,
     /// Rewind to the end of that turn instead of its start
     #[arg(long)]
     after: bool,
@@ -41,19 +43,8 @@ pub(crate) struct Manner {
     pub(crate) edit: bool,
     /// Makes no model call to sharpen the packet.
     pub(crate) plain: bool,
-    pub(crate) scope: Scope,
     /// The user has rewound the conversation in the host's own way, and did not ask for this move.
     pub(crate) is_offer: bool,
-}
-
-/// What a rewind takes back.
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Scope {
-    #[default]
-    Both,
-    Files,
-    Conversation,
 }
 
 impl From<ConsentArgs> for Manner {
@@ -88,6 +79,14 @@ impl KeepArgs {
     pub(crate) fn add_to(self, rewind: &mut Rewind) {
         rewind.keep_between_turns |= self.keep_between_turns;
         rewind.keep.extend(self.keep.into_iter().map(OsText::from));
+    }
+}
+
+impl RewindScopeArgs {
+    pub(crate) fn add_to(self, rewind: &mut Rewind) {
+        rewind.forget |= self.forget;
+        rewind.keep_files |= self.keep_files;
+        rewind.files_only |= self.files_only;
     }
 }
 
@@ -150,6 +149,7 @@ pub(crate) fn add(action: &mut Action, options: &[String]) -> Result<Manner, Err
             let given: RewindOptions = read("A rewind", &options)?;
             rewind.after |= given.after;
             given.keep.add_to(rewind);
+            given.scope.add_to(rewind);
             Ok(given.consent.into())
         }
         Action::Revert(revert) => {

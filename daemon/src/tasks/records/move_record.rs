@@ -1,5 +1,8 @@
 //! Why a move was made. It is stored with the backup, so the two exist together or not at all.
 
+use std::ops::Range;
+
+use jiff::Timestamp;
 use pi_refactor_protocol::{BackupCause, CheckResult, OsText, SessionInfo, TurnOrStep};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +25,10 @@ pub(crate) struct MoveRecord {
     pub(crate) also_in: Vec<AttemptId>,
     pub(crate) first_words: Option<String>,
     pub(crate) last_check: Option<CheckResult>,
+    /// For a rewind or a revert: the times of the work that it took back.
+    pub(crate) took_back: Vec<Range<Timestamp>>,
+    /// What the model is to be told of that work, and of what earlier ones took back. Oldest first.
+    pub(crate) lessons: Vec<String>,
     /// The last restart before this move that had not been undone.
     pub(crate) restart_before: Option<BackupId>,
     /// The same after this move, unless it is a restart itself.

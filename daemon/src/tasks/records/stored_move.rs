@@ -1,5 +1,8 @@
 //! A [`MoveRecord`] as the store has it: flat, with a field for each detail of any kind of move.
 
+use std::ops::Range;
+
+use jiff::Timestamp;
 use pi_refactor_protocol::{BackupCause, CheckResult, SessionInfo, TurnOrStep};
 use serde::{Deserialize, Serialize};
 
@@ -18,6 +21,10 @@ pub(super) struct StoredMove {
     also_in: Vec<AttemptId>,
     first_words: Option<String>,
     last_check: Option<CheckResult>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    took_back: Vec<Range<Timestamp>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    lessons: Vec<String>,
     restart_before: Option<BackupId>,
     restart_after: Option<BackupId>,
     handover: Option<Box<Handover>>,
@@ -70,6 +77,8 @@ impl From<StoredMove> for MoveRecord {
             also_in: stored.also_in,
             first_words: stored.first_words,
             last_check: stored.last_check,
+            took_back: stored.took_back,
+            lessons: stored.lessons,
             restart_before: stored.restart_before,
             restart_after: stored.restart_after,
             base: stored.base,
@@ -88,6 +97,8 @@ impl From<MoveRecord> for StoredMove {
             also_in: record.also_in,
             first_words: record.first_words,
             last_check: record.last_check,
+            took_back: record.took_back,
+            lessons: record.lessons,
             restart_before: record.restart_before,
             restart_after: record.restart_after,
             base: record.base,

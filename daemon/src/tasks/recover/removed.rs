@@ -57,6 +57,8 @@ fn note_for(attempt: &Attempt, store: &Store) -> Result<DocumentId> {
         task: None,
         also_in: Vec::new(),
         first_words: first_prompt.map(|it| it.first_words()),
+        took_back: Vec::new(),
+        lessons: Vec::new(),
         last_check: None,
         restart_before: None,
         restart_after: None,

@@ -7,7 +7,7 @@ use pi_refactor_protocol::OsText;
 use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::tasks::paths::{PATH_HINT, real_path, repo_path, standing_in};
-use crate::worktree::{MovePlan, Snapshot, Survey, Target, Worktree};
+use crate::worktree::{Look, MovePlan, Snapshot, Survey, Target, Worktree};
 
 pub(crate) fn plan_keeping(
     worktree: &Worktree,
@@ -29,6 +29,18 @@ pub(crate) fn plan_keeping(
         }
     }
     Ok(plan)
+}
+
+/// A move to where the worktree is. Its backup holds the note, so a move that keeps the files is undone like any other.
+pub(super) fn standstill(worktree: &mut Worktree, cwd: &OsText) -> Result<MovePlan> {
+    let now = worktree.survey(Look::Move)?;
+    let mut snapshot = now.snapshot.clone();
+    worktree.capture(&mut snapshot)?;
+    let mut target = Target::new(snapshot);
+    target.standing_in = standing_in(worktree, cwd);
+    // Whatever is written from here on stays as it is, too.
+    target.kept.insert(RepoPath::ROOT);
+    worktree.plan_from(now, target)
 }
 
 /// What is meant is the file that the user sees, through any link on the way.

@@ -14,6 +14,7 @@ mod facts;
 pub(super) mod keep;
 mod last_check;
 mod later_work;
+mod lessons;
 mod next_attempt;
 pub(super) mod other_worktree;
 pub(super) mod packet_preview;

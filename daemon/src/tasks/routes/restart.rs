@@ -7,7 +7,7 @@ use pi_refactor_protocol::{BackupCause, LeftInPlace, OsText, Question, Restart, 
 
 use super::destination::{Aim, Destination, head_at};
 use super::facts::facts_of;
-use super::keep::{paths_named, plan_keeping, target_with_kept_files};
+use super::keep::{paths_named, plan_keeping, standstill, target_with_kept_files};
 use super::next_attempt::NextAttempt;
 use super::picked::add_picked;
 use super::questions;
@@ -17,9 +17,7 @@ use super::when_to_ask::{
     ask_of_idle_session, ask_of_outside_changes, ask_of_start, first_edit_before_base, is_idle,
 };
 use crate::error::Result;
-use crate::git::RepoPath;
 use crate::packet::Facts;
-use crate::tasks::paths::standing_in;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::recorded::RecordedMove;
@@ -58,6 +56,9 @@ pub(crate) fn restart(
         .showing_accepted(worktree.settings.packet_accepted)
         .showing_tried(worktree.settings.packet_tried);
     route.note.first_words = history.first_words();
+    if !request.keep_files {
+        route.installs = history.installs();
+    }
     route.questions = questions;
     if let Some(session) = &conversation.id {
         let elsewhere = Attempt::elsewhere(worktree, session)?;
@@ -69,7 +70,8 @@ pub(crate) fn restart(
 
     let mut task = handed_on(worktree, &destination, &plan, request)?;
     if request.keep_files {
-        plan = standstill(worktree, cwd, &mut task)?;
+        plan = standstill(worktree, cwd)?;
+        task.left_as = Some(worktree.capture(&mut plan.target.snapshot.clone())?);
         route.keeps_files = true;
         route.turns.clear();
     }
@@ -312,16 +314,4 @@ fn handed_on(
         }
     }
     Ok(next)
-}
-
-/// A move to where the worktree is. Its backup holds the note, so a restart that keeps the files is undone like any other.
-fn standstill(worktree: &mut Worktree, cwd: &OsText, task: &mut Task) -> Result<MovePlan> {
-    let now = worktree.survey(Look::Move)?;
-    let mut snapshot = now.snapshot.clone();
-    task.left_as = Some(worktree.capture(&mut snapshot)?);
-    let mut target = Target::new(snapshot);
-    target.standing_in = standing_in(worktree, cwd);
-    // Whatever is written from here on stays as it is, too.
-    target.kept.insert(RepoPath::ROOT);
-    worktree.plan_from(now, target)
 }

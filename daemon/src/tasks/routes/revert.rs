@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use pi_refactor_protocol::{OsText, Revert};
 
+use super::facts::by_steps;
 use super::keep::{paths_named, plan_keeping};
+use super::lessons::note_lessons;
 use super::picked::add_picked;
 use super::questions;
 use super::route::Route;
@@ -15,9 +18,9 @@ use crate::store::Side;
 use crate::tasks::paths::PATH_HINT;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::MoveKind;
-use crate::tasks::records::turn::{self, Edge};
+use crate::tasks::records::turn::{self, Edge, Turn};
 use crate::tasks::steps::{Interval, Owner, Past, SessionRecord};
-use crate::tasks::target::{Options, Subtraction};
+use crate::tasks::target::{Options, Subtraction, stretches};
 use crate::worktree::{Look, MovePlan, Target, Worktree};
 
 pub(super) fn revert(
@@ -30,9 +33,13 @@ pub(super) fn revert(
     let now = worktree.survey(Look::Move)?;
     let recorded = SessionRecord::load(worktree, attempt)?;
     let only = paths_named(worktree, cwd, &request.paths)?;
-    let Subtraction {
-        snapshot, outside, ..
-    } = {
+    let (
+        Subtraction {
+            snapshot, outside, ..
+        },
+        work,
+        times,
+    ) = {
         let mut past = Past::of_session(recorded.witness(worktree), &now)?;
         let chosen = chosen(&past.intervals, &recorded, request, &only)?;
         // Half a commit cannot leave the branch.
@@ -74,7 +81,16 @@ pub(super) fn revert(
             only.is_empty() && chosen.iter().any(|it| it.files.contains_key(path))
         };
         result.outside.in_doubt.retain(is_of_those);
-        result
+        let is_named = |_: &Interval, path: &RepoPath| only.is_empty() || path.is_within_any(&only);
+        let work = stretches(
+            &mut past.merger,
+            &chosen,
+            Timestamp::MIN,
+            |_| false,
+            is_named,
+        );
+        let times: Vec<_> = chosen.iter().map(|it| it.times.clone()).collect();
+        (result, work, times)
     };
 
     let SessionRecord {
@@ -91,6 +107,15 @@ pub(super) fn revert(
         .first_words
         .or(records.iter().find_map(|it| it.words.clone()));
     route.name_turns(records, request.steps.iter().map(|it| &it.number));
+    if only.is_empty() && request.picked.is_empty() {
+        route.note.took_back = times;
+    }
+    let is_reverted = |turn: &Turn| work.iter().any(|it| it.turn == turn.start.number);
+    let turns = Turn::all(records).into_iter().filter(is_reverted);
+    let turns: Vec<_> = turns
+        .flat_map(|turn| by_steps(turn, &work, |file| file.goes))
+        .collect();
+    note_lessons(&mut route, worktree, records, &turns, Timestamp::MAX)?;
     let mut target = Target::new(snapshot);
     let picked = add_picked(worktree, &mut target.snapshot, &request.picked)?;
     let plan = plan_keeping(worktree, now, target, cwd, &[])?;

@@ -2,18 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use pi_refactor_protocol::{OsText, Rewind};
 
-use super::keep::plan_keeping;
+use super::facts::by_steps;
+use super::keep::{paths_named, plan_keeping, standstill};
+use super::lessons::note_lessons;
 use super::questions;
 use super::route::Route;
 use crate::error::Result;
+use crate::git::RepoPath;
+use crate::packet::TurnChanges;
 use crate::store::Side;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::MoveKind;
-use crate::tasks::records::turn::{self, Edge};
+use crate::tasks::records::turn::{self, CheckpointRecord, Edge, Turn};
 use crate::tasks::steps::{Past, SessionRecord, StepId};
-use crate::tasks::target::{Base, Start};
+use crate::tasks::target::{Base, Start, Stretch, Undone};
 use crate::worktree::{Look, MovePlan, Origin, Target, Worktree};
 
 pub(super) fn rewind(
@@ -56,6 +61,18 @@ pub(super) fn rewind(
         let first_words = records.iter().find_map(|record| record.words.clone());
         route.note.first_words = first_words.or(route.note.first_words);
     }
+    route.keeps_files = request.keep_files;
+    let target_time = exact.taken.unwrap_or(Timestamp::MIN);
+    if !request.forget {
+        let undone = Undone::since(target_time, worktree, &attempt.task.id)?;
+        let kept = paths_named(worktree, cwd, &request.keep)?;
+        let turns = rewound_turns(records, &subtracted.work, target_time, &undone, &kept);
+        note_lessons(&mut route, worktree, records, &turns, target_time)?;
+    }
+    if request.keep_files {
+        return Ok((standstill(worktree, cwd)?, route));
+    }
+    route.note.took_back = vec![target_time..Timestamp::now()];
     route.spare(&subtracted.outside, &subtracted.snapshot.head, worktree)?;
     route.name_turns(records, subtracted.turns.iter().flatten());
     let snapshot = if request.keep_between_turns {
@@ -84,4 +101,22 @@ pub(super) fn rewind(
         }
     }
     Ok((plan, route))
+}
+
+/// Those since that time which no earlier move has taken back. The first may have begun before it.
+fn rewound_turns(
+    records: &[CheckpointRecord],
+    work: &[Stretch],
+    since: Timestamp,
+    undone: &Undone,
+    kept: &BTreeSet<RepoPath>,
+) -> Vec<TurnChanges> {
+    let is_rewound = |turn: &Turn| {
+        let is_later = turn.start.time >= since && !undone.covers(turn.start.time);
+        turn.start.is_of_a_turn()
+            && (is_later || work.iter().any(|it| it.turn == turn.start.number))
+    };
+    let turns = Turn::all(records).into_iter().filter(is_rewound);
+    let parts = turns.flat_map(|turn| by_steps(turn, work, |file| !file.path.is_within_any(kept)));
+    parts.filter(|part| !part.was_undone).collect()
 }

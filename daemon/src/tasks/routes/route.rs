@@ -30,6 +30,7 @@ pub(crate) struct Route {
     pub(crate) turns: Vec<TurnLabel>,
     pub(crate) spared: Spared,
     pub(crate) remaining_edits: Vec<LeftInPlace>,
+    pub(crate) installs: Vec<String>,
     pub(crate) keeps_files: bool,
     pub(crate) next_attempt: Option<NextAttempt>,
 }
@@ -53,6 +54,8 @@ impl Route {
             task: None,
             also_in: Vec::new(),
             first_words: standing.and_then(|restart| restart.note.first_words),
+            took_back: Vec::new(),
+            lessons: Vec::new(),
             last_check: None,
             restart_before: standing_id.clone(),
             restart_after: standing_id,
@@ -67,6 +70,7 @@ impl Route {
             turns: Vec::new(),
             spared: Spared::default(),
             remaining_edits: Vec::new(),
+            installs: Vec::new(),
             keeps_files: false,
             next_attempt: None,
         })
@@ -143,6 +147,7 @@ impl Route {
             turns: self.turns.clone(),
             spared: self.spared.clone(),
             remaining_edits: self.remaining_edits.clone(),
+            installs: self.installs.clone(),
             keeps_files: self.keeps_files,
             warnings,
         }

@@ -7,7 +7,9 @@ use pi_refactor_protocol::{BackupCause, Briefing, MissedMove, Moment};
 
 use super::waiting::Waiting;
 use crate::error::Result;
+use crate::packet::newest_lessons;
 use crate::tasks::records::attempt::Attempt;
+use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::recorded::RecordedMove;
 use crate::worktree::Worktree;
 
@@ -28,6 +30,7 @@ pub(crate) fn briefing(worktree: &Worktree, session: &str) -> Result<Briefing> {
     });
     let mut briefing = Briefing {
         missed_move: missed_move(&moves),
+        lessons: lessons(worktree, &attempt, last_prompt)?,
         ..Briefing::default()
     };
     if !moves.is_empty() {
@@ -38,6 +41,33 @@ pub(crate) fn briefing(worktree: &Worktree, session: &str) -> Result<Briefing> {
         briefing.title = title(worktree, &attempt)?;
     }
     Ok(briefing)
+}
+
+/// Those of the newest rewind or revert since the last prompt, which holds those of the others.
+fn lessons(
+    worktree: &Worktree,
+    attempt: &Attempt,
+    last_prompt: Option<Timestamp>,
+) -> Result<Option<String>> {
+    let Some(since) = last_prompt else {
+        return Ok(None);
+    };
+    // A host may cut a conversation by forking it, after the move.
+    let parent = attempt
+        .parent
+        .as_ref()
+        .filter(|_| attempt.opened_by.is_none());
+    let is_own = |moved: &RecordedMove| {
+        is_of(moved, &attempt.id)
+            || parent.is_some_and(|it| {
+                is_of(moved, &it.session) && moved.backup.id.time() < attempt.started
+            })
+    };
+    let teaches =
+        |moved: &RecordedMove| matches!(moved.note.kind, MoveKind::Rewind | MoveKind::Revert(_));
+    let mut moves = standing_moves(worktree, since)?.into_iter();
+    let newest = moves.find(|moved| is_own(moved) && teaches(moved));
+    Ok(newest.and_then(|moved| newest_lessons(&moved.note.lessons)))
 }
 
 fn is_of(moved: &RecordedMove, session: &str) -> bool {
@@ -56,7 +86,7 @@ fn last_prompt(worktree: &Worktree, attempt: &Attempt) -> Result<Option<Timestam
 }
 
 /// The moves since then, newest first. Going back to one's backup cancels it, and all that came after it.
-fn standing_moves(worktree: &Worktree, since: Timestamp) -> Result<Vec<RecordedMove>> {
+pub(crate) fn standing_moves(worktree: &Worktree, since: Timestamp) -> Result<Vec<RecordedMove>> {
     let mut standing = Vec::new();
     let mut cancelled_from = None;
     for moved in RecordedMove::all(worktree)?.take_while(|it| it.backup.id.time() > since) {

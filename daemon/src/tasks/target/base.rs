@@ -1,12 +1,13 @@
 //! Where a task begins, and the worktree as it would be now without it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 use pi_refactor_protocol::Moment;
 
 use super::first_turn::{self, TurnFacts};
 use super::subtraction::{Options, Outside, Subtraction, standing};
+use super::work::{Stretch, Undone, stretches};
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::{DocumentId, Side, Store};
@@ -44,6 +45,9 @@ pub(crate) struct Base {
     /// The turns of which some work goes. `None` if nothing was subtracted, so that all changes count as the task's.
     pub(crate) turns: Option<BTreeSet<u32>>,
     pub(crate) outside: Outside,
+    /// What the steps changed, of all the turns since `steps_known_from`. Those that stay are among them.
+    pub(crate) work: Vec<Stretch>,
+    pub(crate) steps_known_from: Timestamp,
     /// Where the checkpoints take over. All that differs there from the start is the task's.
     recorded_from: Option<(Timestamp, DocumentId)>,
     began: Timestamp,
@@ -62,6 +66,8 @@ impl Base {
             expired_before: None,
             is_done: false,
             turns: None,
+            work: Vec::new(),
+            steps_known_from: Timestamp::MAX,
             outside: Outside {
                 conflicts: task.conflicts.clone(),
                 ..Outside::default()
@@ -152,6 +158,7 @@ impl Base {
             return Ok(base);
         }
         let mut past = base.past(witness, now)?;
+        base.steps_known_from = base.recorded_from.map_or(base.began, |(time, _)| time);
         let mut from = 0;
         loop {
             let intervals = standing(&past.intervals[from..]);
@@ -185,6 +192,21 @@ impl Base {
                 base.likely_first_turns = likely.map(|place| prompts[place].clone()).collect();
             }
             base.turns = Some(result.turns(&intervals));
+            let undone = Undone::since(base.steps_known_from, witness.worktree, &witness.task.id)?;
+            let stands: HashSet<_> = standing(&past.intervals)
+                .into_iter()
+                .map(|it| it.times.clone())
+                .collect();
+            let settled = result.settled(&intervals);
+            base.work = stretches(
+                &mut past.merger,
+                &past.intervals.iter().collect::<Vec<_>>(),
+                base.began,
+                |it| undone.covers(it.times.start) || !stands.contains(&it.times),
+                |it, path| {
+                    it.times.start >= base.began && !settled.contains(&(it.times.start, path))
+                },
+            );
             let earlier = std::mem::replace(&mut base.outside, result.outside).conflicts;
             base.outside.conflicts.extend(earlier);
             base.snapshot = result.snapshot;

@@ -7,6 +7,7 @@
 //! | `first_turn` | Finds the turn with which the task begins | yes |
 //! | `touches` | Lists the intervals that changed each file | yes |
 //! | `subtraction` | Does the first two for a whole worktree | |
+//! | `work` | Gives each turn's net diff | |
 //! | `base` | Loads a task's past, and puts all of these together | |
 
 mod base;
@@ -17,6 +18,8 @@ mod subtraction;
 #[cfg(test)]
 mod tests;
 mod touches;
+mod work;
 
 pub(crate) use base::{Base, Start};
 pub(crate) use subtraction::{Options, Outside, Subtraction, net_changes, standing};
+pub(crate) use work::{ChangedPath, Stretch, Undone, stretches};

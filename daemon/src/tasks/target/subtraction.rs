@@ -195,6 +195,18 @@ impl Subtraction {
         Ok(head)
     }
 
+    /// Each step's change that the commit which stays holds whole, by the step's start.
+    pub(super) fn settled(&self, intervals: &[&Interval]) -> BTreeSet<(Timestamp, &RepoPath)> {
+        let all = self
+            .fates
+            .iter()
+            .flat_map(|(path, fates)| fates.iter().map(move |it| (path, it)));
+        let settled = all.filter(|(_, (_, fate))| !fate.goes);
+        settled
+            .map(|(path, (place, _))| (intervals[*place].times.start, path))
+            .collect()
+    }
+
     /// The turns of which some work goes.
     pub(crate) fn turns(&self, intervals: &[&Interval]) -> BTreeSet<u32> {
         let going = self.fates.values().flatten().filter(|(_, fate)| fate.goes);

@@ -2,6 +2,7 @@
 
 mod beginning;
 mod keep_files;
+mod lessons;
 mod model;
 mod other_sessions;
 mod outside;
