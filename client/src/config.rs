@@ -26,6 +26,9 @@ pub(crate) struct Config {
 struct Capture {
     max_file_size: Option<ByteSize>,
     max_folder_files: Option<usize>,
+    max_ignored_files: Option<usize>,
+    max_ignored_size: Option<ByteSize>,
+    exclude_ignored: Vec<String>,
     max_plain_folder_size: Option<ByteSize>,
 }
 
@@ -116,6 +119,15 @@ impl Config {
                 .capture
                 .max_folder_files
                 .unwrap_or(default.max_folder_files),
+            max_ignored_files: self
+                .capture
+                .max_ignored_files
+                .unwrap_or(default.max_ignored_files),
+            max_ignored_bytes: self
+                .capture
+                .max_ignored_size
+                .map_or(default.max_ignored_bytes, |size| size.0),
+            exclude_ignored: self.capture.exclude_ignored.clone(),
             max_plain_folder_bytes: self
                 .capture
                 .max_plain_folder_size
@@ -196,10 +208,14 @@ mod tests {
 
     #[test]
     fn each_key_sets_its_own_limit() {
-        let text = "capture = { max_file_size = '2 KiB', max_folder_files = 3, max_plain_folder_size = 7 }\npacket.budget = 4\n\
+        let text = "capture = { max_file_size = '2 KiB', max_folder_files = 3, max_plain_folder_size = 7, \
+                    max_ignored_files = 8, max_ignored_size = 9, exclude_ignored = ['*.pem'] }\npacket.budget = 4\n\
                     packet.accepted = false\npacket.tried = false\nnotices.drift = false\n\
                     checkpoints = { max_age = '1w', max_size = 6 }\nbackups.stash = false\ndaemon.watch = false";
         let wanted = Settings {
+            max_ignored_files: 8,
+            max_ignored_bytes: 9,
+            exclude_ignored: vec!["*.pem".into()],
             max_plain_folder_bytes: 7,
             plain_folders: None,
             max_file_bytes: 2048,

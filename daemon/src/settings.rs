@@ -8,6 +8,11 @@ pub struct Settings {
     pub max_file_bytes: u64,
     /// A wholly untracked folder with more files than this is not captured.
     pub max_folder_files: usize,
+    /// How many ignored files are captured, and how many bytes of them. One folder may have half of those files.
+    pub max_ignored_files: usize,
+    pub max_ignored_bytes: u64,
+    /// Patterns of the ignored paths that are never captured.
+    pub exclude_ignored: Vec<String>,
     /// A folder with no git is not kept if it holds more than this, or more than `max_folder_files`.
     pub max_plain_folder_bytes: u64,
     /// Where the stores of such folders go. With none, they are refused.
@@ -34,6 +39,9 @@ impl Default for Settings {
         Self {
             max_file_bytes: 32 << 20,
             max_folder_files: 5_000,
+            max_ignored_files: 500,
+            max_ignored_bytes: 128 << 20,
+            exclude_ignored: Vec::new(),
             max_plain_folder_bytes: 256 << 20,
             plain_folders: None,
             packet_budget: 24_000,

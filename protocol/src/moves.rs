@@ -40,6 +40,8 @@ pub struct Restart {
     pub keep_files: bool,
     /// The parts of the work that stay. The next attempt begins with them.
     pub picked: Vec<PickedFile>,
+    /// Ends a merge, a rebase or the like that is in progress, where the restart would be refused.
+    pub abort: bool,
     pub budget: Option<usize>,
     /// Leaves the packet for that host's next session in this worktree to claim.
     pub leave_packet_for: Option<Host>,

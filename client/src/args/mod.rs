@@ -229,6 +229,9 @@ pub(crate) struct ScopeArgs {
     /// Change no file: only the conversation starts afresh
     #[arg(long, conflicts_with_all = ["all", "clean"])]
     pub(crate) keep_files: bool,
+    /// End a merge, a rebase or the like that is in progress. Undo returns into the middle of it
+    #[arg(long, conflicts_with = "keep_files")]
+    pub(crate) abort: bool,
     #[command(flatten)]
     pub(crate) keep: KeepArgs,
 }

@@ -121,12 +121,18 @@ impl Git {
         }
     }
 
+    pub(crate) fn without_hooks(&self) -> Self {
+        Self {
+            hooks: false,
+            ..self.clone()
+        }
+    }
+
     /// The same, for putting things back: neither a cancel nor a hook may stop that.
     pub(crate) fn unstoppable(&self) -> Self {
         Self {
             caller: self.caller.uncancellable(),
-            hooks: false,
-            ..self.clone()
+            ..self.without_hooks()
         }
     }
 

@@ -98,6 +98,12 @@ impl RepoPath {
         Self([&self.as_prefix(), name.as_ref()].concat())
     }
 
+    /// What it is called from inside that folder. `None` if it is not within it.
+    pub(crate) fn below(&self, folder: &Self) -> Option<Self> {
+        let rest = self.0.get(folder.as_prefix().len()..).unwrap_or_default();
+        self.is_within(folder).then(|| Self::new(rest))
+    }
+
     /// What the paths inside this folder start with.
     pub(crate) fn as_prefix(&self) -> Vec<u8> {
         if self.is_root() {
@@ -167,6 +173,10 @@ impl RepoPath {
 impl RefName {
     pub(crate) fn branch(short: impl AsRef<[u8]>) -> Self {
         Self([b"refs/heads/", short.as_ref()].concat())
+    }
+
+    pub(crate) fn is_branch(&self) -> bool {
+        self.0.starts_with(b"refs/heads/")
     }
 
     pub(crate) fn short(&self) -> String {

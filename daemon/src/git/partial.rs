@@ -12,6 +12,11 @@ impl Git {
         !self.config.promisors().is_empty()
     }
 
+    pub(crate) fn has_object(&self, id: &ObjectId) -> Result<bool> {
+        let look = self.command("cat-file").without_fetching();
+        Ok(look.args(["-e", id.as_str()]).output()?.status.success())
+    }
+
     /// Fetches nothing.
     pub(crate) fn missing_blobs(&self, mut ids: BTreeSet<ObjectId>) -> Result<BTreeSet<ObjectId>> {
         if ids.is_empty() {

@@ -84,20 +84,23 @@ impl Git {
         &self,
         names: impl IntoIterator<Item = &'a RefName>,
     ) -> Result<BTreeMap<RefName, ObjectId>> {
+        let names = names.into_iter().map(RefName::to_os_string);
         let list = self
             .command("for-each-ref")
             .args(["--format=%(objectname) %(refname)", "--"]);
-        let output = list
-            .args(names.into_iter().map(RefName::to_os_string))
-            .run()?;
-        let parse = |line: &[u8]| {
-            line.split_once_str(" ")
-                .and_then(|(id, name)| Some((RefName::new(name), ObjectId::parse(id)?)))
-        };
-        output
-            .lines()
-            .map(|line| parse(line).ok_or_else(|| unexpected_output("for-each-ref")))
-            .collect()
+        parse_refs(&list.args(names).run()?)
+    }
+
+    /// The refs in those folders, by the dates of what they name, newest first. Aliases of others are left out.
+    pub(crate) fn newest_refs(&self, folders: [&str; 2]) -> Result<Vec<(RefName, ObjectId)>> {
+        let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
+        let list = self.command("for-each-ref").without_fetching();
+        parse_refs(
+            &list
+                .args([format, "--sort=-creatordate"])
+                .args(folders)
+                .run()?,
+        )
     }
 
     /// The branches that other worktrees have checked out, or are rebasing or bisecting.
@@ -222,13 +225,26 @@ impl Git {
             .map(drop)
     }
 
-    fn ref_command(&self, name: &'static str, reason: &str) -> Invocation<'_> {
+    pub(super) fn ref_command(&self, name: &'static str, reason: &str) -> Invocation<'_> {
         let patient = self
             .command(name)
             .config("core.filesRefLockTimeout=3000")
             .config("reftable.lockTimeout=3000");
         patient.durable().args(["-m", reason])
     }
+}
+
+fn parse_refs<T: FromIterator<(RefName, ObjectId)>>(output: &[u8]) -> Result<T> {
+    let parse = |line: &[u8]| {
+        let (id, name) = line.split_once_str(" ")?;
+        Some((RefName::new(name), ObjectId::parse(id)?))
+    };
+    let refs: Option<T> = output
+        .lines()
+        .filter(|it| !it.is_empty())
+        .map(parse)
+        .collect();
+    refs.ok_or_else(|| unexpected_output("for-each-ref"))
 }
 
 fn read_line(file: &Path) -> Option<Vec<u8>> {

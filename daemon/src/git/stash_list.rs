@@ -2,6 +2,7 @@
 //!
 //! Each of ours has a ref of its own, and stays out of the list, where a `git stash pop` would find it. Earlier releases
 //! and the npm package put theirs in the list, so entries still have to be taken out.
+//! One of the user's that an agent dropped has to be put back.
 //!
 //! Git's commands change the list by position, and so take the wrong entry if another has just been pushed. We rewrite
 //! its log instead, while a git process holds the lock on it. That process lets go when we end, so a kill leaves no lock.
@@ -12,6 +13,7 @@ use std::io::{self, BufReader, Write};
 use std::path::Path;
 
 use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::{Git, ObjectId, RefName, unexpected_output};
@@ -26,7 +28,7 @@ const UNLISTED: &str = "refs/pi-refactor-stash-";
 /// Each try is lost only to another program's change.
 const TRIES: usize = 100;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct StashEntry {
     pub(crate) commit: ObjectId,
     pub(crate) message: String,
@@ -74,7 +76,12 @@ impl Git {
                 (Some(top), _) if doomed == list => self
                     .delete_refs([(RefName::new(LIST), top.commit.clone())])
                     .map(|()| true),
-                (_, Some(folder)) => self.rewrite_stash_log(&folder, &list, &is_doomed),
+                (_, Some(folder)) => {
+                    let kept: Vec<_> = (0..list.len())
+                        .filter(|at| !is_doomed(&list[*at]))
+                        .collect();
+                    self.rewrite_stash_log(&folder, &list, &kept)
+                }
                 (_, None) => Ok(false),
             };
             match dropped {
@@ -89,12 +96,39 @@ impl Git {
         ))
     }
 
-    /// False if the log in `folder` is not the `list` that git gave. At least one entry must stay.
+    /// Puts an entry into the list unless it is there, with that many older ones beneath it. A reftable takes it only on top.
+    pub(crate) fn add_to_stash_list(&self, entry: &StashEntry, beneath: usize) -> Result<()> {
+        if self
+            .stash_list()?
+            .iter()
+            .any(|it| it.commit == entry.commit)
+        {
+            return Ok(());
+        }
+        fail_point("store-stash")?;
+        let message = Some(&*entry.message).filter(|it| !it.is_empty());
+        let store = self.ref_command("update-ref", message.unwrap_or("pi-refactor"));
+        store
+            .args(["--create-reflog", LIST, entry.commit.as_str()])
+            .run()?;
+
+        let list = self.stash_list()?;
+        let mut order: Vec<_> = (0..list.len()).collect();
+        order[..list.len().saturating_sub(beneath).max(1)].rotate_left(1);
+        match self.shared_ref_files() {
+            Some(folder) if order[0] != 0 && list[0].commit == entry.commit => {
+                self.rewrite_stash_log(&folder, &list, &order).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// False if the log in `folder` is not the `list` that git gave. `order` has the places of those that stay, at least one.
     fn rewrite_stash_log(
         &self,
         folder: &Path,
         list: &[StashEntry],
-        is_doomed: impl Fn(&StashEntry) -> bool,
+        order: &[usize],
     ) -> Result<bool> {
         let (log, loose_ref) = (folder.join("logs").join(LIST), folder.join(LIST));
         let old = read_log(&log)?;
@@ -102,9 +136,11 @@ impl Git {
         if !logged.eq(list.iter().map(|entry| &entry.commit)) {
             return Ok(false);
         }
-        let kept = old.iter().zip(list.iter().rev());
-        let kept = kept.filter(|(_, entry)| !is_doomed(entry));
-        let new: Vec<_> = kept.map(|(line, _)| line).collect();
+        let new: Vec<_> = order
+            .iter()
+            .rev()
+            .map(|at| &old[old.len() - 1 - at])
+            .collect();
         let new_top = &new.last().expect("an entry stays").commit;
         let name = RefName::new(LIST);
         let Some(top) = self.refs([&name])?.remove(&name) else {
@@ -153,7 +189,7 @@ impl Git {
     }
 
     /// Newest first.
-    fn stash_list(&self) -> Result<Vec<StashEntry>> {
+    pub(crate) fn stash_list(&self) -> Result<Vec<StashEntry>> {
         let top = self.stashes_at(LIST)?;
         if top.is_empty() {
             return Ok(top);

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::store::Store;
 use crate::tasks::{self, Plans, expire};
-use crate::worktree::{Purpose, SurveyCache, Worktree, locate};
+use crate::worktree::{Purpose, SurveyCache, Worktree, locate, outer_mover};
 use crate::{Settings, system};
 
 /// Answers requests. Calls block, and may come from many threads: those for one worktree queue.
@@ -129,6 +129,8 @@ impl<'a> Job<'a> {
     /// For requests that only read: they make no store.
     fn enter_if_used(self, git: &Git) -> Result<Option<Worktree<'a>>> {
         let enter = || self.enter_at(git.clone());
-        Store::exists(&git.common_dir).then(enter).transpose()
+        (Store::exists(&git.common_dir) || outer_mover(git).is_some())
+            .then(enter)
+            .transpose()
     }
 }

@@ -40,18 +40,21 @@ pub(crate) struct Held {
 pub(crate) enum Shelf {
     Backups,
     Sessions,
-    /// An older store lacks its folder.
+    /// An older store lacks the folders of these two.
     Races,
+    /// The parts of backups that are of nested repositories.
+    Nested,
 }
 
 impl Shelf {
-    pub(super) const ALL: [Self; 3] = [Self::Backups, Self::Sessions, Self::Races];
+    pub(super) const ALL: [Self; 4] = [Self::Backups, Self::Sessions, Self::Races, Self::Nested];
 
     pub(crate) fn folder(self, store: &Path) -> PathBuf {
         store.join("store/refs").join(match self {
             Self::Backups => "backups",
             Self::Sessions => "sessions",
             Self::Races => "races",
+            Self::Nested => "nested",
         })
     }
 }
@@ -211,7 +214,7 @@ impl Store {
     /// In order.
     pub(crate) fn names(&self, shelf: Shelf) -> Result<Vec<String>> {
         let folder = shelf.folder(&self.folder);
-        if matches!(shelf, Shelf::Races) && !folder.exists() {
+        if matches!(shelf, Shelf::Races | Shelf::Nested) && !folder.exists() {
             return Ok(Vec::new());
         }
         let entries = fs::read_dir(&folder).and_then(Iterator::collect::<std::io::Result<Vec<_>>>);

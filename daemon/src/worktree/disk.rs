@@ -55,6 +55,10 @@ impl Content {
         }
     }
 
+    pub(super) fn is_stored(&self, store: &Store) -> Result<bool> {
+        self.blob().map_or(Ok(true), |blob| store.holds(blob))
+    }
+
     pub(crate) fn is_present(&self) -> bool {
         *self != Self::Absent
     }

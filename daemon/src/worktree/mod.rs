@@ -36,15 +36,18 @@ pub(crate) use identity::WorktreeId;
 pub(crate) use locate::{Purpose, locate};
 pub(crate) use merge::{Merged, Merger, PathChange, SnapshotBuilder, Span, Version, after_move};
 pub(crate) use moves::{
-    BACKUP_REFS, BackupId, BackupRecord, Backups, MovePlan, Origin, Scope, Target, back_up_stored,
-    has_unsettled_move,
+    BACKUP_REFS, BackupId, BackupRecord, Backups, Extras, MovePlan, Origin, Scope, StashMove,
+    Target, back_up_stored, has_unsettled_move, outer_mover,
 };
 pub(crate) use plain_folder::expire_plain_folders;
-pub(crate) use snapshot::{Content, Look, Snapshot, Staged, Survey, Uncaptured, changed_files};
+pub(crate) use snapshot::{
+    Content, Look, Refs, Snapshot, Staged, Survey, Uncaptured, changed_files,
+};
 pub(crate) use survey_cache::SurveyCache;
 
 use self::moves::Mover;
 use self::scratch::Scratch;
+pub(crate) use self::site::Nest;
 use self::site::Site;
 use self::snapshot::Surveyor;
 use crate::Settings;
@@ -83,7 +86,18 @@ impl<'a> Worktree<'a> {
         }
         let folder = git.git_dir.join(store::FOLDER);
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
-        let lock = system::wait_for_lock(&folder.join("turn.lock"), File::try_lock, &git.caller)?;
+        let take_turn =
+            || system::wait_for_lock(&folder.join("turn.lock"), File::try_lock, &git.caller);
+        let mut lock = take_turn()?;
+        if let Some(outer) = outer_mover(&git) {
+            // Only that worktree knows whether the move counts. If it is gone, ours is rolled back as any other.
+            drop(lock);
+            let outer = locate(&outer, Purpose::Use, settings, &git.caller);
+            if let Some(outer) = outer.ok().filter(|it| it.root != git.root) {
+                Self::enter(outer, settings, survey_cache)?;
+            }
+            lock = take_turn()?;
+        }
         let store = Store::open(&git.common_dir, &git.caller)?;
         // What fails here is tried again by the next request.
         let _ = pins::hide_pushable(&git, &store);
@@ -112,6 +126,7 @@ impl<'a> Worktree<'a> {
             id: self.id.as_ref(),
             folder: &self.folder,
             scratch: &self.scratch,
+            nest: None,
         }
     }
 
@@ -166,9 +181,42 @@ impl<'a> Worktree<'a> {
         snapshot::changed_files(&self.git, old, new)
     }
 
+    /// With those in nested repositories, as far as they can be told.
+    pub(crate) fn all_changed_files(
+        &self,
+        old: &Snapshot,
+        new: &Snapshot,
+    ) -> Result<BTreeSet<RepoPath>> {
+        let mut changed = self.changed_files(old, new)?;
+        for (root, new) in &new.nested {
+            let Some(old) = old.nested.get(root).filter(|old| *old != new) else {
+                continue;
+            };
+            let inner = Nest::at(self.site(), root)
+                .and_then(|it| snapshot::changed_files(&it.git, old, new));
+            changed.extend(
+                inner
+                    .iter()
+                    .flatten()
+                    .map(|path| root.join(path.as_bytes())),
+            );
+        }
+        Ok(changed)
+    }
+
     pub(crate) fn merger<'b>(&'b self, now: &'b Survey) -> Result<Merger<'b>> {
         let scratch = self.site().scratch_folder()?;
         Ok(Merger::new(&self.git, &self.store, scratch, now))
+    }
+
+    /// The same, for the nested repository of which `now` is a survey.
+    pub(crate) fn merger_in<'b>(&'b self, nest: &'b Nest, now: &'b Survey) -> Result<Merger<'b>> {
+        Ok(Merger::new(
+            &nest.git,
+            &self.store,
+            self.site().scratch_folder()?,
+            now,
+        ))
     }
 
     pub(crate) fn plan(&mut self, target: Target) -> Result<MovePlan> {

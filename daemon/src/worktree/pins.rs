@@ -21,8 +21,15 @@ pub(crate) fn of(commit: &ObjectId) -> (RefName, ObjectId) {
 
 pub(super) fn keep<'a>(git: &Git, objects: impl IntoIterator<Item = &'a ObjectId>) -> Result<()> {
     let pins = objects.into_iter().filter(|it| !it.is_null()).map(of);
-    let missing = pins.filter(|(name, _)| git.plain_ref(name).is_none());
-    git.set_refs(&missing.collect(), "pi-refactor pin")
+    let mut missing: BTreeMap<_, _> = pins
+        .filter(|(name, _)| git.plain_ref(name).is_none())
+        .collect();
+    if missing.len() > 1 || (git.hides_refs() && !missing.is_empty()) {
+        // They may be packed, or in a table.
+        let present = all(git)?;
+        missing.retain(|name, _| !present.contains_key(name));
+    }
+    git.set_refs(&missing, "pi-refactor pin")
 }
 
 /// With those of earlier releases, which get today's names first.

@@ -8,9 +8,9 @@ use super::disk::Disk;
 use super::identity::WorktreeId;
 use super::scratch::Scratch;
 use crate::Settings;
-use crate::error::{Attempted, Result};
-use crate::git::Git;
-use crate::store::Store;
+use crate::error::{Attempted, Code, Result};
+use crate::git::{Git, RepoPath};
+use crate::store::{self, Store};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
@@ -22,6 +22,43 @@ pub(crate) struct Site<'a> {
     pub(crate) folder: &'a Path,
     /// It is gone after this request.
     pub(crate) scratch: &'a Scratch,
+    /// Set if `git` is that of a repository inside the worktree. The store is still the outer one's.
+    pub(crate) nest: Option<&'a RepoPath>,
+}
+
+/// A submodule or another repository inside the worktree.
+pub(crate) struct Nest {
+    pub(crate) git: Git,
+    path: RepoPath,
+    folder: PathBuf,
+}
+
+impl Nest {
+    /// A linked worktree of the outer repository is none: other sessions work there.
+    pub(crate) fn at(outer: Site, path: &RepoPath) -> Result<Self> {
+        let root = path.under(&outer.git.root);
+        let git = Git::discover(&root, &outer.git.caller)?;
+        if git.root != root || git.common_dir == outer.git.common_dir {
+            let message = format!("{path} is no longer a repository of its own.");
+            return Err(
+                Code::NotARepository.failed(message, "Put it back, then run the command again.")
+            );
+        }
+        Ok(Self {
+            folder: git.git_dir.join(store::FOLDER),
+            path: path.clone(),
+            git,
+        })
+    }
+
+    pub(crate) fn site<'a>(&'a self, outer: Site<'a>) -> Site<'a> {
+        Site {
+            git: &self.git,
+            folder: &self.folder,
+            nest: Some(&self.path),
+            ..outer
+        }
+    }
 }
 
 impl<'a> Site<'a> {

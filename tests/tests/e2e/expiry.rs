@@ -176,10 +176,12 @@ fn the_session_of_a_linked_worktree_expires_once_that_is_removed() {
     lab.ask(&["-C", "../linked", "start", "--session", "there"]);
     lab.configure(EXPIRE_AT_ONCE);
     tidy(&lab, "s");
-    assert_eq!(pinned_subjects(&lab), "base linked");
+    assert_eq!(
+        lab.sh("ls .git/pi-refactor/store/refs/sessions | wc -l"),
+        "2"
+    );
     lab.sh("git worktree remove ../linked");
     tidy(&lab, "s");
-    assert_eq!(pinned_subjects(&lab), "base");
     assert_eq!(
         lab.sh("ls .git/pi-refactor/store/refs/sessions")
             .lines()

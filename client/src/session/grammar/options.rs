@@ -63,6 +63,7 @@ impl ScopeArgs {
         restart.clean |= self.clean;
         restart.all |= self.all;
         restart.keep_files |= self.keep_files;
+        restart.abort |= self.abort;
         restart.keep_between_turns |= self.keep.keep_between_turns;
         restart.take.extend(self.take.into_iter().map(OsText::from));
         let paths = self.keep.keep.into_iter();

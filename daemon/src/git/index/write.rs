@@ -96,6 +96,16 @@ impl Git {
         Ok(())
     }
 
+    /// Has git note which files match their entries. `git merge --abort` does not look for itself.
+    pub(crate) fn refresh_index(&self, file: &Path) -> Result<()> {
+        let refresh = self.monitored_command("update-index").index_file(file);
+        let refresh = refresh.config("splitIndex.sharedIndexExpire=never");
+        refresh
+            .args(["-q", "--unmerged", "--ignore-submodules", "--refresh"])
+            .query()
+            .map(drop)
+    }
+
     /// A private index with these entries alone.
     pub(in crate::git) fn write_index_of(
         &self,

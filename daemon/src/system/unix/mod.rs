@@ -3,6 +3,7 @@
 mod processes;
 mod syncs;
 
+use std::ffi::CString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
 use std::os::fd::OwnedFd;
@@ -166,6 +167,16 @@ fn rename_exclusively(from: &Path, to: &Path) -> Option<io::Result<()>> {
         Err(error) if Errno::from_io_error(&error).is_some_and(|it| no_links.contains(&it)) => None,
         linked => Some(linked.and_then(|()| fs::remove_file(from))),
     }
+}
+
+/// As a shell would, but that `*` takes a leading dot too.
+#[allow(unsafe_code)]
+pub(crate) fn matches_glob(pattern: &str, text: &[u8]) -> bool {
+    let (Ok(pattern), Ok(text)) = (CString::new(pattern), CString::new(text)) else {
+        return false;
+    };
+    // SAFETY: both end with a NUL, and outlive the call.
+    unsafe { libc::fnmatch(pattern.as_ptr(), text.as_ptr(), 0) == 0 }
 }
 
 /// Otherwise glibc keeps the pages that a crowd or a long transcript once needed.

@@ -229,7 +229,7 @@ impl<'a> Trail<'a> {
         match self.last.map(|last| &mut self.states[last]) {
             None => stage.kind = StageKind::Start,
             Some(last) => {
-                let files = self.worktree.changed_files(&last.snapshot, &snapshot)?;
+                let files = self.worktree.all_changed_files(&last.snapshot, &snapshot)?;
                 if files.is_empty() {
                     if last.stage.session == stage.session && returned_to.is_none() {
                         last.stage.through = stage.through;
@@ -258,7 +258,10 @@ impl<'a> Trail<'a> {
         let landed = after_move(Snapshot::load(store, backup.snapshot)?, backup, next, store)?;
         for (number, State { snapshot, .. }) in self.states.iter().enumerate().rev() {
             if snapshot.head.commit == landed.head.commit
-                && self.worktree.changed_files(snapshot, &landed)?.is_empty()
+                && self
+                    .worktree
+                    .all_changed_files(snapshot, &landed)?
+                    .is_empty()
             {
                 return Ok(Some(number));
             }

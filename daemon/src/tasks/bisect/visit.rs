@@ -18,7 +18,7 @@ use crate::tasks::routes::keep::plan_keeping;
 use crate::tasks::routes::route::Route;
 use crate::tasks::sessions::bisect_guard;
 use crate::tasks::steps::{Past, SessionRecord, StepId};
-use crate::worktree::{BackupRecord, Look, Origin, Snapshot, Target, Worktree};
+use crate::worktree::{BackupRecord, Look, Snapshot, Target, Worktree};
 
 /// HEAD cannot be detached from a commit that is not there.
 const UNBORN: &str = "pi-refactor-bisect";
@@ -53,6 +53,14 @@ pub(crate) fn visit(worktree: &mut Worktree, request: &VisitStage) -> Result<Ste
             .commit
             .is_null()
             .then(|| RefName::branch(UNBORN));
+        for nested in snapshot
+            .nested
+            .values_mut()
+            .filter(|it| !it.head.commit.is_null())
+        {
+            let is_as_now = now.snapshot.nested.values().any(|it| it == nested);
+            nested.head.branch.take_if(|_| !is_as_now);
+        }
         let mut target = Target::new(snapshot);
         target.spared = attempt.task.spared.clone();
         let plan = plan_keeping(worktree, now, target, &request.cwd, &request.keep)?;
@@ -93,9 +101,8 @@ pub(crate) fn leave(worktree: &mut Worktree, cwd: &OsText) -> Result<Stepped> {
     let mut home = worktree.backups().snapshot_of(&visit.backup)?;
     spare_moved_branch(worktree, &mut home.head)?;
     let (_, found) = worktree.carry_out(|worktree| {
-        let mut target = Target::new(home.clone());
-        let ref_moves = visit.backup.ref_moves.clone();
-        target.origin = Origin::Backup { ref_moves };
+        let mut target = worktree.backups().target_of(&visit.backup)?;
+        target.snapshot.head = home.head.clone();
         target.standing_in = standing_in(worktree, cwd);
         let note = MoveRecord {
             kind: MoveKind::Bisect(BisectState::Over {
@@ -199,14 +206,33 @@ fn changes_during(
     home: &Snapshot,
     found: &BackupRecord,
 ) -> Result<Vec<String>> {
-    let departure = &visit.backup;
-    let left = worktree.backups().snapshot_of(found)?;
+    let (departure, store) = (&visit.backup, &worktree.store);
     let stage = match visit.note.kind {
-        MoveKind::Bisect(BisectState::Visit { stage: Some(id) }) => {
-            &Snapshot::load(&worktree.store, id)?
-        }
+        MoveKind::Bisect(BisectState::Visit { stage: Some(id) }) => &Snapshot::load(store, id)?,
         _ => home,
     };
+    let mut changes = changes_in(worktree, [departure, found], [stage, home])?;
+    let departures = departure.nested_records(store)?;
+    for (root, found) in found.nested_records(store)? {
+        let departure = departures.iter().find(|(it, _)| *it == root);
+        let inside = match (departure, [stage, home].map(|it| it.nested.get(root))) {
+            (Some((_, departure)), [Some(stage), Some(home)]) => {
+                changes_in(worktree, [departure, &found], [stage, home])?
+            }
+            _ => vec!["its files".into()],
+        };
+        changes.extend(inside.iter().map(|change| format!("{change} in {root}")));
+    }
+    Ok(changes)
+}
+
+/// In one repository. `known` are the stage, and the state before the visit.
+fn changes_in(
+    worktree: &Worktree,
+    [departure, found]: [&BackupRecord; 2],
+    known: [&Snapshot; 2],
+) -> Result<Vec<String>> {
+    let left = Snapshot::load(&worktree.store, found.snapshot)?;
     let is_as_written = |path: &&RepoPath| {
         let written = departure.files.get(*path);
         written.is_some_and(|it| left.files.get(*path) == Some(it))
@@ -214,10 +240,7 @@ fn changes_during(
     let mut paths: BTreeSet<_> = found.files.keys().filter(|it| !is_as_written(it)).collect();
     paths.extend(found.still_open.keys());
     for (path, staged) in &left.staged {
-        if [stage, home]
-            .iter()
-            .all(|it| it.staged.get(path) != Some(staged))
-        {
+        if known.iter().all(|it| it.staged.get(path) != Some(staged)) {
             paths.insert(path);
         }
     }

@@ -42,7 +42,7 @@ impl Pins {
     }
 
     fn keep_needed(&mut self, store: &Store) -> Result<()> {
-        let (mut commits, mut snapshots) = (Vec::new(), Vec::new());
+        let (mut commits, mut snapshots, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for (_, id) in store
             .shelved(Shelf::Backups)?
             .into_iter()
@@ -77,7 +77,7 @@ impl Pins {
             }
         }
         for id in snapshots.into_iter().filter(|id| self.read.insert(*id)) {
-            commits.extend(Snapshot::load(store, id)?.pinned(store)?);
+            commits.extend(Snapshot::load(store, id)?.pinned(store, &mut seen)?);
         }
         for commit in &commits {
             self.unneeded.remove(commit);

@@ -196,7 +196,8 @@ fn first_over_cap(
         ..Held::default()
     };
     let mut counted = Reached::default();
-    let backups = collector.store.shelved(Shelf::Backups)?;
+    let mut backups = collector.store.shelved(Shelf::Backups)?;
+    backups.extend(collector.store.shelved(Shelf::Nested)?);
     let backups = backups.into_iter().map(|(_, id)| id).collect();
     collector.reach(documents(backups), &mut counted)?;
 

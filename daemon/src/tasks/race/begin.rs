@@ -30,7 +30,9 @@ pub(crate) fn begin(worktree: &mut Worktree, request: &BeginRace) -> Result<Race
 
     let mut now = plan.now.snapshot.clone();
     let origin = worktree.capture(&mut now)?;
-    let target = target_with_kept_files(worktree, &plan)?;
+    let mut target = target_with_kept_files(worktree, &plan)?;
+    // A racer gets copies of their files, not the repositories.
+    target.nested.clear();
     worktree.pin(&target.head.commit)?;
     let (included, lacking) = to_copy(worktree, &plan.now)?;
 

@@ -84,6 +84,7 @@ impl Race {
     ) -> Result<Option<BackupRecord>> {
         let mut snapshot = Snapshot::load(&worktree.store, base)?;
         snapshot.head.branch = None;
+        snapshot.nested.clear();
         let now = worktree.survey(Look::Move)?.snapshot;
         let is_there = now.head.commit == snapshot.head.commit
             && now.staged.keys().eq(snapshot.staged.keys())

@@ -274,7 +274,7 @@ impl Listed {
             attempt: session.map(|session| session.attempt),
             last_check: note.and_then(|note| note.last_check.clone()),
             commits: backup.map_or(0, |backup| backup.commits),
-            files: backup.map_or(0, |backup| backup.files.len()),
+            files: backup.map_or(0, |backup| backup.files.len() + backup.ignored.len()),
             bytes: backup.map_or(0, |backup| backup.bytes),
         }
     }
@@ -282,13 +282,7 @@ impl Listed {
     /// The state that it holds.
     pub(crate) fn target(&self, worktree: &Worktree) -> Result<Target> {
         if let Some(RecordedMove { backup, .. }) = &self.recorded {
-            let snapshot = worktree.backups().snapshot_of(backup)?;
-            return Ok(Target {
-                origin: Origin::Backup {
-                    ref_moves: backup.ref_moves.clone(),
-                },
-                ..Target::new(snapshot)
-            });
+            return worktree.backups().target_of(backup);
         }
         let git = &worktree.git;
         let branch = self

@@ -70,8 +70,12 @@ impl<'a> Contents<'a> {
 
     /// The paths that the move wrote or removed.
     pub(super) fn files(&self, base: &ObjectId) -> Result<BTreeSet<RepoPath>> {
-        if let Some((recorded, _)) = self.record {
-            return Ok(recorded.backup.files.keys().cloned().collect());
+        if let Some((recorded, worktree)) = self.record {
+            return Ok(worktree
+                .backups()
+                .all_moved(&recorded.backup)?
+                .into_keys()
+                .collect());
         }
         let committed = self.git.tree_changes(base, &self.listed.head.commit)?;
         let mut files: BTreeSet<_> = committed.into_keys().collect();

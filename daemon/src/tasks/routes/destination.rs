@@ -95,13 +95,19 @@ impl Destination {
             let Snapshot {
                 mut head,
                 uncaptured,
+                nested,
                 ..
             } = base.snapshot;
             head.commit = named.unwrap_or(head.commit);
             base.snapshot = Snapshot {
                 uncaptured,
+                nested,
                 ..Snapshot::of_commit(head)
             };
+        }
+        if request.abort {
+            // The task's own is gone already. This is one that the user began.
+            base.snapshot.abort_operations(&worktree.store)?;
         }
         Ok(Self { aim, task, base })
     }

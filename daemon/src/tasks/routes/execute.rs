@@ -8,14 +8,13 @@ use pi_refactor_protocol::{
 use super::last_check::last_check;
 use super::next_attempt::NextAttempt;
 use super::picked;
-use super::questions;
 use super::restart::restart;
 use super::restore::restore;
 use super::revert::revert;
 use super::rewind::rewind;
 use super::route::Route;
 use super::shown::{Plans, ShownPlan};
-use super::when_to_ask::is_idle;
+use super::{operation, questions};
 use crate::error::Result;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
@@ -87,7 +86,7 @@ fn find_route(
         typed_in,
     }: &PlanMove,
 ) -> Result<(MovePlan, Route)> {
-    worktree.refuse_unless_at_rest()?;
+    operation::refuse_unless_allowed(worktree, action)?;
     refuse_during_bisect(worktree)?;
     let (plan, mut route) = match action {
         Action::Restart(request) => restart(worktree, cwd, request),
@@ -96,8 +95,9 @@ fn find_route(
         Action::Revert(request) => revert(worktree, cwd, request),
         Action::Rewind(request) => rewind(worktree, cwd, request),
     }?;
+    operation::refuse_if_nested_is_busy(&plan, worktree, action)?;
     worktree.warnings.extend(plan.caveats.clone());
-    if !is_idle(&plan) {
+    if !plan.changes_nothing() {
         let mut running = sessions_in_a_turn(worktree)?.into_iter();
         let other = running.find(|session| typed_in.as_ref() != Some(session));
         route

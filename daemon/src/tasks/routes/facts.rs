@@ -31,7 +31,7 @@ pub(super) fn facts_of(
     Ok(Facts {
         base: Some(plan.branches.to.commit.to_string()),
         files: Some(plan.files().map(changed_file).collect()),
-        commits: plan.branches.dropped.len(),
+        commits: plan.dropped_commits().len(),
         kept: base.first_turn.as_ref().map(kept_from),
         spared: route.spared.files.clone(),
         spared_commits: route.spared.commit_count,
@@ -85,7 +85,7 @@ fn turn_changes(
         }
         let files = match turn.end {
             Some(end) => end.changed.clone(),
-            None => worktree.changed_files(
+            None => worktree.all_changed_files(
                 &Snapshot::load(&worktree.store, turn.start.snapshot)?,
                 &plan.now.snapshot,
             )?,

@@ -41,10 +41,6 @@ pub(super) fn outside_changes_since(
         .recorded
         .as_ref()
         .filter(|it| it.backup.worktree == worktree.id);
-    // An undo is the way out of trouble, so it must not rest on the checkpoints being readable.
-    if let Some(Ok(Some(outside))) = moved.map(|moved| by_the_steps(moved, &plan.now, worktree)) {
-        return Ok(&outside & &plan.paths());
-    }
     let last_move = RecordedMove::all(worktree)?.next();
     let is_as_moved = |path: &RepoPath| {
         let verdict = last_move
@@ -52,9 +48,19 @@ pub(super) fn outside_changes_since(
             .and_then(|it| worktree.backups().is_as_moved(&it.backup, path));
         verdict == Some(true)
     };
+    // No steps are weighed for ignored files and nested repositories: any later change to one counts.
+    let apart: BTreeSet<_> = plan
+        .paths_apart()
+        .filter(|path| !is_as_moved(path))
+        .cloned()
+        .collect();
+    // An undo is the way out of trouble, so it must not rest on the checkpoints being readable.
+    if let Some(Ok(Some(outside))) = moved.map(|moved| by_the_steps(moved, &plan.now, worktree)) {
+        return Ok(&(&outside & &plan.paths()) | &apart);
+    }
     let mut paths = plan.paths();
     paths.retain(|path| plan.now.snapshot.files.contains_key(path) && !is_as_moved(path));
-    Ok(paths)
+    Ok(&paths | &apart)
 }
 
 /// `None` if no session of that move's task is recorded.

@@ -16,6 +16,7 @@ mod last_check;
 mod later_work;
 mod lessons;
 mod next_attempt;
+mod operation;
 pub(super) mod other_worktree;
 pub(super) mod packet_preview;
 mod picked;

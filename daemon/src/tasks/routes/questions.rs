@@ -61,6 +61,13 @@ pub(super) fn aftermath(paths: &BTreeSet<RepoPath>) -> Option<String> {
     })
 }
 
+pub(super) fn ignored_staying(paths: &BTreeSet<RepoPath>) -> Option<String> {
+    let names = some_of(paths);
+    (!paths.is_empty()).then(|| {
+        format!("These ignored files changed during the task, and stay as they are: {names}. `--take PATH` takes one back.")
+    })
+}
+
 /// `folder` is the one that the user stands in.
 pub(super) fn owner_in_doubt(paths: &BTreeSet<RepoPath>, folder: &RepoPath) -> Question {
     let names = some_of(paths);

@@ -14,7 +14,7 @@ use super::questions;
 use super::remaining::remaining_edits;
 use super::route::Route;
 use super::when_to_ask::{
-    ask_of_idle_session, ask_of_outside_changes, ask_of_start, first_edit_before_base, is_idle,
+    ask_of_idle_session, ask_of_outside_changes, ask_of_start, first_edit_before_base,
 };
 use crate::error::Result;
 use crate::packet::Facts;
@@ -64,7 +64,7 @@ pub(crate) fn restart(
         let elsewhere = Attempt::elsewhere(worktree, session)?;
         route.note.also_in = elsewhere.iter().map(Attempt::identity).collect();
     }
-    if is_idle(&plan) && history.users().is_empty() {
+    if plan.changes_nothing() && history.users().is_empty() {
         route.questions.push(questions::nothing_to_do());
     }
 
@@ -203,6 +203,7 @@ impl Outline {
 fn target_of(Destination { aim, task, base }: &Destination, request: &Restart) -> Target {
     let mut target = Target::new(base.snapshot.clone());
     target.origin = Origin::Snapshot { taken: base.taken };
+    target.extras = base.extras.clone();
     // A subtraction starts from the present, and so has whatever earlier restarts left there.
     if *aim != Aim::TaskAlone || base.turns.is_none() {
         target.kept = task.kept.clone();
@@ -253,6 +254,9 @@ fn tell_what_stays(
     } else {
         route.between_turns = base.outside.paths();
     }
+    worktree
+        .warnings
+        .extend(questions::ignored_staying(&base.ignored_staying));
     let since = base.first_turn.as_ref().map(|mark| mark.time);
     route.remaining_edits =
         remaining_edits(plan, transcript, &committed, since, &worktree.git.root);

@@ -48,6 +48,7 @@ pub(super) fn restore(
     if !is_own && let Origin::Backup { ref_moves } = &mut target.origin {
         // Its move's refs are another worktree's business.
         ref_moves.clear();
+        target.extras.stashes.clear();
     }
     if listed
         .recorded

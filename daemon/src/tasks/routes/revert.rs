@@ -11,7 +11,6 @@ use super::lessons::note_lessons;
 use super::picked::add_picked;
 use super::questions;
 use super::route::Route;
-use super::when_to_ask::is_idle;
 use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::store::Side;
@@ -131,7 +130,7 @@ pub(super) fn revert(
             .questions
             .push(questions::doubt_in_reverted(&outside.in_doubt));
     }
-    if is_idle(&plan) {
+    if plan.changes_nothing() {
         route.questions.push(questions::gone_already());
     }
     worktree

@@ -81,6 +81,7 @@ pub(super) fn rewind(
         exact.snapshot
     };
     let mut target = Target::new(snapshot);
+    target.extras = subtracted.extras;
     target.spared = attempt.task.spared.clone();
     target.origin = Origin::Snapshot { taken: exact.taken };
     let plan = plan_keeping(worktree, now, target, cwd, &request.keep)?;

@@ -112,7 +112,7 @@ impl Route {
     }
 
     pub(crate) fn changes(&self, plan: &MovePlan, worktree: &mut Worktree) -> Changes {
-        let branches = &plan.branches;
+        let (branches, dropped) = (&plan.branches, plan.dropped_commits());
         let file = |(path, change): (&RepoPath, _)| FileChange {
             path: path.to_string(),
             change,
@@ -131,13 +131,8 @@ impl Route {
             to: (&branches.to).into(),
             base: branches.to.commit.to_string(),
             new_branch: branches.new_branch.clone(),
-            commits: branches
-                .dropped
-                .iter()
-                .take(COMMITS_SHOWN)
-                .cloned()
-                .collect(),
-            commit_count: branches.dropped.len(),
+            commits: dropped.iter().take(COMMITS_SHOWN).cloned().collect(),
+            commit_count: dropped.len(),
             files: plan.files().map(file).collect(),
             index_changes: plan.index_changes(),
             left_in_place: plan.left_in_place(),

@@ -94,7 +94,7 @@ pub(super) fn ask_of_outside_changes(
             &plan.target.standing_in,
         ));
     }
-    if is_idle(plan) && request.words.trim().is_empty() {
+    if plan.changes_nothing() && request.words.trim().is_empty() {
         if destination.base.is_done {
             questions.push(questions::task_is_done());
         } else if !outside.committed.is_empty() {
@@ -121,10 +121,4 @@ pub(super) fn ask_of_idle_session(
         && attempt.task.left_as.is_none();
     let paths = plan.paths();
     (is_idle && !paths.is_empty()).then(|| questions::no_turn_yet(&paths))
-}
-
-pub(super) fn is_idle(plan: &MovePlan) -> bool {
-    plan.files().next().is_none()
-        && plan.index_changes() == 0
-        && plan.branches.from == plan.branches.to
 }

@@ -200,7 +200,7 @@ impl CheckpointWriter<'_> {
                 ..self.numbered(Moment::Done, BTreeSet::new())
             },
             _ => {
-                let changed = self.worktree.changed_files(previous, self.snapshot)?;
+                let changed = self.worktree.all_changed_files(previous, self.snapshot)?;
                 self.numbered(Moment::Manual, changed)
             }
         };
@@ -258,7 +258,7 @@ impl CheckpointWriter<'_> {
     /// `last` is the turn's prompt, or an earlier end: a host may carry a turn on after that.
     fn end_of(&self, last: CheckpointRecord) -> Result<CheckpointRecord> {
         let earlier = Snapshot::load(&self.worktree.store, last.snapshot)?;
-        let mut changed = self.worktree.changed_files(&earlier, self.snapshot)?;
+        let mut changed = self.worktree.all_changed_files(&earlier, self.snapshot)?;
         if last.moment == Moment::TurnEnd {
             changed.extend(last.changed);
         }
@@ -308,7 +308,7 @@ fn changed_between_turns(
         None => (attempt.first_snapshot, attempt.started),
     };
     let earlier = Snapshot::load(&worktree.store, earlier)?;
-    let mut changed = worktree.changed_files(&earlier, now)?;
+    let mut changed = worktree.all_changed_files(&earlier, now)?;
     if changed.is_empty() {
         return Ok(changed);
     }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 
 use super::activity::Activity;
+use super::cause::Cause;
 use super::owner::{HeadOwner, Owner, Running};
 use super::past::{Interval, Step, StepId};
 use super::sessions::Sessions;
@@ -61,6 +62,7 @@ impl<'a> Judge<'a> {
             }
             interval.files.insert(path, (owner, change));
         }
+        interval.cause = Cause::of(&running);
         interval.head = running.head_owner();
         interval.owns_the_rest = running.may_own_the_rest();
         let turns = &self.sessions.turns;
@@ -78,7 +80,7 @@ impl<'a> Judge<'a> {
         };
         let moves_head =
             interval.span.from.head != interval.span.to.head && interval.head != HeadOwner::Outside;
-        if !moves_head && !interval.files.values().any(counts) {
+        if !moves_head && !interval.files.values().any(counts) && !interval.reaches_further() {
             return None;
         }
         // What a call of an earlier turn writes in the background counts with the steps of the latest.

@@ -7,12 +7,14 @@
 //! | `calls` | What a call may write here, as a hook reports it or a transcript shows it | |
 //! | `activity` | When a session's calls were running | yes |
 //! | `owner` | Whose a change is, given the calls that were running | yes |
+//! | `cause` | The same, later, for nested repositories and ignored files | yes |
 //! | `sessions` | Loads the task's attempts, and the other sessions that were at work | |
 //! | `past` | Loads the intervals | |
 //! | `judge` | Goes through them, and numbers the steps | |
 
 mod activity;
 mod calls;
+mod cause;
 mod judge;
 mod owner;
 mod past;

@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 
+use super::cause::Cause;
 use super::judge::Judge;
 use super::owner::{HeadOwner, Owner};
 use super::sessions::Witness;
@@ -45,6 +46,7 @@ pub(crate) struct Interval {
     pub(crate) step: Option<Step>,
     /// For an undo or a restore: the time of the state that it brought back whole.
     pub(crate) returns_to: Option<Timestamp>,
+    pub(super) cause: Cause,
 }
 
 #[derive(Clone)]
@@ -225,6 +227,7 @@ impl Interval {
             turn_began: None,
             step: None,
             returns_to: None,
+            cause: Cause::Whole(Owner::Outside),
         }
     }
 
@@ -233,6 +236,7 @@ impl Interval {
             .into_iter()
             .map(|(path, change)| (path, (owner, change)))
             .collect();
+        self.cause = Cause::Whole(owner);
         self.owns_the_rest = owner == Owner::Task;
         if owner == Owner::Task {
             self.head = HeadOwner::Task;

@@ -5,7 +5,9 @@ use std::collections::{BTreeSet, HashSet};
 use jiff::Timestamp;
 use pi_refactor_protocol::Moment;
 
+use super::extras;
 use super::first_turn::{self, TurnFacts};
+use super::nested::Nested;
 use super::subtraction::{Options, Outside, Subtraction, standing};
 use super::work::{Stretch, Undone, stretches};
 use crate::error::Result;
@@ -14,7 +16,7 @@ use crate::store::{DocumentId, Side, Store};
 use crate::tasks::records::task::Task;
 use crate::tasks::records::turn::CheckpointRecord;
 use crate::tasks::steps::{Interval, Owner, Past, Place, Point, Witness};
-use crate::worktree::{Snapshot, Survey};
+use crate::worktree::{Extras, Snapshot, Survey};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Start {
@@ -48,6 +50,9 @@ pub(crate) struct Base {
     /// What the steps changed, of all the turns since `steps_known_from`. Those that stay are among them.
     pub(crate) work: Vec<Stretch>,
     pub(crate) steps_known_from: Timestamp,
+    pub(crate) extras: Extras,
+    /// The ignored files that changed during a step, and stay as they are.
+    pub(crate) ignored_staying: BTreeSet<RepoPath>,
     /// Where the checkpoints take over. All that differs there from the start is the task's.
     recorded_from: Option<(Timestamp, DocumentId)>,
     began: Timestamp,
@@ -68,6 +73,8 @@ impl Base {
             turns: None,
             work: Vec::new(),
             steps_known_from: Timestamp::MAX,
+            extras: Extras::default(),
+            ignored_staying: BTreeSet::new(),
             outside: Outside {
                 conflicts: task.conflicts.clone(),
                 ..Outside::default()
@@ -168,7 +175,7 @@ impl Base {
                 ..Options::the_tasks(winner)
             };
             let ends = [&base.snapshot, &past.present];
-            let result = Subtraction::settling(
+            let mut result = Subtraction::settling(
                 &witness.worktree.git,
                 &mut past.merger,
                 ends,
@@ -191,7 +198,6 @@ impl Base {
                 let likely = first_turn::likely_starts(&turns, &inherited).into_iter();
                 base.likely_first_turns = likely.map(|place| prompts[place].clone()).collect();
             }
-            base.turns = Some(result.turns(&intervals));
             let undone = Undone::since(base.steps_known_from, witness.worktree, &witness.task.id)?;
             let stands: HashSet<_> = standing(&past.intervals)
                 .into_iter()
@@ -207,6 +213,16 @@ impl Base {
                     it.times.start >= base.began && !settled.contains(&(it.times.start, path))
                 },
             );
+            let worktree = witness.worktree;
+            let nested = Nested {
+                worktree,
+                now,
+                intervals: &intervals,
+                options: &options,
+            };
+            base.turns = Some(&nested.subtract(&mut result)? | &result.turns(&intervals));
+            let ends = [&base.snapshot, &past.present];
+            (base.extras, base.ignored_staying) = extras::find(ends, &intervals, take, worktree)?;
             let earlier = std::mem::replace(&mut base.outside, result.outside).conflicts;
             base.outside.conflicts.extend(earlier);
             base.snapshot = result.snapshot;

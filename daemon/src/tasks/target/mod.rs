@@ -8,12 +8,16 @@
 //! | `touches` | Lists the intervals that changed each file | yes |
 //! | `subtraction` | Does the first two for a whole worktree | |
 //! | `work` | Gives each turn's net diff | |
+//! | `nested` | Does that in each repository inside it | |
+//! | `extras` | Finds the ignored files, branches, tags and stashes that come back | |
 //! | `base` | Loads a task's past, and puts all of these together | |
 
 mod base;
 mod commit;
+mod extras;
 mod file;
 mod first_turn;
+mod nested;
 mod subtraction;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::Store;
-use crate::worktree::snapshot::{Snapshot, Staged};
+use crate::worktree::snapshot::{Content, Snapshot, Staged};
 
 pub(crate) struct Span {
     pub(crate) from: Snapshot,
@@ -28,11 +28,48 @@ impl Span {
             old.retain(|path, _| paths.contains(path));
             new.retain(|path, _| paths.contains(path));
         }
+        let paths = differing(&from.ignored.files, &to.ignored.files, PartialEq::eq);
+        let roots = differing(&from.nested, &to.nested, PartialEq::eq);
+        for side in [&mut from, &mut to] {
+            side.ignored.files.retain(|path, _| paths.contains(path));
+            side.nested.retain(|root, _| roots.contains(root));
+        }
         Self { from, to }
     }
 
+    /// The same for each nested repository that it changed, and that is there at both ends.
+    pub(crate) fn nested(&self) -> impl Iterator<Item = (&RepoPath, Self)> {
+        let from = self.from.nested.iter();
+        from.filter_map(|(root, from)| {
+            Some((
+                root,
+                Self::new(from.clone(), self.to.nested.get(root)?.clone()),
+            ))
+        })
+    }
+
+    /// Each ignored file that it changed or deleted, with what that held at either end.
+    pub(crate) fn ignored_changes(&self) -> Vec<(RepoPath, [Content; 2])> {
+        let mut changes = Vec::new();
+        for path in differing(
+            &self.from.ignored.files,
+            &self.to.ignored.files,
+            PartialEq::eq,
+        ) {
+            // The rule that ignored it may have gone.
+            let ends = [self.from.ignored.files.get(&path), self.to.raw(&path)];
+            let ends = ends.map(|content| content.cloned().unwrap_or(Content::Absent));
+            changes.extend((ends[0] != ends[1]).then_some((path, ends)));
+        }
+        for (root, span) in self.nested() {
+            let inner = span.ignored_changes().into_iter();
+            changes.extend(inner.map(|(path, ends)| (root.join(path.as_bytes()), ends)));
+        }
+        changes
+    }
+
     /// The paths that either end has otherwise than its commit.
-    pub(super) fn listed(&self) -> BTreeSet<RepoPath> {
+    pub(crate) fn listed(&self) -> BTreeSet<RepoPath> {
         let mut paths = BTreeSet::new();
         for side in [&self.from, &self.to] {
             paths.extend(side.files.keys().chain(side.staged.keys()).cloned());
@@ -61,8 +98,19 @@ pub(crate) fn after_move(
     let mut after = Snapshot {
         head: backup.to.clone(),
         files: before.files,
+        ignored: before.ignored,
+        nested: before.nested,
         ..next.clone()
     };
+    after.ignored.files.extend(backup.ignored.clone());
+    for (root, record) in backup.nested_records(store)? {
+        if let Some(next) = next.nested.get(root) {
+            let before = Snapshot::load(store, record.snapshot)?;
+            after
+                .nested
+                .insert(root.clone(), after_move(before, &record, next, store)?);
+        }
+    }
     after.staged.retain(|path, staged| {
         let was_staged = before
             .staged

@@ -8,12 +8,15 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::LeftInPlace;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
+use super::StashMove;
+use crate::error::Result;
 use crate::git::{Head, ObjectId, RefMove, RefName, RepoPath};
-use crate::store::{Document, DocumentId, Held};
+use crate::store::{Document, DocumentId, Held, Shelf, Store};
 use crate::worktree::identity::WorktreeId;
 use crate::worktree::pins;
-use crate::worktree::snapshot::Content;
+use crate::worktree::snapshot::{Content, Snapshot};
 
 pub(crate) const BACKUP_REFS: &str = "refs/pi-refactor/backups";
 pub(super) const STASH_TITLE: &str = "pi-refactor backup ";
@@ -109,6 +112,17 @@ pub(crate) struct BackupRecord {
     pub(crate) spared: BTreeSet<RepoPath>,
     /// Displaced files that a program still had open, each with its name in `still_open_folder`.
     pub(crate) still_open: BTreeMap<RepoPath, usize>,
+    /// As `files`, for those that are private. The snapshot has what they held among its ignored files.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) ignored: BTreeMap<RepoPath, Content>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) stash_moves: Vec<StashMove>,
+    /// The nested repositories that moved too. Each has a record of its own.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) nested: BTreeSet<RepoPath>,
+    /// The move left the worktree in the middle of a merge or the like.
+    #[serde(default)]
+    pub(crate) ends_in_operation: bool,
     /// Why the move was made, in its caller's terms.
     pub(crate) note: DocumentId,
 }
@@ -123,16 +137,41 @@ impl Document for BackupRecord {
 }
 
 impl BackupRecord {
+    pub(crate) fn nested_records(&self, store: &Store) -> Result<Vec<(&RepoPath, Self)>> {
+        let mut records = Vec::new();
+        for root in &self.nested {
+            let name = format!("{}{}", self.id, nest_suffix(Some(root)));
+            records.extend(
+                store
+                    .get(Shelf::Nested, &name)?
+                    .map(|record| (root, record)),
+            );
+        }
+        Ok(records)
+    }
+
+    /// Puts what was at a path into its snapshot.
+    pub(super) fn hold(&self, snapshot: &mut Snapshot, path: &RepoPath, content: Content) {
+        let files = match self.ignored.contains_key(path) {
+            true => &mut snapshot.ignored.files,
+            false => &mut snapshot.files,
+        };
+        files.insert(path.clone(), content);
+    }
+
     /// The commits that it stands on.
     pub(crate) fn pinned(&self) -> BTreeSet<&ObjectId> {
         [&self.from.commit, &self.to.commit].into()
     }
 
-    /// The names by which plain git finds it, and which keep its commits.
-    pub(super) fn refs(&self) -> BTreeMap<RefName, ObjectId> {
+    /// The names by which plain git finds it, and which keep its commits. In a nested repository all go with
+    /// it, as nothing expires there.
+    pub(super) fn refs(&self, is_nested: bool) -> BTreeMap<RefName, ObjectId> {
         let (id, head) = (&self.id, &self.from.commit);
-        let mut refs: BTreeMap<_, _> = self.pinned().into_iter().map(pins::of).collect();
-        for tip in self.other_tips() {
+        let (shared, own): (Vec<_>, Vec<_>) = self.pinned().into_iter().partition(|_| !is_nested);
+        let mut refs: BTreeMap<_, _> = shared.into_iter().map(pins::of).collect();
+        let stashes = self.stash_moves.iter().map(|it| &it.entry.commit);
+        for tip in self.other_tips().chain(stashes).chain(own) {
             refs.insert(RefName::new(id.pins() + tip.as_str()), tip.clone());
         }
         refs.insert(id.reference(), head.clone());
@@ -153,4 +192,11 @@ impl BackupRecord {
             .filter_map(|moved| moved.old.as_ref())
             .filter(|tip| **tip != self.from.commit)
     }
+}
+
+/// What tells a nested repository's part of a backup from the others.
+pub(super) fn nest_suffix(root: Option<&RepoPath>) -> String {
+    let suffix =
+        |root: &RepoPath| format!("-{}", hex::encode(&Sha256::digest(root.as_bytes())[..8]));
+    root.map(suffix).unwrap_or_default()
 }

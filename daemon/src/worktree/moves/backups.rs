@@ -1,13 +1,16 @@
 //! Makes a worktree's backups, and reads them back.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::PathBuf;
 
 use pi_refactor_protocol::Change;
 
-use super::backup::{BackupId, BackupRecord};
+use super::backup::{BackupId, BackupRecord, nest_suffix};
 use super::lfs_content;
 use super::plan::MovePlan;
+use super::stash_moves::StashMove;
+use super::target::{Origin, Target};
 use crate::error::Result;
 use crate::git::{Git, RepoPath};
 use crate::store::{DocumentId, Shelf, Store};
@@ -43,15 +46,82 @@ impl<'a> Backups<'a> {
             let file = self.still_open_folder(&backup.id).join(name.to_string());
             let content = disk::read(&file, Some(store))?;
             if content.is_present() {
-                snapshot.files.insert(path.clone(), content);
+                backup.hold(&mut snapshot, path, content);
             }
         }
         Ok(snapshot)
     }
 
+    /// The way back from its move.
+    pub(crate) fn target_of(self, backup: &BackupRecord) -> Result<Target> {
+        let mut target = Target::new(self.snapshot_of(backup)?);
+        target.origin = Origin::Backup {
+            ref_moves: backup.ref_moves.clone(),
+        };
+        let held = &target.snapshot.ignored;
+        let displaced = |path: &RepoPath| Some((path.clone(), held.files.get(path)?.clone()));
+        target.extras.ignored = backup.ignored.keys().filter_map(displaced).collect();
+        target.extras.folders = held.folders.clone();
+        target.extras.stashes = backup.stash_moves.iter().map(StashMove::reversed).collect();
+        for (root, record) in backup.nested_records(self.site.store)? {
+            target
+                .nested
+                .insert(root.clone(), self.inside(root).target_of(&record)?);
+        }
+        Ok(target)
+    }
+
+    /// Each path that its move wrote or removed, with what it got: the private ones and those of nested repositories too.
+    pub(crate) fn all_moved(self, backup: &BackupRecord) -> Result<BTreeMap<RepoPath, Content>> {
+        let mut moved = backup.files.clone();
+        moved.extend(backup.ignored.clone());
+        for (root, record) in backup.nested_records(self.site.store)? {
+            let files = record.files.into_iter().chain(record.ignored);
+            moved.extend(files.map(|(path, content)| (root.join(path.as_bytes()), content)));
+        }
+        Ok(moved)
+    }
+
+    /// For that nested repository's records. It cannot reach its git.
+    pub(super) fn inside<'b>(self, root: &'b RepoPath) -> Backups<'b>
+    where
+        'a: 'b,
+    {
+        Backups::of(Site {
+            nest: Some(root),
+            ..self.site
+        })
+    }
+
+    pub(super) fn shelf(self) -> Shelf {
+        self.site.nest.map_or(Shelf::Backups, |_| Shelf::Nested)
+    }
+
+    pub(super) fn name_of(self, id: &BackupId) -> String {
+        format!("{id}{}", nest_suffix(self.site.nest))
+    }
+
+    pub(super) fn record(self, id: &BackupId) -> Result<Option<BackupRecord>> {
+        self.site.store.get(self.shelf(), &self.name_of(id))
+    }
+
+    pub(super) fn put_unsynced(self, backup: &BackupRecord) -> Result<()> {
+        self.site
+            .store
+            .put_unsynced(self.shelf(), &self.name_of(&backup.id), backup)
+    }
+
     /// Whether the path still holds what that backup's move put there. `None` if the move did not touch it.
     pub(crate) fn is_as_moved(self, backup: &BackupRecord, path: &RepoPath) -> Option<bool> {
-        let written = backup.files.get(path)?;
+        let moved;
+        let written = match backup.files.get(path) {
+            Some(written) => written,
+            None if backup.nested.is_empty() => backup.ignored.get(path)?,
+            None => {
+                moved = self.all_moved(backup).ok()?;
+                moved.get(path)?
+            }
+        };
         let present = self.site.disk().read(path, None);
         Some(present.is_ok_and(|content| content == *written))
     }
@@ -66,7 +136,7 @@ impl<'a> Backups<'a> {
             .store
             .folder
             .join("still-open")
-            .join(id.to_string())
+            .join(self.name_of(id))
     }
 
     /// The present snapshot, plus the raw bytes at each path that the plan touches. Those are read from the disk
@@ -84,7 +154,11 @@ impl<'a> Backups<'a> {
                 Some(Change::Create) => Content::Absent,
                 _ => disk.read(path, Some(store))?,
             };
-            if content.is_present() || step.is_some() {
+            if plan.is_private(path) {
+                snapshot.files.remove(path);
+                snapshot.ignored.files.insert(path.clone(), content);
+                disk.note_folders_above(path, &mut snapshot.ignored.folders)?;
+            } else if content.is_present() || step.is_some() {
                 snapshot.files.insert(path.clone(), content);
                 disk.note_folders_above(path, &mut snapshot.folders)?;
             }
@@ -112,14 +186,14 @@ impl<'a> Backups<'a> {
         self,
         backup: BackupRecord,
         snapshot: Snapshot,
-        id_lock: File,
+        id_lock: Option<File>,
         git: &Git,
     ) -> Result<Synced> {
         let store = self.site.store;
-        store.put_unsynced(Shelf::Backups, &backup.id.to_string(), &backup)?;
+        self.put_unsynced(&backup)?;
         drop(id_lock);
         store.sync_along(lfs_content::keep(self.site, &backup, &snapshot)?);
-        let (refs, unsynced) = (backup.refs(), store.take_unsynced());
+        let (refs, unsynced) = (backup.refs(self.site.nest.is_some()), store.take_unsynced());
         let (named, written) = side_by_side(
             || git.set_refs(&refs, &backup.id.stash_title()),
             || system::write_out(&unsynced),
@@ -135,7 +209,7 @@ impl<'a> Backups<'a> {
 
     pub(super) fn reopen(self, id: &BackupId) -> Result<Option<Synced>> {
         let Site { store, id: own, .. } = self.site;
-        let backup = store.get::<BackupRecord>(Shelf::Backups, &id.to_string())?;
+        let backup = self.record(id)?;
         let Some(backup) = backup.filter(|backup| backup.worktree.as_ref() == own) else {
             return Ok(None);
         };
@@ -171,6 +245,7 @@ pub(crate) fn back_up_stored(
     let snapshot = Snapshot::load(store, id)?;
     let (backup_id, _id_lock) = reserve_id(store)?;
     let (ref_moves, left_in_place, spared, still_open) = Default::default();
+    let (ignored, stash_moves, nested, ends_in_operation) = Default::default();
     let backup = BackupRecord {
         id: backup_id,
         worktree: Some(worktree.clone()),
@@ -190,11 +265,15 @@ pub(crate) fn back_up_stored(
         left_in_place,
         spared,
         still_open,
+        ignored,
+        stash_moves,
+        nested,
+        ends_in_operation,
         note,
     };
     store.put(Shelf::Backups, &backup.id.to_string(), &backup)?;
     git.unstoppable()
-        .set_refs(&backup.refs(), &backup.id.stash_title())
+        .set_refs(&backup.refs(false), &backup.id.stash_title())
 }
 
 /// Tracked files that stay, and that git may stop calling clean. They must not come back as a checkout, which a

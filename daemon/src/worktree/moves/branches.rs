@@ -58,13 +58,13 @@ impl Branches {
         let named: Vec<_> = to
             .branch
             .iter()
-            .chain(undoes.iter().map(|undone| &undone.name))
+            .chain(undoes.iter().chain(&target.extras.refs).map(|it| &it.name))
             .collect();
         let tips = match &from.branch {
             Some(own) if !from.commit.is_null() && named.iter().all(|name| *name == own) => {
                 [(own.clone(), from.commit.clone())].into()
             }
-            _ => git.refs([&RefName::new("refs/heads")])?,
+            _ => git.refs(named.into_iter().chain([&RefName::new("refs/heads")]))?,
         };
         let in_use = git.branches_in_use_elsewhere(from.branch.as_ref())?;
         let mut planner = BranchPlanner {
@@ -86,6 +86,14 @@ impl Branches {
             .filter(|undone| Some(&undone.name) != to.branch.as_ref())
         {
             planner.put_back(undone)?;
+        }
+        for wanted in target
+            .extras
+            .refs
+            .iter()
+            .filter(|it| Some(&it.name) != to.branch.as_ref())
+        {
+            planner.bring_back(wanted)?;
         }
         Ok(planner.plan)
     }
@@ -118,7 +126,12 @@ impl BranchPlanner<'_> {
     /// A ref that the backup's move changed, other than the one that HEAD goes to.
     fn put_back(&mut self, undone: &RefMove) -> Result<()> {
         let hindrance = match &undone.old {
-            Some(old) => self.try_move(&undone.name, old)?,
+            Some(old) if undone.name.is_branch() => self.try_move(&undone.name, old)?,
+            Some(_) if self.tips.get(&undone.name) != undone.new.as_ref() => Some(CHANGED),
+            Some(_) => {
+                self.plan.moves.push(undone.reversed());
+                None
+            }
             None if !self.tips.contains_key(&undone.name) => None,
             None if self.in_use.contains(&undone.name) => Some(IN_USE),
             None if self.tips.get(&undone.name) != undone.new.as_ref() => Some("has new commits"),
@@ -127,13 +140,42 @@ impl BranchPlanner<'_> {
                 None
             }
         };
-        let warning = |why| {
-            format!(
-                "The branch {} {why}, so it stays where it is.",
-                undone.name.short()
-            )
+        self.plan
+            .warnings
+            .extend(hindrance.map(|why| staying(&undone.name, why)));
+        Ok(())
+    }
+
+    /// Another branch or a tag, which a step deleted or moved.
+    fn bring_back(&mut self, wanted: &RefMove) -> Result<()> {
+        let (name, Some(object)) = (&wanted.name, &wanted.new) else {
+            return Ok(());
         };
-        self.plan.warnings.extend(hindrance.map(warning));
+        if self.in_use.contains(name) {
+            // Whoever works there has moved it.
+            return Ok(());
+        }
+        let clashes = |other: &RefName| other != name && other.clashes_with(name);
+        let hindrance = if self.tips.get(name) != wanted.old.as_ref() {
+            Some(CHANGED)
+        } else if self.tips.keys().any(clashes) {
+            Some("has another in its place")
+        } else if !self.git.has_object(object)? {
+            Some("named what git has since deleted")
+        } else if name.is_branch() {
+            self.try_move(name, object)?
+        } else {
+            self.plan.moves.push(wanted.clone());
+            None
+        };
+        self.plan.warnings.push(match hindrance {
+            Some(why) => staying(name, why),
+            None => format!(
+                "The {} comes back, at {:.10}.",
+                described(name),
+                object.as_str()
+            ),
+        });
         Ok(())
     }
 
@@ -193,6 +235,17 @@ impl BranchPlanner<'_> {
     }
 }
 
+fn staying(name: &RefName, why: &str) -> String {
+    format!("The {} {why}, so it stays where it is.", described(name))
+}
+
+fn described(name: &RefName) -> String {
+    match name.to_string().strip_prefix("refs/tags/") {
+        Some(tag) => format!("tag {tag}"),
+        None => format!("branch {}", name.short()),
+    }
+}
+
 /// Its short name, without any `-retry-N`.
 fn stem_of(branch: &RefName) -> &[u8] {
     let name = branch.as_bytes();
@@ -203,4 +256,5 @@ fn stem_of(branch: &RefName) -> &[u8] {
     }
 }
 
+const CHANGED: &str = "has changed since";
 const IN_USE: &str = "is checked out in another worktree";

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::backup::BackupId;
 use super::operation_swap::OperationSwap;
 use super::plan::MovePlan;
+use super::stash_moves::StashMove;
+use super::target::Target;
 use crate::error::Result;
 use crate::git::{Head, ObjectId, RefMove, RepoPath};
 use crate::worktree::disk::{Content, Disk};
@@ -41,6 +43,11 @@ pub(super) struct Journal {
     pub(super) ref_moves: Vec<RefMove>,
     #[serde(default)]
     pub(super) operation: Option<OperationSwap>,
+    #[serde(default)]
+    pub(super) stash_moves: Vec<StashMove>,
+    /// The nested repositories that move too. Each has a journal of its own.
+    #[serde(default)]
+    pub(super) nested: BTreeSet<RepoPath>,
 }
 
 impl Journal {
@@ -65,6 +72,8 @@ impl Journal {
             to: plan.branches.to.clone(),
             ref_moves: plan.branches.moves.clone(),
             operation: None,
+            stash_moves: plan.stash_moves.clone(),
+            nested: plan.nested.keys().cloned().collect(),
         };
         let mut disk = Disk::new(root);
         let mut needed: BTreeSet<_> = journal.written().flat_map(RepoPath::ancestors).collect();
@@ -75,7 +84,14 @@ impl Journal {
         );
         for folder in &needed {
             if disk.folder_mode(folder)?.is_none() {
-                let bits = plan.target.snapshot.folders.get(folder).copied();
+                let Target {
+                    snapshot, extras, ..
+                } = &plan.target;
+                let bits = snapshot
+                    .folders
+                    .get(folder)
+                    .or(extras.folders.get(folder))
+                    .copied();
                 journal.made_folders.insert(folder.clone(), bits);
             }
         }
@@ -153,6 +169,7 @@ impl Journal {
         self.paths()
             .chain(self.opened_folders.keys())
             .chain(spelt)
+            .chain(&self.nested)
             .all(RepoPath::stays_inside)
     }
 

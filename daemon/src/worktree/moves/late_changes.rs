@@ -9,7 +9,6 @@ use super::journal::Journal;
 use super::move_folder::MoveFolder;
 use super::swap::changed_meanwhile;
 use crate::error::Result;
-use crate::store::Shelf;
 use crate::system;
 use crate::worktree::disk::{self, Found};
 use crate::worktree::site::Site;
@@ -55,16 +54,15 @@ pub(super) fn catch(
                 .extend(is_kept.then(|| (path.clone(), step)));
             amended |= is_kept;
         }
-        if snapshot.files.get(path) != Some(&disk::read(&aside, None)?) {
+        if snapshot.raw(path) != Some(&disk::read(&aside, None)?) {
             let content = disk::read(&aside, Some(site.store))?;
-            snapshot.files.insert(path.clone(), content);
+            backup.hold(snapshot, path, content);
             amended = true;
         }
     }
     if amended {
         backup.snapshot = snapshot.save(site.store)?;
-        site.store
-            .put_unsynced(Shelf::Backups, &backup.id.to_string(), backup)?;
+        Backups::of(site).put_unsynced(backup)?;
     }
     Ok(amended)
 }

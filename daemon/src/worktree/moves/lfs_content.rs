@@ -4,9 +4,10 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use super::backup::{BackupId, BackupRecord};
+use super::backup::{BackupId, BackupRecord, nest_suffix};
+use super::backups::Backups;
 use crate::error::{Attempted, Result};
 use crate::system::fail_point;
 use crate::worktree::site::Site;
@@ -42,7 +43,18 @@ pub(super) fn keep(site: Site, backup: &BackupRecord, snapshot: &Snapshot) -> Re
 
 pub(super) fn give_back(site: Site) -> Result<()> {
     let all_kept = WalkDir::new(site.store.folder.join(FOLDER)).min_depth(2);
-    for kept in all_kept.into_iter().flatten() {
+    let is_this_repositorys = |kept: &DirEntry| {
+        let folder = kept
+            .path()
+            .parent()
+            .and_then(Path::file_name)
+            .unwrap_or_default();
+        folder
+            .to_string_lossy()
+            .trim_start_matches(|it: char| it.is_ascii_digit())
+            == nest_suffix(site.nest)
+    };
+    for kept in all_kept.into_iter().flatten().filter(is_this_repositorys) {
         let file = site.git.lfs_file(&kept.file_name().to_string_lossy());
         if let Some(file) = file.filter(|file| !file.exists()) {
             share(kept.path(), &file).attempted("write", &file)?;
@@ -52,7 +64,10 @@ pub(super) fn give_back(site: Site) -> Result<()> {
 }
 
 pub(super) fn folder_of(site: Site, id: &BackupId) -> PathBuf {
-    site.store.folder.join(FOLDER).join(id.to_string())
+    site.store
+        .folder
+        .join(FOLDER)
+        .join(Backups::of(site).name_of(id))
 }
 
 /// LFS never changes such a file, so a hard link serves where one can be made.

@@ -32,6 +32,10 @@ impl Losses {
         let held: BTreeSet<_> = held.flat_map(|(path, _)| path.with_ancestors()).collect();
         let mut disk = Disk::new(root);
         for (path, why) in snapshot.uncaptured.iter().filter(|_| target.is_whole()) {
+            let is_moved = *why == Uncaptured::Ignored && target.extras.ignored.contains_key(path);
+            if is_moved || target.extras.accounted_for.contains(path) {
+                continue;
+            }
             if *why == Uncaptured::Special || kept.cover(path) || held.contains(path) {
                 continue;
             }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | plan | `planner` turns a `target` into a `plan`, and changes nothing. It joins `wanted`, `twins`, `stays`, `obstacles`, `spellings` and `branches`, and adds `losses` and `caveats` |
 //! | move | `mover` takes the `index_lock`, has the `blobs` and `staging` made ready, writes the `journal`, has `backups` make the `backup` and its `stash`, does the `swap` and any `operation_swap`, and has it pass `verify` |
+//! | both | `nested` does the same in each repository inside the worktree, as part of one move |
 //! | fail | `rollback` follows the journal, at once or after a kill, and has `put_back` do the work |
 
 mod backup;
@@ -19,6 +20,7 @@ mod lfs_content;
 mod losses;
 mod move_folder;
 mod mover;
+mod nested;
 mod obstacles;
 mod operation_swap;
 mod plan;
@@ -29,6 +31,7 @@ mod rule_changes;
 mod spellings;
 mod staging;
 mod stash;
+mod stash_moves;
 mod stays;
 mod swap;
 mod target;
@@ -40,7 +43,9 @@ pub(crate) use backup::{BACKUP_REFS, BackupId, BackupRecord};
 pub(crate) use backups::{Backups, back_up_stored};
 pub(crate) use move_folder::has_unsettled_move;
 pub(super) use mover::Mover;
+pub(crate) use nested::outer_mover;
 pub(crate) use plan::MovePlan;
 pub(super) use planner::plan;
 pub(super) use rollback::settle_killed_move;
-pub(crate) use target::{Origin, Scope, Target};
+pub(crate) use stash_moves::StashMove;
+pub(crate) use target::{Extras, Origin, Scope, Target};

@@ -33,7 +33,8 @@ pub(super) enum MoveState {
     Untouched,
     HalfDone(Box<Journal>),
     Undone(Box<Journal>),
-    Done,
+    /// With the journal, if that can be read.
+    Done(Option<Box<Journal>>),
     /// The journal cannot be read, or the staging folder is gone.
     Damaged,
 }
@@ -153,6 +154,7 @@ impl MoveFolder {
         if journal.from != journal.to
             || !journal.ref_moves.is_empty()
             || journal.operation.is_some()
+            || !journal.stash_moves.is_empty()
         {
             self.reserve().try_for_each(|file| {
                 fs::write(&file, [1; RESERVED_BYTES_EACH]).attempted("write", file)
@@ -176,10 +178,22 @@ impl MoveFolder {
             .map(Box::new);
         Ok(match journal {
             Some(journal) if exists(self.undone())? => MoveState::Undone(journal),
-            _ if !exists(self.index())? => MoveState::Done,
+            journal if !exists(self.index())? => MoveState::Done(journal),
             Some(journal) if exists(self.old_files())? => MoveState::HalfDone(journal),
             _ => MoveState::Damaged,
         })
+    }
+
+    /// The last step of a move. An empty index is none: the move changes no entry.
+    pub(super) fn commit(&self, replaces_index: bool) -> Result<()> {
+        let (new, index) = (self.index(), self.git.index_file());
+        let committed = new
+            .metadata()
+            .and_then(|file| match replaces_index && file.len() > 0 {
+                true => fs::rename(&new, &index),
+                false => fs::remove_file(&new),
+            });
+        committed.attempted("write", index)
     }
 
     /// After this, no later command rolls back again, whatever the user has done by then.

@@ -1,6 +1,6 @@
 //! The move, from lock to commit. The order of its steps is what keeps the promises.
 //!
-//! It passes five barriers, whatever its size:
+//! It passes five barriers, whatever its size, and more for each nested repository that moves too:
 //!
 //! | Before | What is safe by then |
 //! |---|---|
@@ -11,9 +11,8 @@
 //! | the displaced files are deleted | the commit |
 
 use std::collections::BTreeMap;
-use std::fs;
 
-use super::backup::BackupRecord;
+use super::backup::{BackupId, BackupRecord};
 use super::backups::{Backups, Synced, reserve_id};
 use super::journal::Journal;
 use super::move_folder::MoveFolder;
@@ -25,12 +24,12 @@ use super::stash::Stash;
 use super::swap::{self, Stamps};
 use super::target::Scope;
 use super::wanted::Source;
-use super::{blobs, index_lock, late_changes, verify};
-use crate::error::{Attempted, Result};
+use super::{blobs, index_lock, late_changes, nested, stash_moves, verify};
+use crate::error::Result;
 use crate::git::{IndexChange, Kind, RepoPath};
 use crate::store::DocumentId;
 use crate::system::{self, fail_point, side_by_side};
-use crate::worktree::site::Site;
+use crate::worktree::site::{Nest, Site};
 use crate::worktree::snapshot::Snapshot;
 
 pub(crate) struct Mover {
@@ -70,20 +69,21 @@ impl Mover {
         decision: Result<(MovePlan, DocumentId)>,
     ) -> Result<(MovePlan, BackupRecord)> {
         let outcome = decision.and_then(|(mut plan, note)| {
-            let backup = self.go_forward(site, &mut plan, note)?;
-            self.tidy_up(site, &plan);
+            let (journal, backup) = self.go_forward(site, &mut plan, note)?;
+            self.tidy_up(site, &plan, &journal);
             Ok((plan, backup))
         });
         outcome.map_err(|error| Rollback::new(site, &self.folder, &mut self.warnings).after(error))
     }
 
     /// Frees the index and deletes the displaced files.
-    fn tidy_up(&mut self, site: Site, plan: &MovePlan) {
+    fn tidy_up(&mut self, site: Site, plan: &MovePlan, journal: &Journal) {
         let folder = &self.folder;
-        let remove = || {
+        let mut remove = || {
             // Until the commit no index named them, so `git gc --prune=now` may have deleted them again.
             blobs::return_wanted(site, &folder.git.unstoppable(), plan)?;
             system::sync_paths(&[folder.git.git_dir.clone(), folder.path.clone()])?;
+            nested::commit(site, journal, &mut self.warnings)?;
             system::free_after_reply(&folder.staging, &folder.git.caller);
             folder.remove()
         };
@@ -100,14 +100,50 @@ impl Mover {
         site: Site,
         plan: &mut MovePlan,
         note: DocumentId,
-    ) -> Result<BackupRecord> {
+    ) -> Result<(Journal, BackupRecord)> {
+        let (journal, mut synced) = self.get_ready(site, plan, note, None)?;
+        let mut parts = Vec::new();
+        for (root, inner) in &mut plan.nested {
+            let nest = Nest::at(site, root)?;
+            let mut mover = Self {
+                folder: nested::claim(nest.site(site))?,
+                warnings: Vec::new(),
+            };
+            index_lock::take(&nest.git, &mover.folder.path)?;
+            let ready = mover.get_ready(nest.site(site), inner, note, Some(&journal.backup))?;
+            parts.push((nest, mover, ready));
+        }
+
+        self.apply(site, plan, &journal, &mut synced)?;
+        for ((root, inner), (nest, mut mover, (journal, mut synced))) in
+            plan.nested.iter().zip(parts)
+        {
+            mover.apply(nest.site(site), inner, &journal, &mut synced)?;
+            self.warnings
+                .extend(mover.warnings.iter().map(|it| format!("In {root}: {it}")));
+        }
+        plan.nested_files = nested::files(&plan.nested);
+
+        site.git.caller.check_cancelled()?;
+        fail_point("commit")?;
+        system::free_after_reply(&site.git.index_file(), &site.git.caller);
+        self.folder.commit(true)?;
+        Ok((journal, synced.backup))
+    }
+
+    /// All that comes before the first swap. A nested repository's backup has the `outer` one's id.
+    fn get_ready(
+        &mut self,
+        site: Site,
+        plan: &mut MovePlan,
+        note: DocumentId,
+        outer: Option<&BackupId>,
+    ) -> Result<(Journal, Synced)> {
         self.fetch(site, plan)?;
         self.folder.prepare_staging()?;
         let mut prepared = self.prepare(site, plan)?;
         drop_idle_steps(plan, &mut prepared);
-        let (journal, mut synced) = self.back_up(site, plan, prepared, note)?;
-        self.apply(site, plan, &journal, &mut synced)?;
-        Ok(synced.backup)
+        self.back_up(site, plan, prepared, note, outer)
     }
 
     /// A remote may be slow, so git is not kept waiting for its index meanwhile.
@@ -169,6 +205,7 @@ impl Mover {
         plan: &MovePlan,
         prepared: Prepared,
         note: DocumentId,
+        outer: Option<&BackupId>,
     ) -> Result<(Journal, Synced)> {
         let Prepared {
             contents,
@@ -186,7 +223,10 @@ impl Mover {
         store.sync_along([site.folder.to_owned(), folder.staging.clone()]);
         store.sync_along(store.shelves());
 
-        let (id, id_lock) = reserve_id(store)?;
+        let (id, id_lock) = match outer {
+            Some(id) => (id.clone(), None),
+            None => reserve_id(store).map(|(id, lock)| (id, Some(lock)))?,
+        };
         let commit = |stash: Stash| stash.commit(&folder.git, &plan.branches.from, &id);
         let (written, stash) = side_by_side(
             || system::write_out(&store.take_unsynced()),
@@ -197,6 +237,16 @@ impl Mover {
         folder.write_journal(&journal)?;
         store.sync_along([folder.path.clone()]);
 
+        let (ignored, files) = journal
+            .steps
+            .iter()
+            .cloned()
+            .partition(|(path, _)| plan.is_private(path));
+        let mut ends = plan
+            .nested
+            .values()
+            .chain([plan])
+            .map(|it| &it.target.snapshot);
         let backup = BackupRecord {
             id: journal.backup.clone(),
             worktree: site.id.cloned(),
@@ -207,7 +257,11 @@ impl Mover {
             stash: journal.stash.clone(),
             skips_stash,
             commits: plan.branches.dropped.len(),
-            files: journal.steps.iter().cloned().collect(),
+            files,
+            ignored,
+            stash_moves: journal.stash_moves.clone(),
+            nested: journal.nested.clone(),
+            ends_in_operation: ends.any(|it| !it.is_at_rest()),
             bytes: displaced.files.values().map(|content| content.size()).sum(),
             left_in_place: plan.left_in_place(),
             spared: plan.spared(),
@@ -236,6 +290,9 @@ impl Mover {
         let write_index = || {
             if !changes.is_empty() {
                 git.write_index(&plan.now.index, &changes, &folder.index())?;
+                if !plan.target.snapshot.is_at_rest() {
+                    git.refresh_index(&folder.index())?;
+                }
             }
             let mut written = journal.touched_folders(&git.root)?;
             written.push(folder.index());
@@ -245,6 +302,8 @@ impl Mover {
         let move_refs = || git.move_head(&journal.from, &journal.to, &journal.ref_moves, &reason);
         let (written, moved) = side_by_side(write_index, move_refs);
         written.and(moved)?;
+        self.warnings
+            .extend(stash_moves::apply(git, &journal.stash_moves)?);
         if let Some(operation) = &journal.operation {
             operation.apply(folder, &reason)?;
         }
@@ -255,23 +314,14 @@ impl Mover {
         system::barrier(&git.drives())?;
         self.warnings
             .extend(verify::verify(site.git, plan, journal, &stamps)?);
-
-        git.caller.check_cancelled()?;
-        fail_point("commit")?;
-        system::free_after_reply(&git.index_file(), &git.caller);
-        let committed = if changes.is_empty() {
-            fs::remove_file(folder.index())
-        } else {
-            fs::rename(folder.index(), git.index_file())
-        };
-        committed.attempted("write", git.index_file())
+        Ok(())
     }
 }
 
 /// A file that already holds what it would get keeps its mtime.
 fn drop_idle_steps(plan: &mut MovePlan, prepared: &mut Prepared) {
     prepared.contents.retain(|path, content| {
-        let is_idle = content.is_present() && prepared.displaced.files.get(path) == Some(content);
+        let is_idle = content.is_present() && prepared.displaced.raw(path) == Some(content);
         if is_idle {
             plan.steps.remove(path);
             plan.in_place.insert(path.clone());

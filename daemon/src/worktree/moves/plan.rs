@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pi_refactor_protocol::{Change, LeftInPlace};
+use pi_refactor_protocol::{Change, Commit, LeftInPlace};
 
 use super::branches::Branches;
 use super::rule_changes::RuleChanges;
 use super::spellings::Spellings;
+use super::stash_moves::StashMove;
 use super::stays::Stays;
 use super::target::Target;
 use super::wanted::Source;
@@ -35,6 +36,11 @@ pub(crate) struct MovePlan {
     pub(super) attribute_changes: RuleChanges,
     pub(super) stays: Stays,
     pub(super) lost: BTreeSet<RepoPath>,
+    pub(super) stash_moves: Vec<StashMove>,
+    /// For the nested repositories in which something moves.
+    pub(super) nested: BTreeMap<RepoPath, MovePlan>,
+    /// Their files, as the outer worktree names them.
+    pub(super) nested_files: BTreeMap<RepoPath, Change>,
 }
 
 pub(super) struct Step {
@@ -45,11 +51,61 @@ pub(super) struct Step {
 
 impl MovePlan {
     pub(crate) fn files(&self) -> impl Iterator<Item = (&RepoPath, Change)> {
-        self.steps.iter().map(|(path, step)| (path, step.change))
+        let own = self.steps.iter().map(|(path, step)| (path, step.change));
+        own.chain(
+            self.nested_files
+                .iter()
+                .map(|(path, change)| (path, *change)),
+        )
+    }
+
+    pub(crate) fn changes_nothing(&self) -> bool {
+        let Branches {
+            from, to, moves, ..
+        } = &self.branches;
+        let keeps_refs = from == to && moves.is_empty() && self.stash_moves.is_empty();
+        let keeps_operation = !self.target.moves_git()
+            || self.now.snapshot.operation == self.target.snapshot.operation;
+        self.steps.is_empty()
+            && self.slots.is_empty()
+            && self.nested.is_empty()
+            && keeps_refs
+            && keeps_operation
+    }
+
+    /// The commits that leave a branch, with those of nested repositories under their names.
+    pub(crate) fn dropped_commits(&self) -> Vec<Commit> {
+        let mut commits = self.branches.dropped.clone();
+        for (root, plan) in &self.nested {
+            commits.extend(plan.branches.dropped.iter().map(|commit| Commit {
+                id: commit.id.clone(),
+                subject: format!("{root}: {}", commit.subject),
+            }));
+        }
+        commits
+    }
+
+    /// The first nested repository that it would move from the middle of a merge or the like.
+    pub(crate) fn busy_nested(&self) -> Option<&RepoPath> {
+        let mut nested = self.nested.iter();
+        nested
+            .find(|(_, plan)| !plan.now.snapshot.is_at_rest())
+            .map(|(root, _)| root)
+    }
+
+    /// Those of its paths that are private, or in a nested repository.
+    pub(crate) fn paths_apart(&self) -> impl Iterator<Item = &RepoPath> {
+        let private = self.steps.keys().filter(|path| self.is_private(path));
+        private.chain(self.nested_files.keys())
+    }
+
+    /// Whether the path's bytes must go nowhere but into the store.
+    pub(super) fn is_private(&self, path: &RepoPath) -> bool {
+        self.target.extras.ignored.contains_key(path) && self.now.index.slot(path).is_none()
     }
 
     pub(crate) fn paths(&self) -> BTreeSet<RepoPath> {
-        self.steps.keys().cloned().collect()
+        self.files().map(|(path, _)| path.clone()).collect()
     }
 
     /// What each of those is to hold.
@@ -62,11 +118,18 @@ impl MovePlan {
     }
 
     pub(crate) fn index_changes(&self) -> usize {
-        self.slots.len()
+        self.slots.len() + self.nested.values().map(Self::index_changes).sum::<usize>()
     }
 
     pub(crate) fn left_in_place(&self) -> Vec<LeftInPlace> {
-        self.stays.left_in_place()
+        let mut left = self.stays.left_in_place();
+        for (root, plan) in &self.nested {
+            left.extend(plan.left_in_place().into_iter().map(|it| LeftInPlace {
+                path: format!("{root}/{}", it.path),
+                ..it
+            }));
+        }
+        left
     }
 
     /// All that it passes over, seen or ignored.

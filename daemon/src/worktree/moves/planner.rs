@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use pi_refactor_protocol::Change;
 
 use super::branches::Branches;
-use super::caveats;
 use super::losses::Losses;
 use super::obstacles::Obstacles;
 use super::plan::{MovePlan, Step};
@@ -15,6 +14,7 @@ use super::stays::Stays;
 use super::target::{Scope, Target};
 use super::twins::Twins;
 use super::wanted::{self, OnDisk, Source, Wanted, Wishes};
+use super::{caveats, nested, stash_moves};
 use crate::error::{Code, Result};
 use crate::git::{ATTRIBUTES, RepoPath, Slot};
 use crate::worktree::disk::{Content, Disk, Found};
@@ -30,10 +30,11 @@ pub(crate) fn plan(site: Site, now: Survey, mut target: Target) -> Result<MovePl
     if target.is_whole() && git.is_jjs() {
         target.scope = Scope::Files;
     }
+    let nested = nested::plan(site, &now, &mut target)?;
     let mut wanted = wanted::wishes(git, &now, &target)?;
     let mut twins = Twins::settle(&mut wanted, &now, &git.root)?;
     if let Scope::Only(paths) = &target.scope {
-        narrow(&mut wanted, &now, paths)?;
+        narrow(&mut wanted, &now, paths, &nested)?;
     }
 
     let mut planner = Planner {
@@ -57,6 +58,7 @@ pub(crate) fn plan(site: Site, now: Survey, mut target: Target) -> Result<MovePl
     let replaced_folders = obstacles.folders;
     let displaced = Roots::of(now.folding, steps.keys().chain(replaced_folders.keys()));
     stays.forget(|path| displaced.include(path));
+    stays.roots_moved(nested.keys());
     needed_folders.extend(planner.recorded_folders(&steps)?);
 
     let spellings = Spellings::plan(&git.root, &now, &target, &wanted, &needed_folders);
@@ -67,7 +69,16 @@ pub(crate) fn plan(site: Site, now: Survey, mut target: Target) -> Result<MovePl
     caveats.extend(twins.collisions);
     caveats.extend(spellings.warnings(|path| displaced.include(path)));
     caveats.extend(caveats::of_index(git, &now.index, &slots)?);
+    caveats.extend(nested::caveats(&now, &target, &nested));
+    let stash_moves = match target.moves_git() {
+        true => stash_moves::needed(git, &target.extras.stashes)?,
+        false => Vec::new(),
+    };
+    caveats.extend(stash_moves.iter().map(stash_moves::StashMove::describe));
     Ok(MovePlan {
+        nested_files: nested::files(&nested),
+        nested,
+        stash_moves,
         branches: Branches::plan(git, &now.snapshot.head, &target)?,
         now,
         target,
@@ -259,7 +270,12 @@ impl Planner<'_> {
 }
 
 /// Leaves only the paths that were asked for. A file that the target never had is not removed.
-fn narrow(wanted: &mut Wishes, now: &Survey, paths: &BTreeSet<RepoPath>) -> Result<()> {
+fn narrow(
+    wanted: &mut Wishes,
+    now: &Survey,
+    paths: &BTreeSet<RepoPath>,
+    nested: &BTreeMap<RepoPath, MovePlan>,
+) -> Result<()> {
     let named = Roots::of(now.folding, paths);
     wanted.retain(|path, wanted| {
         let was_deleted = named.include(path) && now.index.slot(path).is_some();
@@ -271,7 +287,10 @@ fn narrow(wanted: &mut Wishes, now: &Survey, paths: &BTreeSet<RepoPath>) -> Resu
             .keys()
             .cloned()
             .chain(now.index.paths_inside(&RepoPath::ROOT));
-        if !known.any(|path| within.cover(&path)) {
+        let is_nested = nested
+            .keys()
+            .any(|it| it.is_within(root) || root.is_within(it));
+        if !is_nested && !known.any(|path| within.cover(&path)) {
             return Err(Code::NotInBackup.refused(
                 format!("That backup has no {root}."),
                 "`pi-refactor recover show ID` lists its files. A path starts at the folder that you are in.",

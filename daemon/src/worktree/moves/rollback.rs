@@ -9,7 +9,7 @@ use super::backups::{Backups, Synced};
 use super::caveats::some_of;
 use super::journal::Journal;
 use super::move_folder::{MoveFolder, MoveState};
-use super::{index_lock, late_changes, put_back};
+use super::{index_lock, late_changes, nested, put_back, stash_moves};
 use crate::error::{Attempted, Code, Error, FREE_SPACE, Result};
 use crate::git::{self, RepoPath};
 use crate::system::{self, fail_point};
@@ -87,7 +87,7 @@ impl<'a> Rollback<'a> {
     }
 
     /// Says what was done, unless the move had touched nothing or was complete.
-    fn settle(&mut self) -> Result<Option<String>> {
+    pub(super) fn settle(&mut self) -> Result<Option<String>> {
         let folder = self.folder;
         if folder.path.exists() {
             git::end_survivors(&folder.path)?;
@@ -97,7 +97,11 @@ impl<'a> Rollback<'a> {
             MoveState::Undone(journal) => self.discard_backup(&journal).map(Some),
             MoveState::Damaged => self.rescue().map(Some),
             MoveState::Untouched if folder.holds_displaced_files() => self.rescue().map(Some),
-            MoveState::Untouched | MoveState::Done => folder.remove().map(|()| None),
+            MoveState::Done(Some(journal)) => {
+                nested::commit(self.site, &journal, self.warnings)?;
+                folder.remove().map(|()| None)
+            }
+            MoveState::Untouched | MoveState::Done(None) => folder.remove().map(|()| None),
         }
     }
 
@@ -106,7 +110,15 @@ impl<'a> Rollback<'a> {
         // Without our lock, git has been free to change the index that the backup holds.
         let was_locked = index_lock::is_ours(&git);
         folder.free_reserve();
+        let changed_nested = nested::roll_back(self.site, journal, self.warnings)?;
         let mut changed_files = put_back::files(journal, folder)?;
+        changed_files.extend(changed_nested);
+        let stashes: Vec<_> = journal
+            .stash_moves
+            .iter()
+            .map(stash_moves::StashMove::reversed)
+            .collect();
+        self.warnings.extend(stash_moves::apply(&git, &stashes)?);
         let moved_refs = put_back::refs(journal, &git, folder)?;
         if let Some(operation) = &journal.operation {
             operation.put_back(folder, was_locked)?;
@@ -150,12 +162,13 @@ impl<'a> Rollback<'a> {
     /// The files that the move was to displace, and that are not in the worktree now.
     fn missing_files(&self, synced: &Synced) -> Result<Vec<RepoPath>> {
         let (mut disk, mut missing) = (self.site.disk(), Vec::new());
-        for path in synced.backup.files.keys() {
-            let was_there = synced
-                .snapshot
-                .files
-                .get(path)
-                .is_some_and(Content::is_present);
+        for path in synced
+            .backup
+            .files
+            .keys()
+            .chain(synced.backup.ignored.keys())
+        {
+            let was_there = synced.snapshot.raw(path).is_some_and(Content::is_present);
             if was_there && !disk.is_leaf(path)? {
                 missing.push(path.clone());
             }

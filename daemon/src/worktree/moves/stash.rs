@@ -130,7 +130,7 @@ fn belongs_in_stash(plan: &MovePlan, path: &RepoPath) -> bool {
         Some(slot) if slot.skip_worktree || slot.assume_unchanged => false,
         Some(_) => plan.now.status.tracked.contains_key(path),
         None => {
-            let is_displaced = plan.steps.contains_key(path);
+            let is_displaced = plan.steps.contains_key(path) && !plan.is_private(path);
             is_displaced && is_untracked(plan, path) && !path.is_within_any(&plan.target.spared)
         }
     }

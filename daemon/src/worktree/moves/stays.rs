@@ -54,7 +54,13 @@ impl Stays {
         }
         for (root, why) in &now.snapshot.uncaptured {
             let is_still_ignored = *why == Uncaptured::Ignored && rule_changes.is_empty();
-            if *why != Uncaptured::Special && !is_still_ignored && !changes.contains_key(root) {
+            let is_looked_after =
+                now.nested.contains_key(root) && target.snapshot.nested.contains_key(root);
+            if *why != Uncaptured::Special
+                && !is_looked_after
+                && !is_still_ignored
+                && !changes.contains_key(root)
+            {
                 untracked.insert(root.clone(), (root.clone(), why.reason()));
             }
         }
@@ -100,6 +106,13 @@ impl Stays {
     pub(super) fn forget(&mut self, is_displaced: impl Fn(&RepoPath) -> bool) {
         self.shown.retain(|path, _| !is_displaced(path));
         self.roots.retain(|path| !is_displaced(path));
+    }
+
+    /// For the nested repositories that move too.
+    pub(super) fn roots_moved<'a>(&mut self, roots: impl Iterator<Item = &'a RepoPath>) {
+        for root in roots {
+            self.shown.remove(root);
+        }
     }
 
     pub(super) fn left_in_place(&self) -> Vec<LeftInPlace> {

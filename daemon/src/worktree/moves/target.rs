@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use super::StashMove;
 use crate::git::{Entry, RefMove, RepoPath};
-use crate::worktree::snapshot::Snapshot;
+use crate::worktree::snapshot::{Content, Snapshot};
 
+#[derive(Clone)]
 pub(crate) struct Target {
     pub(crate) snapshot: Snapshot,
     pub(crate) origin: Origin,
@@ -17,8 +19,26 @@ pub(crate) struct Target {
     pub(crate) spared: BTreeSet<RepoPath>,
     /// The caller's own folder, which must go on existing.
     pub(crate) standing_in: RepoPath,
+    pub(crate) extras: Extras,
+    /// For a backup, the nested repositories that its move moved. Otherwise the snapshot says where each goes.
+    pub(super) nested: BTreeMap<RepoPath, Target>,
 }
 
+/// What a move puts back only when it is told to, whatever the snapshot has.
+#[derive(Clone, Default)]
+pub(crate) struct Extras {
+    /// They are private.
+    pub(crate) ignored: BTreeMap<RepoPath, Content>,
+    /// The permission bits of the folders above them.
+    pub(crate) folders: BTreeMap<RepoPath, u32>,
+    /// Uncaptured paths whose fate is known, and so is no loss.
+    pub(crate) accounted_for: BTreeSet<RepoPath>,
+    /// Other branches, and tags.
+    pub(crate) refs: Vec<RefMove>,
+    pub(crate) stashes: Vec<StashMove>,
+}
+
+#[derive(Clone)]
 pub(crate) enum Origin {
     /// A base, a checkpoint or a commit.
     Snapshot { taken: Option<Timestamp> },
@@ -30,6 +50,7 @@ pub(crate) enum Origin {
     },
 }
 
+#[derive(Clone)]
 pub(crate) enum Scope {
     Whole,
     /// Every file moves, and neither HEAD nor the index does. jj owns those.
@@ -47,6 +68,8 @@ impl Target {
             kept: BTreeSet::new(),
             spared: BTreeSet::new(),
             standing_in: RepoPath::ROOT,
+            extras: Extras::default(),
+            nested: BTreeMap::new(),
         }
     }
 

@@ -71,6 +71,24 @@ pub(super) fn wishes(git: &Git, now: &Survey, target: &Target) -> Result<Wishes>
         let on_disk = on_disk(&path, slot.as_ref(), now, target);
         wishes.insert(path, Wanted { slot, on_disk });
     }
+    for (path, content) in &target.extras.ignored {
+        refuse_escape(path)?;
+        let on_disk = match content {
+            Content::Absent => OnDisk::Absent,
+            _ => OnDisk::Leaf(Source::Stored(content.clone())),
+        };
+        match wishes.get(path) {
+            Some(Wanted { slot: Some(_), .. }) => {}
+            None if now.index.slot(path).is_some() => {}
+            _ => drop(wishes.insert(
+                path.clone(),
+                Wanted {
+                    on_disk,
+                    slot: None,
+                },
+            )),
+        }
+    }
     Ok(wishes)
 }
 

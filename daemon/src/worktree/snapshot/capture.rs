@@ -5,12 +5,36 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Snapshot;
 use crate::error::Result;
 use crate::git::ObjectId;
-use crate::store::{BlobId, DocumentId};
-use crate::worktree::site::Site;
+use crate::store::{BlobId, DocumentId, Store};
+use crate::worktree::site::{Nest, Site};
 
 impl Snapshot {
     /// A file that has changed since the survey is taken as it is now.
     pub(in crate::worktree) fn capture(&mut self, site: Site) -> Result<DocumentId> {
+        self.capture_own(site)?;
+        for (path, mut nested) in std::mem::take(&mut self.nested) {
+            if !nested.is_captured(site.store)? {
+                // It may have been deleted just now.
+                let Ok(nest) = Nest::at(site, &path) else {
+                    continue;
+                };
+                nested.capture_own(nest.site(site))?;
+            }
+            self.nested.insert(path, nested);
+        }
+        self.save(site.store)
+    }
+
+    fn is_captured(&self, store: &Store) -> Result<bool> {
+        for blob in self.blobs() {
+            if !store.holds(blob)? {
+                return Ok(false);
+            }
+        }
+        Ok(self.index_entries().next().is_none())
+    }
+
+    fn capture_own(&mut self, site: Site) -> Result<()> {
         let (mut disk, total) = (site.disk(), self.files.len());
         for (done, (path, content)) in self.files.iter_mut().enumerate() {
             if let Some(blob) = content.blob()
@@ -27,8 +51,9 @@ impl Snapshot {
         for staged in self.staged.values_mut().chain(stages).flatten() {
             staged.copy = copies.get(&staged.entry.id).copied();
         }
-        self.operation.capture(site)?;
-        self.save(site.store)
+        self.refs.iter().try_for_each(|refs| refs.capture(site))?;
+        self.ignored.capture(site)?;
+        self.operation.capture(site)
     }
 }
 

@@ -28,13 +28,32 @@ impl Hashes {
         stamp: Stamp,
         root: &Path,
     ) -> Result<Content> {
+        // A write through a memory map may leave the times as they are.
+        self.read(path, stamp, root, system::is_open_for_writing)
+    }
+
+    /// The same, even for a file that is open: a database may be so all day.
+    pub(super) fn content_by_times(
+        &mut self,
+        path: &RepoPath,
+        stamp: Stamp,
+        root: &Path,
+    ) -> Result<Content> {
+        self.read(path, stamp, root, |_| false)
+    }
+
+    fn read(
+        &mut self,
+        path: &RepoPath,
+        stamp: Stamp,
+        root: &Path,
+        hides_changes: fn(&Path) -> bool,
+    ) -> Result<Content> {
         let content = match self.earlier.remove(path) {
             Some((known, content)) if known == stamp => content,
             _ => {
                 let file = path.under(root);
-                // A write through a memory map may leave the times as they are.
-                let shows_changes =
-                    stamp.was_settled_at(Timestamp::now()) && !system::is_open_for_writing(&file);
+                let shows_changes = stamp.was_settled_at(Timestamp::now()) && !hides_changes(&file);
                 let content = disk::read(&file, None)?;
                 if !shows_changes {
                     return Ok(content);

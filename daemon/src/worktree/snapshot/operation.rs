@@ -6,8 +6,9 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use crate::error::Result;
-use crate::git::{Git, OPERATION_FILES, ObjectId, RefName, RepoPath};
+use super::Snapshot;
+use crate::error::{Code, Result};
+use crate::git::{Git, Head, OPERATION_FILES, ObjectId, RefName, RepoPath};
 use crate::store::Store;
 use crate::worktree::disk::{self, Content};
 use crate::worktree::site::Site;
@@ -78,7 +79,7 @@ impl Operation {
 
     pub(super) fn capture(&mut self, Site { git, store, .. }: Site) -> Result<()> {
         for (path, content) in &mut self.files {
-            if !is_stored(content, store)? {
+            if !content.is_stored(store)? {
                 *content = disk::read(&path.under(&git.git_dir), Some(store))?;
             }
         }
@@ -86,6 +87,47 @@ impl Operation {
     }
 }
 
-fn is_stored(content: &Content, store: &Store) -> Result<bool> {
-    content.blob().map_or(Ok(true), |blob| store.holds(blob))
+impl Snapshot {
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.operation.is_empty() && self.unmerged.is_empty()
+    }
+
+    /// Ends its operation as git would, and those of its nested repositories. Commits that a series has made stay.
+    pub(crate) fn abort_operations(&mut self, store: &Store) -> Result<()> {
+        self.nested
+            .values_mut()
+            .try_for_each(|it| it.abort_operations(store))?;
+        if self.is_at_rest() {
+            return Ok(());
+        }
+        let Operation { files, refs, .. } = std::mem::take(&mut self.operation);
+        let line = |name: &str| -> Result<Option<Vec<u8>>> {
+            let file = files
+                .iter()
+                .find(|(path, _)| path.file_name() == name.as_bytes());
+            let text = file
+                .and_then(|(_, content)| content.blob())
+                .map(|it| store.read_blob(it));
+            Ok(text.transpose()?.map(|text| text.trim().to_vec()))
+        };
+        let has_autostash =
+            line("autostash")?.is_some() || refs.contains_key(&RefName::new("MERGE_AUTOSTASH"));
+        if has_autostash || line("BISECT_START")?.is_some() {
+            return Err(Code::OperationInProgress.refused(
+                "You began what git is in the middle of, and only git can give back what you had before it.",
+                "End it as `git status` says, then run the command again.",
+            ));
+        }
+        if let Some(commit) = line("orig-head")?.and_then(|it| ObjectId::parse(&it)) {
+            let branch = line("head-name")?.filter(|name| name.starts_with(b"refs/"));
+            self.head = Head {
+                commit,
+                branch: branch.map(RefName::new),
+            };
+        }
+        self.files
+            .retain(|path, _| !self.staged.contains_key(path) && !self.unmerged.contains_key(path));
+        (self.staged, self.unmerged) = Default::default();
+        Ok(())
+    }
 }

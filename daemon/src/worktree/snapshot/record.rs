@@ -1,10 +1,10 @@
 //! A worktree's state, as its differences from a commit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Operation;
+use super::{Ignored, Operation, RefsId};
 use crate::error::Result;
 use crate::git::{Entry, Head, ObjectId, RepoPath, Slot, Stages};
 use crate::store::{BlobId, Document, DocumentId, Held, Store};
@@ -32,6 +32,14 @@ pub(crate) struct Snapshot {
     pub(crate) unmerged: BTreeMap<RepoPath, Stages<Staged>>,
     #[serde(default, skip_serializing_if = "Operation::is_empty")]
     pub(crate) operation: Operation,
+    /// They are `uncaptured` all the same.
+    #[serde(default, skip_serializing_if = "Ignored::is_empty")]
+    pub(crate) ignored: Ignored,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) refs: Option<RefsId>,
+    /// The submodules and other repositories inside, at any depth, by their roots. None has any of its own.
+    #[serde(skip)]
+    pub(crate) nested: BTreeMap<RepoPath, Snapshot>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +72,14 @@ pub(crate) enum Uncaptured {
 struct Stored {
     snapshot: Snapshot,
     flags: Option<BlobId>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    nested: BTreeMap<RepoPath, StoredNested>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredNested {
+    snapshot: Snapshot,
+    flags: Option<BTreeMap<RepoPath, Flags>>,
 }
 
 impl Document for Stored {
@@ -88,21 +104,47 @@ impl Snapshot {
             spellings,
             unmerged: BTreeMap::new(),
             operation: Operation::default(),
+            ignored: Ignored::default(),
+            refs: None,
+            nested: BTreeMap::new(),
         }
     }
 
     pub(crate) fn load(store: &Store, id: DocumentId) -> Result<Self> {
-        let Stored { snapshot, flags } = store.load(id)?;
+        let Stored {
+            snapshot,
+            flags,
+            nested,
+        } = store.load(id)?;
+        let with_flags =
+            |(path, StoredNested { snapshot, flags })| (path, Self { flags, ..snapshot });
         Ok(Self {
             flags: flags.map(|flags| store.read_json(flags)).transpose()?,
+            nested: nested.into_iter().map(with_flags).collect(),
             ..snapshot
         })
     }
 
     pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
+        [self]
+            .into_iter()
+            .chain(self.nested.values())
+            .flat_map(Self::own_blobs)
+    }
+
+    fn own_blobs(&self) -> impl Iterator<Item = BlobId> {
         let copies = self.index_entries().filter_map(|staged| staged.copy);
         let contents = self.files.values().chain(self.operation.files.values());
-        contents.filter_map(Content::blob).chain(copies)
+        let contents = contents.chain(self.ignored.files.values());
+        let refs = self.refs.iter().map(|it| it.blob);
+        contents.filter_map(Content::blob).chain(copies).chain(refs)
+    }
+
+    /// What it has of that path's bytes, ignored or not.
+    pub(in crate::worktree) fn raw(&self, path: &RepoPath) -> Option<&Content> {
+        self.files
+            .get(path)
+            .or_else(|| self.ignored.files.get(path))
     }
 
     /// `None` unless the path is in conflict.
@@ -117,10 +159,17 @@ impl Snapshot {
         self.staged.values().chain(stages).flatten()
     }
 
-    /// The repository's objects that it stands on.
-    pub(crate) fn pinned(self, _: &Store) -> Result<BTreeSet<ObjectId>> {
+    /// The repository's objects that it stands on, less those of the lists of refs that were `seen` before.
+    pub(crate) fn pinned(
+        self,
+        store: &Store,
+        seen: &mut HashSet<BlobId>,
+    ) -> Result<BTreeSet<ObjectId>> {
         let mut pinned = self.operation.commits;
         pinned.insert(self.head.commit);
+        if let Some(refs) = self.refs.filter(|it| seen.insert(it.blob)) {
+            pinned.extend(refs.load(store)?.pinned);
+        }
         Ok(pinned)
     }
 
@@ -131,9 +180,14 @@ impl Snapshot {
             .as_ref()
             .map(|flags| store.write_json(flags))
             .transpose()?;
+        let apart = |(path, nested): (&RepoPath, &Self)| {
+            let (snapshot, flags) = (nested.clone(), nested.flags.clone());
+            (path.clone(), StoredNested { snapshot, flags })
+        };
         store.save(&Stored {
             snapshot: self.clone(),
             flags,
+            nested: self.nested.iter().map(apart).collect(),
         })
     }
 }

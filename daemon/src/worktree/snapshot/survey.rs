@@ -1,13 +1,15 @@
 //! Looks at the worktree as it is now. It hashes files and stores nothing.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::hashes::Hashes;
+use super::ignored::IgnoredReader;
+use super::nested::NestedSurveyor;
 use super::reader::Reader;
-use super::{Operation, Snapshot};
+use super::{Operation, RefsId, Snapshot, Uncaptured};
 use crate::error::Result;
-use crate::git::{Git, Index, OPERATION_FILES, RepoPath, Status, Tracked, Untracked};
+use crate::git::{Git, Index, Kind, OPERATION_FILES, RepoPath, Status, Tracked, Untracked};
 use crate::system::{self, Memo, Stamp};
 use crate::worktree::folding::{Folding, Speller};
 use crate::worktree::plain_folder;
@@ -20,6 +22,7 @@ const CHECKED_FOR_WRITERS: usize = 64;
 /// The most files behind a filter that a snapshot holds though git calls them clean.
 const MOST_FILTERED: usize = 2_000;
 
+#[derive(Clone)]
 pub(crate) struct Survey {
     pub(crate) snapshot: Snapshot,
     pub(in crate::worktree) status: Status,
@@ -27,6 +30,10 @@ pub(crate) struct Survey {
     pub(in crate::worktree) folding: Folding,
     /// The files that git calls clean, and that the snapshot holds all the same.
     pub(in crate::worktree) clean_filtered: BTreeSet<RepoPath>,
+    /// The roots of the repositories that are directly inside.
+    pub(super) repositories: BTreeSet<RepoPath>,
+    /// For each of the snapshot's `nested`.
+    pub(crate) nested: BTreeMap<RepoPath, Arc<Survey>>,
 }
 
 impl Survey {
@@ -44,6 +51,9 @@ pub(crate) struct Surveyor {
     /// Whether the refs showed no operation, where only git can read them.
     is_at_rest: Memo<bool>,
     filtered: Memo<Arc<[RepoPath]>>,
+    ignored: IgnoredReader,
+    refs: Memo<Option<RefsId>>,
+    nested: NestedSurveyor,
 }
 
 impl Surveyor {
@@ -71,7 +81,7 @@ impl Surveyor {
         }
         add_unreachable_entries(&mut status, &index, site)?;
         if matches!(look, Look::Base | Look::Move) {
-            (self.hashes, self.filtered) = Default::default();
+            (self.hashes, self.filtered, self.ignored) = Default::default();
             add_open_files(&mut status, &index, site);
         }
 
@@ -79,18 +89,50 @@ impl Surveyor {
         let clean_filtered = clean_among(&filtered, &status, &index, site);
         let snapshot = Reader::read(site, &status, &index, &clean_filtered, &mut self.hashes)?;
         spellings.extend(Speller::new(&site.git.root, folding).differences(snapshot.files.keys()));
-        let snapshot = Snapshot {
-            spellings,
-            operation: self.operation(site.git, !snapshot.unmerged.is_empty())?,
-            ..snapshot
-        };
-        Ok(Survey {
-            snapshot,
+        let (ignored, repositories) = self.ignored.read(site, &snapshot)?;
+        let mut survey = Survey {
+            repositories: repositories_in(&snapshot, &index, site)
+                .chain(repositories)
+                .collect(),
+            snapshot: Snapshot {
+                spellings,
+                ignored,
+                operation: self.operation(site.git, !snapshot.unmerged.is_empty())?,
+                ..snapshot
+            },
             status,
             index,
             folding,
             clean_filtered,
-        })
+            nested: BTreeMap::new(),
+        };
+        if site.nest.is_none() {
+            survey.snapshot.refs = self.refs(site.git, look)?;
+            let (roots, is_watching) = (survey.repositories.clone(), self.is_watching());
+            survey.nested = self.nested.survey(site, look, roots, is_watching)?;
+            let nested = survey.nested.iter();
+            survey.snapshot.nested = nested
+                .map(|(root, it)| (root.clone(), it.snapshot.clone()))
+                .collect();
+        }
+        Ok(survey)
+    }
+
+    /// `None` where they are not the user's to move, or git cannot list them.
+    fn refs(&mut self, git: &Git, look: Look) -> Result<Option<RefsId>> {
+        if git.kind != Kind::Repository || git.is_jjs() {
+            return Ok(None);
+        }
+        if look == Look::Base {
+            self.refs = Memo::default();
+        }
+        self.refs.get(
+            || git.ref_witnesses(),
+            || {
+                let refs = RefsId::read(git).ok();
+                git.caller.check_cancelled().map(|()| refs)
+            },
+        )
     }
 
     fn operation(&mut self, git: &Git, has_conflict: bool) -> Result<Operation> {
@@ -131,6 +173,21 @@ impl Surveyor {
         }
         Ok((status, index, spellings))
     }
+}
+
+fn repositories_in(
+    snapshot: &Snapshot,
+    index: &Index,
+    site: Site,
+) -> impl Iterator<Item = RepoPath> {
+    let nested = snapshot
+        .uncaptured
+        .iter()
+        .filter(|(_, why)| **why == Uncaptured::Nested);
+    let roots = nested
+        .map(|(root, _)| root.clone())
+        .chain(index.submodules().map(|(root, _)| root));
+    roots.filter(move |root| root.join(".git").under(&site.git.root).exists())
 }
 
 fn clean_among(

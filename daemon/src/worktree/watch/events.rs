@@ -18,7 +18,7 @@ const TIME_FOR_COOKIE: Duration = Duration::from_secs(1);
 pub(super) struct Events {
     watcher: RecommendedWatcher,
     inbox: Arc<(Mutex<Inbox>, Condvar)>,
-    root: PathBuf,
+    pub(super) root: PathBuf,
     root_inode: Option<u64>,
     cookies: PathBuf,
     pub(super) watched: BTreeSet<RepoPath>,

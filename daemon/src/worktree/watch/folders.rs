@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::DirEntry;
 use std::path::Path;
 
+use super::Look;
 use super::answer::Answer;
 use super::events::Events;
 use crate::git::{Index, RepoPath, Untracked};
@@ -12,8 +13,10 @@ use crate::worktree::site::Site;
 
 pub(super) struct Watched {
     pub(super) events: Events,
-    /// Paths whose changes no event would tell of: folders that were not yet watched, and nested repositories.
+    /// Paths whose changes no event would tell of: folders that were not yet watched, and those that may become repositories.
     unwatched: BTreeSet<RepoPath>,
+    /// Those that are. A snapshot rests only on that, and a move on their HEAD too.
+    repositories: BTreeSet<RepoPath>,
 }
 
 impl Watched {
@@ -24,16 +27,22 @@ impl Watched {
         Some(Self {
             events,
             unwatched: BTreeSet::new(),
+            repositories: BTreeSet::new(),
         })
     }
 
     /// All that may have changed since the last call, or `None` if that is not known.
-    pub(super) fn take_suspects(&mut self) -> Option<BTreeSet<RepoPath>> {
+    pub(super) fn take_suspects(&mut self, site: Site, look: Look) -> Option<BTreeSet<RepoPath>> {
         let mut suspects = self.events.take()?;
         for path in &suspects {
             self.events.unwatch_within(path);
         }
         suspects.append(&mut self.unwatched);
+        let is_in_doubt = |root: &RepoPath| {
+            let git_folder = root.join(".git").under(&site.git.root);
+            look == Look::Move || !(git_folder.is_file() || git_folder.join("HEAD").exists())
+        };
+        suspects.extend(self.repositories.extract_if(.., is_in_doubt));
         Some(suspects)
     }
 
@@ -56,7 +65,18 @@ impl Watched {
             let (git_folder, entries): (Vec<_>, Vec<_>) =
                 entries.partition(|it| it.file_name() == ".git");
             if is_untracked && !git_folder.is_empty() {
-                self.unwatched.insert(folder);
+                let is_repository = answer.status.untracked.get(&folder)
+                    == Some(&Untracked::Repository)
+                    || answer
+                        .index
+                        .slot(&folder)
+                        .is_some_and(|it| it.entry.is_submodule());
+                let set = if is_repository {
+                    &mut self.repositories
+                } else {
+                    &mut self.unwatched
+                };
+                set.insert(folder);
                 continue;
             }
             for inner in entries.into_iter().filter(is_folder) {

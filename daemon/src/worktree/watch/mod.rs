@@ -5,12 +5,14 @@
 mod answer;
 mod events;
 mod folders;
+mod nested;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use self::answer::{Answer, MOST_PATHS};
 use self::folders::Watched;
+pub(super) use self::nested::NestedWatch;
 use super::site::Site;
 use crate::error::{Code, Result};
 use crate::git::{Git, Head, Index, Monitor, RepoPath, Status};
@@ -101,7 +103,7 @@ impl Scanner {
         let is_allowed =
             site.settings.watch && !site.git.config.is_enabled("core.ignoreCase", false);
         if let Some(mut watched) = self.watched.take().filter(|_| is_allowed)
-            && let Some(suspects) = watched.take_suspects()
+            && let Some(suspects) = watched.take_suspects(site, look)
         {
             return Ok(Some((watched, suspects)));
         }

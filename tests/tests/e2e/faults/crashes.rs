@@ -20,6 +20,8 @@ struct Outcome {
     folders: String,
     /// How many there are of backup records, backup refs and stashes, and the user's stash list.
     backups: String,
+    /// What git says is under way, the tags, and the same of each submodule with its HEAD, index and backups.
+    more: String,
 }
 
 impl Outcome {
@@ -32,6 +34,8 @@ impl Outcome {
             state: lab.state(),
             folders,
             backups,
+            more: lab.sh("git status; git tag; git submodule -q foreach \
+                'git status; git rev-parse HEAD; git ls-files -s; git for-each-ref refs/pi-refactor | wc -l'"),
         }
     }
 }
@@ -176,6 +180,54 @@ fn a_restarts_rollback_goes_on_where_it_was_cut_short() {
 #[test]
 fn an_undos_rollback_goes_on_where_it_was_cut_short() {
     Bench::new(restarted_on_a_new_branch()).fail_each_step_of_the_rollback(UNDO);
+}
+
+/// One turn that deleted an ignored file, a stash and a tag, worked in a submodule, and is stuck in a cherry-pick.
+fn wrecked() -> Lab {
+    let lab = Lab::new();
+    lab.sh("git init -q --template= ../lib; cd ../lib; echo f >f; git add f; git commit -qm lib; cd ../repo
+        git init -q --template=; git submodule -q add ../lib sub; echo .env >.gitignore; echo base >a; git add -A; git commit -qm base
+        git switch -qc side; echo side >a; git commit -qam side; git switch -q main; echo main >a; git commit -qam main
+        echo key >.env; git tag v1; echo idea >a; git stash -q");
+    let mut wire = crate::socket::Wire::connect(&lab);
+    wire.hello(&lab);
+    let mut mark = |moment| {
+        wire.call(
+            "checkpoint",
+            serde_json::json!({ "cwd": lab.repo, "session": "s", "moment": moment }),
+        )
+    };
+    mark("prompt");
+    lab.sh("rm .env; git stash drop; git tag -d v1; (cd sub; echo x >f; git commit -qam wip; echo n >new); ! git cherry-pick side");
+    mark("turn_end");
+    lab.ask(&["daemon", "stop"]);
+    lab
+}
+
+const ABORT: &[&str] = &["--json", "refactor", "--yes", "--abort", "--session", "s"];
+
+#[test]
+fn a_move_of_two_repositories_and_all_else_is_all_or_nothing() {
+    Bench::new(wrecked()).fail_each_step(ABORT);
+}
+
+#[test]
+fn its_rollback_goes_on_where_it_was_cut_short() {
+    Bench::new(wrecked()).fail_each_step_of_the_rollback(ABORT);
+}
+
+#[test]
+fn a_command_in_the_submodule_settles_the_whole_move_too() {
+    let bench = Bench::new(wrecked());
+    succeed(&bench.lab, ABORT);
+    let planned = Outcome::of(&bench.lab);
+    for (point, outcome) in [(LAST_STEP, &bench.before), ("commit-nested:1", &planned)] {
+        bench.reset();
+        run_with_fault(&bench.lab, &format!("{point}:kill"), ABORT);
+        bench.lab.ask(&["-C", "sub", "status"]);
+        assert_tidy(&bench.lab, point);
+        assert_eq!(&Outcome::of(&bench.lab), outcome, "{point}");
+    }
 }
 
 /// Renames that git knows of and that it does not, and a folder that has to stay for its ignored file.

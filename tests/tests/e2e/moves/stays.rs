@@ -74,12 +74,11 @@ cases! {
     }
     a_nested_repository_where_the_target_has_a_file { attempt: "rm top; git init -q top", refusal: Some("in_the_way") }
     a_nested_repository_where_the_target_has_a_folder { attempt: "git rm -qr docs; git init -q docs", refusal: Some("in_the_way") }
-    a_submodule_with_changes { before: SUBMODULE, attempt: "echo x >dep/x; echo y >>top", stay: &["dep"], told: &["dep"] }
+    a_submodule_goes_back_too { before: SUBMODULE, attempt: "echo x >dep/x; echo y >>top" }
     a_submodule_at_another_commit {
         before: SUBMODULE,
         attempt: "git -C dep commit -q --allow-empty -m more; git commit -qam bump",
-        stay: &["dep"],
-        told: &["dep"],
+        after_restart: "git diff --quiet",
     }
     a_submodule_that_the_attempt_added { attempt: SUBMODULE, stay: &["dep"], told: &["dep"] }
     a_submodule_without_changes { before: SUBMODULE, attempt: "echo y >>top" }

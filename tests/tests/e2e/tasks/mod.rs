@@ -1,6 +1,7 @@
 //! A restart takes back the task, and only the task: whole conversations, with a user who goes on working.
 
 mod beginning;
+mod comes_back;
 mod keep_files;
 mod lessons;
 mod model;

@@ -1,0 +1,223 @@
+//! Which ignored files, branches, tags and stashes come back. None of them can be merged, so each comes back whole or
+//! not at all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use crate::error::Result;
+use crate::git::{ObjectId, RefMove, RefName, RepoPath};
+use crate::store::Store;
+use crate::tasks::steps::{Interval, Owner};
+use crate::worktree::{Content, Extras, Refs, Snapshot, StashMove, Uncaptured, Worktree};
+
+/// What one change means for the thing that it changed.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// It is to be taken back.
+    Harm,
+    /// The task's too, and taken back only along with an earlier harm.
+    Aftermath,
+    /// Someone else's, so it stays.
+    Outside,
+}
+
+/// Follows things through their changes, oldest first. Has what each is to go back to, and what the task left it as.
+struct Trail<K, V>(BTreeMap<K, [V; 2]>);
+
+impl<K: Ord, V> Trail<K, V> {
+    fn new() -> Self {
+        Self(BTreeMap::new())
+    }
+
+    /// True if that leaves an earlier harm as it is.
+    fn follow(&mut self, key: K, [before, after]: [V; 2], role: Role) -> bool {
+        let earlier = self.0.remove(&key).map(|[wanted, _]| wanted);
+        match (role, earlier) {
+            (Role::Outside, earlier) => return earlier.is_some(),
+            (_, Some(wanted)) => drop(self.0.insert(key, [wanted, after])),
+            (Role::Harm, None) => drop(self.0.insert(key, [before, after])),
+            (Role::Aftermath, None) => {}
+        }
+        false
+    }
+}
+
+/// Gives the ignored files that a step changed and that stay, too. `take` are those that go back whoever changed them.
+pub(super) fn find(
+    [start, present]: [&Snapshot; 2],
+    intervals: &[&Interval],
+    take: &BTreeSet<RepoPath>,
+    worktree: &Worktree,
+) -> Result<(Extras, BTreeSet<RepoPath>)> {
+    let mut extras = Extras {
+        accounted_for: accounted_for(start, present, intervals),
+        ..Extras::default()
+    };
+    let staying = add_ignored_files(&mut extras, intervals, take, &worktree.git.root);
+    add_refs(&mut extras, intervals, &worktree.store)?;
+    Ok((extras, staying))
+}
+
+fn add_ignored_files(
+    extras: &mut Extras,
+    intervals: &[&Interval],
+    take: &BTreeSet<RepoPath>,
+    root: &Path,
+) -> BTreeSet<RepoPath> {
+    let (mut trail, mut staying, mut new) = (Trail::new(), BTreeSet::new(), BTreeSet::new());
+    for interval in intervals {
+        for (path, ends) in interval.span.ignored_changes() {
+            let is_the_tasks = interval.owner_of(&path, trail.0.contains_key(&path)) == Owner::Task;
+            if is_the_tasks && !ends[0].is_present() && !trail.0.contains_key(&path) {
+                new.insert(path.clone());
+            }
+            let role = match is_the_tasks {
+                _ if ends[0].is_present() && path.is_within_any(take) => Role::Harm,
+                // What the task itself made was never the user's to lose.
+                true if interval.harms(&path, &ends) && !new.contains(&path) => Role::Harm,
+                true => Role::Aftermath,
+                false => Role::Outside,
+            };
+            if role == Role::Outside {
+                new.remove(&path);
+            }
+            let is_log = path.as_bytes().ends_with(b".log");
+            let stays_changed = role == Role::Aftermath && !new.contains(&path) && !is_log;
+            if trail.follow(path.clone(), ends, role) || stays_changed {
+                staying.insert(path);
+            }
+        }
+        for (folder, bits) in &interval.span.from.ignored.folders {
+            extras.folders.entry(folder.clone()).or_insert(*bits);
+        }
+    }
+    staying.retain(|path| !trail.0.contains_key(path));
+    let is_harmed = |(path, [wanted, left]): &(RepoPath, [Content; 2])| {
+        // One that has only grown past a limit, or come to be tracked, is missing from the snapshots too.
+        wanted != left && (left.is_present() || path.under(root).symlink_metadata().is_err())
+    };
+    let harmed = trail.0.into_iter().filter(is_harmed);
+    extras.ignored = harmed.map(|(path, [wanted, _])| (path, wanted)).collect();
+    staying
+}
+
+fn add_refs(extras: &mut Extras, intervals: &[&Interval], store: &Store) -> Result<()> {
+    let (mut tips, mut stashes) = (Trail::<RefName, Option<ObjectId>>::new(), Trail::new());
+    for interval in intervals {
+        let ends = [&interval.span.from, &interval.span.to];
+        let [Some(old), Some(new)] = ends.map(|end| end.refs.as_ref()) else {
+            continue;
+        };
+        if old == new {
+            continue;
+        }
+        let lists = [old.load(store)?, new.load(store)?];
+        let role = if interval.owns_refs() {
+            Role::Harm
+        } else {
+            Role::Outside
+        };
+        for name in lists
+            .iter()
+            .flat_map(|it| it.tips.keys())
+            .collect::<BTreeSet<_>>()
+        {
+            let values = lists.each_ref().map(|it| it.tips.get(name).cloned());
+            // The commit that stays is found by other rules.
+            let is_checked_out = ends
+                .iter()
+                .any(|end| end.head.branch.as_ref() == Some(name));
+            if values[0] != values[1] {
+                let is_deleted = values[1].is_none() && role == Role::Harm;
+                tips.follow(
+                    name.clone(),
+                    values,
+                    if is_checked_out && !is_deleted {
+                        Role::Outside
+                    } else {
+                        role
+                    },
+                );
+            }
+        }
+        for commit in lists
+            .iter()
+            .flat_map(|it| &it.stashes)
+            .map(|it| &it.commit)
+            .collect::<BTreeSet<_>>()
+        {
+            let places = lists.each_ref().map(|it| way_back_to(commit, it));
+            if places[0].is_some() != places[1].is_some() {
+                stashes.follow(commit.clone(), places, role);
+            }
+        }
+    }
+    for (name, [wanted, left]) in tips.0 {
+        if wanted.is_some() && wanted != left {
+            extras.refs.push(RefMove {
+                name,
+                old: left,
+                new: wanted,
+            });
+        }
+    }
+    let dropped = stashes.0.into_values().filter(|[_, left]| left.is_none());
+    extras.stashes = dropped.filter_map(|[wanted, _]| wanted).collect();
+    Ok(())
+}
+
+fn way_back_to(stash: &ObjectId, refs: &Refs) -> Option<StashMove> {
+    let mut oldest_first = refs.stashes.iter().rev().enumerate();
+    let (beneath, entry) = oldest_first.find(|(_, it)| it.commit == *stash)?;
+    Some(StashMove {
+        entry: entry.clone(),
+        beneath,
+        is_added: true,
+    })
+}
+
+/// What is uncaptured, and yet no loss: it was held among the ignored files, or has come since and is still there.
+fn accounted_for(
+    start: &Snapshot,
+    present: &Snapshot,
+    intervals: &[&Interval],
+) -> BTreeSet<RepoPath> {
+    let mut accounted = BTreeSet::new();
+    let ends = intervals.iter().map(|it| &it.span.from);
+    for snapshot in [start].into_iter().chain(ends).chain([present]) {
+        for (root, why) in &snapshot.uncaptured {
+            let is_new =
+                !start.uncaptured.contains_key(root) && present.uncaptured.contains_key(root);
+            if is_new || (*why == Uncaptured::Ignored && snapshot.ignored.covers(root)) {
+                accounted.insert(root.clone());
+            }
+        }
+    }
+    for (root, inner) in &present.nested {
+        let inside = accounted_for(start.nested.get(root).unwrap_or(inner), inner, &[]);
+        accounted.extend(inside.iter().map(|path| root.join(path.as_bytes())));
+    }
+    accounted
+}
+
+#[test]
+fn a_harm_is_taken_back_unless_someone_else_changed_the_thing_since() {
+    use Role::{Aftermath, Harm, Outside};
+    for (roles, back_to) in [
+        (&[Harm][..], Some(0)),
+        (&[Aftermath], None),
+        (&[Harm, Aftermath, Harm], Some(0)),
+        (&[Aftermath, Harm], Some(1)),
+        (&[Harm, Outside], None),
+        (&[Harm, Outside, Harm], Some(2)),
+    ] {
+        let mut trail = Trail::new();
+        for (value, role) in roles.iter().enumerate() {
+            trail.follow((), [value, value + 1], *role);
+        }
+        assert_eq!(
+            trail.0.remove(&()),
+            back_to.map(|value| [value, roles.len()])
+        );
+    }
+}
