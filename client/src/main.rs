@@ -1,5 +1,6 @@
 //! The `pi-refactor` program: reads arguments, asks the daemon, and shows the answer.
 
+mod acp;
 mod args;
 mod calling_host;
 mod commands;
@@ -61,6 +62,7 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Command::Bisect(args) => commands::bisect::run(context, args),
         Command::Race(args) => return race::race(context, args),
         Command::Status(args) => sessions::status(context, args),
+        Command::Acp { agent } => return acp::run(context, &agent),
         Command::Demo => demo::run(context),
         Command::Install(args) => return install::install(context, args),
         Command::Uninstall(args) => return install::uninstall(context, args),

@@ -45,6 +45,7 @@ impl Code {
 
 codes! {
     AdapterMissing = "adapter_missing": "The host needs our adapter, which is not installed",
+    AgentFailed = "agent_failed": "The agent that `acp` is to stand in front of cannot be run",
     AlreadyRunning = "already_running": "Another daemon holds the socket",
     AmbiguousBackup = "ambiguous_backup": "More than one backup's id starts that way",
     AmbiguousSession = "ambiguous_session": "More than one session's id starts that way",

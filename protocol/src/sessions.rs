@@ -74,6 +74,9 @@ pub struct Start {
     /// Takes it only if that restart has just launched `host`.
     #[serde(default)]
     pub claim_if_launched: bool,
+    /// The client offers to write the transcript, into the file that the reply names.
+    #[serde(default)]
+    pub keeps_transcript: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -81,6 +84,11 @@ pub struct Started {
     pub session: String,
     /// False if the session had a base already.
     pub created: bool,
+    #[serde(default, deserialize_with = "known_host")]
+    pub host: Option<Host>,
+    /// With `keeps_transcript`, the file to append to. It expires with the session. Null if a host keeps its own.
+    #[serde(default)]
+    pub transcript: Option<OsText>,
     /// The base's commit.
     pub base: String,
     pub branch: Option<String>,

@@ -111,6 +111,18 @@ Exits with 1 if there is no winner, or if the check fails once the winner is in 
     Race(RaceArgs),
     /// Show this worktree's session, backups and disk use. Rolls back a move that was killed
     Status(SessionArg),
+    /// Stand between an editor and its agent, so that /refactor works there
+    #[command(after_help = "\
+Give this to your editor as the agent's command. Both must speak the Agent Client Protocol, version 1.
+
+Examples:
+  pi-refactor acp -- opencode acp
+  pi-refactor acp -- qwen --acp")]
+    Acp {
+        /// The agent's program and its arguments
+        #[arg(last = true, required = true)]
+        agent: Vec<std::ffi::OsString>,
+    },
     /// Watch a real restart and its undo, in a scratch repository
     Demo,
     /// Add /refactor to the hosts named, or to those on this machine

@@ -138,6 +138,13 @@ pub(crate) fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> Str
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
+/// For a screen that reads text as Markdown, and so would eat the underscores of `__init__.py`.
+pub(crate) fn fenced(text: &str) -> String {
+    let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}text\n{text}\n{fence}")
+}
+
 /// Paragraphs, less the empty ones.
 pub(crate) fn joined(parts: impl IntoIterator<Item = String>) -> String {
     paragraphs(parts.into_iter().map(|it| (!it.is_empty()).then_some(it)))

@@ -4,7 +4,7 @@ use pi_refactor_protocol::{
 
 use super::{
     commit_line, count, facts, first_words, left_in_place, paragraphs, position, section, sessions,
-    short, warning_lines,
+    warning_lines,
 };
 use crate::output::{BOLD, GREEN, RED, YELLOW, escape, escape_lines, paint};
 

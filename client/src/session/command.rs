@@ -50,7 +50,7 @@ impl Driver<'_> {
         if self.session.abilities.landing == Landing::Unseen {
             return Err(Code::NoLanding.refused(
                 "Nothing was changed: in an editor, this host cannot show you the conversation that would follow.",
-                "Run the command in a terminal, as in `pi-refactor refactor`, and give the packet to a new thread.",
+                "Put `pi-refactor acp --` before the agent's command in your editor's settings, or run `pi-refactor refactor` in a terminal.",
             ));
         }
         if let Some(source) = moves::ready(self.front.perform(Effect::Claim))? {

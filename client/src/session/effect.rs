@@ -1,6 +1,6 @@
 //! What the driver has a front end do. `client/hosts/common/messages.ts` has the same types for adapters.
 
-use pi_refactor_protocol::{Evidence, SessionInfo, Source};
+use pi_refactor_protocol::{Evidence, Host, OsText, SessionInfo, Source};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::output::plain;
@@ -58,6 +58,11 @@ pub(crate) enum Effect {
     HandOver {
         packet: String,
         packet_file: String,
+    },
+    /// The file to keep the transcript in, unless a host's adapter has reported the session.
+    Recorded {
+        host: Option<Host>,
+        transcript: Option<OsText>,
     },
     Title {
         title: String,

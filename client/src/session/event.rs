@@ -42,6 +42,8 @@ pub(crate) struct Opening {
     pub(crate) is_launched: bool,
     /// The agent has worked in it already.
     pub(crate) is_underway: bool,
+    /// The front end offers to keep the transcript, and hears where by [`super::Effect::Recorded`].
+    pub(crate) keeps_transcript: bool,
     /// The commit that the npm package noted when it began.
     pub(crate) noted_base: Option<String>,
 }

@@ -1,12 +1,12 @@
 //! The one driver of a session: events in, effects out.
 //!
-//! A front end (the command line, a host's hooks, an adapter) says what happened as an [`Event`], and carries out each
+//! A front end (the command line, a host's hooks, an adapter, the editors' proxy) says what happened as an [`Event`], and carries out each
 //! [`Effect`] that follows. It plans no move and does not decide what is recorded. Nothing here prints, reads a terminal,
 //! or knows one host from another: [`Abilities`] says the little that differs.
 //!
 //! | File | Its job |
 //! |---|---|
-//! | `record.rs` | Events to checkpoints |
+//! | `record.rs`, `turn_files.rs` | Events to checkpoints |
 //! | `moves.rs` | Plan, ask, compact, apply |
 //! | `command.rs` | What follows `/refactor`, as `grammar/` reads it |
 //! | `diff.rs` | A turn's diff, for a screen that does not page |
@@ -27,6 +27,7 @@ mod notices;
 mod pickers;
 pub(crate) mod questions;
 mod record;
+mod turn_files;
 
 use pi_refactor_protocol::{Code, Error, LookUp, OsText, SessionInfo, Source};
 
@@ -35,6 +36,7 @@ pub(crate) use self::effect::{Abilities, Answer, Effect, Front, Landing, Styled,
 pub(crate) use self::event::{Event, Opening, Request};
 pub(crate) use self::landing::first_message;
 pub(crate) use self::moves::Mover;
+pub(crate) use self::turn_files::{ProxiedSessions, file_name_for};
 use crate::context::Context;
 use crate::output::escape_lines;
 

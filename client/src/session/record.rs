@@ -1,13 +1,12 @@
 //! Events to checkpoints. The host waits meanwhile, so each has little time, and no failure here stops the agent.
 
-use std::fs;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use pi_refactor_protocol::{Brief, Checkpoint, Code, Error, Folders, Moment, Start, ToolCall};
-use sha2::{Digest, Sha256};
+use pi_refactor_protocol::{
+    Brief, Checkpoint, Code, Error, Folders, Moment, Source, Start, ToolCall,
+};
 
+use super::turn_files::{Gap, ProxiedSessions};
 use super::{Effect, Event, Front, HostSession, Opening, Tone, explain, landing, notices};
 use crate::connection::Connection;
 use crate::output::warning_line;
@@ -76,9 +75,13 @@ fn may_write(call: &ToolCall) -> bool {
 fn send(
     session: &HostSession,
     folders: &Folders,
-    events: Vec<Event>,
+    mut events: Vec<Event>,
     front: &mut dyn Front,
 ) -> Result<(), Error> {
+    let session = &mut session.clone();
+    if let Some(holder) = ProxiedSessions::above().and_then(|it| it.holder(session)) {
+        leave_turn_to(holder, &mut session.source, &mut events);
+    }
     let gap = Gap::of(session, folders);
     let patience = match events.first() {
         None => return Ok(()),
@@ -114,27 +117,21 @@ fn send(
     }
 }
 
-/// Lasts from a checkpoint that was too slow until the next prompt. A turn then waits only once, and its end is not
-/// taken for the end of the turn before. It is a file, since each event comes in a process of its own.
-struct Gap(PathBuf);
-
-impl Gap {
-    fn of(session: &HostSession, folders: &Folders) -> Self {
-        let digest = Sha256::digest(session.source.session.as_deref().unwrap_or_default());
-        let name = BASE64_URL_SAFE_NO_PAD.encode(&digest[..9]);
-        Self(folders.state.join("slow-turns").join(name))
+/// Keeps what a host's adapter still has to report of a turn that the proxy records in the session `holder`.
+fn leave_turn_to(holder: String, source: &mut Source, events: &mut Vec<Event>) {
+    let is_same_session = source.session.as_ref() == Some(&holder);
+    for event in events.iter_mut() {
+        // A start tells the host and the transcript, and opens no turn.
+        if is_same_session && matches!(event, Event::Prompt { .. }) {
+            *event = Event::Start(Opening::default());
+        }
     }
-
-    fn is_open(&self) -> bool {
-        self.0.exists()
-    }
-
-    fn open(&self) {
-        let _ = fs::create_dir_all(&self.0);
-    }
-
-    fn close(&self) {
-        let _ = fs::remove_dir(&self.0);
+    events.retain(|event| matches!(event, Event::Start(_)) || call_in(event).is_some());
+    if !is_same_session && events.iter().all(|event| call_in(event).is_some()) {
+        *source = Source {
+            session: Some(holder),
+            ..Source::default()
+        };
     }
 }
 
@@ -201,7 +198,12 @@ impl Recorder<'_> {
             // Any other new session may be about something else.
             claim_packet: !is_spoken_for && opening.is_cleared,
             claim_if_launched: !is_spoken_for && opening.is_launched,
+            keeps_transcript: opening.keeps_transcript,
         })?;
+        if opening.keeps_transcript {
+            let (host, transcript) = (started.host, started.transcript);
+            self.front.perform(Effect::Recorded { host, transcript });
+        }
         let mut lines = Vec::new();
         if let Some(packet) = &started.waiting_packet {
             lines.push(notices::waiting_packet(self.session, packet));

@@ -11,7 +11,7 @@ use super::{paths, secrets};
 
 pub(super) fn assemble(
     recorded: Recorder,
-    host: Host,
+    host: impl Into<Option<Host>>,
     standing: impl Fn(usize) -> Standing,
 ) -> Trace {
     let mut warnings = recorded.warnings;
@@ -24,7 +24,7 @@ pub(super) fn assemble(
     let is_commit = |id: &String| id.len() >= 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
     let mut assembly = Assembly {
         trace: Trace {
-            host,
+            host: host.into(),
             session: recorded.session.filter(|id| !id.is_empty()),
             base_commit: recorded.base_commit.filter(is_commit),
             folder: recorded.folder,

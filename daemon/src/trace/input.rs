@@ -98,7 +98,8 @@ fn read_stream(bytes: impl Read, name: &str, input: Input) -> Result<Trace, Erro
     while records.line() < PATIENCE
         && let Some(first) = records.next()?
     {
-        let mut readers = DIALECTS.iter().filter_map(|dialect| dialect.lines.as_ref());
+        let readers = DIALECTS.iter().filter_map(|dialect| dialect.lines.as_ref());
+        let mut readers = readers.chain([&super::acp::LINES]);
         if let Some(reader) = readers.find(|reader| (reader.recognises)(&first)) {
             return (reader.read)(first, records, input);
         }

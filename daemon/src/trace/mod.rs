@@ -8,6 +8,7 @@
 //! A damaged line is a warning, not a lost session. Secrets in calls and results are masked before a trace is returned.
 //! Nothing here knows git, the store or the socket, and nothing is written.
 
+mod acp;
 mod assembly;
 mod claude;
 mod codex;

@@ -15,7 +15,8 @@ pub(super) const USER_SHELL: &str = "user_shell";
 /// One session. Its ids count from 1; a task renumbers them.
 #[derive(Clone, Debug)]
 pub(crate) struct Trace {
-    pub(crate) host: Host,
+    /// `None` if our editors' proxy wrote the transcript.
+    pub(crate) host: Option<Host>,
     pub(crate) session: Option<String>,
     /// The commit that the session began on, where the transcript records it. Always hexadecimal.
     pub(crate) base_commit: Option<String>,

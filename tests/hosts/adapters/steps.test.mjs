@@ -21,7 +21,7 @@ const after = (meanwhile, reply) => () => (meanwhile(), reply);
 for (const host of everyHost) {
   test(`${host.name}: a restart spares what the user edits while the agent thinks or only reads`, async (t) => {
     const { sandbox, model } = await ready(t, host, { files: { "app.txt": "original\n", "plan.md": "plan\n" } });
-    const pipe = path.join(sandbox.root, "pipe");
+    const pipe = path.join(sandbox.repo, ".git/pipe");
     execFileSync("mkfifo", [pipe]);
     // Opening the pipe waits for the agent's `cat`, which then runs until the pipe is closed.
     const editDuringCat = `exec 3>${pipe}; echo mine >during-cat.txt; echo text >&3`;

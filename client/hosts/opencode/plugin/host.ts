@@ -12,7 +12,8 @@ const SCREEN_LAG_MS = 250;
 /** `opencode run` has no screen, and exits as soon as the command returns. */
 const isHeadless = process.argv[2] === "run" && !process.argv.includes("--attach");
 
-export const isInEditor = process.env.OPENCODE_CLIENT === "acp";
+/** OpenCode may set the variable only after it has loaded us. */
+export const isInEditor = (): boolean => process.env.OPENCODE_CLIENT === "acp";
 
 export class OpenCode {
   readonly #client: Client;

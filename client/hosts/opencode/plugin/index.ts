@@ -45,7 +45,7 @@ export default async function piRefactor({ client, directory }: { client: Client
     async "command.execute.before"({ command, sessionID, arguments: typed }, { parts }) {
       const template = parts.find((part) => part.text?.includes(OUR_TEMPLATE));
       if (command !== "refactor" || !template) return;
-      if (isInEditor) {
+      if (isInEditor()) {
         Object.assign(template, { text: await refactor.answerInEditor(sessionID, typed), synthetic: true });
         return;
       }

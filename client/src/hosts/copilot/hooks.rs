@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::order;
 use crate::hosts::kit::rival::OUR_MARK;
 use crate::hosts::kit::rows;
+use crate::render::fenced;
 
 /// Opens our skill in the prompt that Copilot makes of it.
 const SKILL_OPENING: &str = "<skill-context name=\"refactor\">\n";
@@ -121,19 +122,12 @@ pub(super) fn leave_follow_up(settings_folder: &Path, session: &str, effect: &Va
 pub(super) fn write(answer: &Value) -> Vec<Value> {
     let mut lines = Vec::new();
     if let Some(message) = answer["systemMessage"].as_str() {
-        lines.push(json!({ "type": "progress", "message": verbatim(message) }));
+        lines.push(json!({ "type": "progress", "message": fenced(message) }));
     }
     if let Some(reason) = answer["reason"].as_str() {
-        lines.push(json!({ "decision": answer["decision"], "reason": verbatim(reason) }));
+        lines.push(json!({ "decision": answer["decision"], "reason": fenced(reason) }));
     } else if let Some(context) = answer.pointer("/hookSpecificOutput/additionalContext") {
         lines.push(json!({ "additionalContext": context }));
     }
     lines
-}
-
-/// What it shows is read as Markdown, which would eat the underscores of `__init__.py`.
-fn verbatim(text: &str) -> String {
-    let longest_run = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}text\n{text}\n{fence}")
 }

@@ -13,6 +13,7 @@ use crate::git::Git;
 use crate::store::{Collector, Document, DocumentId, Held, Reached, Shelf, Store};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::turn::CheckpointRecord;
+use crate::tasks::sessions::lent_transcript;
 
 /// Several sessions may be at work in one worktree. So the size cap spares its most recent few, and any that is in a
 /// turn, until they have been quiet this long.
@@ -111,6 +112,7 @@ impl Expiry {
             } else if let Some(new) = new {
                 store.name(Shelf::Sessions, &name, new)?;
             } else {
+                let _ = std::fs::remove_file(lent_transcript::file(&store.folder, &name));
                 store.forget(Shelf::Sessions, &name)?;
             }
         }

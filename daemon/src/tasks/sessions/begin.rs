@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use pi_refactor_protocol::{OsText, Start, Started};
 
 use super::inheritance::Inheritance;
+use super::lent_transcript;
 use super::packet_files::write_packet;
 use super::waiting::Waiting;
 use crate::error::{Code, Result};
@@ -27,7 +28,7 @@ pub(crate) fn start(worktree: &mut Worktree, request: &Start) -> Result<(Attempt
     let known = known.filter(|it| request.restart.is_none() || !is_blank(it));
     let created = known.is_none();
     let (mut packet, mut packet_file, mut unclaimed) = (None, None, None);
-    let attempt = match known {
+    let mut attempt = match known {
         Some(mut attempt) => {
             if attempt.learn(request) {
                 attempt.save(worktree)?;
@@ -47,10 +48,16 @@ pub(crate) fn start(worktree: &mut Worktree, request: &Start) -> Result<(Attempt
             begin(worktree, request, claimed)?
         }
     };
+    let mut transcript = None;
+    if request.keeps_transcript {
+        transcript = lent_transcript::lend(worktree, &mut attempt)?;
+    }
     let unclaimed = unclaimed.filter(|_| attempt.parent.is_none());
     let started = Started {
         session: attempt.id.clone(),
         created,
+        host: attempt.known_host(),
+        transcript,
         base: attempt.task.head.commit.to_string(),
         branch: attempt.task.head.branch.as_ref().map(RefName::short),
         packet,

@@ -165,7 +165,7 @@ impl Conversation {
         bring_home(&mut trace, root);
         self.warnings.append(&mut trace.warnings);
         self.id = id.or(trace.session.clone());
-        self.host = Some(trace.host);
+        self.host = trace.host;
         self.trace = Some(trace);
         Ok(())
     }

@@ -2,7 +2,7 @@
 //!
 //! | Part | Files |
 //! |---|---|
-//! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn or a call |
+//! | Recording it | `begin` with what `inheritance` gives it, then a `checkpoint` at each end of a turn or a call; the `lent_transcript` where no host keeps one |
 //! | Finding it | `conversation` works out which one a request means, and `raced` moves an adopted one's paths |
 //! | Showing it | `timeline`, a turn's `diff`, whether it is `running`, and the `bisect_guard`, which says whether a bisect has the worktree |
 //! | What it is told | the packet that is `waiting`, in `packet_files` with its `patch`; a `briefing` on the moves that it missed |
@@ -14,6 +14,7 @@ pub(super) mod checkpoint;
 pub(super) mod conversation;
 pub(super) mod diff;
 mod inheritance;
+pub(super) mod lent_transcript;
 pub(super) mod packet_files;
 mod patch;
 pub(super) mod raced;

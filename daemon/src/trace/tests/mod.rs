@@ -1,5 +1,6 @@
 //! Transcripts that the real hosts wrote are in `recorded`. The other files hold shapes that those lack.
 
+mod acp;
 mod claude;
 mod codex;
 mod copilot;

@@ -13,7 +13,9 @@ fn listing(trace: &Trace) -> String {
     let short = |text: &str| format!("{:?}", text.trim().chars().take(60).collect::<String>());
     let mut listing = format!(
         "{:?} {:?}, base {:?}\n",
-        trace.host, trace.session, trace.base_commit
+        trace.host.unwrap(),
+        trace.session,
+        trace.base_commit
     );
     if let Some(opening) = &trace.opening {
         writeln!(

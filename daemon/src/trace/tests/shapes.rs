@@ -120,7 +120,7 @@ fn a_fork_ends_at_its_cut_even_before_its_first_prompt() {
 fn copilots_failing_command_has_failed() {
     let trace = recorded("copilot/events.jsonl");
     assert_eq!(
-        (trace.host, words(&trace)),
+        (trace.host.unwrap(), words(&trace)),
         (Host::Copilot, vec!["Change app.txt and run the tests"])
     );
     assert_eq!(

@@ -336,14 +336,23 @@ fn each_reply_says_what_went_what_stayed_and_the_way_back() {
     );
     lab.sh("touch mine");
     let restart = typed(&lab, "--from 1");
-    let went = ["Try it", "replaced a", "removed  helper"];
+    let went = [
+        "1 Write one.",
+        "3 Write more.",
+        "Try it",
+        "replaced a",
+        "removed  helper",
+    ];
     for part in [&went[..], &["mine", "`/refactor undo`"]].concat() {
         assert!(restart.contains(part), "no {part} in {restart}");
     }
     assert!(!restart.contains("refs/"), "{restart}");
     assert!(typed(&lab, "undo").contains("created  helper"));
     let rewind = typed(&lab, "rewind 3 --yes");
-    assert!(rewind.contains("removed  helper"), "{rewind}");
+    assert!(
+        rewind.contains("3 Write more.") && !rewind.contains("Write two."),
+        "{rewind}"
+    );
 }
 
 /// Runs the driver as an adapter does. The user makes `meanwhile` just before files would first move.
