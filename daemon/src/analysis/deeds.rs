@@ -57,7 +57,8 @@ fn outside_edits<'a>(act: &Act<'a>) -> impl Iterator<Item = Deed<'a>> {
         "not permitted",
         "Read-only",
     ];
-    let is_refused = act.call.outcome == Outcome::Failed
+    let is_refused = !act.outside.is_empty()
+        && act.call.outcome == Outcome::Failed
         && refusals.iter().any(|it| act.call.output.contains(it));
     let changed = act.outside.iter().filter(move |_| !is_refused);
     changed.map(|path| Deed {

@@ -51,20 +51,20 @@ impl FileDiff {
             let lines = text.lines().filter(|line| !line.trim().is_empty());
             lines.collect::<Vec<_>>()
         });
-        let squeezed = |line: &&str| line.split_whitespace().collect::<String>();
+        let [old_keys, new_keys] =
+            [&old, &new].map(|lines| lines.iter().map(|line| squeezed(line)).collect::<Vec<_>>());
         let mut input = InternedInput::default();
-        input.update_before(old.iter().map(squeezed));
-        input.update_after(new.iter().map(squeezed));
+        input.update_before(old_keys.iter().map(Vec::as_slice));
+        input.update_after(new_keys.iter().map(Vec::as_slice));
         let mut diff = Diff::compute(Algorithm::Histogram, &input);
         diff.postprocess_no_heuristic(&input);
         for hunk in diff.hunks() {
-            let (start, end) = (hunk.after.start as usize, hunk.after.end as usize);
-            let removed = &old[hunk.before.start as usize..hunk.before.end as usize];
-            let added = &new[start..end];
+            let [removed, added] =
+                [hunk.before, hunk.after].map(|it| it.start as usize..it.end as usize);
             // A formatter moves line breaks too.
-            let characters = |lines: &[&str]| lines.iter().map(squeezed).collect::<String>();
-            if characters(removed) != characters(added) {
-                self.add_hunk(&new[start.saturating_sub(1)..start], removed, added);
+            if old_keys[removed.clone()].concat() != new_keys[added.clone()].concat() {
+                let context = &new[added.start.saturating_sub(1)..added.start];
+                self.add_hunk(context, &old[removed], &new[added]);
             }
         }
     }
@@ -105,6 +105,12 @@ impl FileDiff {
             }
         }
     }
+}
+
+fn squeezed(line: &str) -> Vec<u8> {
+    let mut bytes = line.as_bytes().to_vec();
+    bytes.retain(|byte| !byte.is_ascii_whitespace());
+    bytes
 }
 
 /// Where to begin a line whose change would otherwise be cut off.

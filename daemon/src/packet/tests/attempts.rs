@@ -203,3 +203,50 @@ fn a_packet_of_the_first_release_is_read_back() {
     assert_has(&packet, "[T11] `cargo test` failed");
     assert_has(&packet, "The same failure [T3] [T6] [T9] survived");
 }
+
+#[test]
+fn a_packet_of_the_second_release_is_read_back_in_order() {
+    let retry = asked(include_str!("second-release.md")).edit("b");
+    let packet = retry.packet();
+    assert_eq!(
+        texts(&retry.task())[1..],
+        ["U2 Make the parser accept week dates.", "U3 yes"]
+    );
+    assert_has(section(&packet, "Objective"), "began with [U2]");
+    for part in [
+        "push.\n\n- No restart takes this back: pushed `main` [T2].\n\n_The task begins here.",
+        "unverified)\n~ Shall I slice the week out by hand?\n> yes",
+    ] {
+        assert_has(section(&packet, "Requirements"), part);
+    }
+}
+
+#[test]
+fn a_history_that_the_second_release_stored_tells_its_story() {
+    let stored = json!({ "attempts": [{
+        "number": 1,
+        "users": [
+            { "number": 1, "text": "Go." },
+            { "number": 2, "text": "yes", "after_call": 1, "offer": { "kind": "proposal", "text": "Shall I?" } },
+        ],
+        "calls": [{
+            "number": 1, "name": "Edit", "kind": "edit", "outcome": "ok", "paths": ["a"], "time": "1970-01-01T00:00:01Z",
+            "input": "file_path: /app/a\nold_string: x\nnew_string: y",
+        }],
+        "facts": {
+            "base": "abc1234",
+            "files": [{ "path": "a", "state": "modified" }],
+            "turns": [{ "number": 1, "began": "1970-01-01T00:00:00Z", "ended": null, "files": ["a"] }],
+        },
+    }] });
+    let packet = serde_json::from_value::<History>(stored)
+        .unwrap()
+        .render(DEFAULT_BUDGET);
+    for part in [
+        "changed `a` (taken back)",
+        "~ Shall I?\n> yes",
+        "  | -x\n  | +y",
+    ] {
+        assert_has(&packet, part);
+    }
+}

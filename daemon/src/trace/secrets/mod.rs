@@ -42,7 +42,7 @@ const PREFIXED: &[(&str, &str)] = &[
 ];
 
 /// What stands before a password where no sign gives it its name: in SQL, XML, `.netrc`, a Dockerfile and some commands.
-const PASSWORD_LEADS: &str = r"(?:IDENTIFIED BY|identified by|PASSWORD) '|<[Pp]assword>|(?-u:\b)(?:login [^ \n]+ password |ENV [A-Z_]*PASSWORD |requirepass |sshpass -p ?|mysql[a-z]* (?:[^ \n|;&]+ ){0,8}-p)";
+const PASSWORD_LEADS: &str = r"(?:IDENTIFIED BY|identified by|PASSWORD) '|<[Pp]assword>|(?-u:\b)(?:machine [^ \n]+ login [^ \n]+ password |ENV [A-Z_]*PASSWORD |requirepass |sshpass -p ?|mysql[a-z]* (?:[^ \n|;&]+ ){0,8}-p)";
 
 /// Each suspect holds one of these. Short lists of plain text are searched with SIMD, and one long list is not as fast.
 static CLUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -141,7 +141,8 @@ fn secret_at(text: &str, suspect: Range<usize>) -> Option<Range<usize>> {
     static BEARER: LazyLock<Regex> = LazyLock::new(|| regex(r"^([A-Za-z0-9._~+/=-]{20,})"));
     static PASSWORD_LEAD: LazyLock<Regex> =
         LazyLock::new(|| regex(&format!("^(?:{PASSWORD_LEADS})$")));
-    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| regex(r#"^["']?([^\s"'<]{4,300})"#));
+    static PASSWORD: LazyLock<Regex> =
+        LazyLock::new(|| regex(r#"^["']?([^\s"'<@][^\s"'<]{3,300})"#));
 
     let (found, rest) = (&text[suspect.clone()], &text[suspect.end..]);
     let group = |pattern: &Regex| {

@@ -54,7 +54,11 @@ impl<'a> Value<'a> {
         let takes_signs = is_setting && is_upper(name) && is_password(name);
         let ends_value = |c: char| match quote {
             Some(quote) => c == quote || c == '\n',
-            None => c.is_whitespace() || "\"'`".contains(c) || (!takes_signs && ",;&".contains(c)),
+            None => {
+                c.is_whitespace()
+                    || matches!(c, '"' | '\'' | '`')
+                    || (!takes_signs && matches!(c, ',' | ';' | '&'))
+            }
         };
         // Bounded, so that a long line full of such names takes linear time.
         let window = &tail[..tail.floor_char_boundary(4096)];

@@ -49,8 +49,11 @@ impl Span {
         let text = |range: &Range<usize>| command.get(range.clone()).unwrap_or_default();
         let words: Vec<&str> = self.words.iter().map(text).collect();
         let folder = paths::under(start, &self.folder).unwrap_or(&self.folder);
+        let invocation = without_wrappers(&words);
+        let path = invocation.first().map_or("", |word| unquote(word));
         Step {
-            wrappers: words.len() - without_wrappers(&words).len(),
+            program: path.rsplit('/').next().unwrap_or_default(),
+            wrappers: words.len() - invocation.len(),
             words,
             targets: self.targets.iter().map(text).map(unquote).collect(),
             then: self.then,

@@ -17,6 +17,7 @@ pub(crate) struct Step<'a> {
     pub(crate) is_conditional: bool,
     /// How many words come before the program.
     pub(super) wrappers: usize,
+    pub(super) program: &'a str,
 }
 
 /// What joins a step to the next.
@@ -44,8 +45,7 @@ impl<'a> Step<'a> {
 
     /// The program's name without its folder.
     pub(crate) fn program(&self) -> &'a str {
-        let path = self.invocation().first().map_or("", |word| unquote(word));
-        path.rsplit('/').next().unwrap_or_default()
+        self.program
     }
 
     pub(crate) fn arguments(&self) -> &[&'a str] {

@@ -111,6 +111,8 @@ fn hashes_ids_code_and_placeholders_stay() {
         "invalid password: must be longer",
         "--- PASS: TestLogin",
         "PWD=/home/app",
+        "login with password authentication",
+        "postgres://<user>:<password>@localhost",
         "mysql -u app -p shop",
         "unexpected token: src/app.ts:12:4",
         "TOKEN=$GITHUB_TOKEN ./deploy",
