@@ -106,7 +106,7 @@ codes! {
     NoPacket = "no_packet": "The plan is not a restart's",
     NoSession = "no_session": "No such session is recorded",
     NoSuchFolder = "no_such_folder": "A request's `cwd` does not exist",
-    NoSuchPath = "no_such_path": "A path to keep does not exist, or one to revert was not changed",
+    NoSuchPath = "no_such_path": "A path to keep does not exist, or one to take back was not changed",
     NoTranscript = "no_transcript": "No transcript was found",
     NoVisit = "no_visit": "Another move came between a bisect's step and its return",
     NotARepository = "not_a_repository": "The folder is in no git worktree, and is not recorded as a plain folder",

@@ -13,7 +13,7 @@ const MOST_REFLOG_ENTRIES: &str = "--max-count=10000";
 
 #[derive(Default)]
 pub(crate) struct Ancestry {
-    /// Each before its parents. What all the tips share is left out.
+    /// Each before its parents. What lies under the floor is left out.
     commits: Vec<Ancestor>,
     places: HashMap<ObjectId, usize>,
     /// The newest commit that all the tips share.
@@ -64,7 +64,7 @@ impl Git {
             floor = shared.and_then(|output| ObjectId::parse(output.trim()));
         }
         let mut range = born.join("\n") + "\n";
-        range.extend(floor.iter().map(|floor| format!("^{floor}\n")));
+        range.extend(floor.iter().map(|floor| format!("{floor}^!\n")));
         let list = || {
             self.command("rev-list")
                 .args([MOST_COMMITS, "--stdin"])
@@ -210,7 +210,7 @@ mod tests {
             add root; add base; git clone -q . .git/far; (cd .git/far; add theirs)
             git remote add far .git/far; add mine; git pull -q --rebase far main; git tag copy
             git checkout -qb side base; add beside; git checkout -q main; git merge -q --no-edit side; git tag merged
-            git tag -f theirs far/main >/dev/null",
+            git tag -f theirs far/main >/dev/null; git checkout -q side; add last; git merge -q --no-edit theirs; git tag joined",
         );
         let git = repository.git();
         let names = ["base", "mine", "theirs", "copy", "beside", "merged"];
@@ -227,6 +227,11 @@ mod tests {
         let [mine, theirs, copy, _, merged] =
             [1, 2, 3, 4, 5].map(|at| ancestry.get(&ids[at]).unwrap());
         assert!(mine.identity == copy.identity && theirs.is_published && !copy.is_published);
+        // The teammate's commit forks off below what these two share.
+        let [last, joined] =
+            ["last", "joined"].map(|name| git.resolve_commit(name).unwrap().unwrap());
+        let above = git.ancestry(&[&last, &joined].into()).unwrap();
+        assert!(above.has(&joined, &last) && !above.has(&ids[2], &last));
         let arrivals = [mine, theirs, copy, merged].map(|it| it.arrival.unwrap());
         assert!(
             arrivals

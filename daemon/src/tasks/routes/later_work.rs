@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use pi_refactor_protocol::Commit;
 
+use super::questions;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::Side;
@@ -11,7 +12,7 @@ use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
 use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::steps::{Owner, Past, Point, SessionRecord};
-use crate::tasks::target::{Options, Subtraction, standing};
+use crate::tasks::target::{Options, Outside, Subtraction, standing};
 use crate::worktree::{MovePlan, Snapshot, Survey, Worktree};
 
 /// Of those that leave the branch, the ones that the backup's own move did not put there.
@@ -35,7 +36,7 @@ pub(super) fn commits_made_since(
 pub(super) fn outside_changes_since(
     listed: &Listed,
     plan: &MovePlan,
-    worktree: &Worktree,
+    worktree: &mut Worktree,
 ) -> Result<BTreeSet<RepoPath>> {
     let moved = listed
         .recorded
@@ -56,7 +57,10 @@ pub(super) fn outside_changes_since(
         .collect();
     // An undo is the way out of trouble, so it must not rest on the checkpoints being readable.
     if let Some(Ok(Some(outside))) = moved.map(|moved| by_the_steps(moved, &plan.now, worktree)) {
-        return Ok(&(&outside & &plan.paths()) | &apart);
+        worktree
+            .warnings
+            .extend(questions::aftermath(&(&outside.aftermath & &plan.paths())));
+        return Ok(&outside.taken_by(plan) | &apart);
     }
     let mut paths = plan.paths();
     paths.retain(|path| plan.now.snapshot.files.contains_key(path) && !is_as_moved(path));
@@ -68,7 +72,7 @@ fn by_the_steps(
     moved: &RecordedMove,
     now: &Survey,
     worktree: &Worktree,
-) -> Result<Option<BTreeSet<RepoPath>>> {
+) -> Result<Option<Outside>> {
     let is_of_its_task = |attempt: &Attempt| {
         let is_its_session = moved
             .note
@@ -89,7 +93,7 @@ fn by_the_steps(
     let intervals = standing(&past.intervals);
     let mut changes = intervals.iter().flat_map(|it| it.files.values());
     if changes.all(|(owner, _)| *owner == Owner::Task) {
-        return Ok(Some(BTreeSet::new()));
+        return Ok(Some(Outside::default()));
     }
     let (ends, options) = (
         [&start.snapshot, &past.present],
@@ -97,5 +101,5 @@ fn by_the_steps(
     );
     let without_task =
         Subtraction::settling(&worktree.git, &mut past.merger, ends, &intervals, &options)?;
-    Ok(Some(without_task.outside.paths()))
+    Ok(Some(without_task.outside))
 }

@@ -161,6 +161,12 @@ impl Outline {
                 "The agent's commits on {branch} stay there, as you have switched away."
             ));
         }
+        if let Some(tip) = &destination.base.outside.stranded {
+            worktree.warnings.push(format!(
+                "The agent took commits of yours off the branch, which has moved on since. Their changes are back, uncommitted. `git branch saved {:.12}` gets the commits.",
+                tip.as_str()
+            ));
+        }
         if let Some(attempt) = &conversation.attempt
             && (destination.aim != Aim::TaskAlone
                 || !marks.iter().any(CheckpointRecord::is_of_a_turn))

@@ -19,7 +19,7 @@ use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::turn::{self, Edge, Turn};
 use crate::tasks::steps::{Interval, Owner, Past, SessionRecord};
-use crate::tasks::target::{Options, Subtraction, stretches};
+use crate::tasks::target::{Options, Subtraction, leave_out_checkouts, stretches};
 use crate::worktree::{Look, MovePlan, Target, Worktree};
 
 pub(super) fn revert(
@@ -40,10 +40,11 @@ pub(super) fn revert(
         times,
     ) = {
         let mut past = Past::of_session(recorded.witness(worktree), &now)?;
+        let commits = leave_out_checkouts(&worktree.git, &mut past)?;
         let chosen = chosen(&past.intervals, &recorded, request, &only)?;
         // Half a commit cannot leave the branch.
         let head = match only.is_empty() {
-            true => Subtraction::head_without(&worktree.git, &past.present.head, &chosen)?,
+            true => commits.head_without(&past.present.head, &chosen),
             false => past.present.head.clone(),
         };
         let steps: BTreeSet<_> = chosen

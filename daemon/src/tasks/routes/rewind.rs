@@ -94,13 +94,16 @@ pub(super) fn rewind(
                 .iter()
                 .any(|dropped| dropped.id == commit.id)
         });
-        route.between_turns = &subtracted.outside.paths() & &plan.paths();
+        route.between_turns = subtracted.outside.taken_by(&plan);
         if !route.between_turns.is_empty() || !commits.is_empty() {
             route
                 .questions
                 .push(questions::outside_changes(&route.between_turns, &commits));
         }
     }
+    worktree.warnings.extend(questions::aftermath(
+        &(&subtracted.outside.aftermath & &plan.paths()),
+    ));
     Ok((plan, route))
 }
 

@@ -11,7 +11,7 @@ use crate::tasks::paths::repo_path;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::turn::{self, Edge};
 use crate::tasks::steps::{Owner, Past, Point, SessionRecord};
-use crate::tasks::target::net_changes;
+use crate::tasks::target::{leave_out_checkouts, net_changes};
 use crate::worktree::{Look, Merger, Snapshot, Version, Worktree};
 
 const SAVED_PATCH: &str = "turn.patch";
@@ -30,6 +30,7 @@ pub(crate) fn diff(worktree: &mut Worktree, request: &DiffTurn) -> Result<Backup
 
     let place = turn::position(records, request.number, Edge::Start)?;
     let mut past = Past::of_session(recorded.witness(worktree), &now)?;
+    leave_out_checkouts(&worktree.git, &mut past)?;
     let mut changes = if records[place].is_of_a_turn() || request.step.is_some() {
         let steps = Past::steps_of(&past.intervals, request.number, request.step)?;
         net_changes(&mut past.merger, &steps)?

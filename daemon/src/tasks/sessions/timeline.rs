@@ -11,6 +11,7 @@ use crate::packet::Facts;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::turn::Turn;
 use crate::tasks::steps::{Past, SessionRecord, Transcript};
+use crate::tasks::target::leave_out_checkouts;
 use crate::worktree::{Look, Worktree};
 
 pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Result<Timeline> {
@@ -78,7 +79,9 @@ fn steps_by_turn(
         return Ok(turns);
     }
     let now = worktree.survey(Look::Glance)?;
-    for interval in Past::of_session(recorded.witness(worktree), &now)?.intervals {
+    let mut past = Past::of_session(recorded.witness(worktree), &now)?;
+    leave_out_checkouts(&worktree.git, &mut past)?;
+    for interval in past.intervals {
         let Some(step) = &interval.step else { continue };
         let steps = turns.entry(step.id.turn).or_default();
         let mut row = steps

@@ -8,11 +8,12 @@ use pi_refactor_protocol::Moment;
 use super::extras;
 use super::first_turn::{self, TurnFacts};
 use super::nested::Nested;
-use super::subtraction::{Options, Outside, Subtraction, standing};
+use super::subtraction::{Options, Outside, Subtraction, is_work, standing};
 use super::work::{Stretch, Undone, stretches};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::RepoPath;
 use crate::store::{DocumentId, Side, Store};
+use crate::tasks::paths::PATH_HINT;
 use crate::tasks::records::task::Task;
 use crate::tasks::records::turn::CheckpointRecord;
 use crate::tasks::steps::{Interval, Owner, Past, Place, Point, Witness};
@@ -98,6 +99,14 @@ impl Base {
             .iter()
             .rfind(is_done)
             .filter(|_| start == Start::Found);
+        let done = match done {
+            Some(done)
+                if Undone::since(done.time, witness.worktree, &task.id)?.covers(done.time) =>
+            {
+                None
+            }
+            done => done,
+        };
         let oldest = records
             .first()
             .filter(|oldest| attempt.has_lost_marks_before(oldest));
@@ -166,6 +175,17 @@ impl Base {
         }
         let mut past = base.past(witness, now)?;
         base.steps_known_from = base.recorded_from.map_or(base.began, |(time, _)| time);
+        let is_changed = |root: &&RepoPath| {
+            past.intervals
+                .iter()
+                .any(|it| it.files.keys().any(|path| path.is_within(root)))
+        };
+        if let Some(path) = take.iter().find(|root| !is_changed(root)) {
+            let message = format!(
+                "{path} has not changed since the task began, so there is nothing to take back."
+            );
+            return Err(Code::NoSuchPath.usage(message, PATH_HINT));
+        }
         let mut from = 0;
         loop {
             let intervals = standing(&past.intervals[from..]);
@@ -314,7 +334,16 @@ fn turn_facts(
     for (place, interval) in intervals.iter().enumerate() {
         let turn = turn_of(place);
         if turn == 0 || interval.step.is_some() {
-            turns[turn].files.extend(interval.own_files().cloned());
+            let written = |path: &&RepoPath| {
+                is_work(
+                    interval,
+                    path,
+                    turn == 0 || result.committing.contains(&place),
+                )
+            };
+            turns[turn]
+                .files
+                .extend(interval.files.keys().filter(written).cloned());
         }
     }
     let mut newly_unclear = vec![0; turns.len()];

@@ -23,11 +23,13 @@ pub(super) struct Landing<'a> {
     pub(super) pulling: BTreeSet<usize>,
     /// Other branches that the user left with commits of the task's on them.
     pub(super) branches_left: BTreeSet<RefName>,
+    /// Others' commits that a step took off the branch, and that cannot go back as it has moved on since.
+    pub(super) stranded: Option<ObjectId>,
     ancestry: &'a Ancestry,
     moves: &'a [HeadMove<'a>],
     own: HashSet<&'a ObjectId>,
     /// The commits that HEAD has had, by what a rebase keeps of them.
-    seen: HashMap<&'a [u8], &'a Ancestor>,
+    seen: HashMap<&'a [u8], Vec<&'a Ancestor>>,
 }
 
 impl<'a> Landing<'a> {
@@ -43,6 +45,7 @@ impl<'a> Landing<'a> {
             committing: BTreeSet::new(),
             pulling: BTreeSet::new(),
             branches_left: BTreeSet::new(),
+            stranded: None,
             ancestry,
             moves,
             own: HashSet::new(),
@@ -65,12 +68,20 @@ impl<'a> Landing<'a> {
                 if from.commit != landing.head.commit {
                     left.push((from, landing.head.commit.clone()));
                 }
+                let earlier = landing.head.commit.clone();
                 let returned = left.iter().rfind(|(head, _)| *head == to);
                 landing.head.commit = match returned {
                     Some((_, commit)) => commit.clone(),
                     None if from.commit == to.commit => landing.head.commit.clone(),
                     None => landing.without_own_commits(&to.commit),
                 };
+                let is_same_branch = [&from.branch, &to.branch] == [&landing.head.branch; 2];
+                if is_same_branch
+                    && !ancestry.has(&from.commit, &earlier)
+                    && !ancestry.has(&landing.head.commit, &earlier)
+                {
+                    landing.stranded = Some(earlier);
+                }
                 landing.head.branch = to.branch.clone();
             } else if moved.owner != HeadOwner::Task && landing.follow_pull(to, tips) {
                 landing.pulling.insert(place);
@@ -82,7 +93,9 @@ impl<'a> Landing<'a> {
             .filter(|(head, _)| landing.own.contains(&head.commit));
         let branches = left.filter_map(|(head, _)| head.branch.clone());
         landing.branches_left = branches
-            .filter(|it| landing.head.branch.as_ref() != Some(it))
+            .filter(|it| {
+                tips.contains_key(it) && landing.head.branch.as_ref().is_some_and(|own| own != it)
+            })
             .collect();
         landing
     }
@@ -95,7 +108,7 @@ impl<'a> Landing<'a> {
         is_the_tasks: bool,
     ) -> bool {
         for gone in self.ancestry.between(&moved.to.commit, &moved.from.commit) {
-            self.seen.entry(&gone.identity).or_insert(gone);
+            self.seen.entry(&gone.identity).or_default().push(gone);
         }
         let has_reflog = self
             .ancestry
@@ -103,8 +116,13 @@ impl<'a> Landing<'a> {
             .is_some_and(|it| it.arrival.is_some());
         let mut has_made_any = false;
         for commit in new {
-            let is_own = match self.original_of(commit) {
-                Some(original) => self.own.contains(&original.id),
+            let mut earlier = self.seen.get(&commit.identity[..]).into_iter().flatten();
+            // To come back to a commit is not to make it.
+            if earlier.any(|it| it.id == commit.id) {
+                continue;
+            }
+            let is_own = match self.originals_of(commit) {
+                Some(originals) => originals.iter().all(|it| self.own.contains(&it.id)),
                 None if is_the_tasks => {
                     let is_fresh = commit.committed >= *moved.seconds.start();
                     let only_joins_others = commit.parents.len() > 1
@@ -123,14 +141,14 @@ impl<'a> Landing<'a> {
         has_made_any
     }
 
-    /// The commit that a rebase made this one from. An amend or a cherry-pick makes a commit of its maker's.
-    fn original_of(&self, commit: &Ancestor) -> Option<&'a Ancestor> {
-        let original = *self.seen.get(&commit.identity[..])?;
-        (original.parents != commit.parents && commit.arrival != Some(Arrival::Made))
-            .then_some(original)
+    /// The commit that a rebase made this one from, in each of its forms. An amend or a cherry-pick is no rebase.
+    fn originals_of(&self, commit: &Ancestor) -> Option<&[&'a Ancestor]> {
+        let originals = self.seen.get(&commit.identity[..])?;
+        let has_moved = originals.iter().any(|it| it.parents != commit.parents);
+        (has_moved && commit.arrival != Some(Arrival::Made)).then_some(originals)
     }
 
-    fn without_own_commits(&self, tip: &ObjectId) -> ObjectId {
+    pub(super) fn without_own_commits(&self, tip: &ObjectId) -> ObjectId {
         let (mut newest, mut waiting, mut passed) = (None, vec![tip], HashSet::new());
         while let Some(id) = waiting.pop() {
             match self.ancestry.get(id).filter(|_| self.own.contains(id)) {

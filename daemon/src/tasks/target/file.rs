@@ -86,6 +86,7 @@ pub(super) fn subtract<M: Merges>(
         .rposition(|edit| edit.author != Author::Step && edit.change.stages);
     let (mut on_disk, mut in_index, mut fates) =
         (Chain::<M>(Vec::new()), Chain::<M>(Vec::new()), Vec::new());
+    let mut left = Vec::new();
     for (
         place,
         Edit {
@@ -114,12 +115,13 @@ pub(super) fn subtract<M: Merges>(
                 carry(merges, &change.index[1], &ancestors[1])?.version,
             ],
         };
-        in_index.push(staged, merges)?;
-        on_disk.push(ends, merges)?;
+        in_index.0.push(staged);
+        push_joined::<M>(&mut left, ends.clone());
+        on_disk.0.push(ends);
         fates.push(Fate {
             is_committed,
             goes,
-            is_clear_so_far: on_disk.0.is_empty(),
+            is_clear_so_far: left.is_empty(),
         });
     }
 
@@ -169,56 +171,79 @@ fn overridden<M: Merges>(
     Ok(loser)
 }
 
-/// Steps, oldest first. Each is joined with the one before where it can be, so that one which takes back another cancels
-/// it, and leaves nothing for a later change to conflict with.
+/// Steps, oldest first.
 struct Chain<M: Merges>(Vec<[M::Version; 2]>);
 
 impl<M: Merges> Chain<M> {
-    fn push(&mut self, [mut start, end]: [M::Version; 2], merges: &mut M) -> Result<()> {
-        if M::is_like(&start, &end) {
-            return Ok(());
-        }
-        if let Some(earlier) = self.without_last(&start, merges)? {
-            self.0.pop();
-            start = earlier;
-        }
-        if !M::is_like(&start, &end) {
-            self.0.push([start, end]);
-        }
-        Ok(())
-    }
-
-    /// `None` unless that version holds all of the last step, and can lose it cleanly. What was stashed may come back.
-    fn without_last(&self, version: &M::Version, merges: &mut M) -> Result<Option<M::Version>> {
-        let Some([start, end]) = self.0.last() else {
-            return Ok(None);
-        };
-        if M::is_like(end, version) {
-            return Ok(Some(start.clone()));
-        }
-        let without = merges.merge(version, [end, start], Side::Ours)?;
-        let again = merges.merge(&without.version, [start, end], Side::Ours)?;
-        let is_exact =
-            !without.has_conflict && !again.has_conflict && M::is_like(&again.version, version);
-        Ok(is_exact.then_some(without.version))
-    }
-
-    /// Newest first, merges each step's start into the result, over the step's end.
+    /// A step that a later one took back is subtracted too, as its work may have come back from a stash. But it must not
+    /// make a conflict, so where there is one, the steps are tried as one.
     fn take_from(
         &self,
         present: &M::Version,
         merges: &mut M,
         winner: Side,
     ) -> Result<Merged<M::Version>> {
-        let (mut version, mut has_conflict) = (present.clone(), false);
-        for [start, end] in self.0.iter().rev() {
-            let merged = merges.merge(&version, [end, start], winner)?;
-            version = merged.version;
-            has_conflict |= merged.has_conflict;
+        let singly = subtract_each(&self.0, present, merges, winner)?;
+        if !singly.has_conflict {
+            return Ok(singly);
         }
-        Ok(Merged {
-            version,
-            has_conflict,
-        })
+        let mut joined: Vec<[M::Version; 2]> = Vec::new();
+        for [start, end] in &self.0 {
+            let mut start = start.clone();
+            if let Some(earlier) = joined
+                .last()
+                .map(|last| without(last, &start, merges))
+                .transpose()?
+                .flatten()
+            {
+                joined.pop();
+                start = earlier;
+            }
+            push_joined::<M>(&mut joined, [start, end.clone()]);
+        }
+        let as_one = subtract_each(&joined, present, merges, winner)?;
+        Ok(if as_one.has_conflict { singly } else { as_one })
     }
+}
+
+/// Newest first, merges each step's start into the result, over the step's end.
+fn subtract_each<M: Merges>(
+    steps: &[[M::Version; 2]],
+    present: &M::Version,
+    merges: &mut M,
+    winner: Side,
+) -> Result<Merged<M::Version>> {
+    let (mut version, mut has_conflict) = (present.clone(), false);
+    for [start, end] in steps.iter().rev() {
+        let merged = merges.merge(&version, [end, start], winner)?;
+        version = merged.version;
+        has_conflict |= merged.has_conflict;
+    }
+    Ok(Merged {
+        version,
+        has_conflict,
+    })
+}
+
+/// A step that begins where the last one ended is joined with it, and what changes nothing is left out.
+fn push_joined<M: Merges>(steps: &mut Vec<[M::Version; 2]>, [mut start, end]: [M::Version; 2]) {
+    if let Some([earlier, _]) = steps.pop_if(|[_, last]| M::is_like(last, &start)) {
+        start = earlier;
+    }
+    if !M::is_like(&start, &end) {
+        steps.push([start, end]);
+    }
+}
+
+/// `None` unless that version holds all of the step, and can lose it cleanly.
+fn without<M: Merges>(
+    [start, end]: &[M::Version; 2],
+    version: &M::Version,
+    merges: &mut M,
+) -> Result<Option<M::Version>> {
+    let without = merges.merge(version, [end, start], Side::Ours)?;
+    let again = merges.merge(&without.version, [start, end], Side::Ours)?;
+    let is_exact =
+        !without.has_conflict && !again.has_conflict && M::is_like(&again.version, version);
+    Ok(is_exact.then_some(without.version))
 }

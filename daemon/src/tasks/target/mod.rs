@@ -10,9 +10,11 @@
 //! | `work` | Gives each turn's net diff | |
 //! | `nested` | Does that in each repository inside it | |
 //! | `extras` | Finds the ignored files, branches, tags and stashes that come back | |
+//! | `checkouts` | Parts what a step wrote from what it pulled or switched to | |
 //! | `base` | Loads a task's past, and puts all of these together | |
 
 mod base;
+mod checkouts;
 mod commit;
 mod extras;
 mod file;
@@ -25,5 +27,6 @@ mod touches;
 mod work;
 
 pub(crate) use base::{Base, Start};
+pub(crate) use checkouts::leave_out_checkouts;
 pub(crate) use subtraction::{Options, Outside, Subtraction, net_changes, standing};
 pub(crate) use work::{ChangedPath, Stretch, Undone, stretches};

@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::git::{Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Side;
 use crate::tasks::steps::{Interval, Owner};
-use crate::worktree::{Merged, Merger, Snapshot, SnapshotBuilder, Version};
+use crate::worktree::{Merged, Merger, MovePlan, Snapshot, SnapshotBuilder, Version};
 
 pub(crate) struct Options<'a> {
     /// Whether that path's change in that interval is to be subtracted.
@@ -47,7 +47,9 @@ pub(crate) struct Subtraction {
 pub(crate) struct Outside {
     /// Those that stay, and are in no commit.
     pub(crate) files: BTreeSet<RepoPath>,
-    /// Those among them that may be the task's.
+    /// Those that are in the index, and were not on disk.
+    pub(crate) staged: BTreeSet<RepoPath>,
+    /// Those among `files` that may be the task's.
     pub(crate) in_doubt: BTreeSet<RepoPath>,
     /// The commit that outside commits were made on, if HEAD follows them.
     pub(crate) commits_after: Option<ObjectId>,
@@ -59,11 +61,25 @@ pub(crate) struct Outside {
     pub(crate) committed: BTreeSet<RepoPath>,
     /// Other branches, with commits of the task's on them.
     pub(crate) branches_left: BTreeSet<RefName>,
+    /// The tip of others' commits that a step dropped, and that cannot go back on the branch.
+    pub(crate) stranded: Option<ObjectId>,
 }
 
 impl Outside {
     pub(crate) fn paths(&self) -> BTreeSet<RepoPath> {
         &self.files | &self.conflicts
+    }
+
+    /// Those that a move would take away which does not spare them.
+    pub(crate) fn taken_by(&self, plan: &MovePlan) -> BTreeSet<RepoPath> {
+        let mut paths = &self.paths() & &plan.paths();
+        paths.extend(
+            self.staged
+                .iter()
+                .filter(|path| plan.restages(path))
+                .cloned(),
+        );
+        paths
     }
 }
 
@@ -93,6 +109,7 @@ struct Footing {
     /// With none, nothing is carried.
     ancestors: Option<HashMap<ObjectId, Option<ObjectId>>>,
     pulling: BTreeSet<usize>,
+    committing: BTreeSet<usize>,
 }
 
 impl Subtraction {
@@ -144,11 +161,12 @@ impl Subtraction {
             head: landing.head,
             ancestors: Some(ancestors),
             pulling: landing.pulling,
+            committing: landing.committing,
         };
         let mut result = footing.subtract(merger, present, intervals, options)?;
-        result.committing = landing.committing;
         let outside = &mut result.outside;
         outside.branches_left = landing.branches_left;
+        outside.stranded = landing.stranded;
         outside.commits_after =
             Some(start.head.commit.clone()).filter(|it| *it != footing.head.commit);
         // What was put away and brought back again is no change.
@@ -174,25 +192,9 @@ impl Subtraction {
             head,
             ancestors: None,
             pulling: BTreeSet::new(),
+            committing: BTreeSet::new(),
         };
         footing.subtract(merger, present, intervals, options)
-    }
-
-    /// HEAD without the commits on top that those intervals made, as far as they have not been pushed.
-    pub(crate) fn head_without(git: &Git, present: &Head, intervals: &[&Interval]) -> Result<Head> {
-        let moves = head_moves(intervals);
-        let commits = moves.iter().flat_map(|it| [&it.from.commit, &it.to.commit]);
-        let ancestry = git.ancestry(&commits.chain([&present.commit]).collect())?;
-        let landing = Landing::find(present, &moves, &BTreeMap::new(), &ancestry);
-        let mut head = present.clone();
-        while let Some(top) = ancestry
-            .get(&head.commit)
-            .filter(|it| landing.is_own(&it.id) && !it.is_published)
-            && let Some(parent) = top.parents.first()
-        {
-            head.commit = parent.clone();
-        }
-        Ok(head)
     }
 
     /// Each step's change that the commit which stays holds whole, by the step's start.
@@ -217,6 +219,15 @@ impl Subtraction {
     }
 }
 
+/// Whether the task wrote that change, and did not just check it out. `commits` says whether the interval made commits.
+pub(super) fn is_work(interval: &Interval, path: &RepoPath, commits: bool) -> bool {
+    let (owner, change) = &interval.files[path];
+    let is_listed = [&interval.span.from, &interval.span.to]
+        .iter()
+        .any(|end| end.files.contains_key(path));
+    *owner == Owner::Task && change.is_seen_on_disk() && (is_listed || commits)
+}
+
 /// What those intervals' steps did to each path, without what others did in between: its version before, and after.
 pub(crate) fn net_changes(
     merger: &mut Merger,
@@ -238,7 +249,7 @@ pub(crate) fn net_changes(
     Ok(changes)
 }
 
-fn head_moves<'a>(intervals: &[&'a Interval]) -> Vec<HeadMove<'a>> {
+pub(super) fn head_moves<'a>(intervals: &[&'a Interval]) -> Vec<HeadMove<'a>> {
     let head_move = |interval: &&'a Interval| HeadMove {
         from: &interval.span.from.head,
         to: &interval.span.to.head,
@@ -293,14 +304,17 @@ impl Footing {
                 Some(_) => drop(outside.aftermath.insert(path.clone())),
                 None => {}
             }
-            let steps = touched[path]
-                .iter()
-                .filter(|it| it.author == Author::Step)
-                .map(|it| it.place);
-            let mut steps: Vec<_> = steps.zip(outcome.steps).collect();
-            for (place, fate) in &mut steps {
-                fate.is_committed &= !self.pulling.contains(place);
-            }
+            let steps = touched[path].iter().filter(|it| it.author == Author::Step);
+            let of_its_work = |(touch, mut fate): (&Touch, Fate)| {
+                let is_work = is_work(
+                    intervals[touch.place],
+                    touch.name,
+                    self.committing.contains(&touch.place),
+                );
+                fate.is_committed &= is_work && !self.pulling.contains(&touch.place);
+                (touch.place, fate)
+            };
+            let steps: Vec<_> = steps.zip(outcome.steps).map(of_its_work).collect();
             if steps.iter().any(|(_, fate)| fate.is_committed) {
                 outside.committed.insert(path.clone());
             }
@@ -333,6 +347,15 @@ impl Footing {
         }
 
         for (path, touches) in &touched {
+            let is_only_staged = |touch: &Touch| {
+                let change = &intervals[touch.place].files[touch.name].1;
+                touch.author != Author::Step
+                    && change.stages
+                    && !change.index[1].is_like(&change.disk[1])
+            };
+            if touches.iter().any(is_only_staged) && built.is_staged(path, merger) {
+                outside.staged.insert(path.clone());
+            }
             let is_uncommitted = !built
                 .on_disk(path, merger)
                 .is_like(&built.committed(path, merger));
@@ -353,7 +376,7 @@ impl Footing {
             snapshot: built.finish(merger)?,
             outside,
             fates,
-            committing: BTreeSet::new(),
+            committing: self.committing.clone(),
         })
     }
 

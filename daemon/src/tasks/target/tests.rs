@@ -99,6 +99,8 @@ fn a_file_loses_the_steps_and_keeps_the_rest() {
         ("... s:a.. s:... u:u..", "u..", "...", None),
         ("... s:a.. u:a.u s:..u u:u.u", "u.u", "...", None),
         ("... s:a.. u:... s:.b. u:ab.", "...", "...", None),
+        // The agent stashes its work, and the user pops it.
+        ("... s:a.. s:... u:a.u", "..u", "...", None),
         ("... s:a.. u:u.u", "..u", "...", Some(Author::Other)),
         ("... s:a.. f:A..", "...", "...", Some(Author::Aftermath)),
         (
@@ -226,6 +228,12 @@ fn the_commit_that_stays_has_everyones_commits_but_the_tasks() {
         ),
         ("or merges a branch of the user's", "o<0", ":0 s:o", "0"),
         ("or rebases on one", "o1<0 o2<0 o1'<o2", ":o1 s:o1'", "o1"),
+        (
+            "or merges a teammate's into the user's",
+            "o<0 a<o t<0 m<a+t",
+            ":o s:a s:m",
+            "o",
+        ),
         (
             "or drops the user's commit",
             "o<0",

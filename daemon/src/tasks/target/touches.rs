@@ -28,9 +28,16 @@ pub(super) fn touches<'a>(
                 .get(path)
                 .is_some_and(|all| all.iter().any(|it| it.author == Author::Step))
         };
+        // A file that a step made is the user's once they have put it somewhere.
+        let was_there = |path: &RepoPath| {
+            let first = touched
+                .get(path)
+                .and_then(|all| all.iter().find(|it| it.author == Author::Step));
+            first.is_some_and(|step| intervals[step.place].files[step.name].1.disk[0].is_present())
+        };
         let renamed = renames(
             interval,
-            |old| !goes(old) && has_steps(old),
+            |old| !goes(old) && was_there(old),
             |new| !goes(new) && !has_steps(new),
         );
         for (old, new) in renamed {

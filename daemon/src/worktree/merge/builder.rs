@@ -66,6 +66,12 @@ impl SnapshotBuilder {
         listed.unwrap_or_else(|| self.committed(path, merger))
     }
 
+    pub(crate) fn is_staged(&self, path: &RepoPath, merger: &Merger) -> bool {
+        !self
+            .in_index(path, merger)
+            .is_like(&self.committed(path, merger))
+    }
+
     pub(crate) fn committed(&self, path: &RepoPath, merger: &Merger) -> Version {
         merger.commits.version(&self.rest.head.commit, path)
     }

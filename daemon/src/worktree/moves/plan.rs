@@ -117,6 +117,10 @@ impl MovePlan {
         })
     }
 
+    pub(crate) fn restages(&self, path: &RepoPath) -> bool {
+        self.slots.contains_key(path)
+    }
+
     pub(crate) fn index_changes(&self) -> usize {
         self.slots.len() + self.nested.values().map(Self::index_changes).sum::<usize>()
     }

@@ -38,7 +38,8 @@ struct Day<'a> {
     ours: Session<'a>,
     other: Session<'a>,
     random: Rng,
-    words: BTreeMap<String, Owner>,
+    /// Each word's owner, and the turn in or after which it was written.
+    words: BTreeMap<String, (Owner, u64)>,
     /// Otherwise each turn is one step, so nobody else works during it.
     reports_calls: bool,
     turns: u64,
@@ -267,7 +268,7 @@ impl<'a> Day<'a> {
     /// Puts a new word on a line of its own.
     fn write_word(&mut self, who: &str, owner: Owner, file: &str) {
         let word = format!("word{}", self.words.len());
-        self.words.insert(word.clone(), owner);
+        self.words.insert(word.clone(), (owner, self.turns));
         let path = self.lab.repo.join(file);
         let text = fs::read_to_string(&path).unwrap_or_default();
         let mut lines: Vec<_> = text.split_inclusive('\n').collect();
@@ -305,6 +306,7 @@ impl<'a> Day<'a> {
             self.lab
                 .sh(&format!("git grep -ohE 'word[0-9]+' {revision} || true"))
         };
+        let first_turn = moved["first_turn"]["number"].as_u64().unwrap_or(1);
         let settled = words_in("HEAD");
         // What the agent pulled cannot always be parted from its own commits. The reply then names the branch that keeps it.
         let left_on_a_branch = if moved["from"]["branch"] == moved["to"]["branch"] {
@@ -314,8 +316,10 @@ impl<'a> Day<'a> {
         };
         for (word, file) in before {
             let has = |words: &str| words.lines().any(|it| it == word);
-            if self.words[word] == Owner::Task {
-                let is_settled_or_named = has(&settled) || in_doubt.contains(&**file);
+            let (owner, turn) = self.words[word];
+            if owner == Owner::Task {
+                let is_settled_or_named =
+                    has(&settled) || turn < first_turn || in_doubt.contains(&**file);
                 assert!(
                     !after.contains_key(word) || is_settled_or_named,
                     "{word} stayed in {file}"

@@ -262,10 +262,10 @@ fn an_undo_asks_before_it_takes_outside_changes_and_not_about_the_retrys() {
     second.turn("Go.", "echo y >>b");
     assert_eq!(kinds(&lab.ask(&["undo", "--dry-run"])), [""; 0]);
 
-    lab.sh("echo mine >afternoon.md; echo mine >>c");
+    lab.sh("echo mine >afternoon.md; echo mine >>c; cp d/e ../e; echo staged >>d/e; git add d/e; cp ../e d/e");
     let id = moved["backup"]["id"].as_str().unwrap();
     for (command, paths) in [
-        (&["undo", "-n"][..], json!(["afternoon.md", "c"])),
+        (&["undo", "-n"][..], json!(["afternoon.md", "c", "d/e"])),
         (&["recover", "restore", id, "-n", "--", "c"], json!(["c"])),
     ] {
         let plan = lab.ask(command);
@@ -377,13 +377,13 @@ fn earlier_work_that_the_user_stashed_and_the_agent_popped_stays() {
 }
 
 #[test]
-fn a_file_that_the_user_renames_loses_the_agents_changes_under_its_new_name() {
+fn a_file_that_the_user_renames_loses_the_agents_changes_unless_the_agent_made_it() {
     let look = format!("{STATUS}; grep -c agent verse || true");
     let lab = project("");
     let mut session = Session::start(&lab, "s");
     session.turn("Fix it.", "sed -i s/^3$/agent/ poem; echo junk >junk");
     lab.sh("git mv poem verse; mv junk helper");
-    session.restarts_to(&look, "## main\nR  poem -> verse\n0");
+    session.restarts_to(&look, "## main\nR  poem -> verse\n?? helper\n0");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use pi_refactor_tests::Lab;
 use serde_json::{Value, json};
 
-use super::{Session, kinds, project};
+use super::{Session, UPSTREAM, kinds, project};
 
 const LOOK: &str = "git status --short; grep '[a-z]' poem | xargs";
 
@@ -114,6 +114,32 @@ fn a_commit_goes_with_its_turn_only_while_nothing_stands_on_it() {
         lab.ask(&["revert", turn, "--yes"]);
         assert_eq!(lab.sh("git status --short; git log --format=%s"), seen);
         lab.ask(&["undo", "--yes"]);
+    }
+}
+
+#[test]
+fn a_pull_is_no_part_of_its_turn_and_an_amended_commit_comes_back() {
+    let theirs = "(cd ../teammate; echo t >t; git add t; git commit -qm theirs; git push -q)";
+    for (before, command, log) in [
+        (theirs, "git pull -q; echo x >>a", "theirs\nbase"),
+        (
+            "echo m >>b; git commit -qam mine",
+            "echo x >>a; git commit -qa --amend --no-edit",
+            "mine\nbase",
+        ),
+    ] {
+        let lab = project(&format!("{UPSTREAM}; {before}"));
+        Session::start(&lab, "s").turn("Fix a.", command);
+        assert!(
+            lab.run(&["diff", "1", "--stat"])
+                .stdout
+                .contains("1 file changed")
+        );
+        lab.ask(&["revert", "1", "--yes"]);
+        assert_eq!(
+            lab.sh("git status --short; cat a; git log --format=%s"),
+            format!("a\n{log}")
+        );
     }
 }
 

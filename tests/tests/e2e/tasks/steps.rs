@@ -171,6 +171,52 @@ fn what_the_agent_pulled_stays_on_its_branch() {
 }
 
 #[test]
+fn the_users_commits_stay_when_the_agent_merges_upstream_into_its_own() {
+    let lab = project(&format!(
+        "{UPSTREAM}; {THEIRS}; for n in 1 2; do echo $n >>b; git commit -qam mine; done"
+    ));
+    let mut session = Session::start(&lab, "s");
+    session.turn(
+        "Fix a.",
+        "echo x >>a; git commit -qam wip; git pull -q --no-rebase --no-edit",
+    );
+    session.restarts_to(LOOK, "## main-retry-1\nmine\nmine\nbase");
+}
+
+#[test]
+fn commits_that_the_agent_dropped_are_named_once_the_branch_has_moved_on() {
+    let lab = project(&format!(
+        "{UPSTREAM}; {THEIRS}; echo mine >>b; git commit -qam mine"
+    ));
+    let dropped = lab.sh("git rev-parse --short=12 HEAD");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Clean up.", "git reset -q --hard origin/main");
+    lab.sh("git pull -q");
+    let moved = session.restarts_to(LOOK, "## main\nM  b\ntheirs\nbase\ntheirs");
+    assert!(moved["warnings"].to_string().contains(&dropped), "{moved}");
+}
+
+#[test]
+fn a_look_at_another_commit_is_no_work() {
+    let lab = project("echo mine >>b; git commit -qam mine");
+    let mut session = Session::start(&lab, "s");
+    session.prompt("Did it work before?");
+    session.shell("git switch -q --detach HEAD~");
+    session.shell("git switch -q main");
+    session.stop();
+    session.turn("Fix it.", AGENT);
+    let moved = session.restarts_to(LOOK, "## main\nmine\nbase");
+    assert_eq!(
+        (&moved["first_turn"], &moved["remaining_edits"]),
+        (&json!(null), &json!([]))
+    );
+    assert_eq!(
+        lab.ask_error(2, &["refactor", "-y", "--take", "typo"])["code"],
+        "no_such_path"
+    );
+}
+
+#[test]
 fn what_the_agent_pushed_is_still_its_own() {
     let lab = project(UPSTREAM);
     let mut session = Session::start(&lab, "s");
