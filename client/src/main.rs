@@ -2,6 +2,7 @@
 
 mod acp;
 mod args;
+mod browse;
 mod calling_host;
 mod commands;
 mod compactor;
@@ -55,6 +56,8 @@ fn run(cli: Cli) -> Result<ExitCode, Error> {
         Command::Undo(args) => moves::undo(context, args),
         Command::Recover(args) => recover::run(context, args),
         Command::Checkpoint(args) => sessions::checkpoint(context, args),
+        Command::Sessions(args) => sessions::list(context, args),
+        Command::Browse(args) => browse::run(context, args),
         Command::Timeline(args) => sessions::timeline(context, args),
         Command::Diff(args) => commands::diff::of_turn(context, args),
         Command::Revert(args) => moves::revert(context, args),

@@ -104,6 +104,7 @@ codes! {
     NoHost = "no_host": "No host was found to install into",
     NoLanding = "no_landing": "In an editor, the host cannot show the conversation that would follow a move",
     NoPacket = "no_packet": "The plan is not a restart's",
+    NoTerminal = "no_terminal": "`browse` was run with no terminal, or with `--json`",
     NoSession = "no_session": "No such session is recorded",
     NoSuchFolder = "no_such_folder": "A request's `cwd` does not exist",
     NoSuchPath = "no_such_path": "A path to keep does not exist, or one to take back was not changed",

@@ -56,6 +56,7 @@ methods! {
     "status": Status => WorktreeStatus,
     "brief": Brief => Briefing,
     "checkpoint": Checkpoint => Checkpointed,
+    "sessions": ListSessions => SessionList,
     "timeline": ShowTimeline => Timeline,
     "diff": DiffTurn => BackupDiff,
     "plan": PlanMove => Plan,

@@ -149,3 +149,39 @@ pub struct WorktreeStatus {
     pub watching: bool,
     pub warnings: Vec<String>,
 }
+
+/// Lists the repository's sessions. With words or paths, only those that match all the words and any of the paths.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListSessions {
+    pub cwd: OsText,
+    /// Each is looked for in the user's messages, whatever its case.
+    #[serde(default)]
+    pub words: Vec<String>,
+    /// Files or folders that a step changed. A relative one starts at `cwd`.
+    #[serde(default)]
+    pub paths: Vec<OsText>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct SessionList {
+    /// The most recently active first.
+    pub sessions: Vec<SessionSummary>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct SessionSummary {
+    pub id: String,
+    #[serde(default, deserialize_with = "known_host")]
+    pub host: Option<Host>,
+    /// The start of its task's first message.
+    pub title: Option<String>,
+    pub turns: usize,
+    #[schemars(with = "String")]
+    pub updated: Timestamp,
+    pub attempt: u32,
+    /// The linked worktree's name. Null for the main worktree.
+    pub worktree: Option<String>,
+    /// That is the worktree of `cwd`.
+    pub is_here: bool,
+}

@@ -4,6 +4,8 @@
 mod state;
 #[cfg(unix)]
 mod terminal;
+#[cfg(unix)]
+mod tmux;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -15,7 +17,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 #[cfg(unix)]
-pub use crate::{state::State, terminal::Terminal};
+pub use crate::{state::State, terminal::Terminal, tmux::Tmux};
 
 const GIT_CONFIG: &str = "[user]\nname = T\nemail = t@example.com\n[init]\ndefaultBranch = main\n\
                           [gc]\nauto = 0\n[protocol \"file\"]\nallow = always\n";

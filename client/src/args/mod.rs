@@ -74,6 +74,15 @@ Examples:
     Recover(RecoverArgs),
     /// Take a snapshot that `rewind` can go back to
     Checkpoint(SessionArg),
+    /// List this repository's sessions, or find one by your words or by a file that it changed
+    #[command(after_help = "\
+Examples:
+  pi-refactor sessions                 All of them, newest first
+  pi-refactor sessions leap year       Those in which you wrote both words
+  pi-refactor sessions -- src/date.rs  Those whose steps changed that file")]
+    Sessions(SessionsArgs),
+    /// See what each turn did, and take back turns, steps or hunks, in a terminal interface
+    Browse(SessionArg),
     /// List a session's turns and checkpoints
     Timeline(TimelineArgs),
     /// Show what a turn or a step changed, as a patch that `git apply` takes
@@ -169,6 +178,15 @@ pub(crate) struct SessionArg {
     /// The session [default: the calling host's, else this worktree's most recent]
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub(crate) session: Option<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct SessionsArgs {
+    /// Words of your messages, in any case and order
+    pub(crate) words: Vec<String>,
+    /// Files or folders, of which it changed any
+    #[arg(last = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
 }
 
 #[derive(Args)]

@@ -1,9 +1,11 @@
-//! `start`, `checkpoint`, `timeline` and `status`.
+//! `start`, `checkpoint`, `sessions`, `timeline` and `status`.
 
 use jiff::Timestamp;
-use pi_refactor_protocol::{Checkpoint, Code, Error, OsText, ShowTimeline, Source, Start, Status};
+use pi_refactor_protocol::{
+    Checkpoint, Code, Error, ListSessions, OsText, ShowTimeline, Source, Start, Status,
+};
 
-use crate::args::{SessionArg, StartArgs, TimelineArgs};
+use crate::args::{SessionArg, SessionsArgs, StartArgs, TimelineArgs};
 use crate::context::Context;
 use crate::{calling_host, render};
 
@@ -44,6 +46,21 @@ pub(crate) fn checkpoint(context: &Context, args: SessionArg) -> Result<(), Erro
             "Checkpoint {0}. `pi-refactor rewind {0}` comes back to it.",
             taken.number
         )
+    })
+}
+
+pub(crate) fn list(context: &Context, args: SessionsArgs) -> Result<(), Error> {
+    let is_search = !args.words.is_empty() || !args.paths.is_empty();
+    let found = context.call(&ListSessions {
+        cwd: context.cwd()?,
+        words: args.words,
+        paths: super::moves::os_texts(args.paths),
+    })?;
+    context.warn(&found.warnings);
+    context.print(&found, || match &found.sessions[..] {
+        [] if is_search => "No session matches.".into(),
+        [] => "No session is recorded in this repository.".into(),
+        sessions => render::session_list(sessions, Timestamp::now()),
     })
 }
 

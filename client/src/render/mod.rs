@@ -4,6 +4,7 @@ mod diff;
 mod moves;
 pub(crate) mod narrow;
 mod recovery;
+mod session_list;
 mod sessions;
 
 use bytesize::ByteSize;
@@ -14,9 +15,11 @@ use pi_refactor_protocol::{Commit, LeftInPlace, Outcome, Position};
 pub(crate) use self::diff::DiffPainter;
 pub(crate) use self::moves::{brings_back_a_session, choice, moved, plan, question, result};
 pub(crate) use self::recovery::{
-    backup, backup_cells, backups, branched, doomed, doomed_summary, pruned, purged, to_purge,
+    backup, backup_cells, backups, branched, check, doomed, doomed_summary, pruned, purged,
+    to_purge,
 };
-pub(crate) use self::sessions::{evidence, started, status, timeline};
+pub(crate) use self::session_list::{session_cells, session_list};
+pub(crate) use self::sessions::{evidence, some_paths, started, status, timeline};
 use crate::output::{BOLD, CYAN, DIM, YELLOW, escape, paint, warning_line};
 
 /// The most lines in one list. `--json` has them all.
@@ -45,7 +48,7 @@ fn size(bytes: u64) -> String {
     ByteSize(bytes).display().iec().to_string()
 }
 
-fn age(then: Timestamp, now: Timestamp) -> String {
+pub(crate) fn age(then: Timestamp, now: Timestamp) -> String {
     match now.duration_since(then).as_mins() {
         ..1 => "just now".into(),
         minutes @ ..60 => format!("{minutes} min ago"),

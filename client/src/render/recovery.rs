@@ -76,7 +76,7 @@ fn extent(info: &BackupInfo) -> String {
     known_size(info).map_or(files.clone(), |size| format!("{files}, {size}"))
 }
 
-fn check(check: &CheckResult) -> String {
+pub(crate) fn check(check: &CheckResult) -> String {
     let verdict = match check.outcome {
         Outcome::Ok => paint(GREEN, "passed"),
         Outcome::Failed => paint(RED, "failed"),

@@ -141,7 +141,7 @@ pub(crate) fn call_of(step: &TurnStep) -> String {
     )
 }
 
-pub(super) fn some_paths(paths: &[String]) -> String {
+pub(crate) fn some_paths(paths: &[String]) -> String {
     const SHOWN: usize = 2;
     let names = paths
         .iter()

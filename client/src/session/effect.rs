@@ -23,6 +23,7 @@ pub(crate) struct Abilities {
     /// A plan is shown and agreed to first. Otherwise typing the command is the consent.
     pub(crate) confirms: bool,
     pub(crate) edits: bool,
+    pub(crate) picks_hunks: bool,
     pub(crate) compacts: bool,
     /// The most characters that its compactor takes.
     pub(crate) prompt_limit: Option<usize>,
@@ -91,6 +92,11 @@ pub(crate) enum Effect {
         title: &'static str,
         rows: Vec<String>,
     },
+    /// The answer has each file's content with the picked hunks alone.
+    PickHunks {
+        title: &'static str,
+        files: Vec<super::Versions>,
+    },
     /// Has a model answer the prompt.
     Compact {
         prompt: String,
@@ -151,6 +157,9 @@ pub(crate) enum Answer {
     },
     Text {
         text: String,
+    },
+    Contents {
+        contents: Vec<Option<OsText>>,
     },
     Declined,
     Failed {

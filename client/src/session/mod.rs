@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `record.rs`, `turn_files.rs` | Events to checkpoints |
 //! | `moves.rs` | Plan, ask, compact, apply |
+//! | `hunks.rs` | Picks hunks of a plan, and plans again |
 //! | `command.rs` | What follows `/refactor`, as `grammar/` reads it |
 //! | `diff.rs` | A turn's diff, for a screen that does not page |
 //! | `landing.rs` | Takes the conversation along with a move |
@@ -21,6 +22,7 @@ pub(crate) mod draft;
 mod effect;
 mod event;
 pub(crate) mod grammar;
+mod hunks;
 mod landing;
 mod moves;
 mod notices;
@@ -34,6 +36,7 @@ use pi_refactor_protocol::{Code, Error, LookUp, OsText, SessionInfo, Source};
 pub(crate) use self::diff::no_change;
 pub(crate) use self::effect::{Abilities, Answer, Effect, Front, Landing, Styled, Tone};
 pub(crate) use self::event::{Event, Opening, Request};
+pub(crate) use self::hunks::Versions;
 pub(crate) use self::landing::first_message;
 pub(crate) use self::moves::Mover;
 pub(crate) use self::turn_files::{ProxiedSessions, file_name_for};

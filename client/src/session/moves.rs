@@ -6,7 +6,7 @@ use pi_refactor_protocol::{
 };
 
 use super::grammar::{Manner, Medium};
-use super::{Abilities, Answer, Effect, Front, Styled, Tone, draft, questions};
+use super::{Abilities, Answer, Effect, Front, Styled, Tone, draft, hunks, questions};
 use crate::connection::Connection;
 use crate::context::Context;
 use crate::output::plain;
@@ -85,11 +85,18 @@ impl Mover<'_> {
             self.refuse_if_unable_to_ask(&plan, &request.action)?;
             plan = self.answer_questions(request, plan)?;
         }
-        let drafted = draft::edited(self.context, &plan)?;
-        let mut warnings = Vec::from_iter(drafted.remark);
-        if !manner.yes && self.abilities.confirms {
-            edits = self.confirm(&plan, &request.action, manner, &warnings)?;
+        let mut drafted = draft::edited(self.context, &plan)?;
+        while !manner.yes && self.abilities.confirms {
+            match self.confirm(&plan, &request.action, manner, drafted.remark.as_slice())? {
+                hunks::KEEP | hunks::TAKE => plan = self.pick_hunks(request, &plan)?,
+                choice => {
+                    edits = choice == EDIT;
+                    break;
+                }
+            }
+            drafted = draft::edited(self.context, &plan)?;
         }
+        let mut warnings = Vec::from_iter(drafted.remark);
 
         let mut apply = Apply {
             plan: plan.id.clone(),
@@ -161,14 +168,14 @@ impl Mover<'_> {
         }
     }
 
-    /// Whether the user wants to edit the packet first.
+    /// Gives the label of the choice made.
     fn confirm(
         &mut self,
         plan: &Plan,
         action: &Action,
         manner: &Manner,
         remarks: &[String],
-    ) -> Result<bool, Error> {
+    ) -> Result<&'static str, Error> {
         let mut body = render::with_warnings(render::plan(plan), remarks);
         let verb = match action {
             Action::Restart(_) => "Restart",
@@ -195,6 +202,7 @@ impl Mover<'_> {
             }
             _ => {}
         }
+        choices.extend(hunks::offer(action, plan).filter(|_| self.abilities.picks_hunks));
         let answer = self.front.perform(Effect::Confirm {
             title,
             body: Styled(body),
@@ -202,7 +210,7 @@ impl Mover<'_> {
             choices: choices.clone(),
             decline,
         });
-        Ok(*chosen(answer, &choices)? == EDIT)
+        chosen(answer, &choices).copied()
     }
 
     /// The compactor's reply, as yet unchecked. One that fails gives none, and a warning.

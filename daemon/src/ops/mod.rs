@@ -57,6 +57,7 @@ impl Service {
             Request::Status(request) => reply(job.status(*request)),
             Request::Brief(request) => reply(job.brief(*request)),
             Request::Checkpoint(request) => reply(job.checkpoint(*request)),
+            Request::ListSessions(request) => reply(job.sessions(*request)),
             Request::ShowTimeline(request) => reply(job.timeline(*request)),
             Request::PlanMove(request) => reply(job.plan(*request)),
             Request::DiffTurn(request) => reply(job.diff(*request)),

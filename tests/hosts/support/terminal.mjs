@@ -27,6 +27,11 @@ export class Terminal {
     return this.#tmux("capture-pane", "-p", "-J");
   }
 
+  /** With its colours, as escapes. */
+  get styledScreen() {
+    return this.#tmux("capture-pane", "-p", "-e", "-N");
+  }
+
   /** Keys by tmux's names: `Enter`, `Escape`, `Down`, `M-r`. */
   press(...keys) {
     this.#tmux("send-keys", ...keys);

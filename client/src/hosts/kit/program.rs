@@ -83,6 +83,11 @@ pub(crate) trait Program: Sync {
 
     // Conversations
 
+    /// Whether the session that the user's `/clear` opens claims a packet that waits.
+    fn takes_packet_at_clear(&self) -> bool {
+        true
+    }
+
     /// The shell's command that opens a session again, word by word.
     fn resume_command<'a>(&self, _session: &'a SessionInfo) -> Option<[&'a str; 3]> {
         None

@@ -43,6 +43,10 @@ impl Program for OpenCode {
         rival::find(&folders, &[rival::COMMAND, "command/refactor.md"])
     }
 
+    fn takes_packet_at_clear(&self) -> bool {
+        false
+    }
+
     fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
         Some(["opencode", "--session", &session.id])
     }

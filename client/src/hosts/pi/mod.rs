@@ -43,6 +43,10 @@ impl Program for Pi {
         packages::examine(setup, cwd, checks)
     }
 
+    fn takes_packet_at_clear(&self) -> bool {
+        false
+    }
+
     fn resume_command<'a>(&self, session: &'a SessionInfo) -> Option<[&'a str; 3]> {
         Some(["pi", "--session", session.transcript.as_deref()?])
     }

@@ -1,6 +1,7 @@
 //! A restart takes back the task, and only the task: whole conversations, with a user who goes on working.
 
 mod beginning;
+mod browse;
 mod comes_back;
 mod keep_files;
 mod lessons;
@@ -9,6 +10,7 @@ mod other_sessions;
 mod outside;
 mod packets;
 mod reverts;
+mod search;
 mod session;
 mod steps;
 mod unwatched;
