@@ -85,8 +85,8 @@ fn send(
     let gap = Gap::of(session, folders);
     let patience = match events.first() {
         None => return Ok(()),
-        Some(Event::Start(_)) => PATIENCE_AT_START,
-        Some(Event::Submit { .. } | Event::Prompt { .. }) => PATIENCE,
+        Some(Event::Start(_)) if !gap.is_open() => PATIENCE_AT_START,
+        Some(Event::Start(_) | Event::Submit { .. } | Event::Prompt { .. }) => PATIENCE,
         Some(_) if gap.is_open() => return Ok(()),
         Some(_) => PATIENCE,
     };

@@ -61,6 +61,25 @@ for (const host of everyHost) {
     assert.doesNotMatch(sandbox.refactor("packet").markdown, /files went back/);
   });
 
+  test(`${host.name}: diff shows a step, revert takes it out and tells the model, and done closes the task`, { skip: !hasTmux }, async (t) => {
+    const user = await Sitting.begin(t, host);
+    const { sandbox, model, terminal } = user;
+    await user.turn("Write both", "echo wrong > app.txt", "echo right > kept.txt");
+    await user.type("diff 1.1");
+    await terminal.sees(/-original[^]*\+wrong/);
+    await user.type("revert 1.1 --yes");
+    await terminal.sees("takes this back");
+    assert.equal(sandbox.git("status", "--short"), "?? kept.txt");
+    await user.turn("Carry on", "echo more >> kept.txt");
+    assert.match(lastSent(model), /\[pi-refactor\][^]*app\.txt/);
+
+    await user.type("done");
+    await terminal.sees("marked as done");
+    await user.turn("Now the next", "echo wrong >> kept.txt");
+    await user.restart("", "true");
+    assert.equal(sandbox.read("kept.txt"), "right\nmore\n");
+  });
+
   test(`${host.name}: the user hears of drift, and the model does not`, { skip: !hasTmux }, async (t) => {
     const user = await Sitting.begin(t, host, { files: { "app.txt": "original\n", "app.test.mjs": GREETING_TEST } });
     const guess = (word) => [`echo ${word} > app.txt`, "node --test"];

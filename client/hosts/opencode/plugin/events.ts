@@ -1,5 +1,5 @@
 /** Turns OpenCode's events into the driver's. Nothing here may throw: that would stop a prompt or deny a tool call. */
-import { drive } from "../../common/driver.ts";
+import { drive, type Front } from "../../common/driver.ts";
 import type { Call, Effect, Event, Place } from "../../common/messages.ts";
 import { Reporter } from "../../common/reporter.ts";
 import type { Session } from "./api.ts";
@@ -32,11 +32,18 @@ export class Events {
   }
 
   async start(session: Session, restart?: string): Promise<void> {
+    await this.#sendWithStart(session, [], undefined, restart);
+  }
+
+  /** A session's start goes ahead of its events until it has been recorded. */
+  async #sendWithStart(session: Session, events: Event[], perform?: Front["perform"], restart?: string): Promise<boolean> {
     const marked = session.metadata?.[LINEAGE_KEY];
-    if (marked === session.id) return;
+    const place = this.placeOf(session.id);
+    if (marked === session.id) return events.length === 0 || this.#reporter.send(place, events, perform);
     const parent = typeof marked === "string" ? marked : undefined;
-    const isRecorded = await this.#reporter.send(this.placeOf(session.id), [{ kind: "start", parent, restart }]);
+    const isRecorded = await this.#reporter.send(place, [{ kind: "start", parent, restart }, ...events], perform);
     if (isRecorded) await this.#host.setMetadata(session, { [LINEAGE_KEY]: session.id }).catch(() => undefined);
+    return isRecorded;
   }
 
   /** A fork of a session that we know must not take its base from the files as they are now. */
@@ -53,8 +60,7 @@ export class Events {
       if (effect.kind === "tell_model") told.push(effect.text);
       if (effect.kind === "title") await this.#host.setTitle(id, effect.title);
     };
-    await this.start(session);
-    if (await this.#reporter.send(this.placeOf(id), [{ kind: "submit" }, prompt], perform)) this.#inTurn.add(id);
+    if (await this.#sendWithStart(session, [{ kind: "submit" }, prompt], perform)) this.#inTurn.add(id);
     return told;
   }
 

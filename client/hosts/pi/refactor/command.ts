@@ -7,8 +7,8 @@ import { tell } from "../ui.ts";
 import type { PiFront } from "./front.ts";
 import { forkOf, type Point, pointAt } from "./lineage.ts";
 
-const SUBCOMMANDS = ["undo", "timeline", "rewind", "packet", "list", "status", "help"];
-const SWITCHES = ["--edit", "--plain", "--keep-files", "--abort", "--all", "--clean", "--dry-run", "--yes"];
+const SUBCOMMANDS = ["undo", "timeline", "diff", "revert", "rewind", "done", "packet", "list", "status", "help"];
+const SWITCHES = ["--edit", "--plain", "--take", "--keep-files", "--abort", "--all", "--clean", "--dry-run", "--yes"];
 const REWIND_USAGE = "/rewind [N [both|files|conversation] [--yes]] goes back to before turn N.";
 
 export function registerCommands(pi: ExtensionAPI, commands: Commands, front: PiFront): void {
