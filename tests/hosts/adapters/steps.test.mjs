@@ -118,6 +118,15 @@ for (const [host, prepare] of EXTRAS) {
   });
 }
 
+test("copilot: the work of a sub-agent's sub-agent is the task's too", async (t) => {
+  const { sandbox, model } = await ready(t, copilot);
+  const delegate = (name) => ({ tools: [{ name: "task", input: { description: name, prompt: name, agent_type: "general-purpose", name } }] });
+  model.script(delegate("one"), delegate("two"), { tools: [copilot.shell("touch deep.txt")] }, "Two.", "One.", "Done.");
+  const session = await copilot.say(sandbox, REQUEST);
+  const { files } = sandbox.refactor("refactor", "--yes", "--session", session);
+  assert.deepEqual(files.map((file) => file.path), ["deep.txt"]);
+});
+
 const canMount = spawnSync("unshare", ["-rm", "mount", "-t", "tmpfs", "none", "/mnt"]).status === 0;
 
 /** Starts a daemon to which the store lies on a disk with no room left. */

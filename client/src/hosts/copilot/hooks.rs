@@ -10,6 +10,7 @@ use super::order;
 use crate::hosts::kit::rival::OUR_MARK;
 use crate::hosts::kit::rows;
 use crate::render::fenced;
+use crate::session::file_name_for;
 
 /// Opens our skill in the prompt that Copilot makes of it.
 const SKILL_OPENING: &str = "<skill-context name=\"refactor\">\n";
@@ -22,9 +23,8 @@ pub(super) fn read(mut input: Value, settings_folder: &Path) -> Value {
     if input.is_object() && input["cwd"].is_null() {
         input["cwd"] = json!(env::current_dir().ok());
     }
-    // A sub-agent has a session of its own, but its calls count for the user's.
-    if let Some(parent) = input["parent_agent_id"].as_str().map(String::from) {
-        input["agent_id"] = std::mem::replace(&mut input["session_id"], parent.into());
+    if let Some(session) = users_session(&input, settings_folder) {
+        input["session_id"] = session.into();
     }
     let Some(session) = input["session_id"].as_str() else {
         return input;
@@ -57,6 +57,24 @@ pub(super) fn read(mut input: Value, settings_folder: &Path) -> Value {
         input["transcript_path"] = transcript.to_str().into();
     }
     input
+}
+
+/// The session that a sub-agent works for. It names only its parent, which may be a sub-agent too, so each leaves its
+/// own id in that session's folder.
+fn users_session(input: &Value, settings_folder: &Path) -> Option<String> {
+    let (agent, parent) = (
+        input["session_id"].as_str()?,
+        input["parent_agent_id"].as_str()?,
+    );
+    let mark = |agent: &str| format!("pi-refactor-{}.agent", file_name_for(agent));
+    let sessions = settings_folder.join("session-state");
+    let mut folder = sessions.join(parent);
+    if !folder.is_dir() {
+        let mut folders = sessions.read_dir().ok()?.flatten().map(|it| it.path());
+        folder = folders.find(|it| it.join(mark(parent)).exists())?;
+    }
+    let _ = fs::write(folder.join(mark(agent)), "");
+    Some(folder.file_name()?.to_str()?.to_owned())
 }
 
 /// A hook sees a typed skill expanded. The text before it tells that from a message that quotes one.
