@@ -140,9 +140,6 @@ pub(crate) struct TurnChanges {
     pub(crate) was_undone: bool,
 }
 
-/// No packet has room for the diffs of more turns than the last so many.
-pub(crate) const MOST_TURNS_DIFFED: usize = 40;
-
 /// A turn's net change to one file, masked.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -154,6 +151,15 @@ pub(crate) struct FileDiff {
     /// How many changed lines are not among them.
     #[serde(skip_serializing_if = "is_zero")]
     pub(crate) more: usize,
+}
+
+impl FileDiff {
+    pub(crate) fn named(path: &str) -> Self {
+        Self {
+            path: path.into(),
+            ..Self::default()
+        }
+    }
 }
 
 /// What a run of ours showed.

@@ -49,15 +49,8 @@ pub(crate) fn find(attempts: &[Attempt], last_call_before: u32) -> Vec<(String, 
 /// `None` if it installs nothing, and `false` if only what the project lists.
 fn names_packages(step: &Step) -> Option<bool> {
     const VERBS: &str = "install i add require sync update upgrade remove uninstall rm";
-    if !is_among(step.program(), MANAGERS)
-        || step.has(&[
-            "-g",
-            "--global",
-            "--dry-run",
-            "--help",
-            "--package-lock-only",
-        ])
-    {
+    let is_aside = |word: &&str| is_among(word, "-g --global --dry-run --help --package-lock-only");
+    if !is_among(step.program(), MANAGERS) || step.arguments().iter().any(is_aside) {
         return None;
     }
     let words = step.after_options();

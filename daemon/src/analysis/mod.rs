@@ -4,7 +4,7 @@
 //! | From | Finds |
 //! |---|---|
 //! | one call | its `command`, with the `verdict` of its checks by the table in `runners`, and the `changes` that it made |
-//! | all [`Attempt`]s | [`Findings`]: the `requests`, the `turns` with their `diffs`, the `deeds`, `installs`, `sources` and `files`, and the `runs`, of which `repeats` are checks too |
+//! | all [`Attempt`]s | [`Findings`]: the `requests`, the `turns`, the `deeds`, `installs`, `sources` and `files`, and the `runs`, of which `repeats` are checks too |
 //! | the runs | `failures`, and from them `lessons` and the state of the `checks` |
 //! | one message | the agent's words that are its `context` |
 //! | one turn after another | `drift` |
@@ -15,7 +15,6 @@ pub(crate) mod checks;
 mod command;
 mod context;
 pub(crate) mod deeds;
-pub(crate) mod diffs;
 pub(crate) mod drift;
 mod excerpt;
 pub(crate) mod facts;

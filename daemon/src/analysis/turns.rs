@@ -1,6 +1,7 @@
 //! What the agent changed after each message, and what became of that work. Steps say so, or else the calls.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use pi_refactor_protocol::Outcome;
@@ -8,8 +9,7 @@ use regex::Regex;
 
 use super::acts::{Act, Work};
 use super::changes::{Change, is_foreign};
-use super::diffs::Pieces;
-use super::facts::{ChangedFile, Facts, FileDiff, MOST_TURNS_DIFFED, TurnChanges};
+use super::facts::{ChangedFile, Facts, FileDiff, TurnChanges};
 use super::requests::{Requests, prompt_with, start_of};
 use crate::trace::patterns::regex;
 use crate::trace::{Call, Kind, Message, paths};
@@ -50,8 +50,8 @@ pub(crate) struct Turn<'a> {
     pub(crate) commits: Vec<(u32, Option<usize>)>,
     /// The last call that came before it or in it.
     pub(crate) position: u32,
-    /// The edits that its diffs are to be made from.
-    edits: Vec<&'a Call>,
+    /// Where it has no steps, the calls that its diffs can be made from.
+    pub(crate) edits: Vec<&'a Call>,
 }
 
 impl Turn<'_> {
@@ -75,39 +75,19 @@ pub(super) fn find<'a>(work: &[Work<'a>]) -> Vec<Turn<'a>> {
         let (mut turns, mut is_recorded) = (Vec::new(), vec![false; own.acts.len()]);
         for (turn, acts) in recorded.filter(|(turn, _)| turn.gone.is_some()) {
             is_recorded[acts.clone()].fill(true);
-            turns.push(from_steps(
-                own,
-                turn,
-                acts.start,
-                &own.acts[acts.clone()],
-                fate,
-            ));
+            turns.push(from_steps(own, turn, acts.clone(), fate));
         }
         let last_kept = start_of(&own.attempt).map_or(0, |(_, call)| call);
-        let unrecorded: Vec<&Act> = own
-            .acts
-            .iter()
-            .zip(is_recorded)
-            .filter(|(_, is_recorded)| !is_recorded)
-            .map(|(act, _)| act)
-            .collect();
-        let group = |act: &Act| {
-            (
-                cause_of(own.attempt.users, act.call.number),
-                act.call.number <= last_kept,
-            )
-        };
+        let unrecorded = (0..own.acts.len()).filter(|&at| !is_recorded[at]);
+        let unrecorded: Vec<&Act> = unrecorded.map(|at| &own.acts[at]).collect();
+        let stays = |act: &Act| act.call.number <= last_kept;
+        let group = |act: &Act| (cause_of(own.attempt.users, act.call.number), stays(act));
         for acts in unrecorded.chunk_by(|one, other| group(one) == group(other)) {
-            let is_kept = acts[0].call.number <= last_kept;
-            turns.push(from_calls(
-                own,
-                acts,
-                if is_kept { Fate::Stays } else { fate },
-            ));
+            let fate = if stays(acts[0]) { Fate::Stays } else { fate };
+            turns.push(from_calls(own, acts, fate));
         }
         turns.retain(|turn| turn.has_changes() || !turn.commits.is_empty());
         turns.sort_by_key(|turn| turn.position);
-        add_diffs(own, &mut turns);
         all.extend(turns);
     }
     all
@@ -173,15 +153,15 @@ fn bare<'a>(work: &Work, cause: Cause, position: u32) -> Turn<'a> {
     }
 }
 
-/// `acts` are the calls in its time, and `start` is their place.
+/// `places` are those of the calls in its time.
 fn from_steps<'a>(
     work: &Work<'a>,
     recorded: &TurnChanges,
-    start: usize,
-    acts: &[Act],
+    places: Range<usize>,
     fate: Fate,
 ) -> Turn<'a> {
-    let users = work.attempt.users;
+    let (users, facts) = (work.attempt.users, work.attempt.facts);
+    let (earlier, acts) = (&work.acts[..places.start], &work.acts[places]);
     let changing = acts.iter().filter(|act| agents_change(act).is_some());
     let calls: Vec<u32> = changing.map(|act| act.call.number).collect();
     let prompt = || prompt_with(users, recorded.words.as_deref(), recorded.began);
@@ -190,36 +170,26 @@ fn from_steps<'a>(
         Some(&call) if !recorded.was_undone || prompt().is_some() => cause_of(users, call),
         _ => prompt().map_or(Cause::Unseen, |it| Cause::Message(it.number)),
     };
-    let before = work.acts[..start].last().map_or(0, |act| act.call.number);
+    let before = earlier.last().map_or(0, |act| act.call.number);
     let mut turn = bare(work, cause, calls.last().copied().unwrap_or(before));
     let gone = recorded.gone.as_deref().unwrap_or_default();
-    let fate = if recorded.was_undone {
-        Fate::Went
-    } else {
-        fate
+    let fate = match recorded.was_undone {
+        true => Fate::Went,
+        false => fate,
     };
-    let going: HashSet<&String> = gone.iter().map(|diff| &diff.path).collect();
-    let staying = recorded.files.iter().filter(|path| !going.contains(path));
-    turn.files
-        .extend(gone.iter().map(|diff| (diff.clone(), fate)));
-    turn.files
-        .extend(staying.map(|path| (FileDiff::named(path), Fate::Stays)));
-    // No checkpoint sees an edit to an ignored file, or in another worktree.
-    let edits = acts
-        .iter()
-        .filter(|act| act.call.kind == Kind::Edit)
-        .filter_map(agents_change);
-    let facts = work.attempt.facts;
-    let is_unseen = |path: &&String| {
-        !recorded.files.contains(path)
-            && (is_foreign(path) || facts.remaining.iter().any(|it| it.path == **path))
-    };
-    let unseen: BTreeSet<&String> = edits.flat_map(|it| &it.paths).filter(is_unseen).collect();
-    turn.files.extend(
-        unseen
-            .into_iter()
-            .map(|path| (FileDiff::named(path), fate_at(facts, path, Fate::Went))),
-    );
+    let mut listed: HashSet<&String> = gone.iter().map(|diff| &diff.path).collect();
+    turn.files = gone.iter().map(|diff| (diff.clone(), fate)).collect();
+    for path in recorded.files.iter().filter(|path| listed.insert(path)) {
+        turn.files.push((FileDiff::named(path), Fate::Stays));
+    }
+    // No step holds an edit to an ignored file, or in another worktree.
+    let edits = acts.iter().filter(|act| act.call.kind == Kind::Edit);
+    for path in edits.filter_map(agents_change).flat_map(|it| &it.paths) {
+        let fate = fate_at(facts, path, Fate::Went);
+        if (fate == Fate::Stays || is_foreign(path)) && listed.insert(path) {
+            turn.files.push((FileDiff::named(path), fate));
+        }
+    }
     Turn { calls, ..turn }
 }
 
@@ -263,26 +233,6 @@ fn fate_at(facts: &Facts, path: &str, fate: Fate) -> Fate {
             Fate::Unknown
         }
         fate => fate,
-    }
-}
-
-fn add_diffs(work: &Work, turns: &mut [Turn]) {
-    // Git lists no ignored file, and those are private.
-    let listed = work.attempt.facts.files.as_ref();
-    let is_public = |path: &str| listed.is_none_or(|files| files.iter().any(|it| it.path == path));
-    let mut pieces = Pieces::default();
-    let oldest = turns.len().saturating_sub(MOST_TURNS_DIFFED);
-    for turn in turns[oldest..]
-        .iter_mut()
-        .filter(|turn| !turn.edits.is_empty())
-    {
-        let rewrites = turn.edits.iter().flat_map(|call| call.rewrites());
-        rewrites
-            .filter(|it| is_public(it.path))
-            .for_each(|it| pieces.apply(it));
-        for (diff, _) in &mut turn.files {
-            *diff = pieces.take(&diff.path);
-        }
     }
 }
 

@@ -11,7 +11,7 @@ use pi_refactor_protocol::{
 use serde::{Deserialize, Serialize};
 
 use super::attempt::{Attempt, Recalled};
-use super::{quote, recall};
+use super::{diffs, quote, recall};
 use crate::analysis::requests::Requests;
 use crate::analysis::{self, Findings, facts::Facts};
 use crate::trace::{Call, Message, Opening, Origin, Trace};
@@ -141,7 +141,20 @@ impl History {
     }
 
     pub(super) fn findings(&self) -> Findings<'_> {
-        Findings::of(&self.views())
+        let mut findings = Findings::of(&self.views());
+        for turns in findings
+            .turns
+            .chunk_by_mut(|one, other| one.attempt == other.attempt)
+        {
+            if let Some(attempt) = self
+                .attempts
+                .iter()
+                .rfind(|it| it.number == turns[0].attempt)
+            {
+                diffs::add_from_edit_calls(turns, &attempt.facts);
+            }
+        }
+        findings
     }
 
     /// The last check that began in that span; with no `to`, since `from`.

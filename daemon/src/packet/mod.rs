@@ -13,6 +13,7 @@
 
 mod attempt;
 mod compactor;
+mod diffs;
 mod evidence;
 mod history;
 mod labels;
@@ -38,9 +39,9 @@ use pi_refactor_protocol::Error;
 use crate::trace::{self, Selector};
 
 pub(crate) use crate::analysis::facts::{
-    ChangedFile, Facts, FileDiff, FileState, Finding, Kept, MOST_TURNS_DIFFED, Remaining,
-    TurnChanges,
+    ChangedFile, Facts, FileDiff, FileState, Finding, Kept, Remaining, TurnChanges,
 };
+pub(crate) use diffs::MOST_TURNS_DIFFED;
 pub(crate) use history::History;
 pub(crate) use notice::drift_notice;
 pub(crate) use recovery::{Recovery, recovery_section};

@@ -1,8 +1,8 @@
 //! Writes what was tried: each turn whose work does not stay, with an excerpt of its net diff.
 
+use super::diffs::HUNK;
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{self, cite_all, code, count, listed, tool_line};
-use crate::analysis::diffs::HUNK;
 use crate::analysis::facts::FileDiff;
 use crate::analysis::turns::{Cause, Fate, Turn};
 

@@ -6,24 +6,20 @@ use std::sync::LazyLock;
 use imara_diff::{Algorithm, Diff, InternedInput};
 use regex::Regex;
 
-use super::facts::FileDiff;
+use crate::analysis::facts::{Facts, FileDiff};
+use crate::analysis::turns::Turn;
 use crate::trace::patterns::any_of;
 use crate::trace::{Rewrite, scrub};
 
+/// No packet has room for the diffs of more turns than the last so many.
+pub(crate) const MOST_TURNS_DIFFED: usize = 40;
 /// More than a packet has room for.
 const MOST_LINES: usize = 80;
 const LONGEST_LINE: usize = 240;
 /// Stands between two changes to one file.
-pub(crate) const HUNK: &str = "@@";
+pub(super) const HUNK: &str = "@@";
 
 impl FileDiff {
-    pub(crate) fn named(path: &str) -> Self {
-        Self {
-            path: path.into(),
-            ..Self::default()
-        }
-    }
-
     /// Each side is masked whole, since a change may lie inside a private key and lack the line that says so.
     pub(crate) fn between(path: &str, old: &[u8], new: &[u8]) -> Self {
         let masked = |bytes| scrub(String::from_utf8_lossy(bytes).into_owned());
@@ -148,9 +144,27 @@ fn is_source(text: &str) -> bool {
     !text.contains('\0') && !GENERATED.is_match(&text[..text.floor_char_boundary(300)])
 }
 
+/// Gives those of an attempt's turns that have no steps their diffs.
+pub(super) fn add_from_edit_calls(turns: &mut [Turn], facts: &Facts) {
+    // Git lists no ignored file, and those are private.
+    let listed = facts.files.as_ref();
+    let is_public = |path: &str| listed.is_none_or(|files| files.iter().any(|it| it.path == path));
+    let mut pieces = Pieces::default();
+    let oldest = turns.len().saturating_sub(MOST_TURNS_DIFFED);
+    for turn in turns[oldest..].iter_mut().filter(|it| !it.edits.is_empty()) {
+        let rewrites = turn.edits.iter().flat_map(|call| call.rewrites());
+        rewrites
+            .filter(|it| is_public(it.path))
+            .for_each(|it| pieces.apply(it));
+        for (diff, _) in &mut turn.files {
+            *diff = pieces.take(&diff.path);
+        }
+    }
+}
+
 /// Adds up edit calls, of which each shows only a piece of its file.
 #[derive(Default)]
-pub(super) struct Pieces<'a> {
+struct Pieces<'a> {
     /// By file: each piece as it was when the turn began, and as it is now.
     changed: HashMap<&'a str, Vec<(String, String)>>,
     /// The text of files that were written whole.
@@ -158,7 +172,7 @@ pub(super) struct Pieces<'a> {
 }
 
 impl<'a> Pieces<'a> {
-    pub(super) fn apply(&mut self, Rewrite { path, old, new }: Rewrite<'a>) {
+    fn apply(&mut self, Rewrite { path, old, new }: Rewrite<'a>) {
         let known = self
             .whole
             .get(path)
@@ -194,7 +208,7 @@ impl<'a> Pieces<'a> {
     }
 
     /// What has changed in that file since the last time.
-    pub(super) fn take(&mut self, path: &str) -> FileDiff {
+    fn take(&mut self, path: &str) -> FileDiff {
         FileDiff::of_pieces(path, &self.changed.remove(path).unwrap_or_default())
     }
 }
