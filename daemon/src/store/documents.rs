@@ -12,7 +12,7 @@ use git2::ObjectType;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, Store, damaged};
+use super::{BlobId, Store, damaged, recall};
 use crate::caller::Caller;
 use crate::error::{Attempted, Result, if_present};
 use crate::system::{self, fail_point};
@@ -61,7 +61,8 @@ impl Shelf {
 
 impl Store {
     pub(crate) fn save(&self, document: &impl Document) -> Result<DocumentId> {
-        let record = self.write_json(document)?;
+        let json = serde_json::to_vec(document).expect("a record's keys are text");
+        let record = self.write_blob(&json)?;
         let Held { blobs, documents } = document.holds();
         let held = blobs
             .into_iter()
@@ -76,12 +77,18 @@ impl Store {
         for (mode, name, BlobId(id)) in named.chain([("100644", RECORD.to_owned(), record)]) {
             tree.extend([format!("{mode} {name}\0").as_bytes(), id.as_bytes()].concat());
         }
-        Ok(DocumentId(BlobId(
-            self.write_object(ObjectType::Tree, &tree)?,
-        )))
+        let id = BlobId(self.write_object(ObjectType::Tree, &tree)?);
+        recall::remember(id, &json);
+        Ok(DocumentId(id))
     }
 
-    pub(crate) fn load<T: Document>(&self, DocumentId(BlobId(id)): DocumentId) -> Result<T> {
+    pub(crate) fn load<T: Document>(&self, id: DocumentId) -> Result<T> {
+        let document = self.read_json(self.record_of(id)?)?;
+        self.whole.borrow_mut().insert(id.0.0);
+        Ok(document)
+    }
+
+    pub(super) fn record_of(&self, DocumentId(BlobId(id)): DocumentId) -> Result<BlobId> {
         let tree = self
             .repository
             .find_tree(id)
@@ -89,9 +96,7 @@ impl Store {
         let record = tree
             .get_name(RECORD)
             .ok_or_else(|| damaged(&self.folder, &format!("{id} has no record")))?;
-        let document = self.read_json(BlobId(record.id()))?;
-        self.whole.borrow_mut().insert(id);
-        Ok(document)
+        Ok(BlobId(record.id()))
     }
 
     pub(crate) fn write_json(&self, value: &impl Serialize) -> Result<BlobId> {
@@ -99,16 +104,20 @@ impl Store {
     }
 
     pub(crate) fn read_json<T: DeserializeOwned>(&self, id: BlobId) -> Result<T> {
+        let value = self.parse(id, &self.read_blob(id)?)?;
+        // A name led here, or this request wrote it. So to save it again takes neither a read nor another sync.
+        self.whole.borrow_mut().insert(id.0);
+        Ok(value)
+    }
+
+    pub(super) fn parse<T: DeserializeOwned>(&self, id: BlobId, json: &[u8]) -> Result<T> {
         let unreadable = |error| {
             damaged(
                 &self.folder,
                 &format!("record {} cannot be read ({error})", id.0),
             )
         };
-        let value = serde_json::from_slice(&self.read_blob(id)?).map_err(unreadable)?;
-        // A name led here, or this request wrote it. So to save it again takes neither a read nor another sync.
-        self.whole.borrow_mut().insert(id.0);
-        Ok(value)
+        serde_json::from_slice(json).map_err(unreadable)
     }
 
     /// Once this returns, the document and all that it holds outlast a power cut.

@@ -10,6 +10,7 @@ mod documents;
 mod inventory;
 mod objects;
 mod pack;
+mod recall;
 mod reserve;
 mod soundness;
 mod text;
@@ -33,7 +34,8 @@ use crate::git::BareRepository;
 use crate::system;
 
 pub(crate) const FOLDER: &str = "pi-refactor";
-const FORMAT: u32 = 1;
+/// Format 2 adds to format 1, whose records it reads as they are. The number keeps earlier releases from misreading it.
+const FORMAT: u32 = 2;
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Added {
@@ -68,11 +70,12 @@ impl Store {
         ignore_user_config();
         let folder = common_dir.join(FOLDER);
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
-        if !has_our_format(&folder)? {
+        if format_of(&folder)? != Some(FORMAT) {
             let _alone = system::wait_for_lock(&folder.join("setup.lock"), File::try_lock, caller)?;
-            if !has_our_format(&folder)? {
+            if format_of(&folder)?.is_none() {
                 create(&folder)?;
             }
+            system::write_durably(&folder.join("format"), format!("{FORMAT}\n").as_bytes())?;
         }
         let lock =
             system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
@@ -128,14 +131,14 @@ impl Store {
     }
 }
 
-/// False if the store has yet to be made.
-fn has_our_format(folder: &Path) -> Result<bool> {
+/// `None` if the store has yet to be made.
+fn format_of(folder: &Path) -> Result<Option<u32>> {
     let file = folder.join("format");
     let Some(text) = if_present(fs::read(&file)).attempted("read", &file)? else {
-        return Ok(false);
+        return Ok(None);
     };
     match String::from_utf8_lossy(&text).trim().parse() {
-        Ok(FORMAT) => Ok(true),
+        Ok(format @ 1..=FORMAT) => Ok(Some(format)),
         Ok(format) if format > FORMAT => Err(Code::StoreTooNew.refused(
             format!(
                 "The store in {} has format {format}, and this version reads format {FORMAT}.",
@@ -171,8 +174,7 @@ fn create(folder: &Path) -> Result<()> {
         &made
             .chain(folder.parent().map(Path::to_owned))
             .collect::<Vec<_>>(),
-    )?;
-    system::write_durably(&folder.join("format"), format!("{FORMAT}\n").as_bytes())
+    )
 }
 
 /// The store is ours alone, so no setting of the user's may change how it is read or written.

@@ -122,6 +122,12 @@ impl Store {
         Ok(true)
     }
 
+    pub(crate) fn distrust(&self, ids: impl IntoIterator<Item = BlobId>) {
+        for BlobId(id) in ids {
+            self.named.borrow_mut().remove(&id);
+        }
+    }
+
     /// For blobs that a name leads to already. One that was found whole is not read again until its file changes.
     pub(crate) fn trust(&self, ids: impl IntoIterator<Item = BlobId>) {
         self.named

@@ -41,7 +41,7 @@ pub(crate) use moves::{
 };
 pub(crate) use plain_folder::expire_plain_folders;
 pub(crate) use snapshot::{
-    Content, Look, Refs, Snapshot, Staged, Survey, Uncaptured, changed_files,
+    Content, Look, Refs, Snapshot, SnapshotOutline, Staged, Survey, Uncaptured, changed_files,
 };
 pub(crate) use survey_cache::SurveyCache;
 
@@ -161,6 +161,20 @@ impl<'a> Worktree<'a> {
     /// Copies a fresh snapshot's content into the store. A file that has changed since is taken as it is now.
     pub(crate) fn capture(&self, snapshot: &mut Snapshot) -> Result<DocumentId> {
         snapshot.capture(self.site())
+    }
+
+    /// The same, for a snapshot that is only needed now. Its content is not read again where `earlier` has it too.
+    pub(crate) fn capture_after(
+        &self,
+        earlier: Option<DocumentId>,
+        snapshot: &mut Snapshot,
+    ) -> Result<()> {
+        if let Some(Ok(earlier)) =
+            earlier.map(|id| SnapshotOutline::recall(&self.store, id)?.whole(&self.store))
+        {
+            self.store.trust(earlier.blobs());
+        }
+        snapshot.capture_content(self.site())
     }
 
     /// Copies what is at that path into the store, whatever git says of it.

@@ -222,36 +222,55 @@ pub(crate) fn hold_open(_: &Path) -> Vec<OwnedFd> {
 }
 
 /// Whether some process could still write to the file. False where the system will not say.
+pub(crate) fn is_open_for_writing(path: &Path) -> bool {
+    has_writer(path) == Some(true)
+}
+
+/// The same, but `None` where the system will not say.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
-pub(crate) fn is_open_for_writing(path: &Path) -> bool {
+pub(crate) fn has_writer(path: &Path) -> Option<bool> {
     use std::os::fd::AsRawFd;
     const F_SETSIG: libc::c_int = 10;
 
-    let Ok(file) = open_plain_file(path) else {
-        return false;
-    };
+    let file = open_plain_file(path).ok()?;
     // SAFETY: the descriptor is open, and both calls take an integer. Closing it ends the lease.
     let leased = unsafe {
         // A broken lease sends a signal. This one is ignored by default; SIGIO would end the daemon.
         libc::fcntl(file.as_raw_fd(), F_SETSIG, libc::SIGURG);
         libc::fcntl(file.as_raw_fd(), libc::F_SETLEASE, libc::F_RDLCK) == 0
     };
-    !leased
-        && io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock
-        && reports_every_change(path)
+    if leased {
+        return Some(false);
+    }
+    let is_held = io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock;
+    (is_held && reports_every_change(path)).then_some(true)
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn is_open_for_writing(_: &Path) -> bool {
+pub(crate) fn has_writer(_: &Path) -> Option<bool> {
+    None
+}
+
+#[cfg(target_os = "linux")]
+const XFS: u32 = 0x5846_5342;
+#[cfg(target_os = "linux")]
+const BTRFS: u32 = 0x9123_683E;
+
+/// Whether the first write through a new memory map changes a file's times there. On tmpfs, for one, it does not.
+#[cfg(target_os = "linux")]
+pub(crate) fn stamps_mapped_writes(path: &Path) -> bool {
+    rustix::fs::statfs(path).is_ok_and(|found| [EXT, XFS, BTRFS].contains(&(found.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn stamps_mapped_writes(_: &Path) -> bool {
     false
 }
 
 /// Whether this kernel sees every change there, in order. It does not on a network or FUSE mount.
 #[cfg(target_os = "linux")]
 pub(crate) fn reports_every_change(path: &Path) -> bool {
-    const XFS: u32 = 0x5846_5342;
-    const BTRFS: u32 = 0x9123_683E;
     const TMPFS: u32 = 0x0102_1994;
     const OVERLAY: u32 = 0x794C_7630;
     const F2FS: u32 = 0xF2F5_2010;

@@ -86,7 +86,7 @@ fn blend(
     now: &Survey,
 ) -> Result<Blend> {
     let load = |id| Snapshot::load(&worktree.store, id);
-    let (mut past, _) = Past::empty(worktree, now)?;
+    let mut past = Past::empty(worktree, Some(race.origin), now)?;
     let (target, origin) = (load(race.target)?, load(race.origin)?);
     let at = |snapshot: &Snapshot| Point {
         time: Timestamp::now(),

@@ -62,10 +62,10 @@ impl CheckpointRecord {
         store: &Store,
         last: Option<DocumentId>,
     ) -> impl Iterator<Item = Result<Self>> {
-        let first = last.map(|id| store.load::<Self>(id));
+        let first = last.map(|id| store.recall::<Self>(id));
         std::iter::successors(first, |mark| {
             let previous = mark.as_ref().ok()?.previous?;
-            Some(store.load(previous))
+            Some(store.recall(previous))
         })
     }
 

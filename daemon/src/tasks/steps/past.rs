@@ -15,7 +15,9 @@ use crate::git::RepoPath;
 use crate::store::{DocumentId, Store};
 use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::turn::{CheckpointRecord, Edge};
-use crate::worktree::{Merger, PathChange, Snapshot, Span, Survey, Worktree, after_move};
+use crate::worktree::{
+    Merger, PathChange, Snapshot, SnapshotOutline, Span, Survey, Worktree, after_move,
+};
 
 /// A time, and the worktree as it was then.
 #[derive(Clone)]
@@ -79,39 +81,42 @@ impl Point {
 /// Where one interval ends and the next begins. At a move, the snapshot is that of its backup.
 struct Cut<'a> {
     time: Timestamp,
-    snapshot: DocumentId,
+    /// `None` for the present.
+    snapshot: Option<DocumentId>,
     moved: Option<&'a RecordedMove>,
 }
 
 impl<'a> Past<'a> {
-    /// With no interval.
-    pub(crate) fn empty(worktree: &'a Worktree, now: &'a Survey) -> Result<(Self, DocumentId)> {
+    /// With no interval. `last` is the newest checkpoint's snapshot.
+    pub(crate) fn empty(
+        worktree: &'a Worktree,
+        last: Option<DocumentId>,
+        now: &'a Survey,
+    ) -> Result<Self> {
         let mut present = now.snapshot.clone();
-        let id = worktree.capture(&mut present)?;
+        worktree.capture_after(last, &mut present)?;
         let mut merger = worktree.merger(now)?;
         merger.meet([&present])?;
         let intervals = Vec::new();
-        Ok((
-            Self {
-                intervals,
-                present,
-                merger,
-            },
-            id,
-        ))
+        Ok(Self {
+            intervals,
+            present,
+            merger,
+        })
     }
 
     /// All of the attempt's turns.
     pub(crate) fn of_session(witness: Witness<'a>, now: &'a Survey) -> Result<Self> {
         match witness.records.first() {
             Some(first) => Self::since(Point::of(first, &witness.worktree.store)?, witness, now),
-            None => Ok(Self::empty(witness.worktree, now)?.0),
+            None => Self::empty(witness.worktree, None, now),
         }
     }
 
     pub(crate) fn since(start: Point, witness: Witness<'a>, now: &'a Survey) -> Result<Self> {
         let worktree = witness.worktree;
-        let (mut past, present) = Self::empty(worktree, now)?;
+        let last = witness.records.last().map(|it| it.snapshot);
+        let mut past = Self::empty(worktree, last, now)?;
         let sessions = witness.sessions_since(start.time)?;
         let moves = moves_since(worktree, start.time)?;
 
@@ -121,20 +126,24 @@ impl<'a> Past<'a> {
             .filter(|(time, _)| *time > start.time);
         let at_checkpoint = |&(time, snapshot): &(Timestamp, DocumentId)| Cut {
             time,
-            snapshot,
+            snapshot: Some(snapshot),
             moved: None,
         };
         let mut cuts: Vec<_> = checkpoints.map(at_checkpoint).collect();
         cuts.extend(moves.iter().map(|moved| Cut {
             time: moved.backup.id.time(),
-            snapshot: moved.backup.snapshot,
+            snapshot: Some(moved.backup.snapshot),
             moved: Some(moved),
         }));
         cuts.sort_by_key(|cut| cut.time);
-        cuts.push(at_checkpoint(&(Timestamp::MAX, present)));
+        cuts.push(Cut {
+            time: Timestamp::MAX,
+            snapshot: None,
+            moved: None,
+        });
 
         let first = start.snapshot.clone();
-        let spans = spans_between(start, &cuts, &worktree.store)?;
+        let spans = spans_between(start, &cuts, &past.present, &worktree.store)?;
         let ends = spans
             .iter()
             .flat_map(|(it, _)| [&it.span.from, &it.span.to]);
@@ -268,26 +277,31 @@ fn moves_since(worktree: &Worktree, time: Timestamp) -> Result<Vec<RecordedMove>
 fn spans_between<'a>(
     start: Point,
     cuts: &[Cut<'a>],
+    present: &Snapshot,
     store: &Store,
 ) -> Result<Vec<(Interval, Option<&'a RecordedMove>)>> {
     let mut spans = Vec::new();
-    let Point {
-        mut time,
-        snapshot: mut before,
-    } = start;
+    let (mut time, mut before) = (start.time, SnapshotOutline::from(start.snapshot));
     let (mut id, mut moved): (_, Option<&RecordedMove>) = (None, None);
     for cut in cuts {
-        if moved.is_some() || id != Some(cut.snapshot) {
-            let next = Snapshot::load(store, cut.snapshot)?;
+        if moved.is_some() || id.is_none() || id != cut.snapshot {
+            let next = match cut.snapshot {
+                Some(id) => SnapshotOutline::recall(store, id)?,
+                None => present.clone().into(),
+            };
+            let [mut from, to] = match moved {
+                Some(_) => [before.whole(store)?, next.whole(store)?],
+                None => before.beside(&next, store)?,
+            };
             if let Some(RecordedMove { backup, .. }) = moved {
-                let left = after_move(before.clone(), backup, &next, store)?;
-                let span = Span::new(std::mem::replace(&mut before, left.clone()), left);
+                let left = after_move(from.clone(), backup, &to, store)?;
+                let span = Span::new(std::mem::replace(&mut from, left.clone()), left);
                 spans.push((Interval::new(time..time, span), moved));
             }
-            let span = Span::new(std::mem::replace(&mut before, next.clone()), next);
-            spans.push((Interval::new(time..cut.time, span), None));
+            spans.push((Interval::new(time..cut.time, Span::new(from, to)), None));
+            before = next;
         }
-        (time, id, moved) = (cut.time, Some(cut.snapshot), cut.moved);
+        (time, id, moved) = (cut.time, cut.snapshot, cut.moved);
     }
     Ok(spans)
 }

@@ -145,6 +145,8 @@ impl<'a> Backups<'a> {
         let Site { git, store, .. } = self.site;
         let (mut snapshot, mut disk) = (plan.now.snapshot.clone(), self.site.disk());
         let paths: Vec<_> = plan.steps.keys().chain(unsettled(plan)).collect();
+        // These copies will be the only ones, so each is checked byte by byte.
+        store.distrust(paths.iter().filter_map(|path| snapshot.raw(path)?.blob()));
         for (done, path) in paths.iter().copied().enumerate() {
             git.caller.check_cancelled()?;
             git.caller.report("Backing up", done, paths.len());
@@ -177,7 +179,8 @@ impl<'a> Backups<'a> {
             .chain(snapshot.folders.keys());
         let spellings = Speller::new(&git.root, plan.now.folding).differences(named);
         snapshot.spellings.extend(spellings);
-        let id = snapshot.capture(self.site)?;
+        snapshot.capture_content(self.site)?;
+        let id = snapshot.save_whole(store)?;
         Ok((snapshot, id))
     }
 
@@ -249,7 +252,7 @@ pub(crate) fn back_up_stored(
     let backup = BackupRecord {
         id: backup_id,
         worktree: Some(worktree.clone()),
-        snapshot: id,
+        snapshot: snapshot.save_whole(store)?,
         from: snapshot.head.clone(),
         to: snapshot.head,
         ref_moves,

@@ -11,6 +11,11 @@ use crate::worktree::site::{Nest, Site};
 impl Snapshot {
     /// A file that has changed since the survey is taken as it is now.
     pub(in crate::worktree) fn capture(&mut self, site: Site) -> Result<DocumentId> {
+        self.capture_content(site)?;
+        self.save(site.store)
+    }
+
+    pub(in crate::worktree) fn capture_content(&mut self, site: Site) -> Result<()> {
         self.capture_own(site)?;
         for (path, mut nested) in std::mem::take(&mut self.nested) {
             if !nested.is_captured(site.store)? {
@@ -22,7 +27,7 @@ impl Snapshot {
             }
             self.nested.insert(path, nested);
         }
-        self.save(site.store)
+        Ok(())
     }
 
     fn is_captured(&self, store: &Store) -> Result<bool> {

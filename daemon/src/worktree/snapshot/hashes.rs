@@ -13,13 +13,24 @@ use crate::worktree::disk::{self, Content};
 /// It keeps only the files that the latest survey read.
 #[derive(Default)]
 pub(super) struct Hashes {
-    earlier: HashMap<RepoPath, (Stamp, Content)>,
-    latest: HashMap<RepoPath, (Stamp, Content)>,
+    earlier: HashMap<RepoPath, Hashed>,
+    latest: HashMap<RepoPath, Hashed>,
+}
+
+struct Hashed {
+    stamp: Stamp,
+    content: Content,
+    /// No write can come without a change of its times, not even one through a memory map.
+    is_sure: bool,
 }
 
 impl Hashes {
     pub(super) fn begin_survey(&mut self) {
         self.earlier = std::mem::take(&mut self.latest);
+    }
+
+    pub(super) fn keep_only_the_sure(&mut self) {
+        self.latest.retain(|_, hashed| hashed.is_sure);
     }
 
     pub(super) fn content(
@@ -29,7 +40,7 @@ impl Hashes {
         root: &Path,
     ) -> Result<Content> {
         // A write through a memory map may leave the times as they are.
-        self.read(path, stamp, root, system::is_open_for_writing)
+        self.read(path, stamp, root, system::has_writer)
     }
 
     /// The same, even for a file that is open: a database may be so all day.
@@ -39,7 +50,7 @@ impl Hashes {
         stamp: Stamp,
         root: &Path,
     ) -> Result<Content> {
-        self.read(path, stamp, root, |_| false)
+        self.read(path, stamp, root, |_| None)
     }
 
     fn read(
@@ -47,21 +58,28 @@ impl Hashes {
         path: &RepoPath,
         stamp: Stamp,
         root: &Path,
-        hides_changes: fn(&Path) -> bool,
+        has_writer: fn(&Path) -> Option<bool>,
     ) -> Result<Content> {
-        let content = match self.earlier.remove(path) {
-            Some((known, content)) if known == stamp => content,
+        let hashed = match self.earlier.remove(path) {
+            Some(known) if known.stamp == stamp => known,
             _ => {
                 let file = path.under(root);
-                let shows_changes = stamp.was_settled_at(Timestamp::now()) && !hides_changes(&file);
+                let (is_settled, has_writer) =
+                    (stamp.was_settled_at(Timestamp::now()), has_writer(&file));
                 let content = disk::read(&file, None)?;
-                if !shows_changes {
+                if !is_settled || has_writer == Some(true) {
                     return Ok(content);
                 }
-                content
+                let is_sure = has_writer == Some(false) && system::stamps_mapped_writes(&file);
+                Hashed {
+                    stamp,
+                    content,
+                    is_sure,
+                }
             }
         };
-        self.latest.insert(path.clone(), (stamp, content.clone()));
+        let content = hashed.content.clone();
+        self.latest.insert(path.clone(), hashed);
         Ok(content)
     }
 }

@@ -1,7 +1,7 @@
 //! Looks at the worktree, and stores what it saw. It changes nothing there.
 //!
 //! A `survey` has the `reader` make a snapshot from git's status and the disk, and `capture` stores its content.
-//! `record` is the stored form. `difference` and `listing` show one. `ignored`, `refs`, `operation` and `nested` each
+//! `record` is a snapshot, and `stored` its form in the store. `difference` and `listing` show one. `ignored`, `refs`, `operation` and `nested` each
 //! add a part.
 
 mod capture;
@@ -14,6 +14,7 @@ mod operation;
 mod reader;
 mod record;
 mod refs;
+mod stored;
 mod survey;
 
 pub(crate) use super::disk::Content;
@@ -23,4 +24,5 @@ pub(crate) use ignored::Ignored;
 pub(crate) use operation::Operation;
 pub(crate) use record::{Flags, Snapshot, Staged, Uncaptured};
 pub(crate) use refs::{Refs, RefsId};
+pub(crate) use stored::SnapshotOutline;
 pub(crate) use survey::{Survey, Surveyor};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Ignored, Operation, RefsId};
 use crate::error::Result;
 use crate::git::{Entry, Head, ObjectId, RepoPath, Slot, Stages};
-use crate::store::{BlobId, Document, DocumentId, Held, Store};
+use crate::store::{BlobId, Store};
 use crate::worktree::disk::Content;
 
 /// It holds no time, so an unchanged worktree gives the same document again.
@@ -67,30 +67,6 @@ pub(crate) enum Uncaptured {
     Unreadable,
 }
 
-/// A sparse checkout has a great many flags that seldom change, so they are a blob of their own.
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    snapshot: Snapshot,
-    flags: Option<BlobId>,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    nested: BTreeMap<RepoPath, StoredNested>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredNested {
-    snapshot: Snapshot,
-    flags: Option<BTreeMap<RepoPath, Flags>>,
-}
-
-impl Document for Stored {
-    fn holds(&self) -> Held {
-        Held {
-            blobs: self.snapshot.blobs().chain(self.flags).collect(),
-            ..Held::default()
-        }
-    }
-}
-
 impl Snapshot {
     pub(crate) fn of_commit(head: Head) -> Self {
         let (staged, files, uncaptured, folders, spellings) = Default::default();
@@ -108,21 +84,6 @@ impl Snapshot {
             refs: None,
             nested: BTreeMap::new(),
         }
-    }
-
-    pub(crate) fn load(store: &Store, id: DocumentId) -> Result<Self> {
-        let Stored {
-            snapshot,
-            flags,
-            nested,
-        } = store.load(id)?;
-        let with_flags =
-            |(path, StoredNested { snapshot, flags })| (path, Self { flags, ..snapshot });
-        Ok(Self {
-            flags: flags.map(|flags| store.read_json(flags)).transpose()?,
-            nested: nested.into_iter().map(with_flags).collect(),
-            ..snapshot
-        })
     }
 
     pub(crate) fn blobs(&self) -> impl Iterator<Item = BlobId> {
@@ -171,24 +132,6 @@ impl Snapshot {
             pinned.extend(refs.load(store)?.pinned);
         }
         Ok(pinned)
-    }
-
-    /// The blobs that it names must be in the store.
-    pub(crate) fn save(&self, store: &Store) -> Result<DocumentId> {
-        let flags = self
-            .flags
-            .as_ref()
-            .map(|flags| store.write_json(flags))
-            .transpose()?;
-        let apart = |(path, nested): (&RepoPath, &Self)| {
-            let (snapshot, flags) = (nested.clone(), nested.flags.clone());
-            (path.clone(), StoredNested { snapshot, flags })
-        };
-        store.save(&Stored {
-            snapshot: self.clone(),
-            flags,
-            nested: self.nested.iter().map(apart).collect(),
-        })
     }
 }
 

@@ -81,7 +81,8 @@ impl Surveyor {
         }
         add_unreachable_entries(&mut status, &index, site)?;
         if matches!(look, Look::Base | Look::Move) {
-            (self.hashes, self.filtered, self.ignored) = Default::default();
+            self.hashes.keep_only_the_sure();
+            (self.filtered, self.ignored) = Default::default();
             add_open_files(&mut status, &index, site);
         }
 

@@ -367,13 +367,13 @@ fn a_stash_that_comes_back_with_an_edit_or_on_a_pull_is_still_the_agents() {
 }
 
 #[test]
-fn earlier_work_that_the_user_stashed_and_the_agent_popped_stays() {
+fn earlier_work_that_the_user_stashed_and_the_agent_popped_is_stashed_again() {
     let lab = project("echo mine >>c");
     let mut session = Session::start(&lab, "s");
     session.turn("Look.", "cat a");
     lab.sh("git stash -q");
     session.turn("Pop it and go on.", "git stash pop -q; echo x >>a");
-    session.restarts_to(STATUS, "## main\n M c");
+    session.restarts_to(&format!("{STATUS}; git show stash:c"), "## main\nc\nmine");
 }
 
 #[test]

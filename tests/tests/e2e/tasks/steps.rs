@@ -39,6 +39,35 @@ fn what_the_user_does_while_the_agent_thinks_reads_or_edits_elsewhere_stays() {
 }
 
 #[test]
+fn beside_many_untracked_files_a_step_stores_little_and_is_told_from_the_users_edits() {
+    let lab = project("mkdir notes; for n in $(seq 1000); do echo $n >notes/$n; done");
+    let mut session = Session::start(&lab, "s");
+    let records = || {
+        let sizes = "git -C .git/pi-refactor/store cat-file --batch-all-objects --batch-check='%(objectsize)'";
+        lab.sh(sizes)
+            .lines()
+            .map(|size| size.parse::<usize>().unwrap())
+            .sum::<usize>()
+    };
+    session.turn("Look.", "cat a");
+    let before = records();
+    session.turn("Tidy.", "echo agent >>notes/500");
+    assert!(
+        records() - before < 60_000,
+        "a whole list of the files takes 170,000 bytes"
+    );
+    lab.sh("echo mine >>notes/501; rm notes/7");
+    session.turn(
+        "Again.",
+        "echo agent >>notes/500; rm notes/900; git add notes/1; git commit -qm wip",
+    );
+    session.restarts_to(
+        "cat notes/{1,500,501,900} | xargs; ls notes | wc -l",
+        "1 500 501 mine 900\n999",
+    );
+}
+
+#[test]
 fn an_edit_through_a_link_is_the_steps() {
     let lab = project("ln -s a AGENTS.md");
     let mut session = Session::start(&lab, "s");
