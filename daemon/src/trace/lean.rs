@@ -1,4 +1,6 @@
 //! Parses a record without its accounts of the model call, which are many of its fields and which no reader looks at.
+//!
+//! Without it, the packet benchmark takes 3 to 5% longer.
 
 use std::fmt;
 
