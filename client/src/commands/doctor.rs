@@ -7,7 +7,7 @@ use pi_refactor_protocol::Error;
 use serde_json::json;
 
 use crate::context::Context;
-use crate::hosts::{Check, Program, Setup, Version, programs};
+use crate::hosts::{Binary, Check, Program, Setup, Version, programs};
 
 const OLDEST_GIT: [u32; 2] = [2, 39];
 
@@ -80,7 +80,7 @@ fn installation(setup: &Setup) -> Check {
         let fix = format!("Run `pi-refactor install {name} --force`, which keeps a copy.");
         return Check::problem(name, message, fix);
     }
-    if setup.changes_nothing() {
+    if setup.changes_nothing() && !Binary::find().is_ok_and(|binary| binary.is_stale()) {
         let folder = setup.adapter.folder.display();
         return Check::ok(name, format!("Installed and current in {folder}."));
     }

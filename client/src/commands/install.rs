@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{daemon, recover};
 use crate::args::{ConsentArgs, InstallArgs, UninstallArgs};
 use crate::context::Context;
-use crate::hosts::{Adapter, ByHand, Outcome, Setup, program, programs};
+use crate::hosts::{Adapter, Binary, ByHand, Outcome, Setup, program, programs};
 use crate::output::{BOLD, RED, escape, escape_lines, paint};
 use crate::render;
 
@@ -39,9 +39,17 @@ pub(crate) fn install(context: &Context, args: InstallArgs) -> Result<ExitCode, 
             "Install one first, or name it, as in `pi-refactor install codex`.",
         ));
     }
+    let binary = Binary::find()?;
+    let is_copied = binary.bring_up_to_date()?;
     let reports = carry_out(setups, args.force);
     context.print(&json!({ "hosts": reports }), || {
-        describe(&reports, installed).join("\n")
+        let mut lines = describe(&reports, installed);
+        if is_copied {
+            let copy = escape(&binary.path.to_string_lossy());
+            lines.push(format!("The adapters run a copy of this program, {copy}."));
+            lines.push("Put its folder on PATH to have `pi-refactor` in a terminal.".into());
+        }
+        lines.join("\n")
     })?;
     Ok(exit_code(&reports))
 }
@@ -64,6 +72,9 @@ pub(crate) fn uninstall(context: &Context, args: UninstallArgs) -> Result<ExitCo
     }
     let reports = carry_out(setups, args.install.force);
     let daemon_stopped = daemon::stop(context)?;
+    if args.install.hosts.is_empty() && exit_code(&reports) == ExitCode::SUCCESS {
+        Binary::remove_copy()?;
+    }
     context.warn(purged.as_ref().map_or(&[], |purged| &purged.warnings));
     let result = json!({ "hosts": reports, "daemon_stopped": daemon_stopped, "purged": purged });
     context.print(&result, || {

@@ -17,7 +17,7 @@ use pi_refactor_protocol::{Host, OsText, SessionInfo, Source};
 
 pub(crate) use self::hook::hook;
 pub(crate) use self::kit::{
-    Account, Adapter, ByHand, Check, Confinement, Job, Outcome, Program, Setup, Version,
+    Account, Adapter, Binary, ByHand, Check, Confinement, Job, Outcome, Program, Setup, Version,
 };
 pub(crate) use self::launch::{Installed, Launch, start_afresh_in};
 pub(crate) use self::wire::drive;

@@ -1,13 +1,13 @@
 //! The files and hooks that make up an adapter, as they are to be installed.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
-use pi_refactor_protocol::{Code, Error, Host};
+use pi_refactor_protocol::{Error, Host};
 use serde_json::{Value, json};
 
+use super::binary::Binary;
 use super::settings::Hooks;
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/hosts");
@@ -42,7 +42,7 @@ impl Adapter {
             folder,
             files: BTreeMap::new(),
             hooks: None,
-            binary: binary_path()?,
+            binary: Binary::find()?.name()?,
         })
     }
 
@@ -123,24 +123,4 @@ impl Adapter {
         let quoted = shlex::try_quote(&path).expect("a path holds no NUL");
         quoted.into_owned()
     }
-}
-
-fn binary_path() -> Result<String, Error> {
-    let unusable =
-        |cause: String| Code::BinaryPath.failed(cause, "Move the binary to an ordinary folder.");
-    let running = env::current_exe()
-        .map_err(|error| unusable(format!("This binary's path is not known: {error}.")))?;
-    let path = link_on_path(&running).unwrap_or(running);
-    path.into_os_string().into_string().map_err(|path| {
-        unusable(format!(
-            "This binary's path, {path:?}, is not UTF-8, so no settings file can name it."
-        ))
-    })
-}
-
-/// A package manager's link outlives the versioned file that it points to.
-fn link_on_path(binary: &Path) -> Option<PathBuf> {
-    let real = binary.canonicalize().ok();
-    let mut found = which::which_all_global("pi-refactor").ok()?;
-    found.find(|path| path.is_absolute() && path.canonicalize().ok() == real)
 }

@@ -1,6 +1,7 @@
 //! What a host's folder is built from. Nothing here knows one host from another.
 
 mod adapter;
+mod binary;
 mod check;
 mod disk;
 mod encoding;
@@ -14,6 +15,7 @@ mod setup;
 mod unattended;
 
 pub(crate) use self::adapter::Adapter;
+pub(crate) use self::binary::Binary;
 pub(crate) use self::check::{Check, Version};
 pub(crate) use self::program::Program;
 pub(super) use self::rows::rows;

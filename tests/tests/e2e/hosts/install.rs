@@ -311,6 +311,35 @@ fn a_link_on_the_path_is_named_rather_than_its_target() {
 }
 
 #[test]
+fn a_binary_in_a_package_cache_is_copied_to_where_it_lasts() {
+    let lab = lab_without_hosts();
+    let (cache, copy) = ("~/_npx/node_modules", lab.state.join("bin/pi-refactor"));
+    lab.sh(&format!(
+        "mkdir -p {cache}/.bin; cp '{}' {cache}; ln -s ../pi-refactor {cache}/.bin",
+        binary().display()
+    ));
+    let npx = |args: &str| {
+        lab.sh(&format!(
+            "PATH={cache}/.bin:$PATH; pi-refactor {args} || true"
+        ))
+    };
+    assert!(npx("install claude codex").contains("run a copy"));
+    assert!(get(&lab, SETTINGS).contains(copy.to_str().unwrap()));
+    assert!(!npx("install claude").contains("run a copy"));
+
+    lab.sh("rm -f ../state/bin/pi-refactor; echo older >../state/bin/pi-refactor");
+    assert!(npx("doctor").contains("out of date"));
+    npx("install claude");
+    lab.sh("rm -r ~/_npx; ../state/bin/pi-refactor uninstall codex");
+    assert!(
+        lab.sh("../state/bin/pi-refactor doctor")
+            .contains("Installed and current")
+    );
+    lab.sh("../state/bin/pi-refactor uninstall");
+    assert!(!lab.state.join("bin").exists());
+}
+
+#[test]
 fn a_timeout_and_a_prefix_that_the_user_gave_our_hooks_stay() {
     let lab = lab_without_hosts();
     lab.ask(&["install", "claude"]);
