@@ -135,7 +135,9 @@ for (const args of [[], ["--no-session"]]) {
     (await pi.dialog()).choose(true);
     await forked;
     assert.equal(box.read("app.txt"), "two\n");
-    assert.deepEqual(await nextConversation(lab), ["Write one.", "Write two.", "Next."]);
+    const said = await nextConversation(lab);
+    assert.match(said.pop(), /^\[pi-refactor\] The user has taken back[^]*> Write three/);
+    assert.deepEqual(said, ["Write one.", "Write two.", "Next."]);
     model.script("Ok.");
     await pi.say("/refactor --yes --plain");
     assert.equal(box.read("app.txt"), "original\n");
