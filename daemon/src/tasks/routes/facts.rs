@@ -28,9 +28,10 @@ pub(super) fn facts_of(
         Some(first) => Undone::since(first.time, worktree, &route.note.task)?,
         None => Undone::default(),
     };
+    let public = plan.files().filter(|(path, _)| !plan.is_private(path));
     Ok(Facts {
         base: Some(plan.branches.to.commit.to_string()),
-        files: Some(plan.files().map(changed_file).collect()),
+        files: Some(public.map(changed_file).collect()),
         commits: plan.dropped_commits().len(),
         kept: base.first_turn.as_ref().map(kept_from),
         spared: route.spared.files.clone(),

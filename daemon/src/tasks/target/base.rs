@@ -241,8 +241,12 @@ impl Base {
                 options: &options,
             };
             base.turns = Some(&nested.subtract(&mut result)? | &result.turns(&intervals));
-            let ends = [&base.snapshot, &past.present];
+            let ends = [&base.snapshot, &past.present, &result.snapshot];
             (base.extras, base.ignored_staying) = extras::find(ends, &intervals, take, worktree)?;
+            base.ignored_staying
+                .retain(|path| !result.fates.contains_key(path));
+            let goes_back = |branch: &_| base.extras.refs.iter().any(|it| it.name == *branch);
+            result.outside.branches_left.retain(|it| !goes_back(it));
             let earlier = std::mem::replace(&mut base.outside, result.outside).conflicts;
             base.outside.conflicts.extend(earlier);
             base.snapshot = result.snapshot;

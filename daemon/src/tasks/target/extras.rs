@@ -4,11 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::subtraction::Options;
 use crate::error::Result;
 use crate::git::{ObjectId, RefMove, RefName, RepoPath};
 use crate::store::Store;
 use crate::tasks::steps::{Interval, Owner};
-use crate::worktree::{Content, Extras, Refs, Snapshot, StashMove, Uncaptured, Worktree};
+use crate::worktree::{
+    Content, Extras, Merger, Refs, Snapshot, StashMove, Uncaptured, Version, Worktree,
+};
 
 /// What one change means for the thing that it changed.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +47,7 @@ impl<K: Ord, V> Trail<K, V> {
 
 /// Gives the ignored files that a step changed and that stay, too. `take` are those that go back whoever changed them.
 pub(super) fn find(
-    [start, present]: [&Snapshot; 2],
+    [start, present, target]: [&Snapshot; 3],
     intervals: &[&Interval],
     take: &BTreeSet<RepoPath>,
     worktree: &Worktree,
@@ -54,7 +57,7 @@ pub(super) fn find(
         ..Extras::default()
     };
     let staying = add_ignored_files(&mut extras, intervals, take, &worktree.git.root);
-    add_refs(&mut extras, intervals, &worktree.store)?;
+    add_refs(&mut extras, target, intervals, &worktree.store)?;
     Ok((extras, staying))
 }
 
@@ -101,7 +104,36 @@ fn add_ignored_files(
     staying
 }
 
-fn add_refs(extras: &mut Extras, intervals: &[&Interval], store: &Store) -> Result<()> {
+/// Whether a file that a step had git ignore then got a change that is to stay.
+pub(super) fn is_changed_since_ignored(
+    path: &RepoPath,
+    present: &Snapshot,
+    intervals: &[&Interval],
+    options: &Options,
+    merger: &Merger,
+) -> bool {
+    let why = path.root_among(&present.uncaptured).map(|(_, why)| *why);
+    let changes_it =
+        |it: &Interval| match [&it.span.from, &it.span.to].map(|end| end.ignored.files.get(path)) {
+            [Some(before), Some(after)] => before != after,
+            // Of one that is not held, only the last change shows.
+            _ => {
+                merger.on_disk(&it.span.from, path) == Version::Uncaptured
+                    && merger
+                        .changed_at(path)
+                        .is_some_and(|time| it.times.contains(&time))
+            }
+        };
+    let stays = |it: &Interval| !(options.goes)(it, path, it.owner_of(path, true));
+    why == Some(Uncaptured::Ignored) && intervals.iter().any(|it| stays(it) && changes_it(it))
+}
+
+fn add_refs(
+    extras: &mut Extras,
+    target: &Snapshot,
+    intervals: &[&Interval],
+    store: &Store,
+) -> Result<()> {
     let (mut tips, mut stashes) = (Trail::<RefName, Option<ObjectId>>::new(), Trail::new());
     for interval in intervals {
         let ends = [&interval.span.from, &interval.span.to];
@@ -123,10 +155,12 @@ fn add_refs(extras: &mut Extras, intervals: &[&Interval], store: &Store) -> Resu
             .collect::<BTreeSet<_>>()
         {
             let values = lists.each_ref().map(|it| it.tips.get(name).cloned());
-            // The commit that stays is found by other rules.
-            let is_checked_out = ends
-                .iter()
-                .any(|end| end.head.branch.as_ref() == Some(name));
+            // The commit that stays is found by other rules. But a rebase can go on only from the tip that it began with.
+            let is_in_rebase = !target.is_at_rest() && target.head.branch.is_none();
+            let is_checked_out = !is_in_rebase
+                && ends
+                    .iter()
+                    .any(|end| end.head.branch.as_ref() == Some(name));
             if values[0] != values[1] {
                 let is_deleted = values[1].is_none() && role == Role::Harm;
                 tips.follow(

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::commit::{HeadMove, Landing};
+use super::extras::is_changed_since_ignored;
 use super::file::{self, Author, Edit, Fate, History, Merges};
 use super::touches::{Touch, touches};
 use crate::error::Result;
@@ -298,7 +299,15 @@ impl Footing {
         let (mut outside, mut fates, mut restored) =
             (Outside::default(), BTreeMap::new(), Vec::new());
         for (path, history) in histories {
-            let outcome = file::subtract(&mut OnePath { merger, path }, &history, options.winner)?;
+            let mut outcome =
+                file::subtract(&mut OnePath { merger, path }, &history, options.winner)?;
+            if history.on_disk == Version::Uncaptured
+                && outcome.on_disk.is_present()
+                && is_changed_since_ignored(path, present, intervals, options, merger)
+            {
+                outcome.on_disk = merger.capture(path)?;
+                outside.files.insert(path.clone());
+            }
             match outcome.conflict {
                 Some(Author::Other) => drop(outside.conflicts.insert(path.clone())),
                 Some(_) => drop(outside.aftermath.insert(path.clone())),

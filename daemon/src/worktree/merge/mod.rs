@@ -20,9 +20,12 @@ pub(crate) use workbench::Merged;
 use self::version::Commits;
 use self::workbench::{Workbench, is_submodule};
 use super::snapshot::{Content, Snapshot, Survey};
+use jiff::Timestamp;
+
 use crate::error::Result;
 use crate::git::{Git, ObjectId, RepoPath};
 use crate::store::{Side, Store};
+use crate::system::Stamp;
 
 pub(crate) struct Merger<'a> {
     git: &'a Git,
@@ -170,6 +173,19 @@ impl<'a> Merger<'a> {
     /// Sees that the store has the result of a merge.
     pub(crate) fn keep(&self, content: &Content) -> Result<()> {
         self.workbench.keep(content)
+    }
+
+    /// When that file on disk was last changed.
+    pub(crate) fn changed_at(&self, path: &RepoPath) -> Option<Timestamp> {
+        let file = path.under(&self.git.root).symlink_metadata().ok()?;
+        let (seconds, nanoseconds) = Stamp::of(&file).changed;
+        Timestamp::new(seconds, nanoseconds as i32).ok()
+    }
+
+    /// That file as it is on disk, whether or not a snapshot has it.
+    pub(crate) fn capture(&self, path: &RepoPath) -> Result<Version> {
+        let file = path.under(&self.git.root);
+        super::disk::read(&file, Some(self.workbench.store)).map(Version::Raw)
     }
 
     /// `ours`, with that change from one version to another.

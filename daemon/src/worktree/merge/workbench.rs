@@ -19,7 +19,7 @@ const MERGED_BYTES_IN_MEMORY: usize = 16 << 20;
 
 pub(super) struct Workbench<'a> {
     git: &'a Git,
-    store: &'a Store,
+    pub(super) store: &'a Store,
     folder: PathBuf,
     names_used: usize,
     /// Bytes that the store may not have.

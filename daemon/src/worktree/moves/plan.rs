@@ -100,8 +100,13 @@ impl MovePlan {
     }
 
     /// Whether the path's bytes must go nowhere but into the store.
-    pub(super) fn is_private(&self, path: &RepoPath) -> bool {
-        self.target.extras.ignored.contains_key(path) && self.now.index.slot(path).is_none()
+    pub(crate) fn is_private(&self, path: &RepoPath) -> bool {
+        let is_so_in = |(root, plan): (&RepoPath, &Self)| {
+            path.below(root)
+                .is_some_and(|inner| plan.is_private(&inner))
+        };
+        (self.target.extras.ignored.contains_key(path) && self.now.index.slot(path).is_none())
+            || self.nested.iter().any(is_so_in)
     }
 
     pub(crate) fn paths(&self) -> BTreeSet<RepoPath> {

@@ -67,6 +67,9 @@ pub(crate) fn plan(site: Site, now: Survey, mut target: Target) -> Result<MovePl
     let mut caveats = losses.warnings();
     caveats.extend(plain_folder::warning_of_lost_repository(git));
     caveats.extend(twins.collisions);
+    if target.moves_git() && now.snapshot.is_at_rest() && !target.snapshot.is_at_rest() {
+        caveats.push("This goes back into the middle of a merge, a rebase or the like. `git status` says how to go on.".into());
+    }
     caveats.extend(spellings.warnings(|path| displaced.include(path)));
     caveats.extend(caveats::of_index(git, &now.index, &slots)?);
     caveats.extend(nested::caveats(&now, &target, &nested));

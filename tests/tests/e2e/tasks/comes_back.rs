@@ -339,3 +339,50 @@ fn a_bisect_finds_a_turn_that_broke_a_submodule_and_keeps_what_changed_there_dur
         "{found}"
     );
 }
+
+#[test]
+fn a_later_edit_stays_in_a_file_that_a_step_had_git_ignore() {
+    for setup in ["", "git add keys; git commit -qm keys"] {
+        for settings in ["", "[capture]\nexclude_ignored = ['keys']"] {
+            let lab = project(&format!("echo old >keys; {setup}"));
+            lab.configure(settings);
+            let mut session = Session::start(&lab, "s");
+            let ignore = "git rm -q --cached --ignore-unmatch keys; echo keys >>.gitignore";
+            session.turn("Hide it.", &format!("{ignore}; echo agent >keys"));
+            session.restarts_to("cat keys", "old");
+            undo(&lab);
+            lab.sh("sleep 0.05; echo mine >keys");
+            session.restarts_to("cat keys; git status -s .gitignore", "mine");
+        }
+    }
+}
+
+#[test]
+fn a_restart_into_the_users_rebase_lets_it_go_on() {
+    let lab = Lab::new();
+    lab.sh(&format!("git init -q; {SIDES}; ! git rebase side"));
+    let began = (lab.state(), git_says(&lab));
+    let mut session = Session::start(&lab, "s");
+    let resolve = "echo resolved >a; git add a; GIT_EDITOR=true git rebase --continue";
+    session.turn("Resolve it.", resolve);
+    let warnings = session.restart(&[])["warnings"].to_string();
+    assert!(
+        warnings.contains("middle") && !warnings.contains("switched"),
+        "{warnings}"
+    );
+    assert_eq!((lab.state(), git_says(&lab)), began);
+    lab.sh(resolve);
+}
+
+#[test]
+fn a_packet_quotes_no_edit_of_an_ignored_file() {
+    let lab = project(&format!("{SUBMODULE}; echo KEY=old >sub/.env"));
+    let mut session = Session::start(&lab, "s");
+    session.prompt("Set it up.");
+    for path in [".env", "sub/.env"] {
+        session.edit(path, "private words");
+    }
+    session.stop();
+    let moved = session.restarts_to("grep -c private .env sub/.env | xargs", ".env:0 sub/.env:0");
+    assert!(!moved.to_string().contains("private words"), "{moved}");
+}
