@@ -365,10 +365,11 @@ fn a_restart_into_the_users_rebase_lets_it_go_on() {
     let mut session = Session::start(&lab, "s");
     let resolve = "echo resolved >a; git add a; GIT_EDITOR=true git rebase --continue";
     session.turn("Resolve it.", resolve);
-    let warnings = session.restart(&[])["warnings"].to_string();
+    let moved = session.restart(&[]);
+    let warnings = moved["warnings"].to_string();
     assert!(
         warnings.contains("middle") && !warnings.contains("switched"),
-        "{warnings}"
+        "{moved}"
     );
     assert_eq!((lab.state(), git_says(&lab)), began);
     lab.sh(resolve);

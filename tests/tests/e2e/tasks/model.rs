@@ -1,5 +1,6 @@
 //! Random days. Between the agent's calls and turns, the user edits, commits, pulls, stashes, switches and rebases, a
-//! second session works, and our own moves are made. Some hooks never come.
+//! second session works, and our own moves are made. Some hooks never come. Some files are ignored, or a
+//! submodule's.
 //!
 //! Every change writes a word of its own, so the words in the worktree tell whose changes are there. After a restart:
 //!
@@ -20,6 +21,8 @@ use serde_json::{Value, json};
 use super::Session;
 
 const FILES: [&str; 3] = ["one", "two", "sub/three"];
+/// A submodule's, and an ignored one.
+const APART: [&str; 2] = ["lib/four", "keys.env"];
 const LINES: usize = 12;
 /// Git may well refuse or stop halfway, and that is part of the day too.
 const PULLS: [&str; 2] = [
@@ -76,6 +79,8 @@ fn project(attributes: &str) -> Lab {
     lab.sh(&format!(
         "git config --global init.templateDir ''; git init -q; mkdir sub
         for file in {}; do seq {LINES} >$file; done; echo '{attributes}' >.gitattributes
+        git init -q lib; seq {LINES} | tee lib/four >keys.env; echo '*.env' >.gitignore
+        git -C lib add four; git -C lib commit -qm lib; git submodule -q add ./lib lib; git submodule -q absorbgitdirs
         git add -A 2>/dev/null; git commit -qm base; rm -r one two sub; git checkout -q .; {}
         git -C ../teammate remote set-url origin ../remote
         for clone in . ../teammate ../remote; do git -C $clone config maintenance.auto false; done",
@@ -139,7 +144,7 @@ impl<'a> Day<'a> {
     }
 
     fn call(&mut self) {
-        match self.random.u8(..14) {
+        match self.random.u8(..15) {
             0 => self.by_agent("git add -A"),
             1 | 2 => self.by_agent(&format!("git commit -qam 'agent {}'", self.history.len())),
             3 => {
@@ -148,6 +153,7 @@ impl<'a> Day<'a> {
             }
             4 => self.by_agent(&format!("git switch -qc agent-{}", self.history.len())),
             5 if self.reports_calls => self.call_with_lost_hooks(),
+            14 => self.by_agent("git -C lib commit -qam 'agent inside'"),
             6..9 => self.edit_by_agent("Bash"),
             _ => self.edit_by_agent("Edit"),
         }
@@ -161,7 +167,7 @@ impl<'a> Day<'a> {
 
     /// The edit tool names its file, and the command does not.
     fn edit_by_agent(&mut self, tool: &str) {
-        let file = self.file();
+        let file = self.any_file();
         let call = self
             .ours
             .begin(tool, json!({ "command": "./generate", "file_path": file }));
@@ -198,7 +204,7 @@ impl<'a> Day<'a> {
     }
 
     fn outside_change(&mut self) {
-        let (file, number) = (self.file(), self.history.len());
+        let (file, number) = (self.any_file(), self.history.len());
         match self.random.u8(..20) {
             0 => self.by_user(&format!("git add {file}")),
             1 => self.by_user(&format!("git add -A; git commit -qm 'mine {number}'")),
@@ -265,6 +271,13 @@ impl<'a> Day<'a> {
         }
     }
 
+    fn any_file(&mut self) -> String {
+        match self.random.u8(..4) {
+            0 => self.random.choice(APART).unwrap().into(),
+            _ => self.file(),
+        }
+    }
+
     /// Puts a new word on a line of its own.
     fn write_word(&mut self, who: &str, owner: Owner, file: &str) {
         let word = format!("word{}", self.words.len());
@@ -282,7 +295,7 @@ impl<'a> Day<'a> {
 
     /// Each with its file.
     fn words_on_disk(&self) -> BTreeMap<String, String> {
-        let found = self.lab.sh("grep -roE 'word[0-9]+' one two sub || true");
+        let found = self.lab.sh("grep -roE 'word[0-9]+' one two sub lib keys.env || true");
         let pairs = found.lines().filter_map(|line| line.split_once(':'));
         pairs
             .map(|(file, word)| (word.into(), file.into()))
@@ -302,6 +315,10 @@ impl<'a> Day<'a> {
         let (conflicts, in_doubt) = (asked("conflict"), asked("owner_in_doubt"));
         let aftermath =
             list("warnings").find(|it| it.to_string().contains("changed again in the same turn"));
+        let is_said_to_stay = |file: &str| {
+            let mut warnings = list("warnings").map(Value::to_string);
+            warnings.any(|it| it.contains("stay as they are") && it.contains(file))
+        };
         let words_in = |revision| {
             self.lab
                 .sh(&format!("git grep -ohE 'word[0-9]+' {revision} || true"))
@@ -319,7 +336,7 @@ impl<'a> Day<'a> {
             let (owner, turn) = self.words[word];
             if owner == Owner::Task {
                 let is_settled_or_named =
-                    has(&settled) || turn < first_turn || in_doubt.contains(&**file);
+                    has(&settled) || turn < first_turn || in_doubt.contains(&**file) || is_said_to_stay(file);
                 assert!(
                     !after.contains_key(word) || is_settled_or_named,
                     "{word} stayed in {file}"
@@ -335,7 +352,7 @@ impl<'a> Day<'a> {
         }
         for subject in list("commits").map(|it| it["subject"].as_str().unwrap()) {
             assert!(
-                subject.starts_with("agent") || subject.starts_with("Merge"),
+                subject.trim_start_matches("lib: ").starts_with("agent") || subject.starts_with("Merge"),
                 "{subject} left the branch"
             );
         }
