@@ -260,9 +260,10 @@ fn tell_what_stays(
     } else {
         route.between_turns = base.outside.paths();
     }
+    let staying = questions::ignored_staying(&base.ignored_staying);
     worktree
         .warnings
-        .extend(questions::ignored_staying(&base.ignored_staying));
+        .extend(staying.map(|it| it + " `--take PATH` takes one back."));
     let since = base.first_turn.as_ref().map(|mark| mark.time);
     route.remaining_edits =
         remaining_edits(plan, transcript, &committed, since, &worktree.git.root);

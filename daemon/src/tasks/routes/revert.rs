@@ -19,7 +19,9 @@ use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::turn::{self, Edge, Turn};
 use crate::tasks::steps::{Interval, Owner, Past, SessionRecord};
-use crate::tasks::target::{Options, Subtraction, leave_out_checkouts, stretches};
+use crate::tasks::target::{
+    Nested, Options, Subtraction, find_extras, leave_out_checkouts, stretches,
+};
 use crate::worktree::{Look, MovePlan, Target, Worktree};
 
 pub(super) fn revert(
@@ -32,6 +34,7 @@ pub(super) fn revert(
     let now = worktree.survey(Look::Move)?;
     let recorded = SessionRecord::load(worktree, attempt)?;
     let only = paths_named(worktree, cwd, &request.paths)?;
+    let (mut extras, mut ignored_staying) = Default::default();
     let (
         Subtraction {
             snapshot, outside, ..
@@ -77,6 +80,18 @@ pub(super) fn revert(
             .skip_while(|it| !is_chosen(it))
             .collect();
         let mut result = Subtraction::on(head, &mut past.merger, &past.present, &since, &options)?;
+        if only.is_empty() {
+            let nested = Nested {
+                worktree,
+                now: &now,
+                intervals: &since,
+                options: &options,
+                keeps_commits: true,
+            };
+            nested.subtract(&mut result)?;
+            let ends = [&chosen[0].span.from, &past.present, &result.snapshot];
+            (extras, ignored_staying) = find_extras(ends, &since, &is_chosen, &only, worktree)?;
+        }
         let is_of_those = |path: &RepoPath| {
             only.is_empty() && chosen.iter().any(|it| it.files.contains_key(path))
         };
@@ -117,9 +132,13 @@ pub(super) fn revert(
         .collect();
     note_lessons(&mut route, worktree, records, &turns, Timestamp::MAX)?;
     let mut target = Target::new(snapshot);
+    target.extras = extras;
     let picked = add_picked(worktree, &mut target.snapshot, &request.picked)?;
     let plan = plan_keeping(worktree, now, target, cwd, &[])?;
 
+    worktree.warnings.extend(questions::ignored_staying(
+        &(&ignored_staying - &plan.paths()),
+    ));
     route.between_turns = &outside.conflicts - &picked;
     if !route.between_turns.is_empty() && !request.keep_between_turns {
         route

@@ -239,10 +239,12 @@ impl Base {
                 now,
                 intervals: &intervals,
                 options: &options,
+                keeps_commits: false,
             };
             base.turns = Some(&nested.subtract(&mut result)? | &result.turns(&intervals));
             let ends = [&base.snapshot, &past.present, &result.snapshot];
-            (base.extras, base.ignored_staying) = extras::find(ends, &intervals, take, worktree)?;
+            (base.extras, base.ignored_staying) =
+                extras::find(ends, &intervals, &|_| true, take, worktree)?;
             base.ignored_staying
                 .retain(|path| !result.fates.contains_key(path));
             let goes_back = |branch: &_| base.extras.refs.iter().any(|it| it.name == *branch);

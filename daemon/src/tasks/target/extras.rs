@@ -46,9 +46,10 @@ impl<K: Ord, V> Trail<K, V> {
 }
 
 /// Gives the ignored files that a step changed and that stay, too. `take` are those that go back whoever changed them.
-pub(super) fn find(
+pub(crate) fn find(
     [start, present, target]: [&Snapshot; 3],
     intervals: &[&Interval],
+    is_chosen: &dyn Fn(&Interval) -> bool,
     take: &BTreeSet<RepoPath>,
     worktree: &Worktree,
 ) -> Result<(Extras, BTreeSet<RepoPath>)> {
@@ -56,21 +57,23 @@ pub(super) fn find(
         accounted_for: accounted_for(start, present, intervals),
         ..Extras::default()
     };
-    let staying = add_ignored_files(&mut extras, intervals, take, &worktree.git.root);
-    add_refs(&mut extras, target, intervals, &worktree.store)?;
+    let staying = add_ignored_files(&mut extras, intervals, is_chosen, take, &worktree.git.root);
+    add_refs(&mut extras, target, intervals, is_chosen, &worktree.store)?;
     Ok((extras, staying))
 }
 
 fn add_ignored_files(
     extras: &mut Extras,
     intervals: &[&Interval],
+    is_chosen: &dyn Fn(&Interval) -> bool,
     take: &BTreeSet<RepoPath>,
     root: &Path,
 ) -> BTreeSet<RepoPath> {
     let (mut trail, mut staying, mut new) = (Trail::new(), BTreeSet::new(), BTreeSet::new());
     for interval in intervals {
         for (path, ends) in interval.span.ignored_changes() {
-            let is_the_tasks = interval.owner_of(&path, trail.0.contains_key(&path)) == Owner::Task;
+            let is_the_tasks = is_chosen(interval)
+                && interval.owner_of(&path, trail.0.contains_key(&path)) == Owner::Task;
             if is_the_tasks && !ends[0].is_present() && !trail.0.contains_key(&path) {
                 new.insert(path.clone());
             }
@@ -132,6 +135,7 @@ fn add_refs(
     extras: &mut Extras,
     target: &Snapshot,
     intervals: &[&Interval],
+    is_chosen: &dyn Fn(&Interval) -> bool,
     store: &Store,
 ) -> Result<()> {
     let (mut tips, mut stashes) = (Trail::<RefName, Option<ObjectId>>::new(), Trail::new());
@@ -144,7 +148,7 @@ fn add_refs(
             continue;
         }
         let lists = [old.load(store)?, new.load(store)?];
-        let role = if interval.owns_refs() {
+        let role = if is_chosen(interval) && interval.owns_refs() {
             Role::Harm
         } else {
             Role::Outside

@@ -28,5 +28,7 @@ mod work;
 
 pub(crate) use base::{Base, Start};
 pub(crate) use checkouts::leave_out_checkouts;
+pub(crate) use extras::find as find_extras;
+pub(crate) use nested::Nested;
 pub(crate) use subtraction::{Options, Outside, Subtraction, net_changes, standing};
 pub(crate) use work::{ChangedPath, Stretch, Undone, stretches};

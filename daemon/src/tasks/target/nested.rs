@@ -8,16 +8,18 @@ use crate::git::RepoPath;
 use crate::tasks::steps::{Interval, Owner};
 use crate::worktree::{Nest, Snapshot, Span, Survey, Worktree, changed_files};
 
-pub(super) struct Nested<'a> {
-    pub(super) worktree: &'a Worktree<'a>,
-    pub(super) now: &'a Survey,
-    pub(super) intervals: &'a [&'a Interval],
-    pub(super) options: &'a Options<'a>,
+pub(crate) struct Nested<'a> {
+    pub(crate) worktree: &'a Worktree<'a>,
+    pub(crate) now: &'a Survey,
+    pub(crate) intervals: &'a [&'a Interval],
+    pub(crate) options: &'a Options<'a>,
+    /// Each HEAD stays, as it must if only some of the steps go.
+    pub(crate) keeps_commits: bool,
 }
 
 impl Nested<'_> {
     /// `result` is the outer subtraction, which has each as it is now. Gives the turns of which some work goes.
-    pub(super) fn subtract(&self, result: &mut Subtraction) -> Result<BTreeSet<u32>> {
+    pub(crate) fn subtract(&self, result: &mut Subtraction) -> Result<BTreeSet<u32>> {
         let mut spans: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for interval in self.intervals {
             for root in interval
@@ -82,13 +84,23 @@ impl Nested<'_> {
             goes: &|interval, path, owner| (self.options.goes)(interval, &in_worktree(path), owner),
             ..*self.options
         };
-        let result = Subtraction::settling(
-            &nest.git,
-            &mut merger,
-            [&start, present],
-            &intervals,
-            &options,
-        )?;
+        let result = if self.keeps_commits {
+            Subtraction::on(
+                present.head.clone(),
+                &mut merger,
+                present,
+                &intervals,
+                &options,
+            )?
+        } else {
+            Subtraction::settling(
+                &nest.git,
+                &mut merger,
+                [&start, present],
+                &intervals,
+                &options,
+            )?
+        };
 
         let inner = &result.outside;
         for (all, own) in [

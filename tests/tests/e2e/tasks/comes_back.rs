@@ -348,10 +348,9 @@ fn a_later_edit_stays_in_a_file_that_a_step_had_git_ignore() {
             lab.configure(settings);
             let mut session = Session::start(&lab, "s");
             let ignore = "git rm -q --cached --ignore-unmatch keys; echo keys >>.gitignore";
-            session.turn("Hide it.", &format!("{ignore}; echo agent >keys"));
-            session.restarts_to("cat keys", "old");
-            undo(&lab);
+            session.turn("Hide it.", &format!("{ignore}; echo x >>a"));
             lab.sh("sleep 0.05; echo mine >keys");
+            session.turn("Go on.", "echo y >>a");
             session.restarts_to("cat keys; git status -s .gitignore", "mine");
         }
     }
@@ -381,9 +380,32 @@ fn a_packet_quotes_no_edit_of_an_ignored_file() {
     let mut session = Session::start(&lab, "s");
     session.prompt("Set it up.");
     for path in [".env", "sub/.env"] {
-        session.edit(path, "private words");
+        let input = json!({ "file_path": lab.repo.join(path), "old_string": "KEY", "new_string": "private words" });
+        session.tool(
+            "Edit",
+            input,
+            &format!("sed -i 's/KEY/private words/' {path}"),
+        );
     }
     session.stop();
     let moved = session.restarts_to("grep -c private .env sub/.env | xargs", ".env:0 sub/.env:0");
     assert!(!moved.to_string().contains("private words"), "{moved}");
+}
+
+#[test]
+fn a_revert_brings_back_all_that_its_turn_harmed_and_nothing_of_a_later_one() {
+    let lab = project(&format!(
+        "{SUBMODULE}; git tag one; git tag two; echo rows >app.db"
+    ));
+    let mut session = Session::start(&lab, "s");
+    session.turn("First.", "rm .env; git tag -d one; sed -i s/1/first/ sub/f");
+    session.turn(
+        "Second.",
+        "rm app.db; git tag -d two; sed -i s/9/second/ sub/f; git -C sub commit -qam second",
+    );
+    let look = "(sed -n '1p;9p' sub/f; git -C sub log -1 --format=%s; git tag; ls -A | grep 'env\\|db') | xargs";
+    lab.ask(&["revert", "1", "--yes"]);
+    assert_eq!(lab.sh(look), "1 second second one .env");
+    undo(&lab);
+    assert_eq!(lab.sh(look), "first second second");
 }

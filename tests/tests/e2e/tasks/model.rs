@@ -295,7 +295,9 @@ impl<'a> Day<'a> {
 
     /// Each with its file.
     fn words_on_disk(&self) -> BTreeMap<String, String> {
-        let found = self.lab.sh("grep -roE 'word[0-9]+' one two sub lib keys.env || true");
+        let found = self
+            .lab
+            .sh("grep -roE 'word[0-9]+' one two sub lib keys.env || true");
         let pairs = found.lines().filter_map(|line| line.split_once(':'));
         pairs
             .map(|(file, word)| (word.into(), file.into()))
@@ -335,8 +337,10 @@ impl<'a> Day<'a> {
             let has = |words: &str| words.lines().any(|it| it == word);
             let (owner, turn) = self.words[word];
             if owner == Owner::Task {
-                let is_settled_or_named =
-                    has(&settled) || turn < first_turn || in_doubt.contains(&**file) || is_said_to_stay(file);
+                let is_settled_or_named = has(&settled)
+                    || turn < first_turn
+                    || in_doubt.contains(&**file)
+                    || is_said_to_stay(file);
                 assert!(
                     !after.contains_key(word) || is_settled_or_named,
                     "{word} stayed in {file}"
@@ -352,7 +356,8 @@ impl<'a> Day<'a> {
         }
         for subject in list("commits").map(|it| it["subject"].as_str().unwrap()) {
             assert!(
-                subject.trim_start_matches("lib: ").starts_with("agent") || subject.starts_with("Merge"),
+                subject.trim_start_matches("lib: ").starts_with("agent")
+                    || subject.starts_with("Merge"),
                 "{subject} left the branch"
             );
         }
