@@ -176,9 +176,16 @@ impl Base {
         let mut past = base.past(witness, now)?;
         base.steps_known_from = base.recorded_from.map_or(base.began, |(time, _)| time);
         let is_changed = |root: &&RepoPath| {
-            past.intervals
-                .iter()
-                .any(|it| it.files.keys().any(|path| path.is_within(root)))
+            past.intervals.iter().any(|it| {
+                let ignored = it.span.ignored_changes().into_iter().map(|(path, _)| path);
+                let nested = it.span.nested().flat_map(|(inner, span)| {
+                    span.listed()
+                        .into_iter()
+                        .map(|path| inner.join(path.as_bytes()))
+                });
+                let mut paths = it.files.keys().cloned().chain(ignored).chain(nested);
+                paths.any(|path| path.is_within(root))
+            })
         };
         if let Some(path) = take.iter().find(|root| !is_changed(root)) {
             let message = format!(

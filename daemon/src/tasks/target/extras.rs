@@ -116,19 +116,29 @@ pub(super) fn is_changed_since_ignored(
     merger: &Merger,
 ) -> bool {
     let why = path.root_among(&present.uncaptured).map(|(_, why)| *why);
-    let changes_it =
-        |it: &Interval| match [&it.span.from, &it.span.to].map(|end| end.ignored.files.get(path)) {
-            [Some(before), Some(after)] => before != after,
-            // Of one that is not held, only the last change shows.
-            _ => {
-                merger.on_disk(&it.span.from, path) == Version::Uncaptured
-                    && merger
-                        .changed_at(path)
-                        .is_some_and(|time| it.times.contains(&time))
-            }
+    let goes = |it: &Interval| (options.goes)(it, path, it.owner_of(path, true));
+    if present.ignored.files.contains_key(path) {
+        let changes_it = |it: &Interval| {
+            let [before, after] =
+                [&it.span.from, &it.span.to].map(|end| end.ignored.files.get(path));
+            before.is_some() && after.is_some() && before != after
         };
-    let stays = |it: &Interval| !(options.goes)(it, path, it.owner_of(path, true));
-    why == Some(Uncaptured::Ignored) && intervals.iter().any(|it| stays(it) && changes_it(it))
+        return intervals.iter().any(|it| changes_it(it) && !goes(it));
+    }
+    // Of one that is not held, only the time of its last change is known.
+    let Some(time) = merger
+        .changed_at(path)
+        .filter(|_| why == Some(Uncaptured::Ignored))
+    else {
+        return false;
+    };
+    let hid_it_before = |it: &&Interval| {
+        it.times.end < time && merger.on_disk(&it.span.to, path) == Version::Uncaptured
+    };
+    intervals.iter().any(hid_it_before)
+        && !intervals
+            .iter()
+            .any(|it| it.times.contains(&time) && goes(it))
 }
 
 fn add_refs(
