@@ -3,10 +3,10 @@
 use pi_refactor_tests::{Lab, workspace};
 
 fn each_format(check: impl Fn(&Lab)) {
-    each_format_but("", check);
+    each_format_but(&[], check);
 }
 
-fn each_format_but(left_out: &str, check: impl Fn(&Lab)) {
+fn each_format_but(left_out: &[&str], check: impl Fn(&Lab)) {
     let files = workspace()
         .join("tests/stored")
         .read_dir()
@@ -14,7 +14,7 @@ fn each_format_but(left_out: &str, check: impl Fn(&Lab)) {
         .map(|entry| entry.unwrap().path());
     let archives: Vec<_> = files
         .filter(|path| path.extension().is_some_and(|it| it == "gz"))
-        .filter(|path| path.file_name() != Some(left_out.as_ref()))
+        .filter(|path| !left_out.iter().any(|name| path.ends_with(name)))
         .collect();
     assert!(!archives.is_empty());
     for archive in archives {
@@ -89,11 +89,30 @@ fn bases_and_checkpoints_can_be_gone_to() {
 
 #[test]
 fn turns_still_tell_the_agents_changes_from_the_users() {
-    each_format_but("format-1.tar.gz", |lab| {
+    each_format_but(&["format-1.tar.gz"], |lab| {
         lab.ask(&["refactor", "--session", "turns", "--yes"]);
         assert_eq!(
             lab.sh("test ! -e litter; paste -sd ' ' both"),
             "1 2 3 4 5 6 7 8 user"
         );
+    });
+}
+
+#[test]
+fn steps_still_bring_back_ignored_files_and_branches() {
+    each_format_but(&["format-1.tar.gz", "format-1-0.3.0.tar.gz"], |lab| {
+        lab.ask(&["refactor", "--session", "steps", "--yes"]);
+        assert_eq!(
+            lab.sh("cat .env.local many/*; ls many | wc -l; git branch --list spare"),
+            "key\nuser\n300\n  spare"
+        );
+    });
+}
+
+#[test]
+fn a_store_takes_the_present_format_so_that_no_earlier_release_misreads_it() {
+    each_format(|lab| {
+        lab.ask(&["checkpoint"]);
+        assert_eq!(lab.sh("cat .git/pi-refactor/format"), "2");
     });
 }

@@ -42,7 +42,8 @@ fn the_pins_of_earlier_releases_are_hidden_by_the_first_command() {
     let before = lab.sh(pinned);
     assert_ne!(before, "");
     lab.ask(&["status"]);
-    assert_eq!(lab.sh(pinned), before);
+    let after = lab.sh(pinned);
+    assert!(before.lines().all(|commit| after.contains(commit)));
     assert_eq!(
         push_mirror(&lab),
         "refs/heads/main refs/pi-refactor/backups"
