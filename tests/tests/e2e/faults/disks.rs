@@ -204,10 +204,8 @@ fn a_prune_works_with_no_byte_free() {
         assert_eq!(pruned["warnings"].to_string(), "[]");
         assert!(pruned["freed_bytes"].as_u64().unwrap() > gain, "{pruned}");
     }
-    assert_eq!(
-        lab.sh("git for-each-ref 'refs/pi-refactor-stash-*' | wc -l"),
-        "1"
-    );
+    assert_eq!(lab.sh("git stash list | wc -l"), "1");
+    assert_eq!(lab.sh("git for-each-ref 'refs/pi-refactor-stash-*'"), "");
     lab.sh("rm noise");
     succeed(lab, RESTART);
 }
