@@ -92,6 +92,7 @@ impl Race {
         if is_there {
             return Ok(None);
         }
+        worktree.refuse_unless_at_rest()?;
         let note = MoveRecord {
             kind: MoveKind::Racer(self.racers[racer].name.clone()),
             session: None,
