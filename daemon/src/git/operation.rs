@@ -101,7 +101,7 @@ impl Git {
         Ok(tips.lines().filter_map(ObjectId::parse).collect())
     }
 
-    fn look_up_commits<'a>(
+    pub(crate) fn look_up_commits<'a>(
         &self,
         names: impl IntoIterator<Item = &'a str>,
     ) -> Result<Vec<Option<ObjectId>>> {

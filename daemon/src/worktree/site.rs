@@ -7,6 +7,7 @@ use tempfile::TempDir;
 use super::disk::Disk;
 use super::identity::WorktreeId;
 use super::scratch::Scratch;
+use super::snapshot::Snapshot;
 use crate::Settings;
 use crate::error::{Attempted, Code, Result};
 use crate::git::{Git, RepoPath};
@@ -34,6 +35,23 @@ pub(crate) struct Nest {
 }
 
 impl Nest {
+    /// It lacks some if it was cloned anew, or has collected them.
+    pub(crate) fn has_commits_of<'s>(
+        &self,
+        snapshots: impl IntoIterator<Item = &'s Snapshot>,
+    ) -> Result<bool> {
+        let commits = snapshots.into_iter().map(|it| &it.head.commit);
+        let commits: Vec<_> = commits.filter(|it| !it.is_null()).collect();
+        let found = self
+            .git
+            .look_up_commits(commits.iter().map(|it| it.as_str()))?;
+        Ok(found.iter().all(Option::is_some))
+    }
+
+    pub(crate) fn warning_of_missing_commit(root: &RepoPath) -> String {
+        format!("{root} stays as it is, as it no longer has the commit that it was on.")
+    }
+
     /// A linked worktree of the outer repository is none: other sessions work there.
     pub(crate) fn at(outer: Site, path: &RepoPath) -> Result<Self> {
         let root = path.under(&outer.git.root);

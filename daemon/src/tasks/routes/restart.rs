@@ -260,6 +260,7 @@ fn tell_what_stays(
     } else {
         route.between_turns = base.outside.paths();
     }
+    worktree.warnings.extend(base.outside.warnings.clone());
     let staying = questions::ignored_staying(&base.ignored_staying);
     worktree
         .warnings

@@ -139,6 +139,7 @@ pub(super) fn revert(
     worktree.warnings.extend(questions::ignored_staying(
         &(&ignored_staying - &plan.paths()),
     ));
+    worktree.warnings.extend(outside.warnings);
     route.between_turns = &outside.conflicts - &picked;
     if !route.between_turns.is_empty() && !request.keep_between_turns {
         route

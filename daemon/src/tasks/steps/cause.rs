@@ -4,7 +4,7 @@ use super::activity::Activity;
 use super::owner::{HeadOwner, Owner, Running};
 use super::past::Interval;
 use crate::git::RepoPath;
-use crate::worktree::{Content, Merger, Span};
+use crate::worktree::{Content, Merger, Snapshot, Span};
 
 #[derive(Clone)]
 pub(super) enum Cause {
@@ -71,6 +71,14 @@ impl Interval {
                 .iter()
                 .any(|(path, ends)| self.harms(path, ends))
             || self.span.nested().any(changes_nested)
+            || self.removed_repositories().next().is_some()
+    }
+
+    /// The nested ones that a step removed, each as it last was.
+    pub(crate) fn removed_repositories(&self) -> impl Iterator<Item = (&RepoPath, &Snapshot)> {
+        self.span.from.nested.iter().filter(|(root, _)| {
+            !self.span.to.nested.contains_key(*root) && self.owner_of(root, false) == Owner::Task
+        })
     }
 
     /// As the nested repository at `root` went through it. `merger` has met both ends of `span`.

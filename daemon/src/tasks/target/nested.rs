@@ -22,6 +22,9 @@ impl Nested<'_> {
     pub(crate) fn subtract(&self, result: &mut Subtraction) -> Result<BTreeSet<u32>> {
         let mut spans: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for interval in self.intervals {
+            for (root, last) in interval.removed_repositories() {
+                result.outside.warnings.extend(last.warning_of_loss(root));
+            }
             for root in interval
                 .span
                 .to
@@ -70,6 +73,12 @@ impl Nested<'_> {
         let start = spans[0].0.span.from.nested[root].clone();
         let mut merger = self.worktree.merger_in(&nest, &self.now.nested[root])?;
         let ends = spans.iter().flat_map(|(_, span)| [&span.from, &span.to]);
+        if !nest.has_commits_of(ends.clone())? {
+            outside
+                .warnings
+                .insert(Nest::warning_of_missing_commit(root));
+            return Ok(BTreeSet::new());
+        }
         merger.meet(ends.chain([&start, &*present]))?;
 
         let (mut intervals, mut changed) = (Vec::new(), BTreeSet::new());

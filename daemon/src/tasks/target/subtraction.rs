@@ -64,6 +64,8 @@ pub(crate) struct Outside {
     pub(crate) branches_left: BTreeSet<RefName>,
     /// The tip of others' commits that a step dropped, and that cannot go back on the branch.
     pub(crate) stranded: Option<ObjectId>,
+    /// What cannot be taken back in nested repositories.
+    pub(crate) warnings: BTreeSet<String>,
 }
 
 impl Outside {

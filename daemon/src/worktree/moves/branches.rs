@@ -98,6 +98,31 @@ impl Branches {
         Ok(planner.plan)
     }
 
+    /// A rebase can end only while its branch is where it `began_on`.
+    pub(super) fn warning_for_rebase(
+        &self,
+        git: &Git,
+        began_on: Option<Head>,
+    ) -> Result<Option<String>> {
+        let Some(Head {
+            commit,
+            branch: Some(branch),
+        }) = began_on
+        else {
+            return Ok(None);
+        };
+        let tip = match self.moves.iter().find(|it| it.name == branch) {
+            Some(moved) => moved.new.clone(),
+            None => git.refs([&branch])?.remove(&branch),
+        };
+        Ok((tip != Some(commit)).then(|| {
+            format!(
+                "{} has moved since that rebase began, so git cannot finish it. `git rebase --quit` ends it and leaves the branch alone.",
+                branch.short()
+            )
+        }))
+    }
+
     /// A branch with no commit is no ref.
     fn move_branch(&mut self, name: RefName, old: Option<ObjectId>, commit: &ObjectId) {
         let new = (!commit.is_null()).then(|| commit.clone());

@@ -31,6 +31,7 @@ pub(super) fn plan(
     site: Site,
     now: &Survey,
     target: &mut Target,
+    skipped: &mut Vec<String>,
 ) -> Result<BTreeMap<RepoPath, MovePlan>> {
     let mut plans = BTreeMap::new();
     // The innermost first, as a path is theirs before it is another's.
@@ -39,6 +40,10 @@ pub(super) fn plan(
             continue;
         };
         let nest = Nest::at(site, root)?;
+        if !nest.has_commits_of([&inner.snapshot])? {
+            skipped.push(Nest::warning_of_missing_commit(root));
+            continue;
+        }
         let plan = super::plan(nest.site(site), Survey::clone(survey), inner)?;
         if !plan.changes_nothing() || !target.is_whole() {
             plans.insert(root.clone(), plan);
@@ -122,11 +127,8 @@ pub(super) fn caveats(
         caveats.extend(own.map(|caveat| format!("In {root}: {caveat}")));
     }
     for (root, snapshot) in &target.snapshot.nested {
-        let had_work = !snapshot.files.is_empty() || !snapshot.staged.is_empty();
-        if had_work && target.is_whole() && !now.nested.contains_key(root) {
-            caveats.push(format!(
-                "The repository {root} is gone, and its uncommitted work cannot be brought back."
-            ));
+        if target.is_whole() && !now.nested.contains_key(root) {
+            caveats.extend(snapshot.warning_of_loss(root));
         }
     }
     caveats

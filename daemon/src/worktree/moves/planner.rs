@@ -30,7 +30,8 @@ pub(crate) fn plan(site: Site, now: Survey, mut target: Target) -> Result<MovePl
     if target.is_whole() && git.is_jjs() {
         target.scope = Scope::Files;
     }
-    let nested = nested::plan(site, &now, &mut target)?;
+    let mut skipped = Vec::new();
+    let nested = nested::plan(site, &now, &mut target, &mut skipped)?;
     let mut wanted = wanted::wishes(git, &now, &target)?;
     let mut twins = Twins::settle(&mut wanted, &now, &git.root)?;
     if let Scope::Only(paths) = &target.scope {
@@ -72,17 +73,23 @@ pub(crate) fn plan(site: Site, now: Survey, mut target: Target) -> Result<MovePl
     }
     caveats.extend(spellings.warnings(|path| displaced.include(path)));
     caveats.extend(caveats::of_index(git, &now.index, &slots)?);
+    caveats.extend(skipped);
     caveats.extend(nested::caveats(&now, &target, &nested));
     let stash_moves = match target.moves_git() {
         true => stash_moves::needed(git, &target.extras.stashes)?,
         false => Vec::new(),
     };
     caveats.extend(stash_moves.iter().map(stash_moves::StashMove::describe));
+    let branches = Branches::plan(git, &now.snapshot.head, &target)?;
+    if target.moves_git() && target.snapshot.operation != now.snapshot.operation {
+        let began_on = target.snapshot.operation.began_on(site.store)?;
+        caveats.extend(branches.warning_for_rebase(git, began_on)?);
+    }
     Ok(MovePlan {
         nested_files: nested::files(&nested),
         nested,
         stash_moves,
-        branches: Branches::plan(git, &now.snapshot.head, &target)?,
+        branches,
         now,
         target,
         caveats,

@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::Snapshot;
 use super::{Look, Survey, Surveyor, Uncaptured};
 use crate::Settings;
 use crate::error::Result;
@@ -109,5 +110,13 @@ impl Survey {
         let is_ignored = self.snapshot.uncaptured.get(folder) == Some(&Uncaptured::Ignored);
         (is_ignored && !self.snapshot.ignored.folders.contains_key(folder))
             || self.repositories.contains(folder)
+    }
+}
+
+impl Snapshot {
+    /// For a nested repository that was removed in this state.
+    pub(crate) fn warning_of_loss(&self, root: &RepoPath) -> Option<String> {
+        (!self.files.is_empty() || !self.staged.is_empty())
+            .then(|| format!("The repository {root} was removed, and its uncommitted work cannot be brought back."))
     }
 }

@@ -77,6 +77,31 @@ impl Operation {
         })
     }
 
+    /// Where HEAD was before a rebase.
+    pub(in crate::worktree) fn began_on(&self, store: &Store) -> Result<Option<Head>> {
+        let commit = self
+            .line("orig-head", store)?
+            .and_then(|it| ObjectId::parse(&it));
+        let branch = self
+            .line("head-name", store)?
+            .filter(|name| name.starts_with(b"refs/"));
+        Ok(commit.map(|commit| Head {
+            commit,
+            branch: branch.map(RefName::new),
+        }))
+    }
+
+    fn line(&self, name: &str, store: &Store) -> Result<Option<Vec<u8>>> {
+        let file = self
+            .files
+            .iter()
+            .find(|(path, _)| path.file_name() == name.as_bytes());
+        let text = file
+            .and_then(|(_, content)| content.blob())
+            .map(|it| store.read_blob(it));
+        Ok(text.transpose()?.map(|text| text.trim().to_vec()))
+    }
+
     pub(super) fn capture(&mut self, Site { git, store, .. }: Site) -> Result<()> {
         for (path, content) in &mut self.files {
             if !content.is_stored(store)? {
@@ -100,30 +125,20 @@ impl Snapshot {
         if self.is_at_rest() {
             return Ok(());
         }
-        let Operation { files, refs, .. } = std::mem::take(&mut self.operation);
-        let line = |name: &str| -> Result<Option<Vec<u8>>> {
-            let file = files
-                .iter()
-                .find(|(path, _)| path.file_name() == name.as_bytes());
-            let text = file
-                .and_then(|(_, content)| content.blob())
-                .map(|it| store.read_blob(it));
-            Ok(text.transpose()?.map(|text| text.trim().to_vec()))
-        };
-        let has_autostash =
-            line("autostash")?.is_some() || refs.contains_key(&RefName::new("MERGE_AUTOSTASH"));
+        let operation = std::mem::take(&mut self.operation);
+        let line = |name| operation.line(name, store);
+        let has_autostash = line("autostash")?.is_some()
+            || operation
+                .refs
+                .contains_key(&RefName::new("MERGE_AUTOSTASH"));
         if has_autostash || line("BISECT_START")?.is_some() {
             return Err(Code::OperationInProgress.refused(
                 "You began what git is in the middle of, and only git can give back what you had before it.",
                 "End it as `git status` says, then run the command again.",
             ));
         }
-        if let Some(commit) = line("orig-head")?.and_then(|it| ObjectId::parse(&it)) {
-            let branch = line("head-name")?.filter(|name| name.starts_with(b"refs/"));
-            self.head = Head {
-                commit,
-                branch: branch.map(RefName::new),
-            };
+        if let Some(head) = operation.began_on(store)? {
+            self.head = head;
         }
         self.files
             .retain(|path, _| !self.staged.contains_key(path) && !self.unmerged.contains_key(path));

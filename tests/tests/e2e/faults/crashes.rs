@@ -288,11 +288,10 @@ fn a_snapshot_is_whole_or_absent() {
         count += points.len();
         for fault in points.iter().flat_map(|point| faults_at(point)) {
             prepare();
-            assert_ne!(
-                run_with_fault(lab, &fault, &args).status,
-                Some(0),
-                "{fault}"
-            );
+            // A snapshot goes on without the pins of other branches.
+            let may_go_on = fault.starts_with("update-refs") && fault.ends_with("error");
+            let status = run_with_fault(lab, &fault, &args).status;
+            assert!(status != Some(0) || may_go_on, "{fault}");
             succeed(lab, &args);
             assert_tidy(lab, &fault);
             assert_eq!(lab.state(), base, "{fault}");

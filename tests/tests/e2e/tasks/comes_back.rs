@@ -409,3 +409,41 @@ fn a_revert_brings_back_all_that_its_turn_harmed_and_nothing_of_a_later_one() {
     undo(&lab);
     assert_eq!(lab.sh(look), "first second second");
 }
+
+#[test]
+fn a_nested_repository_that_cannot_go_back_is_named_and_stops_nothing() {
+    for (harm, said) in [
+        (
+            ["git submodule deinit -f sub", "git submodule update --init"],
+            "sub was removed",
+        ),
+        (
+            ["true", "rm -rf own; git clone -q ../lib own"],
+            "own stays as it is",
+        ),
+    ] {
+        let lab = project(&format!(
+            "{SUBMODULE}; echo mine >>sub/g; git clone -q ../lib own; git -C own commit -q --allow-empty -m mine"
+        ));
+        let mut session = Session::start(&lab, "s");
+        session.prompt("Tidy up.");
+        for command in harm.iter().chain(&["echo x >>a"]) {
+            session.shell(command);
+        }
+        session.stop();
+        let warnings = session.restarts_to("cat a", "a")["warnings"].to_string();
+        assert!(warnings.contains(said), "{warnings}");
+    }
+}
+
+#[test]
+fn an_undo_into_a_rebase_says_that_its_branch_has_moved_on() {
+    let lab = Lab::new();
+    lab.sh(&format!("git init -q; {SIDES}"));
+    let mut session = Session::start(&lab, "s");
+    session.turn("Rebase it.", "! git rebase side");
+    session.restart(&["--abort"]);
+    lab.sh("git commit -q --allow-empty -m later");
+    let warnings = undo(&lab)["warnings"].to_string();
+    assert!(warnings.contains("main has moved since"), "{warnings}");
+}
