@@ -34,7 +34,9 @@ pub(crate) fn find(attempts: &[Attempt], last_call_before: u32) -> Vec<(String, 
                 .all(|it| it.effect() == shell::Effect::Views)
         };
         for (at, step) in steps.iter().enumerate() {
-            let has_failed = || call.outcome == Outcome::Failed && is_last_to_run(at);
+            let has_failed = || {
+                matches!(call.outcome, Outcome::Failed | Outcome::Interrupted) && is_last_to_run(at)
+            };
             if names_packages(step).is_some_and(|names| names || has_new_list) && !has_failed() {
                 let command = without_prose(step.invocation());
                 if installs.iter().all(|(known, _)| *known != command) {

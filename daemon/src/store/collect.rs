@@ -300,7 +300,12 @@ impl<'a> Collector<'a> {
 
     fn sweep(&mut self, round: &mut Round) -> Result<()> {
         // Between turns names may be written, and may lead to what was waste until then.
-        self.delete_in_turns(round, |live| self.reach_all_names(live))?;
+        self.delete_in_turns(round, |live| {
+            self.reach_all_names(live)?;
+            self.store
+                .drop_marks_unless(|blob| live.0.contains(&blob.0));
+            Ok(())
+        })?;
         self.store.close_packs()
     }
 

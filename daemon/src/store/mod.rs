@@ -10,6 +10,7 @@ mod documents;
 mod inventory;
 mod objects;
 mod pack;
+mod private;
 mod recall;
 mod reserve;
 mod soundness;

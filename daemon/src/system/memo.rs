@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use super::Stamp;
 use crate::error::Result;
 
-pub(crate) struct Memo<T>(Option<(T, Vec<(PathBuf, Option<Stamp>)>)>);
+type Grounds = Vec<(PathBuf, Option<Stamp>)>;
+
+pub(crate) struct Memo<T>(Option<(T, Grounds)>);
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {

@@ -59,6 +59,11 @@ impl Content {
         self.blob().map_or(Ok(true), |blob| store.holds(blob))
     }
 
+    /// Whether these are an ignored file's bytes, under whatever name.
+    pub(crate) fn is_private(&self, store: &Store) -> bool {
+        self.blob().is_some_and(|blob| store.is_private(blob))
+    }
+
     pub(crate) fn is_present(&self) -> bool {
         *self != Self::Absent
     }

@@ -46,6 +46,7 @@ pub(crate) fn diff(worktree: &mut Worktree, request: &DiffTurn) -> Result<Backup
         net_changes(&mut past.merger, &[&since])?
     };
     changes.retain(|path, _| only.is_empty() || path.is_within_any(&only));
+    changes.retain(|_, ends| !ends.iter().any(|end| past.merger.is_private(end)));
 
     // The files may be untracked, and must not end up among the repository's objects.
     let objects = match &request.objects {

@@ -18,7 +18,8 @@ pub(super) fn abandoned_patch(worktree: &Worktree, backup: &BackupRecord) -> Res
     for (path, at_base) in &backup.files {
         let abandoned = attempt.files.get(path).unwrap_or(&Content::Absent);
         // An ignored file may hold secrets.
-        let is_ignored = path.root_among(&attempt.uncaptured).is_some();
+        let is_ignored =
+            path.root_among(&attempt.uncaptured).is_some() || abandoned.is_private(&worktree.store);
         if is_ignored
             || at_base.size().max(abandoned.size()) > LARGEST_FILE
             || patch.len() > LARGEST_PATCH

@@ -18,7 +18,7 @@ pub(super) enum Cause {
 
 impl Cause {
     pub(super) fn of(running: &Running) -> Self {
-        let owned = |calls: &[&Activity]| calls.iter().map(|it| Activity::clone(it)).collect();
+        let owned = |calls: &[&Activity]| calls.iter().copied().cloned().collect();
         Self::Calls {
             ours: owned(&running.ours),
             theirs: owned(&running.theirs),

@@ -7,7 +7,6 @@ use std::path::Path;
 use super::subtraction::Options;
 use crate::error::Result;
 use crate::git::{ObjectId, RefMove, RefName, RepoPath};
-use crate::store::Store;
 use crate::tasks::steps::{Interval, Owner};
 use crate::worktree::{
     Content, Extras, Merger, Refs, Snapshot, StashMove, Uncaptured, Version, Worktree,
@@ -58,7 +57,7 @@ pub(crate) fn find(
         ..Extras::default()
     };
     let staying = add_ignored_files(&mut extras, intervals, is_chosen, take, &worktree.git.root);
-    add_refs(&mut extras, target, intervals, is_chosen, &worktree.store)?;
+    add_refs(&mut extras, target, intervals, is_chosen, worktree)?;
     Ok((extras, staying))
 }
 
@@ -146,8 +145,10 @@ fn add_refs(
     target: &Snapshot,
     intervals: &[&Interval],
     is_chosen: &dyn Fn(&Interval) -> bool,
-    store: &Store,
+    Worktree { git, store, .. }: &Worktree,
 ) -> Result<()> {
+    let is_in_rebase = !target.is_at_rest() && target.head.branch.is_none();
+    let mut worked_on = BTreeSet::new();
     let (mut tips, mut stashes) = (Trail::<RefName, Option<ObjectId>>::new(), Trail::new());
     for interval in intervals {
         let ends = [&interval.span.from, &interval.span.to];
@@ -169,24 +170,25 @@ fn add_refs(
             .collect::<BTreeSet<_>>()
         {
             let values = lists.each_ref().map(|it| it.tips.get(name).cloned());
-            // The commit that stays is found by other rules. But a rebase can go on only from the tip that it began with.
-            let is_in_rebase = !target.is_at_rest() && target.head.branch.is_none();
-            let is_checked_out = !is_in_rebase
-                && ends
-                    .iter()
-                    .any(|end| end.head.branch.as_ref() == Some(name));
-            if values[0] != values[1] {
-                let is_deleted = values[1].is_none() && role == Role::Harm;
-                tips.follow(
-                    name.clone(),
-                    values,
-                    if is_checked_out && !is_deleted {
-                        Role::Outside
-                    } else {
-                        role
-                    },
-                );
+            if values[0] == values[1] {
+                continue;
             }
+            let is_checked_out = ends
+                .iter()
+                .any(|end| end.head.branch.as_ref() == Some(name));
+            // A rebase can go on only from the tip that it began with.
+            if is_checked_out && !is_in_rebase {
+                worked_on.insert(name.clone());
+            }
+            // Other rules find the commit that stays.
+            let is_the_targets = is_checked_out && target.head.branch.as_ref() == Some(name);
+            let is_elsewhere = lists.iter().any(|it| it.elsewhere.contains(name));
+            let is_left = values[1].is_some() && (is_the_targets || is_elsewhere);
+            tips.follow(
+                name.clone(),
+                values,
+                if is_left { Role::Outside } else { role },
+            );
         }
         for commit in lists
             .iter()
@@ -201,7 +203,14 @@ fn add_refs(
         }
     }
     for (name, [wanted, left]) in tips.0 {
-        if wanted.is_some() && wanted != left {
+        // Commits that were added to a branch took nothing from it.
+        let has_only_grown = match (&wanted, &left) {
+            (Some(old), Some(new)) if old != new && worked_on.contains(&name) => git
+                .merge_base(old, new)
+                .is_ok_and(|base| base.as_ref() == Some(old)),
+            _ => false,
+        };
+        if wanted.is_some() && wanted != left && !has_only_grown {
             extras.refs.push(RefMove {
                 name,
                 old: left,

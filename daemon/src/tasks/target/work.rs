@@ -128,6 +128,9 @@ pub(crate) fn stretches(
 }
 
 fn diff(merger: &mut Merger, path: &RepoPath, [before, after]: &[Version; 2]) -> Option<FileDiff> {
+    if merger.is_private(before) || merger.is_private(after) {
+        return None;
+    }
     let mut bytes = |version: &Version| match *version == Version::ABSENT {
         true => Some(Vec::new()),
         false => merger.bytes(path, version, LARGEST_DIFFED).ok()?,

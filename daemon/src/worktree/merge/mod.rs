@@ -170,6 +170,10 @@ impl<'a> Merger<'a> {
         }
     }
 
+    pub(crate) fn is_private(&self, version: &Version) -> bool {
+        matches!(version, Version::Raw(content) if content.is_private(self.workbench.store))
+    }
+
     /// Sees that the store has the result of a merge.
     pub(crate) fn keep(&self, content: &Content) -> Result<()> {
         self.workbench.keep(content)

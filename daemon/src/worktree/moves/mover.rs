@@ -173,7 +173,9 @@ impl Mover {
         let scratch = site.scratch_folder()?;
         let mut contents = staging::stage_stored(site, plan, folder)?;
         let checkouts = Checkouts::of(site, plan)?;
-        let prepare_stash = || can_stash.then(|| Stash::prepare(plan, &folder.git, &scratch));
+        let copies = super::stash::private_copies(plan, site.store);
+        let prepare_stash =
+            || can_stash.then(|| Stash::prepare(plan, &copies, &folder.git, &scratch));
         let capture = || backups.capture_displaced(plan);
         // The stash takes longest, so its thread starts first.
         let ((displaced, checked_out), stash) = side_by_side(

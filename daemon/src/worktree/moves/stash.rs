@@ -10,6 +10,7 @@ use crate::git::{
     ATTRIBUTES, Entry, Git, Head, Index, NewCommit, ObjectId, Parent, RepoPath, StashEntry,
     Untracked,
 };
+use crate::store::Store;
 use crate::worktree::rule_files;
 use crate::worktree::snapshot::Content;
 
@@ -32,6 +33,7 @@ impl Stash {
     /// Adds the uncommitted work to the repository, through its filters. `None` if there is none.
     pub(super) fn prepare(
         plan: &MovePlan,
+        withheld: &BTreeSet<RepoPath>,
         git: &Git,
         scratch: &Path,
     ) -> Result<(Option<Self>, Rejections)> {
@@ -46,6 +48,7 @@ impl Stash {
         for (path, content) in &now.snapshot.files {
             match content {
                 _ if stays(plan, path) || !belongs_in_stash(plan, path) => {}
+                _ if withheld.contains(path) => {}
                 Content::Absent => drop(worktree.insert(path.clone(), None)),
                 _ => present.push(path.clone()),
             }
@@ -114,6 +117,15 @@ impl Stash {
             .pop()
             .expect("there is an id for each commit"))
     }
+}
+
+/// The files that hold an ignored file's bytes under another name.
+pub(super) fn private_copies(plan: &MovePlan, store: &Store) -> BTreeSet<RepoPath> {
+    let files = plan.now.snapshot.files.iter();
+    files
+        .filter(|(path, content)| belongs_in_stash(plan, path) && content.is_private(store))
+        .map(|(path, _)| path.clone())
+        .collect()
 }
 
 fn stays(plan: &MovePlan, path: &RepoPath) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
+use jiff::Timestamp;
 use pi_refactor_protocol::LeftInPlace;
 
 use super::rule_changes::RuleChanges;
@@ -10,14 +11,16 @@ use super::target::Target;
 use super::wanted::{OnDisk, Wishes};
 use crate::error::{Attempted, Result};
 use crate::git::{Entry, IGNORE, RepoPath};
+use crate::system::Stamp;
 use crate::worktree::folding::Roots;
 use crate::worktree::rule_files;
 use crate::worktree::site::Site;
-use crate::worktree::snapshot::{Survey, Uncaptured};
+use crate::worktree::snapshot::{Content, Survey, Uncaptured, is_made_by_a_tool};
 
 const KEPT: &str = "kept as you asked";
 const STRAY: &str =
     "named like a path that was not captured and is gone, so it may have been moved here";
+const OLDER: &str = "older than the task, so it may be what was not captured and is gone";
 const SPARED: &str = "an earlier restart left it in place";
 
 #[derive(Default)]
@@ -140,6 +143,7 @@ struct Reasons {
     submodules: Roots,
     /// The last parts of the paths that the target left uncaptured, and that are gone.
     gone: Roots,
+    renamed: Roots,
 }
 
 impl Reasons {
@@ -155,8 +159,20 @@ impl Reasons {
             .uncaptured
             .keys()
             .filter(|_| !target.is_backup());
-        let gone = gone.filter(|root| disk.is_vacant(root).unwrap_or(false));
-        let gone: Vec<_> = gone.map(|root| RepoPath::new(root.file_name())).collect();
+        let gone: Vec<_> = gone
+            .filter(|root| disk.is_vacant(root).unwrap_or(false))
+            .collect();
+        let is_lost = |root: &&RepoPath| {
+            !target.extras.accounted_for.contains(*root) && !is_made_by_a_tool(root)
+        };
+        let renamed = match target.taken().filter(|_| gone.iter().any(is_lost)) {
+            Some(taken) => renamed_from_uncaptured(site, wanted, now, target, taken),
+            None => BTreeSet::new(),
+        };
+        let gone: Vec<_> = gone
+            .iter()
+            .map(|root| RepoPath::new(root.file_name()))
+            .collect();
         Self {
             kept: Roots::of(folding, &target.kept),
             uncaptured_now: Roots::with_values(folding, &now.snapshot.uncaptured),
@@ -164,6 +180,7 @@ impl Reasons {
             spared: Roots::of(folding, &target.spared),
             submodules: Roots::of(folding, submodules.map(|(path, _)| path)),
             gone: Roots::of(folding, &gone),
+            renamed: Roots::of(folding, &renamed),
         }
     }
 
@@ -187,9 +204,52 @@ impl Reasons {
         if let Some((root, ())) = self.submodules.around(path) {
             return Some((root, "inside a submodule"));
         }
+        if let Some((root, ())) = self.renamed.around(path) {
+            return Some((root, OLDER));
+        }
         let is_stray = |root: &RepoPath| self.gone.include(&RepoPath::new(root.file_name()));
         Some((path.with_ancestors().find(is_stray)?, STRAY))
     }
+}
+
+/// The new files and folders that were written before the target was `taken`, and whose bytes it does not have.
+/// A rename keeps that time.
+fn renamed_from_uncaptured(
+    site: Site,
+    wanted: &Wishes,
+    now: &Survey,
+    target: &Target,
+    taken: Timestamp,
+) -> BTreeSet<RepoPath> {
+    let slots = wanted.values().filter_map(|it| it.slot.as_ref());
+    let raw = target.snapshot.blobs().map(String::from);
+    let held: BTreeSet<_> = slots.map(|it| it.entry.id.to_string()).chain(raw).collect();
+    let is_held = |content: &Content| {
+        content
+            .blob()
+            .is_some_and(|it| held.contains(&String::from(it)))
+    };
+    let is_older = |path: &RepoPath| {
+        let file = path.under(&site.git.root).symlink_metadata();
+        let began = (taken.as_second(), i64::from(taken.subsec_nanosecond()));
+        file.is_ok_and(|file| Stamp::of(&file).modified < began)
+    };
+    let is_new = |path: &RepoPath| {
+        wanted
+            .get(path)
+            .is_some_and(|it| it.on_disk == OnDisk::Unknown)
+    };
+    let mut roots = BTreeSet::new();
+    for (path, content) in &now.snapshot.files {
+        if is_new(path) && !is_held(content) && is_older(path) {
+            let mut root = path.clone();
+            while root.parent() != RepoPath::ROOT && is_older(&root.parent()) {
+                root = root.parent();
+            }
+            roots.insert(root);
+        }
+    }
+    roots
 }
 
 /// Those that the target's rules ignore.

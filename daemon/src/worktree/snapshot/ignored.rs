@@ -49,6 +49,9 @@ const BUILD_ENDINGS: [&str; 11] = [
 /// A log would be stored again for each line that it gains.
 const LARGEST_LOG: u64 = 1 << 20;
 
+/// Another file may hold fewer bytes than this by chance, and be no copy.
+const SHORTEST_SECRET: u64 = 8;
+
 /// How long a folder that held too much is taken to do so still.
 const CROWDED_FOR: Duration = Duration::from_secs(600);
 
@@ -224,16 +227,19 @@ fn stands_apart(folder: &Path) -> bool {
 
 /// By its name alone, so that what a tool can make again costs not even a look.
 fn is_wanted(path: &RepoPath, site: Site) -> bool {
-    let name = path.file_name();
-    let mut folders = DEPENDENCY_FOLDERS.iter().chain(&BUILD_FOLDERS);
-    let is_made_by_a_tool = folders.any(|it| it.as_bytes() == name)
-        || BUILD_ENDINGS
-            .iter()
-            .any(|ending| name.ends_with(ending.as_bytes()));
-    !is_made_by_a_tool
-        && !name.starts_with(b".pi-refactor-")
+    !is_made_by_a_tool(path)
+        && !path.file_name().starts_with(b".pi-refactor-")
         && path.stays_inside()
         && !is_excluded(path, site)
+}
+
+pub(in crate::worktree) fn is_made_by_a_tool(ignored: &RepoPath) -> bool {
+    let name = ignored.file_name();
+    let mut folders = DEPENDENCY_FOLDERS.iter().chain(&BUILD_FOLDERS);
+    folders.any(|it| it.as_bytes() == name)
+        || BUILD_ENDINGS
+            .iter()
+            .any(|ending| name.ends_with(ending.as_bytes()))
 }
 
 /// A pattern with a slash before its end starts at the root. Any other matches a name at any depth.
@@ -255,7 +261,13 @@ impl Ignored {
         for (path, content) in std::mem::take(&mut self.files) {
             let stored = match content.is_stored(site.store)? {
                 true => Ok(content),
-                false => disk.read(&path, Some(site.store)),
+                false => {
+                    if let Some(blob) = content.blob().filter(|_| content.size() >= SHORTEST_SECRET)
+                    {
+                        site.store.mark_private(blob)?;
+                    }
+                    disk.read(&path, Some(site.store))
+                }
             };
             match stored {
                 Err(error) if error.is(Code::PermissionDenied) || error.is(Code::FileUnstable) => {}

@@ -22,7 +22,7 @@ impl Snapshot {
 
         let mut paths = Vec::new();
         for (path, content) in &self.files {
-            if withheld(path) || self.is_flagged(path) {
+            if withheld(path) || self.is_flagged(path) || content.is_private(site.store) {
                 continue;
             }
             if !content.is_present() {

@@ -21,6 +21,7 @@ pub(crate) use super::disk::Content;
 pub(crate) use super::watch::Look;
 pub(crate) use difference::changed_files;
 pub(crate) use ignored::Ignored;
+pub(super) use ignored::is_made_by_a_tool;
 pub(crate) use operation::Operation;
 pub(crate) use record::{Flags, Snapshot, Staged, Uncaptured};
 pub(crate) use refs::{Refs, RefsId};

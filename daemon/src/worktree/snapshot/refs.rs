@@ -20,6 +20,9 @@ pub(crate) struct Refs {
     pub(crate) tips: BTreeMap<RefName, ObjectId>,
     /// Newest first.
     pub(crate) stashes: Vec<StashEntry>,
+    /// The branches that other worktrees had checked out.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) elsewhere: BTreeSet<RefName>,
     pub(super) pinned: BTreeSet<ObjectId>,
 }
 
@@ -42,10 +45,11 @@ impl PartialEq for RefsId {
 impl Eq for RefsId {}
 
 impl RefsId {
-    pub(super) fn read(git: &Git) -> Result<Self> {
+    pub(super) fn read(git: &Git, own: Option<&RefName>) -> Result<Self> {
         let tips = git.newest_refs(["refs/heads", "refs/tags"])?;
         let mut refs = Refs {
             stashes: git.stash_list()?,
+            elsewhere: git.branches_in_use_elsewhere(own)?,
             ..Refs::default()
         };
         let (branches, tags): (Vec<_>, Vec<_>) =

@@ -9,7 +9,9 @@ use super::nested::NestedSurveyor;
 use super::reader::Reader;
 use super::{Operation, RefsId, Snapshot, Uncaptured};
 use crate::error::Result;
-use crate::git::{Git, Index, Kind, OPERATION_FILES, RepoPath, Status, Tracked, Untracked};
+use crate::git::{
+    Git, Index, Kind, OPERATION_FILES, RefName, RepoPath, Status, Tracked, Untracked,
+};
 use crate::system::{self, Memo, Stamp};
 use crate::worktree::folding::{Folding, Speller};
 use crate::worktree::plain_folder;
@@ -108,7 +110,8 @@ impl Surveyor {
             nested: BTreeMap::new(),
         };
         if site.nest.is_none() {
-            survey.snapshot.refs = self.refs(site.git, look)?;
+            survey.snapshot.refs =
+                self.refs(site.git, survey.snapshot.head.branch.as_ref(), look)?;
             let (roots, is_watching) = (survey.repositories.clone(), self.is_watching());
             survey.nested = self.nested.survey(site, look, roots, is_watching)?;
             let nested = survey.nested.iter();
@@ -120,7 +123,7 @@ impl Surveyor {
     }
 
     /// `None` where they are not the user's to move, or git cannot list them.
-    fn refs(&mut self, git: &Git, look: Look) -> Result<Option<RefsId>> {
+    fn refs(&mut self, git: &Git, own: Option<&RefName>, look: Look) -> Result<Option<RefsId>> {
         if git.kind != Kind::Repository || git.is_jjs() {
             return Ok(None);
         }
@@ -130,7 +133,7 @@ impl Surveyor {
         self.refs.get(
             || git.ref_witnesses(),
             || {
-                let refs = RefsId::read(git).ok();
+                let refs = RefsId::read(git, own).ok();
                 git.caller.check_cancelled().map(|()| refs)
             },
         )

@@ -447,3 +447,75 @@ fn an_undo_into_a_rebase_says_that_its_branch_has_moved_on() {
     let warnings = undo(&lab)["warnings"].to_string();
     assert!(warnings.contains("main has moved since"), "{warnings}");
 }
+
+#[test]
+fn a_copy_of_an_ignored_file_is_as_private_as_the_file() {
+    for harm in [
+        "cp .env .env.bak",
+        "mv .env env.old",
+        "mv data old",
+        "cp data/rows a",
+    ] {
+        let lab = project(&format!("mkdir data; echo {SECRET} >data/rows"));
+        let (began, mut session) = (lab.state(), Session::start(&lab, "s"));
+        session.turn("Set it up.", &format!("{harm}; echo shown >new"));
+        let (harmed, diff) = (lab.state(), lab.run(&["diff", "1"]).stdout);
+        assert!(
+            diff.contains("+shown") && !diff.contains(SECRET),
+            "{harm}: {diff}"
+        );
+        let moved = session.restart(&[]);
+        assert_eq!(lab.state(), began, "{harm}");
+        let undone = undo(&lab);
+        assert_eq!(lab.state(), harmed, "{harm}");
+        assert_secret_is_kept(&lab, &[&moved, &undone]);
+    }
+}
+
+#[test]
+fn a_file_that_an_ignored_one_was_copied_from_is_still_shown() {
+    let lab = project("rm .env");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Set it up.", "echo PORT=8080 >example; cp example .env");
+    assert!(lab.run(&["diff", "1"]).stdout.contains("+PORT=8080"));
+}
+
+#[test]
+fn a_folder_that_was_too_large_to_capture_stays_under_its_new_name() {
+    let lab = project("mkdir data; for n in {1..6}; do echo row $n >data/$n; done; sleep 0.1");
+    lab.configure("[capture]\nmax_ignored_files = 10");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Tidy up.", "mv data dataset; mv a b; echo x >new");
+    let moved = session.restarts_to("ls . dataset | xargs", ".: a dataset dataset: 1 2 3 4 5 6");
+    assert!(moved.to_string().contains("older than the task"), "{moved}");
+}
+
+#[test]
+fn a_branch_that_moved_in_another_worktree_stays_when_that_is_gone() {
+    let lab = project(&format!("{IDEAS}; git worktree add -q ../linked idea"));
+    let mut session = Session::start(&lab, "s");
+    session.turn(
+        "Fix a.",
+        "echo x >>a; git -C ../linked commit -q --allow-empty -m theirs",
+    );
+    lab.sh("git worktree remove ../linked");
+    session.restarts_to("cat a; git log -1 --format=%s idea", "a\ntheirs");
+}
+
+#[test]
+fn a_branch_that_the_agent_visited_gets_back_what_it_lost() {
+    for (harm, tip) in [
+        ("git reset -q --hard HEAD~", "idea"),
+        ("git commit -q --amend -m reworded", "idea"),
+        ("git commit -q --allow-empty -m added", "added"),
+    ] {
+        let lab = project(IDEAS);
+        let mut session = Session::start(&lab, "s");
+        session.prompt("Tidy up.");
+        for command in ["git switch -q idea", harm, "git switch -q main"] {
+            session.shell(command);
+        }
+        session.stop();
+        session.restarts_to("git log -1 --format=%s idea", tip);
+    }
+}
