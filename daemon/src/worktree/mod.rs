@@ -39,7 +39,7 @@ pub(crate) use moves::{
     BACKUP_REFS, BackupId, BackupRecord, Backups, Extras, MovePlan, Origin, Scope, StashMove,
     Target, back_up_stored, has_unsettled_move, outer_mover,
 };
-pub(crate) use plain_folder::expire_plain_folders;
+pub(crate) use plain_folder::{expire_plain_folders, remove_earlier_store};
 pub(crate) use snapshot::{
     Content, Look, Refs, Snapshot, SnapshotOutline, Staged, Survey, Uncaptured, changed_files,
 };
@@ -81,8 +81,11 @@ impl<'a> Worktree<'a> {
         survey_cache: &'a SurveyCache,
     ) -> Result<Self> {
         refuse_home_folder(&git.root, &git.caller)?;
-        if git.kind == Kind::PlainFolder && survey_cache.forget_repository_at(&git) {
-            plain_folder::note_lost_repository(&git);
+        if git.kind == Kind::PlainFolder {
+            plain_folder::take_back(&git);
+            if survey_cache.forget_repository_at(&git) {
+                plain_folder::note_lost_repository(&git);
+            }
         }
         let folder = git.git_dir.join(store::FOLDER);
         system::ensure_private_folder(&folder).attempted("make", &folder)?;

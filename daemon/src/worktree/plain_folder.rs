@@ -1,7 +1,8 @@
 //! A folder with no git: which are kept, their limits, and what becomes of their stores.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use walkdir::{DirEntry, WalkDir};
@@ -9,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::site::Site;
 use crate::Settings;
 use crate::caller::Caller;
-use crate::error::{Code, Result};
+use crate::error::{Attempted, Code, Result};
 use crate::git::{DEPENDENCY_FOLDERS, Git, Kind, StandIn};
 use crate::store::{self, Shelf, Store};
 use crate::system;
@@ -17,6 +18,7 @@ use crate::system;
 /// Marks in a stand-in.
 const TOO_LARGE: &str = "too-large";
 const HAD_GIT: &str = "had-git";
+const HANDED_OVER: &str = "handed-over";
 
 /// How long each move tells of a `.git` that was deleted.
 const NEWS_FOR: Duration = Duration::from_secs(24 * 3600);
@@ -93,6 +95,8 @@ fn fits(root: &Path, settings: &Settings) -> bool {
 }
 
 /// After `git init`, the repository takes over the folder's sessions and backups. They all lie before its first commit.
+///
+/// It gets a copy, since a `.git` that an agent made is often deleted again.
 pub(super) fn hand_over_to(git: &Git, shelf: &Path) {
     if Store::exists(&git.common_dir) || git.git_dir != git.common_dir {
         return;
@@ -103,13 +107,54 @@ pub(super) fn hand_over_to(git: &Git, shelf: &Path) {
         let _turn =
             system::wait_for_lock(&from.join("turn.lock"), File::try_lock, &git.caller).ok()?;
         drop(Store::open(&stand_in, &git.caller).ok()?);
-        fs::rename(&from, &to).ok()?;
+        let room = tempfile::tempdir_in(&git.git_dir).ok()?;
+        let copy = room.path().join(store::FOLDER);
+        system::sync_paths(&copy_folder(&from, &copy).ok()?).ok()?;
+        fs::rename(&copy, &to).ok()?;
         system::sync_folder(&git.git_dir).ok()?;
-        fs::remove_dir_all(&stand_in).ok()
+        File::create(stand_in.join(HANDED_OVER)).ok()
     };
     if Store::exists(&stand_in) {
         hand_over();
     }
+}
+
+/// Gives all that it made.
+fn copy_folder(from: &Path, to: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut made = Vec::new();
+    for entry in WalkDir::new(from) {
+        let entry = entry?;
+        let copy = to.join(
+            entry
+                .path()
+                .strip_prefix(from)
+                .expect("the walk starts there"),
+        );
+        if entry.file_type().is_dir() {
+            system::ensure_private_folder(&copy)?;
+        } else {
+            fs::copy(entry.path(), &copy)?;
+        }
+        made.push(copy);
+    }
+    Ok(made)
+}
+
+/// The folder has no git any more, so its own store is the only one again.
+pub(super) fn take_back(git: &Git) {
+    let _ = fs::remove_file(git.git_dir.join(HANDED_OVER));
+}
+
+/// The store that a repository's folder had before `git init`.
+pub(crate) fn remove_earlier_store(Site { git, settings, .. }: Site) -> Result<()> {
+    let Some(shelf) = settings.plain_folders.as_deref() else {
+        return Ok(());
+    };
+    let stand_in = StandIn::of_plain_folder(&git.root, shelf).git_dir;
+    if stand_in.join(HANDED_OVER).exists() {
+        fs::remove_dir_all(&stand_in).attempted("remove", &stand_in)?;
+    }
+    Ok(())
 }
 
 pub(super) fn note_lost_repository(git: &Git) {
@@ -118,13 +163,11 @@ pub(super) fn note_lost_repository(git: &Git) {
 
 pub(super) fn warning_of_lost_repository(git: &Git) -> Option<String> {
     (git.kind == Kind::PlainFolder && age(&git.git_dir.join(HAD_GIT))? < NEWS_FOR).then(|| {
-        "This folder's .git was deleted, and its backups and checkpoints went with it. Nothing from before that can \
-         be brought back."
-            .into()
+        "This folder's .git was deleted, and its backups and checkpoints went with it.".into()
     })
 }
 
-/// Deletes each store that has no backup, and has gone unused for as long as checkpoints are kept.
+/// Deletes each store that has no backup of its own, and has gone unused for as long as checkpoints are kept.
 pub(crate) fn expire_plain_folders(settings: &Settings) {
     let stand_ins = settings
         .plain_folders
@@ -137,13 +180,18 @@ pub(crate) fn expire_plain_folders(settings: &Settings) {
         let is_in_use = turn.as_ref().is_ok_and(|it| it.try_lock().is_err());
         let has_backup =
             fs::read_dir(Shelf::Backups.folder(&folder)).is_ok_and(|mut it| it.next().is_some());
+        // The repository has those that were handed over.
+        let are_copied = stand_in.join(HANDED_OVER).exists();
         let used = [
             stand_in.clone(),
             folder.join("store/objects"),
             folder.join("collected"),
         ];
         let idle = used.iter().filter_map(|it| age(it)).min();
-        if !is_in_use && !has_backup && idle.is_some_and(|idle| idle > settings.checkpoint_age) {
+        if !is_in_use
+            && (are_copied || !has_backup)
+            && idle.is_some_and(|idle| idle > settings.checkpoint_age)
+        {
             let _ = fs::remove_dir_all(stand_in);
         }
     }

@@ -10,7 +10,7 @@ use crate::error::{Attempted, Code, Error, Result, if_present};
 use crate::git::{Git, Kind};
 use crate::store::{self, Collector, Shelf, Store};
 use crate::tasks::records::catalog::Listed;
-use crate::worktree::{Worktree, pins};
+use crate::worktree::{Worktree, pins, remove_earlier_store};
 
 /// `enter` is for a repository with no store.
 pub(crate) fn purge<'a>(
@@ -41,6 +41,7 @@ pub(crate) fn purge<'a>(
         let warnings = super::delete(&worktree, &catalog.backups)?;
         purged.stash_entries -= warnings.len().min(purged.stash_entries);
         purged.warnings.extend(warnings);
+        remove_earlier_store(worktree.site())?;
         drop(worktree);
         set_store_aside(&git)?;
     }

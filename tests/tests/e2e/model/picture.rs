@@ -126,6 +126,13 @@ impl Picture {
                 entry.metadata().unwrap(),
             );
             let mode = metadata.permissions().mode() & 0o7777;
+            // A nested repository that moves gains an index, a lock and a journal of its own.
+            let is_the_models = ["HEAD", "head", "objects", "refs"]
+                .iter()
+                .any(|it| path.ends_with(it));
+            if folder.ends_with(".git") && !is_the_models {
+                continue;
+            }
             self.spellings.insert(path.clone(), entry.file_name());
             if path == Path::new(".git") {
                 continue;

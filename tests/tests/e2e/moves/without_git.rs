@@ -48,6 +48,20 @@ fn git_init_takes_over_a_plain_folders_session() {
     assert_eq!(picture(&lab), began);
     lab.ask(&UNDO);
     assert_eq!(lab.state(), attempted);
+    lab.ask(&["uninstall", "--purge", "--yes"]);
+    assert_eq!(lab.sh("ls ../state/folders"), "");
+}
+
+#[test]
+fn a_git_folder_that_came_and_went_takes_nothing_earlier_with_it() {
+    let lab = plain_folder();
+    let began = picture(&lab);
+    lab.ask(&START);
+    lab.sh("echo worse >paper; git init -q");
+    lab.ask(&["checkpoint"]);
+    lab.sh("rm -rf .git");
+    lab.ask(&RESTART);
+    assert_eq!(picture(&lab), began);
 }
 
 #[test]

@@ -289,9 +289,9 @@ fn edits_that_no_move_takes_back_are_named() {
     let remaining = json!([
         { "path": lab.home.join(".profile"), "reason": "outside the worktree" },
         { "path": "debug.log", "reason": "ignored" },
-        { "path": "web/app", "reason": "in another repository" },
     ]);
     assert_eq!(moved["remaining_edits"], remaining);
+    assert_eq!(lab.sh("cat web/app"), "one");
 }
 
 #[test]
