@@ -62,6 +62,7 @@ impl Interval {
             let is_the_tasks =
                 |path: &RepoPath| self.owner_of(&root.join(path.as_bytes()), false) == Owner::Task;
             (span.from.head != span.to.head && self.head != HeadOwner::Outside)
+                || (span.from.refs != span.to.refs && self.owns_refs())
                 || span.listed().iter().any(is_the_tasks)
         };
         (self.owns_refs() && self.span.from.refs != self.span.to.refs)

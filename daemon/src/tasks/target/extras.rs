@@ -6,10 +6,11 @@ use std::path::Path;
 
 use super::subtraction::Options;
 use crate::error::Result;
-use crate::git::{ObjectId, RefMove, RefName, RepoPath};
+use crate::git::{Git, ObjectId, RefMove, RefName, RepoPath};
+use crate::store::Store;
 use crate::tasks::steps::{Interval, Owner};
 use crate::worktree::{
-    Content, Extras, Merger, Refs, Snapshot, StashMove, Uncaptured, Version, Worktree,
+    Content, Extras, Merger, Nest, Refs, Snapshot, StashMove, Uncaptured, Version, Worktree,
 };
 
 /// What one change means for the thing that it changed.
@@ -57,7 +58,29 @@ pub(crate) fn find(
         ..Extras::default()
     };
     let staying = add_ignored_files(&mut extras, intervals, is_chosen, take, &worktree.git.root);
-    add_refs(&mut extras, target, intervals, is_chosen, worktree)?;
+    let role = |interval: &Interval| match is_chosen(interval) && interval.owns_refs() {
+        true => Role::Harm,
+        false => Role::Outside,
+    };
+    let changes = intervals
+        .iter()
+        .map(|it| (role(it), [&it.span.from, &it.span.to]));
+    add_refs(&mut extras, target, changes, &worktree.git, &worktree.store)?;
+    for (root, inner) in &target.nested {
+        let mut changes = intervals
+            .iter()
+            .filter_map(|it| {
+                let ends = [it.span.from.nested.get(root)?, it.span.to.nested.get(root)?];
+                (ends[0].refs != ends[1].refs).then(|| (role(it), ends))
+            })
+            .peekable();
+        if changes.peek().is_some()
+            && let Ok(nest) = Nest::at(worktree.site(), root)
+        {
+            let own = extras.nested.entry(root.clone()).or_default();
+            add_refs(own, inner, changes, &nest.git, &worktree.store)?;
+        }
+    }
     Ok((extras, staying))
 }
 
@@ -140,18 +163,18 @@ pub(super) fn is_changed_since_ignored(
             .any(|it| it.times.contains(&time) && goes(it))
 }
 
-fn add_refs(
+/// `changes` are the ends of each interval, in one repository.
+fn add_refs<'a>(
     extras: &mut Extras,
     target: &Snapshot,
-    intervals: &[&Interval],
-    is_chosen: &dyn Fn(&Interval) -> bool,
-    Worktree { git, store, .. }: &Worktree,
+    changes: impl Iterator<Item = (Role, [&'a Snapshot; 2])>,
+    git: &Git,
+    store: &Store,
 ) -> Result<()> {
     let is_in_rebase = !target.is_at_rest() && target.head.branch.is_none();
     let mut worked_on = BTreeSet::new();
     let (mut tips, mut stashes) = (Trail::<RefName, Option<ObjectId>>::new(), Trail::new());
-    for interval in intervals {
-        let ends = [&interval.span.from, &interval.span.to];
+    for (role, ends) in changes {
         let [Some(old), Some(new)] = ends.map(|end| end.refs.as_ref()) else {
             continue;
         };
@@ -159,11 +182,6 @@ fn add_refs(
             continue;
         }
         let lists = [old.load(store)?, new.load(store)?];
-        let role = if is_chosen(interval) && interval.owns_refs() {
-            Role::Harm
-        } else {
-            Role::Outside
-        };
         for name in lists
             .iter()
             .flat_map(|it| it.tips.keys())

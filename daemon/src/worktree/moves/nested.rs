@@ -79,11 +79,15 @@ fn target_inside(root: &RepoPath, now: &Survey, outer: &mut Target) -> Option<Ta
             let snapshot = outer.snapshot.nested.get(root)?;
             let mut target = Target::new(snapshot.clone());
             target.origin = outer.origin.clone();
+            let refs = outer.extras.nested.remove(root);
+            let has_refs = refs.is_some();
+            target.extras = refs.unwrap_or_default();
             target.extras.accounted_for = inside(&outer.extras.accounted_for);
             target.extras.folders = snapshot.ignored.folders.clone();
             target.extras.ignored = ignored;
-            Some(target)
-                .filter(|it| it.snapshot != now.snapshot || !it.extras.ignored.is_empty())?
+            Some(target).filter(|it| {
+                has_refs || it.snapshot != now.snapshot || !it.extras.ignored.is_empty()
+            })?
         }
         _ => outer.nested.get(root)?.clone(),
     };

@@ -36,6 +36,8 @@ pub(crate) struct Extras {
     /// Other branches, and tags.
     pub(crate) refs: Vec<RefMove>,
     pub(crate) stashes: Vec<StashMove>,
+    /// The refs and stashes of nested repositories.
+    pub(crate) nested: BTreeMap<RepoPath, Extras>,
 }
 
 #[derive(Clone)]

@@ -77,12 +77,21 @@ impl RefsId {
         store.read_json(self.blob)
     }
 
-    pub(super) fn capture(&self, Site { git, store, .. }: Site) -> Result<()> {
+    pub(super) fn capture(
+        &self,
+        Site {
+            git, store, nest, ..
+        }: Site,
+    ) -> Result<()> {
         let Some((refs, is_pinned)) = self.fresh.as_deref() else {
             return Ok(());
         };
         if !store.holds(self.blob)? {
             store.write_json(refs)?;
+        }
+        // Nothing is written in a nested repository until it has to move.
+        if nest.is_some() {
+            return Ok(());
         }
         // A ref that git will not pin, as when its object is gone, must not cost the checkpoint.
         if !is_pinned.swap(true, Ordering::Relaxed)

@@ -109,9 +109,8 @@ impl Surveyor {
             clean_filtered,
             nested: BTreeMap::new(),
         };
+        survey.snapshot.refs = self.refs(site.git, survey.snapshot.head.branch.as_ref(), look)?;
         if site.nest.is_none() {
-            survey.snapshot.refs =
-                self.refs(site.git, survey.snapshot.head.branch.as_ref(), look)?;
             let (roots, is_watching) = (survey.repositories.clone(), self.is_watching());
             survey.nested = self.nested.survey(site, look, roots, is_watching)?;
             let nested = survey.nested.iter();

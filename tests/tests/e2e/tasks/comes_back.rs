@@ -519,3 +519,26 @@ fn a_branch_that_the_agent_visited_gets_back_what_it_lost() {
         session.restarts_to("git log -1 --format=%s idea", tip);
     }
 }
+
+#[test]
+fn stashes_and_branches_of_a_nested_repository_come_back() {
+    for harm in [
+        "git stash pop",
+        "git stash clear",
+        "git merge -q idea; git branch -qd idea",
+    ] {
+        let lab = project(&format!(
+            "git init -q api; cd api; echo a >a; git add a; git commit -qm base; {IDEAS}"
+        ));
+        let look = || lab.sh(&format!("cd api; {REFS}; git status -s; cat a; ls"));
+        let (began, mut session) = (look(), Session::start(&lab, "s"));
+        session.turn("Tidy up.", &format!("cd api; {harm}"));
+        let harmed = look();
+        session.restart(&[]);
+        assert_eq!(look(), began, "{harm}");
+        undo(&lab);
+        assert_eq!(look(), harmed, "{harm}");
+        undo(&lab);
+        assert_eq!(look(), began, "{harm}");
+    }
+}
