@@ -108,8 +108,12 @@ enum Piece {
 
 const NOTHING: &str = "_Nothing recorded._\n";
 
-fn left_out_note(items: usize) -> String {
-    format!("_{} left out._\n", count(items, "more item"))
+fn left_out_note(section: Section, items: usize) -> String {
+    match section {
+        // A message with nothing under it would read as one whose turn changed nothing.
+        Section::Requirements => format!("_Left out: what {} changed._\n", count(items, "turn")),
+        _ => format!("_{} left out._\n", count(items, "more item")),
+    }
 }
 
 fn width(text: &str) -> usize {
@@ -141,8 +145,9 @@ impl Sheet {
     /// The preamble, the headings and the fixed text are never cut.
     pub(super) fn fit(mut self, preamble: &str, budget: usize) -> String {
         let all_items = self.items.len() + self.left_out.iter().sum::<usize>();
-        let longest_note = width(&left_out_note(all_items));
-        let frames = Section::ALL.map(|section| width(section.heading()) + longest_note + 2);
+        let longest_note = |section| width(&left_out_note(section, all_items));
+        let frames =
+            Section::ALL.map(|section| width(section.heading()) + longest_note(section) + 2);
         let frame = width(preamble) + frames.iter().sum::<usize>() + self.fixed;
 
         let mut room = budget.saturating_sub(frame);
@@ -196,7 +201,7 @@ impl Sheet {
             if !body.is_empty() && !body.ends_with("\n\n") {
                 body.push('\n');
             }
-            body += &left_out_note(left_out);
+            body += &left_out_note(section, left_out);
         }
         if body.is_empty() {
             NOTHING.into()

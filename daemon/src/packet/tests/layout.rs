@@ -160,3 +160,16 @@ fn a_session_id_reaches_a_command_line_only_if_it_is_plain() {
     };
     assert_has(&recovery_section(recovery), "`pi-refactor evidence ID`");
 }
+
+#[test]
+fn turns_whose_changes_do_not_fit_are_said_to_be_left_out() {
+    let mut session = asked("Go.");
+    for turn in 0..80 {
+        session = session.edit(&format!("file{turn}")).say("Go on.");
+    }
+    let packet = session.task().render(3000);
+    assert!(
+        section(&packet, "Requirements").ends_with(" turns changed._"),
+        "{packet}"
+    );
+}

@@ -195,6 +195,9 @@ fn what_was_installed_is_said_to_stay() {
             "{command}"
         );
     }
+    let install = serde_json::json!({ "command": "npm install left-pad" });
+    let stopped = asked("Go.").tool("bash", install, "Command aborted", true);
+    assert_eq!(stays(stopped), None);
     let listed = asked("Go.")
         .edit("ui/package.json")
         .run("npm install", "", 0);
