@@ -94,8 +94,8 @@ fn add_ignored_files(
     let (mut trail, mut staying, mut new) = (Trail::new(), BTreeSet::new(), BTreeSet::new());
     for interval in intervals {
         for (path, ends) in interval.span.ignored_changes() {
-            let is_the_tasks = is_chosen(interval)
-                && interval.owner_of(&path, trail.0.contains_key(&path)) == Owner::Task;
+            let owner = interval.owner_of(&path, trail.0.contains_key(&path));
+            let is_the_tasks = is_chosen(interval) && owner == Owner::Task;
             if is_the_tasks && !ends[0].is_present() && !trail.0.contains_key(&path) {
                 new.insert(path.clone());
             }
@@ -110,7 +110,9 @@ fn add_ignored_files(
                 new.remove(&path);
             }
             let is_log = path.as_bytes().ends_with(b".log");
-            let stays_changed = role == Role::Aftermath && !new.contains(&path) && !is_log;
+            let may_be_the_tasks =
+                role == Role::Aftermath || (role == Role::Outside && owner == Owner::InDoubt);
+            let stays_changed = may_be_the_tasks && !new.contains(&path) && !is_log;
             if trail.follow(path.clone(), ends, role) || stays_changed {
                 staying.insert(path);
             }
