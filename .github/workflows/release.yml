@@ -26,6 +26,9 @@ jobs:
       - run: rustup toolchain install stable --profile minimal && rustup default stable
       - run: npm run hosts
       - run: scripts/release
+      - name: Check that the tag is the version, by which cargo binstall finds a release
+        if: github.ref_type == 'tag'
+        run: ls "dist/pi-refactor-${GITHUB_REF_NAME#v}"-*.tar.gz
       - run: scripts/try-release dist/*.tar.gz dist/*.tgz
       - uses: actions/upload-artifact@v4
         with:
