@@ -40,8 +40,8 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<ExitCode, Error> {
-    if let Command::Hook { host } = cli.command {
-        hosts::hook(host);
+    if let Command::Hook { host, plugin } = cli.command {
+        hosts::hook(host, plugin);
         return Ok(ExitCode::SUCCESS);
     }
     if let Command::Supervise { parent, command } = &cli.command {

@@ -146,6 +146,9 @@ Examples:
     Hook {
         #[arg(value_parser = host_parser())]
         host: Host,
+        /// The hook is the plugin's, and does nothing where `install` has written one too
+        #[arg(long)]
+        plugin: bool,
     },
     /// Take an adapter's event, and tell it what to do. An outdated one says `typed`, and is told to upgrade
     #[command(hide = true, alias = "typed")]

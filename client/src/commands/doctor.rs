@@ -60,7 +60,14 @@ fn host(program: &dyn Program, cwd: &Path) -> Result<Vec<Check>, Error> {
         return Ok(vec![Check::ok(name, "Not on this machine.")]);
     }
     let setup = Setup::install(adapter)?;
-    let mut checks = vec![installation(&setup)];
+    let has_plugin = program.has_plugin(cwd);
+    let mut checks = Vec::new();
+    if setup.was_installed() || !has_plugin {
+        checks.push(installation(&setup));
+    }
+    if has_plugin {
+        checks.push(plugin(&setup));
+    }
     if let Some(rival) = program.other_command(cwd)
         && !setup.foreign.contains(&rival)
     {
@@ -70,6 +77,20 @@ fn host(program: &dyn Program, cwd: &Path) -> Result<Vec<Check>, Error> {
     }
     program.examine(&setup, cwd, &mut checks)?;
     Ok(checks)
+}
+
+fn plugin(setup: &Setup) -> Check {
+    let name = setup.adapter.host.name();
+    if which::which("pi-refactor").is_ok() {
+        return Check::ok(name, "The plugin is installed.");
+    }
+    let message = "The plugin is installed, but finds no `pi-refactor` on PATH.";
+    let fix = "Put this program's folder on PATH.";
+    if setup.was_installed() {
+        Check::warning(name, message, fix)
+    } else {
+        Check::problem(name, message, fix)
+    }
 }
 
 fn installation(setup: &Setup) -> Check {

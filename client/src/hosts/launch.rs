@@ -70,6 +70,7 @@ impl Launch {
         };
         let program = launch.host.program;
         if launch.leaves_packet_for().is_some()
+            && !program.has_plugin(&context.cwd()?.to_path())
             && !Setup::install(program.adapter()?)?.was_installed()
         {
             let title = program.title();

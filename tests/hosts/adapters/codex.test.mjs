@@ -57,7 +57,7 @@ test("with the hooks not approved, the skill is shown only when asked for, and h
 
   const [unasked, , asked] = agentRequests(model).map(({ body }) => task.allText(body));
   assert.ok(!unasked.includes("(pi-refactor)"));
-  assert.ok(asked.includes("change nothing and run nothing") && asked.includes(`${binary} doctor`));
+  assert.ok(asked.includes("change nothing and run nothing") && asked.includes("pi-refactor doctor"));
   assert.doesNotMatch(asked, /(refactor|undo) --yes/);
   task.assertDrifted(sandbox);
 });

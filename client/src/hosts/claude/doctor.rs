@@ -1,21 +1,8 @@
 //! What can keep our command from working in Claude Code.
 
-use std::path::Path;
-
-use pi_refactor_protocol::Error;
-
-use crate::hosts::kit::{Adapter, Check, Version};
+use crate::hosts::kit::{Check, Version};
 
 const FIRST_WITH_MODS: [u32; 3] = [2, 1, 287];
-
-pub(super) fn hooks_turned_off(adapter: &Adapter, cwd: &Path) -> Result<Option<Check>, Error> {
-    let by_precedence = [
-        cwd.join(".claude/settings.local.json"),
-        cwd.join(".claude/settings.json"),
-        adapter.folder.join("settings.json"),
-    ];
-    Check::hooks_turned_off("claude", &by_precedence)
-}
 
 pub(super) fn lacks_mods() -> Option<Check> {
     let wanted = Version(FIRST_WITH_MODS.into());

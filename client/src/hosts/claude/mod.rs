@@ -13,10 +13,12 @@ use std::{env, io};
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::{Map, Value};
 
-use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, rival, rows};
+use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, plugin, rival, rows};
 
 /// The model sees only a preview of a hook's longer context. It counts UTF-16 units.
 const CONTEXT_LIMIT: usize = 10_000;
+
+const HOOKS_FILE: &str = "settings.json";
 
 pub(super) struct Claude;
 
@@ -49,13 +51,21 @@ impl Program for Claude {
             ("PostToolUseFailure", per_call.clone()),
             ("PermissionDenied", per_call),
         ];
-        adapter.hook_into("settings.json", handlers);
+        adapter.hook_into(HOOKS_FILE, handlers);
         Ok(adapter)
     }
 
+    fn has_plugin(&self, cwd: &Path) -> bool {
+        plugin::is_enabled(&settings_by_precedence(cwd))
+    }
+
+    fn hooks_file(&self) -> Option<PathBuf> {
+        Some(settings_folder().ok()?.join(HOOKS_FILE))
+    }
+
     fn examine(&self, setup: &Setup, cwd: &Path, checks: &mut Vec<Check>) -> Result<(), Error> {
-        if setup.was_installed() {
-            let turned_off = doctor::hooks_turned_off(&setup.adapter, cwd)?;
+        if setup.was_installed() || self.has_plugin(cwd) {
+            let turned_off = Check::hooks_turned_off("claude", &settings_by_precedence(cwd))?;
             checks.extend(turned_off.or_else(doctor::lacks_mods));
         }
         Ok(())
@@ -147,6 +157,15 @@ impl Program for Claude {
     fn resume_elsewhere(&self, session: &str) -> String {
         format!("claude --resume {session}")
     }
+}
+
+fn settings_by_precedence(cwd: &Path) -> Vec<PathBuf> {
+    let mut files = vec![
+        cwd.join(".claude/settings.local.json"),
+        cwd.join(".claude/settings.json"),
+    ];
+    files.extend(settings_folder().map(|folder| folder.join("settings.json")));
+    files
 }
 
 fn settings_folder() -> Result<PathBuf, Error> {

@@ -17,6 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(super) struct ListedHook {
     #[serde(default)]
     pub command: String,
+    pub plugin_id: Option<String>,
     event_name: String,
     enabled: bool,
     trust_status: String,

@@ -5,15 +5,19 @@ mod doctor;
 mod rewind;
 mod unattended;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, io};
 
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::{Map, Value};
 
-use super::kit::{Account, Adapter, Check, Confinement, Job, Program, Setup, folders, rival, rows};
+use super::kit::{
+    Account, Adapter, Check, Confinement, Job, Program, Setup, folders, plugin, rival, rows,
+};
 use crate::session::first_message;
+
+const HOOKS_FILE: &str = "hooks.json";
 
 pub(super) struct Codex;
 
@@ -52,7 +56,7 @@ impl Program for Codex {
             ("PreToolUse", per_call.clone()),
             ("PostToolUse", per_call),
         ];
-        let hooks = adapter.hook_into("hooks.json", handlers);
+        let hooks = adapter.hook_into(HOOKS_FILE, handlers);
         hooks.positions_matter = true;
         hooks.needs_plain_utf8 = true;
         Ok(adapter)
@@ -65,8 +69,20 @@ impl Program for Codex {
         )
     }
 
-    fn examine(&self, setup: &Setup, _cwd: &Path, checks: &mut Vec<Check>) -> Result<(), Error> {
-        checks.extend(doctor::approval(setup));
+    fn has_plugin(&self, _cwd: &Path) -> bool {
+        config().is_some_and(|config| config["plugins"][plugin::ID]["enabled"] == true)
+    }
+
+    fn hooks_file(&self) -> Option<PathBuf> {
+        Some(settings_folder().ok()?.join(HOOKS_FILE))
+    }
+
+    fn examine(&self, setup: &Setup, cwd: &Path, checks: &mut Vec<Check>) -> Result<(), Error> {
+        if setup.was_installed() {
+            checks.extend(doctor::approval_of_installed(setup));
+        } else if self.has_plugin(cwd) {
+            checks.push(doctor::approval_of_plugin());
+        }
         checks.extend(doctor::old_prompt(&setup.adapter));
         Ok(())
     }
@@ -136,6 +152,11 @@ impl Program for Codex {
 
 fn settings_folder() -> Result<PathBuf, Error> {
     folders::named_by("CODEX_HOME", ".codex")
+}
+
+fn config() -> Option<Value> {
+    let file = settings_folder().ok()?.join("config.toml");
+    toml::from_str(&fs::read_to_string(file).ok()?).ok()
 }
 
 /// Other hosts read the skills in it too.

@@ -15,6 +15,8 @@ use crate::session::file_name_for;
 /// Opens our skill in the prompt that Copilot makes of it.
 const SKILL_OPENING: &str = "<skill-context name=\"refactor\">\n";
 
+pub(super) const FULL_NAME: &str = "/pi-refactor:refactor";
+
 /// How many Copilot processes are remembered as having been given our command.
 const REMEMBERED_PROCESSES: usize = 16;
 
@@ -38,12 +40,12 @@ pub(super) fn read(mut input: Value, settings_folder: &Path) -> Value {
         Some("UserPromptSubmit") if input["agent_id"].is_null() => order::wait_at(&gate),
         _ => Ok(()),
     };
-    if let Some(arguments) = input["prompt"].as_str().and_then(arguments_of_our_skill) {
-        input["prompt"] = format!("/refactor {arguments}").into();
+    if let Some(typed) = input["prompt"].as_str().and_then(our_skill_as_typed) {
+        input["prompt"] = typed.into();
     }
     if input["prompt"]
         .as_str()
-        .is_some_and(|prompt| prompt.starts_with("/refactor"))
+        .is_some_and(|prompt| prompt.starts_with("/refactor") || prompt.starts_with(FULL_NAME))
     {
         remember_this_process();
     }
@@ -78,12 +80,14 @@ fn users_session(input: &Value, settings_folder: &Path) -> Option<String> {
 }
 
 /// A hook sees a typed skill expanded. The text before it tells that from a message that quotes one.
-fn arguments_of_our_skill(prompt: &str) -> Option<&str> {
+fn our_skill_as_typed(prompt: &str) -> Option<String> {
     let (preface, skill) = prompt.split_once(SKILL_OPENING)?;
     let skill = skill.trim_end().strip_suffix("</skill-context>")?;
     let (body, arguments) = skill.split_once("\nARGUMENTS: ").unwrap_or((skill, ""));
     let was_typed = preface.starts_with("The user explicitly invoked");
-    (was_typed && body.contains(OUR_MARK)).then_some(arguments.trim())
+    let is_plugins = preface.contains(FULL_NAME);
+    let name = if is_plugins { FULL_NAME } else { "/refactor" };
+    (was_typed && body.contains(OUR_MARK)).then(|| format!("{name} {}", arguments.trim()))
 }
 
 /// A fork opens as a resume, on a copy of its parent's events and a note that names the parent.

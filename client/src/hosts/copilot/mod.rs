@@ -13,8 +13,10 @@ use std::process::Command;
 use pi_refactor_protocol::{Error, Host, SessionInfo};
 use serde_json::{Value, json};
 
-use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, rival};
+use super::kit::{Account, Adapter, Check, Job, Program, Setup, folders, plugin, rival};
 use crate::session::first_message;
+
+const HOOKS_FILE: &str = "hooks/pi-refactor.json";
 
 pub(super) struct Copilot;
 
@@ -44,22 +46,29 @@ impl Program for Copilot {
             events[event] = handlers(Adapter::CALL_TIMEOUT_SECONDS);
         }
         let hooks = json!({ "version": 1, "hooks": events });
-        let file = adapter.folder.join("hooks/pi-refactor.json");
+        let file = adapter.folder.join(HOOKS_FILE);
         adapter.files.insert(file, format!("{hooks:#}\n"));
         Ok(adapter)
     }
 
+    fn has_plugin(&self, cwd: &Path) -> bool {
+        plugin::is_enabled(&settings_by_precedence(cwd))
+    }
+
+    /// Copilot takes no shorter name for a plugin's skill.
+    fn command_name_in_plugin(&self) -> &'static str {
+        hooks::FULL_NAME
+    }
+
+    fn hooks_file(&self) -> Option<PathBuf> {
+        Some(settings_folder().ok()?.join(HOOKS_FILE))
+    }
+
     fn examine(&self, setup: &Setup, cwd: &Path, checks: &mut Vec<Check>) -> Result<(), Error> {
-        if !setup.was_installed() {
-            return Ok(());
+        if setup.was_installed() || self.has_plugin(cwd) {
+            let files = settings_by_precedence(cwd);
+            checks.extend(Check::hooks_turned_off("copilot", &files)?);
         }
-        let mut by_precedence = Vec::new();
-        for folder in rival::in_project(cwd, &[".github/copilot"]) {
-            by_precedence
-                .extend(["settings.local.json", "settings.json"].map(|it| folder.join(it)));
-        }
-        by_precedence.push(setup.adapter.folder.join("settings.json"));
-        checks.extend(Check::hooks_turned_off("copilot", &by_precedence)?);
         Ok(())
     }
 
@@ -116,6 +125,15 @@ impl Program for Copilot {
     fn resume_elsewhere(&self, session: &str) -> String {
         format!("copilot -C . --resume={session}")
     }
+}
+
+fn settings_by_precedence(cwd: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for folder in rival::in_project(cwd, &[".github/copilot"]) {
+        files.extend(["settings.local.json", "settings.json"].map(|it| folder.join(it)));
+    }
+    files.extend(settings_folder().map(|folder| folder.join("settings.json")));
+    files
 }
 
 fn settings_folder() -> Result<PathBuf, Error> {

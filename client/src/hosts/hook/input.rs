@@ -7,6 +7,7 @@ use pi_refactor_protocol::{Code, Error, Host, OsText, PromptOrigin, Source, Tool
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::hosts::kit::plugin;
 use crate::hosts::program;
 use crate::session::{Event, Opening};
 
@@ -38,12 +39,19 @@ pub(super) struct Input {
 
 impl Input {
     /// `None` if it is not for us to answer.
-    pub(super) fn read(host: Host) -> Result<Option<Self>, Error> {
+    pub(super) fn read(host: Host, is_from_plugin: bool) -> Result<Option<Self>, Error> {
         let unreadable = |error| {
             let message = format!("The hook's input cannot be read: {error}.");
             Code::BadHookInput.usage(message, "Run `pi-refactor doctor`.")
         };
-        let sent = serde_json::from_reader(io::stdin().lock()).map_err(unreadable)?;
+        let sent: Value = serde_json::from_reader(io::stdin().lock()).map_err(unreadable)?;
+        if is_from_plugin
+            && let Some(file) = program(host).hooks_file()
+            && let Some(event) = sent["hook_event_name"].as_str()
+            && plugin::is_redundant(&file, host, event)
+        {
+            return Ok(None);
+        }
         let input = program(host).read_hook(sent).map(serde_json::from_value);
         input.transpose().map_err(unreadable)
     }

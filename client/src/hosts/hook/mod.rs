@@ -10,13 +10,14 @@ use serde_json::{Value, json};
 
 use self::input::Input;
 use self::reply::Reply;
+use super::kit::plugin;
 use super::{host_session, program};
 use crate::output;
 use crate::session::{self, Abilities, Event, Landing, Request, grammar};
 
-pub(crate) fn hook(host: Host) {
-    let answer = match Input::read(host) {
-        Ok(input) => input.and_then(|input| answer(host, &input)),
+pub(crate) fn hook(host: Host, is_from_plugin: bool) {
+    let answer = match Input::read(host, is_from_plugin) {
+        Ok(input) => input.and_then(|input| answer(host, &input, is_from_plugin)),
         Err(error) => {
             let message = format!("pi-refactor recorded nothing. {}", session::explain(&error));
             Some(json!({ "systemMessage": message }))
@@ -30,7 +31,7 @@ pub(crate) fn hook(host: Host) {
     }
 }
 
-fn answer(host: Host, input: &Input) -> Option<Value> {
+fn answer(host: Host, input: &Input, is_from_plugin: bool) -> Option<Value> {
     let name = input.hook_event_name.as_str();
     let is_from_mod = name == "ModTyped";
     let abilities = Abilities {
@@ -42,7 +43,10 @@ fn answer(host: Host, input: &Input) -> Option<Value> {
         ..Abilities::default()
     };
     let cwd = input.cwd.as_path().into();
-    let session = host_session(host, cwd, input.conversation(host), abilities);
+    let mut session = host_session(host, cwd, input.conversation(host), abilities);
+    if is_from_plugin {
+        session.command_name = program(host).command_name_in_plugin();
+    }
     let mut reply = Reply::new(host, input, abilities.landing);
 
     // The driver has shown each error that the user should know of.
@@ -86,7 +90,11 @@ fn typed_command(host: Host, input: &Input) -> Option<String> {
     let is_prompt = matches!(&*input.hook_event_name, "UserPromptSubmit" | "ModTyped");
     let is_typed = is_prompt && input.agent_id.is_none() && input.is_from_user(host);
     let prompt = input.prompt.as_deref().filter(|_| is_typed)?;
-    let typed = grammar::after_name(program.command_name(), prompt)?;
+    let name = program.command_name();
+    if let Some(typed) = grammar::after_name(&plugin::full_name(name), prompt) {
+        return Some(typed.into());
+    }
+    let typed = grammar::after_name(name, prompt)?;
     let is_ours = program.other_command(&input.cwd).is_none();
     is_ours.then(|| typed.into())
 }

@@ -12,9 +12,6 @@ use super::settings::Hooks;
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/hosts");
 
-/// In Markdown, stands for the binary as a shell would take it.
-const BINARY_PLACEHOLDER: &str = "{{binary}}";
-
 /// Ends a hook's command. A host shows a hook's failure at every prompt, or denies the tool call for it, and settings
 /// get shared with machines where the binary is missing or old. `cat` takes the input, as a broken pipe is a failure too.
 pub(super) const QUIETLY: &str = " 2>/dev/null || cat >/dev/null || true";
@@ -64,8 +61,7 @@ impl Adapter {
             let text = if name.file_stem().is_some_and(|stem| stem == "binary") {
                 format!("export const installedBinary = {};\n", json!(self.binary))
             } else {
-                let text = file.contents_utf8().expect("adapters are text");
-                text.replace(BINARY_PLACEHOLDER, &self.shell_binary())
+                file.contents_utf8().expect("adapters are text").into()
             };
             self.files.insert(destination.join(name), text);
         }

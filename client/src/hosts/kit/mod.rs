@@ -6,6 +6,7 @@ mod check;
 mod disk;
 mod encoding;
 pub(super) mod folders;
+pub(super) mod plugin;
 mod program;
 mod receipt;
 pub(super) mod rival;

@@ -38,6 +38,23 @@ pub(crate) trait Program: Sync {
         None
     }
 
+    // Plugin
+
+    /// Whether the user has our plugin from the marketplace, and has it turned on.
+    fn has_plugin(&self, _cwd: &Path) -> bool {
+        false
+    }
+
+    /// What the user types there, if the plugin is all that they have.
+    fn command_name_in_plugin(&self) -> &'static str {
+        self.command_name()
+    }
+
+    /// Where `install` puts our hooks. The plugin's stand back for those.
+    fn hooks_file(&self) -> Option<PathBuf> {
+        None
+    }
+
     // Doctor
 
     /// Adds what else can keep our command from working. The first of `checks` is that of the installation.

@@ -171,17 +171,11 @@ impl Hooks {
 
     /// Also true of a hook that names the binary where it was before, or that the user gave a prefix.
     pub(crate) fn is_our_command(&self, command: &str) -> bool {
-        let is_ours = |binary: &str| {
-            Path::new(binary)
-                .file_name()
-                .is_some_and(|name| name.to_string_lossy().starts_with("pi-refactor"))
-        };
         let command = bare(command);
         self.handlers
             .iter()
             .any(|(_, handler)| handler["command"].as_str().map(bare) == Some(command))
-            || matches!(shlex::split(command).as_deref(),
-                Some([.., binary, hook, host]) if is_ours(binary) && hook == "hook" && host == self.host.name())
+            || binary_in_hook(command, self.host).is_some()
     }
 
     fn ours_in(&self, group: &CstObject) -> Vec<CstObject> {
@@ -198,6 +192,15 @@ impl Hooks {
             .filter(is_ours)
             .collect()
     }
+}
+
+/// The binary that a hook's command runs, if that is `pi-refactor hook HOST`.
+pub(super) fn binary_in_hook(command: &str, host: Host) -> Option<PathBuf> {
+    let words = shlex::split(bare(command))?;
+    let [binary, hook, name] = words.last_chunk()?;
+    let binary = PathBuf::from(binary);
+    let is_ours = binary.file_name()?.to_str()?.starts_with("pi-refactor");
+    (is_ours && hook == "hook" && name == host.name()).then_some(binary)
 }
 
 fn is_vacant(group: &CstObject) -> bool {

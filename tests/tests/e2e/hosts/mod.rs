@@ -3,6 +3,7 @@
 mod doctor;
 mod hook;
 mod install;
+mod plugin;
 mod typed;
 
 use pi_refactor_tests::Lab;

@@ -32,7 +32,12 @@ export interface Row {
   text?: string;
 }
 
-interface CommandResult {
+export interface Command {
+  command: string;
+  args: string;
+}
+
+export interface CommandResult {
   text?: string;
   exitCode?: number;
   isTextDisplayOnly?: true;
@@ -41,7 +46,7 @@ interface CommandResult {
 type Hook<Event, Result> = ($: Engine, event: Event, next: (event: Event) => Promise<Result>) => Promise<Result>;
 
 export interface On {
-  (name: "command.run", only: { command: string }, hook: Hook<{ args: string }, CommandResult>): void;
+  (name: "command.run", only: { command: string }, hook: Hook<Command, CommandResult>): void;
   (name: "classic.SessionStart", hook: Hook<object, unknown>): void;
   (name: "session.load", hook: Hook<{ id?: string; messages?: Row[] }, unknown>): void;
   (name: "turn.complete", hook: Hook<{ reason: string; agentId?: string }, unknown>): void;

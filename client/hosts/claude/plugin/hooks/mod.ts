@@ -2,7 +2,7 @@
  * What a settings hook cannot do: clear or cut the conversation, submit the packet, and see an interrupt or a rewind.
  * Where mods do not load, the settings hooks answer /refactor by themselves.
  */
-import type { Engine, On, Row } from "./api.ts";
+import type { Command, CommandResult, Engine, On, Row } from "./api.ts";
 import { installedBinary } from "./binary.ts";
 
 /** What `pi-refactor hook claude` answers to a command. */
@@ -43,22 +43,9 @@ const LONGEST_RUN_MS = 600_000;
 let opening: { restart: string } | { parent: string } | undefined;
 
 export function register(on: On): void {
-  on("command.run", { command: "refactor" }, async ($, event, next) => {
-    let reply: Reply;
-    try {
-      const answer = await callHook($, { hook_event_name: "ModTyped", prompt: `/refactor ${event.args}` });
-      // No answer: this project has a /refactor of its own.
-      if (!answer) return await next(event);
-      reply = JSON.parse(answer) as Reply;
-    } catch (error) {
-      const text = `${installedBinary} did not answer (${String(error)}). Run \`pi-refactor doctor\`.`;
-      return { text, exitCode: 1, isTextDisplayOnly: true };
-    }
-    const { landing } = reply;
-    // A command cannot run another until it has returned.
-    if (landing) $.clock.after(0, () => (landing.kind === "cut" ? cutConversation($, landing) : changeSession($, landing)));
-    return { text: verbatim(landing?.report || reply.text), exitCode: reply.exit_code, isTextDisplayOnly: true };
-  });
+  on("command.run", { command: "refactor" }, async ($, event, next) => (await answer($, event)) ?? next(event));
+  // Its name where it comes from the marketplace, whichever name was typed.
+  on("command.run", { command: "pi-refactor:refactor" }, async ($, event, next) => (await answer($, event)) ?? next(event));
 
   // Runs ahead of the settings hook, so the session joins the old task before it can begin a new one.
   on("classic.SessionStart", async ($, event, next) => {
@@ -78,6 +65,32 @@ export function register(on: On): void {
     if (event.reason !== "answer" && event.agentId === undefined) await report($, { hook_event_name: "Interrupt" });
     return next(event);
   });
+}
+
+/** Nothing, if the command is left to Claude Code and the settings hooks. */
+async function answer($: Engine, { command, args }: Command): Promise<CommandResult | undefined> {
+  let reply: Reply;
+  try {
+    const printed = await callHook($, { hook_event_name: "ModTyped", prompt: `/${command} ${args}` });
+    // This project has a /refactor of its own.
+    if (!printed) return undefined;
+    reply = JSON.parse(printed) as Reply;
+  } catch (error) {
+    if (await isMissingFromPath($)) return undefined;
+    const text = `${installedBinary} did not answer (${String(error)}). Run \`pi-refactor doctor\`.`;
+    return { text, exitCode: 1, isTextDisplayOnly: true };
+  }
+  const { landing } = reply;
+  // A command cannot run another until it has returned.
+  if (landing) $.clock.after(0, () => (landing.kind === "cut" ? cutConversation($, landing) : changeSession($, landing)));
+  return { text: verbatim(landing?.report || reply.text), exitCode: reply.exit_code, isTextDisplayOnly: true };
+}
+
+/** The marketplace's copy of this mod displaces `install`'s, whose hooks may know a binary that is not on PATH. */
+async function isMissingFromPath($: Engine): Promise<boolean> {
+  if (installedBinary.includes("/")) return false;
+  const { exitCode } = await $.process.run(["sh", "-c", "command -v pi-refactor"], { stdin: "", timeoutMs: LONGEST_RUN_MS });
+  return exitCode !== 0;
 }
 
 async function callHook($: Engine, fields: object): Promise<string> {

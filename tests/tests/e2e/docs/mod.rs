@@ -1,5 +1,7 @@
 //! The pages that are generated from the code, and the examples in those that are not.
 
+mod marketplace;
+
 use pi_refactor_protocol::{
     Cancel, Code, PROTOCOL_VERSION, RequestProgress, RpcError, method_schemas,
 };
