@@ -100,7 +100,12 @@ trust_level = "trusted"
   /** Writes what Codex does when the user approves. */
   async approveHooks(sandbox) {
     const config = path.join(sandbox.home, ".codex/config.toml");
-    const approval = ({ key, currentHash }) => `[hooks.state.${JSON.stringify(key)}]\ntrusted_hash = "${currentHash}"\n`;
+    const approval = ({ key, currentHash }) => {
+      // A plugin's hook has a second hash, of the plugin's files.
+      const [hook, files] = currentHash.split("/");
+      const ofFiles = files ? `trusted_content_hash = "${files}"\n` : "";
+      return `[hooks.state.${JSON.stringify(key)}]\ntrusted_hash = "${hook}"\n${ofFiles}`;
+    };
     sandbox.write(config, sandbox.read(config) + (await this.listHooks(sandbox)).map(approval).join(""));
   },
 };

@@ -11,8 +11,14 @@ export class Sitting {
 
   /** Every adapter is installed, since hosts read each other's folders. */
   static async begin(t, host, options) {
-    const sitting = Object.assign(new Sitting(), { host }, await setUp(t, everyHost, options));
-    await host.approveHooks?.(sitting.sandbox);
+    const world = await setUp(t, everyHost, options);
+    await host.approveHooks?.(world.sandbox);
+    return Sitting.in(world, host);
+  }
+
+  /** In a sandbox, and with a model, that are set up already. */
+  static async in(world, host) {
+    const sitting = Object.assign(new Sitting(), { host }, world);
     await sitting.#open([host.name], host.ready);
     // The others record a session only at its first prompt.
     if (host === pi || host === claude) await until("the session's start", () => sitting.#session);
