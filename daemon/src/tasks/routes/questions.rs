@@ -64,7 +64,7 @@ pub(super) fn aftermath(paths: &BTreeSet<RepoPath>) -> Option<String> {
 pub(super) fn ignored_staying(paths: &BTreeSet<RepoPath>) -> Option<String> {
     let names = some_of(paths);
     (!paths.is_empty()).then(|| {
-        format!("These ignored files changed during the task, and stay as they are: {names}.")
+        format!("These ignored files keep changes that were made during the task: {names}.")
     })
 }
 

@@ -45,7 +45,7 @@ impl<K: Ord, V> Trail<K, V> {
     }
 }
 
-/// Gives the ignored files that a step changed and that stay, too. `take` are those that go back whoever changed them.
+/// Gives the ignored files in which a change of a step's stays, too. `take` are those that go back whoever changed them.
 pub(crate) fn find(
     [start, present, target]: [&Snapshot; 3],
     intervals: &[&Interval],
@@ -112,7 +112,8 @@ fn add_ignored_files(
             let is_log = path.as_bytes().ends_with(b".log");
             let may_be_the_tasks =
                 role == Role::Aftermath || (role == Role::Outside && owner == Owner::InDoubt);
-            let stays_changed = may_be_the_tasks && !new.contains(&path) && !is_log;
+            let goes_back = role == Role::Aftermath && trail.0.contains_key(&path);
+            let stays_changed = may_be_the_tasks && !goes_back && !new.contains(&path) && !is_log;
             if trail.follow(path.clone(), ends, role) || stays_changed {
                 staying.insert(path);
             }
@@ -121,7 +122,6 @@ fn add_ignored_files(
             extras.folders.entry(folder.clone()).or_insert(*bits);
         }
     }
-    staying.retain(|path| !trail.0.contains_key(path));
     let is_harmed = |(path, [wanted, left]): &(RepoPath, [Content; 2])| {
         // One that has only grown past a limit, or come to be tracked, is missing from the snapshots too.
         wanted != left && (left.is_present() || path.under(root).symlink_metadata().is_err())

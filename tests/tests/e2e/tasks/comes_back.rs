@@ -37,6 +37,23 @@ fn assert_secret_is_kept(lab: &Lab, replies: &[&Value]) {
 }
 
 #[test]
+fn an_ignored_file_is_named_if_it_comes_back_with_an_earlier_change_of_the_tasks() {
+    let lab = project("echo 'echo row >>dev.db' >seed; echo mine >dev.db");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Set it up.", "sh seed");
+    session.turn("Clean it up.", "rm dev.db");
+    let moved = session.restarts_to("cat dev.db", "mine\nrow");
+    assert!(
+        moved["warnings"]
+            .to_string()
+            .contains("during the task: dev.db"),
+        "{moved}"
+    );
+    session.restart(&["--take", "dev.db"]);
+    assert_eq!(lab.sh("cat dev.db"), "mine");
+}
+
+#[test]
 fn ignored_files_that_a_step_deleted_or_named_come_back_and_are_never_shown() {
     for harm in [
         "echo KEY=changeme >.env",

@@ -319,7 +319,7 @@ impl<'a> Day<'a> {
             list("warnings").find(|it| it.to_string().contains("changed again in the same turn"));
         let is_said_to_stay = |file: &str| {
             let mut warnings = list("warnings").map(Value::to_string);
-            warnings.any(|it| it.contains("stay as they are") && it.contains(file))
+            warnings.any(|it| it.contains("ignored files keep changes") && it.contains(file))
         };
         let words_in = |revision| {
             self.lab
