@@ -1,6 +1,7 @@
 //! The pi-refactor daemon. It does no terminal I/O and reads no user settings.
 
 mod analysis;
+mod annex;
 mod caller;
 mod error;
 mod git;

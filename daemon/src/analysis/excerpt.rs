@@ -11,7 +11,7 @@ use crate::trace::is_status_line;
 use crate::trace::patterns::{any_of, regex};
 
 /// How far before and after a runner's own failure line its details are looked for.
-const REACH: (usize, usize) = (6, 30);
+pub(super) const REACH: (usize, usize) = (6, 30);
 
 /// At most `most` lines, in their order. An error that recurs on other lines of a file is shown once.
 pub(crate) fn excerpt(output: &str, most: usize) -> Vec<&str> {

@@ -9,6 +9,7 @@
 //! | one message | the agent's words that are its `context` |
 //! | one turn after another | `drift` |
 
+mod abridge;
 mod acts;
 mod changes;
 pub(crate) mod checks;
@@ -38,6 +39,7 @@ mod verdict;
 
 use std::collections::HashSet;
 
+pub(crate) use abridge::abridge;
 pub(crate) use acts::Attempt;
 pub(crate) use command::Command;
 pub(crate) use excerpt::{excerpt, last_lines};

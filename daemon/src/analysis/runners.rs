@@ -265,11 +265,12 @@ pub(super) fn kinds_of_success(output: &str) -> usize {
         let patterns = patterns.map(|pattern| alone(pattern));
         RegexSet::new(patterns).expect("the patterns are valid")
     });
-    let verdicts: Vec<&str> = SUCCESS
-        .find_iter(output)
-        .map(|found| found.as_str())
-        .collect();
+    let verdicts: Vec<&str> = successes(output).collect();
     KINDS.matches(&verdicts.join("\n")).iter().count()
+}
+
+pub(super) fn successes(output: &str) -> impl Iterator<Item = &str> {
+    SUCCESS.find_iter(output).map(|found| found.as_str())
 }
 
 /// Whether a runner says that it ran no test, and none says that it ran any.

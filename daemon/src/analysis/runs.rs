@@ -412,7 +412,7 @@ impl<'a> Run<'a> {
 }
 
 /// A log that was viewed can show what no run here did.
-fn reads_log(command: &Command) -> bool {
+pub(super) fn reads_log(command: &Command) -> bool {
     [".log", ".out", ".txt", "/tmp/"]
         .iter()
         .any(|sign| command.call.input.contains(sign))

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use pi_refactor_protocol::Outcome;
 
 use super::acts::{Act, Work};
-use super::command::without_prose;
+use super::command::{Command, without_prose};
 use super::deeds::{Deed, DeedKind, api_request};
 use super::requests::Requests;
 use super::source_text;
@@ -194,6 +194,17 @@ fn source<'a>(act: &Act<'a>, opens_turn: bool) -> Option<Source<'a>> {
         }
         _ => None,
     }
+}
+
+/// Wherever it stands in its turn.
+pub(super) fn may_be_one(call: &Call, command: Option<&Command>) -> bool {
+    let steps = command.map_or(&[][..], |command| &command.steps);
+    let shown = steps.iter().flat_map(Step::files_shown);
+    call.remote().is_some()
+        || steps.iter().any(|step| reads_a_task(step, true))
+        || shown
+            .chain(call.paths.iter().cloned())
+            .any(|path| is_task_document(&path))
 }
 
 /// The documents that every project has are opened far more often to be edited than to be followed.

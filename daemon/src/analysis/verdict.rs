@@ -113,7 +113,7 @@ fn after_failure(command: &Command) -> Outcome {
 /// Whether the output speaks for every check.
 fn shows_a_pass(command: &Command) -> bool {
     let (call, later) = (command.call, later_steps(command));
-    if call.is_cut || later.iter().any(|step| cuts_short(step, &call.output)) {
+    if call.is_cut || later.iter().any(|step| cuts_short(step, call)) {
         return false;
     }
     if call.is_silent() {
@@ -139,8 +139,8 @@ fn shows_a_pass(command: &Command) -> bool {
 }
 
 /// `head` may have stopped reading before the verdict.
-fn cuts_short(step: &Step, output: &str) -> bool {
+fn cuts_short(step: &Step, call: &Call) -> bool {
     let number = |word: &&str| word.trim_start_matches(['-', 'n']).parse().ok();
-    step.program() == "head"
-        && output.lines().count() >= step.arguments().iter().find_map(number).unwrap_or(10)
+    let most = step.arguments().iter().find_map(number).unwrap_or(10);
+    step.program() == "head" && (call.whole.is_some() || call.output.lines().count() >= most)
 }

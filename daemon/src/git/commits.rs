@@ -28,7 +28,18 @@ const SCRATCH_REF: &str = "refs/pi-refactor/scratch";
 
 impl Git {
     /// Gives their ids, in order. Needs no identity, signs nothing and moves no ref.
-    pub(crate) fn write_commits(&self, commits: &[NewCommit]) -> Result<Vec<ObjectId>> {
+    ///
+    /// `blobs` are the contents of those entries that the repository may not have.
+    pub(crate) fn write_commits(
+        &self,
+        commits: &[NewCommit],
+        blobs: &[Vec<u8>],
+    ) -> Result<Vec<ObjectId>> {
+        let mut input = Vec::new();
+        for blob in blobs {
+            input.extend(format!("blob\ndata {}\n", blob.len()).bytes());
+            input.extend(blob);
+        }
         let now = Timestamp::now().as_second();
         let mut stream = String::new();
         for (
@@ -79,13 +90,14 @@ impl Git {
             .command("fast-import")
             .durable()
             .config("core.ignoreCase=false")
-            .args(["--quiet", "--done"]);
+            .args(["--quiet", "--done", "--depth=0"]);
         // The pack stays one. Unpacking it on a full disk drops objects, and git still reports success.
         let import = import.config("fastimport.unpackLimit=0");
-        // It holds only commits and trees, which are mostly ids and hardly shrink.
+        // It holds few blobs, and commits and trees hardly shrink.
         let import = import.config("pack.compression=0");
+        input.extend((stream + "done\n").bytes());
         let ids: Option<Vec<_>> = import
-            .input(stream + "done\n")
+            .input(input)
             .run()?
             .lines()
             .map(ObjectId::parse)

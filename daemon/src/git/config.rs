@@ -134,7 +134,7 @@ impl Git {
     }
 
     /// False only if git changes no more in that file than its line endings, as it adds it.
-    pub(crate) fn may_convert(&self, path: &RepoPath, index: &Index) -> bool {
+    pub(super) fn may_convert(&self, path: &RepoPath, index: &Index) -> bool {
         let converts = |file: PathBuf| {
             let rules = std::fs::read(file).ok()?;
             Some(

@@ -42,13 +42,14 @@ pub(crate) use discovery::real_folder;
 pub(crate) use history::TreeChange;
 pub(crate) use index::{Index, IndexChange, Slot, Stages};
 pub(crate) use names::{Entry, Head, ObjectId, RefName, RepoPath};
+pub(crate) use objects::is_safe_everywhere;
 pub(crate) use operation::OPERATION_FILES;
 pub(crate) use packs::BareRepository;
 use process::Invocation;
 pub(crate) use refs::RefMove;
 pub(crate) use rules::{ATTRIBUTES, IGNORE};
 pub(crate) use stand_in::{DEPENDENCY_FOLDERS, Kind, StandIn};
-pub(crate) use stash_list::StashEntry;
+pub(crate) use stash_list::{LIST as STASH_LIST, StashEntry};
 pub(crate) use status::{Monitor, Status, Tracked, Untracked, no_commit};
 pub(crate) use trees::Listing;
 

@@ -41,6 +41,9 @@ macro_rules! byte_name {
 
         impl From<$name> for String {
             fn from(name: $name) -> Self {
+                if name.0.iter().all(|&it| it.is_ascii_graphic() && it != b'\\') {
+                    return name.0.into_string_lossy();
+                }
                 name.0.escape_bytes().to_string()
             }
         }
@@ -111,6 +114,11 @@ impl RepoPath {
         } else {
             [&self.0[..], b"/"].concat()
         }
+    }
+
+    /// Whether the two lie in one folder.
+    pub(crate) fn is_beside(&self, other: &Self) -> bool {
+        self.0.strip_suffix(self.file_name()) == other.0.strip_suffix(other.file_name())
     }
 
     pub(crate) fn file_name(&self) -> &[u8] {

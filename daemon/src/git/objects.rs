@@ -9,9 +9,9 @@ use bstr::ByteSlice;
 use sha1::Digest;
 
 use super::names::{c_quoted, nul_separated};
-use super::{Entry, Git, ObjectId, RepoPath, unexpected_output};
+use super::{Entry, Git, Index, ObjectId, RepoPath, unexpected_output};
 use crate::error::{Attempted, Result};
-use crate::system::fail_point;
+use crate::system::{self, fail_point};
 
 impl Git {
     /// The id that such an object has in this repository.
@@ -118,6 +118,29 @@ impl Git {
             .collect())
     }
 
+    /// A plain file's entry and bytes, with no process. `None` unless git would add it just as it is.
+    pub(crate) fn read_unconverted(
+        &self,
+        path: &RepoPath,
+        index: &Index,
+        most_bytes: u64,
+    ) -> Option<(Entry, Vec<u8>)> {
+        let file = system::open_plain_file(&path.under(&self.root)).ok()?;
+        let metadata = file.metadata().ok().filter(|it| it.is_file())?;
+        let is_executable = system::permission_bits(&metadata) & 0o100 != 0;
+        let mode = if is_executable { 0o100755 } else { 0o100644 };
+        // Any other mode depends on git's settings.
+        let expected = index.slot(path).map_or(0o100644, |slot| slot.entry.mode);
+        if mode != expected || metadata.len() > most_bytes || self.may_convert(path, index) {
+            return None;
+        }
+        let mut bytes = Vec::new();
+        file.take(most_bytes + 1).read_to_end(&mut bytes).ok()?;
+        let is_as_it_is = bytes.len() as u64 <= most_bytes && !bytes.contains(&b'\r');
+        let id = is_as_it_is.then(|| self.hash_object("blob", &bytes))?;
+        Some((Entry { mode, id }, bytes))
+    }
+
     /// What to sync so that the object outlasts a power cut, if it is loose. Git would sync them one at a time.
     pub(crate) fn loose_files(&self, id: &ObjectId) -> [PathBuf; 3] {
         let objects = self.common_dir.join("objects");
@@ -186,7 +209,7 @@ impl Git {
 }
 
 /// No file system takes such a name for `.git` or `.gitmodules`.
-fn is_safe_everywhere(path: &RepoPath) -> bool {
+pub(crate) fn is_safe_everywhere(path: &RepoPath) -> bool {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-+@ ".contains(byte);
     let is_like_gits = |part: &[u8]| part.to_ascii_lowercase().starts_with(b".git");
     path.stays_inside()

@@ -92,7 +92,7 @@ impl Git {
     }
 
     /// The refs in those folders, by the dates of what they name, newest first. Aliases of others are left out.
-    pub(crate) fn newest_refs(&self, folders: [&str; 2]) -> Result<Vec<(RefName, ObjectId)>> {
+    pub(crate) fn newest_refs(&self, folders: [&str; 3]) -> Result<Vec<(RefName, ObjectId)>> {
         let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
         let list = self.command("for-each-ref").without_fetching();
         parse_refs(

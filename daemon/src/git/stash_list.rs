@@ -20,7 +20,7 @@ use super::{Git, ObjectId, RefName, unexpected_output};
 use crate::error::{Attempted, Code, Result, if_present};
 use crate::system::{self, fail_point};
 
-const LIST: &str = "refs/stash";
+pub(crate) const LIST: &str = "refs/stash";
 
 /// Git pushes no ref that lies directly in `refs/`, even with `--mirror`.
 const UNLISTED: &str = "refs/pi-refactor-stash-";

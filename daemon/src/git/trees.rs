@@ -46,7 +46,7 @@ impl Git {
             parents: vec![Parent::Existing(parent.clone())],
             changes,
         };
-        Ok(self.write_commits(&[commit])?.remove(0))
+        Ok(self.write_commits(&[commit], &[])?.remove(0))
     }
 
     /// The same, but new objects go into `folder`. Git reads them with that as its `GIT_OBJECT_DIRECTORY`.

@@ -14,6 +14,9 @@ impl Job<'_> {
         self.service
             .growth
             .tidy_if_due(&worktree, &attempt, ends_turn);
+        if request.moment != Moment::CallStart {
+            tasks::read_ahead(&worktree, &attempt);
+        }
         Ok(Checkpointed {
             number,
             session: attempt.id,

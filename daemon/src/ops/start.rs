@@ -11,6 +11,7 @@ impl Job<'_> {
         let mut worktree = self.enter_to_record(&request.cwd)?;
         let (attempt, started) = tasks::start(&mut worktree, &request)?;
         self.service.growth.tidy_if_due(&worktree, &attempt, false);
+        tasks::read_ahead(&worktree, &attempt);
         Ok(started)
     }
 }

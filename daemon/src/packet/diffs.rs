@@ -47,8 +47,12 @@ impl FileDiff {
             let lines = text.lines().filter(|line| !line.trim().is_empty());
             lines.collect::<Vec<_>>()
         });
+        // Of what the two begin with, only a line of context is needed.
+        let same = old.iter().zip(&new).take_while(|(old, new)| old == new);
+        let skipped = same.count().saturating_sub(1);
+        let (old, new) = (&old[skipped..], &new[skipped..]);
         let [old_keys, new_keys] =
-            [&old, &new].map(|lines| lines.iter().map(|line| squeezed(line)).collect::<Vec<_>>());
+            [old, new].map(|lines| lines.iter().map(|line| squeezed(line)).collect::<Vec<_>>());
         let mut input = InternedInput::default();
         input.update_before(old_keys.iter().map(Vec::as_slice));
         input.update_after(new_keys.iter().map(Vec::as_slice));

@@ -14,7 +14,8 @@ use super::attempt::{Attempt, Recalled};
 use super::{diffs, quote, recall};
 use crate::analysis::requests::Requests;
 use crate::analysis::{self, Findings, facts::Facts};
-use crate::trace::{Call, Message, Opening, Origin, Trace};
+use crate::annex::Annexed;
+use crate::trace::{Call, Message, Opening, Origin, Trace, Whole};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -157,18 +158,10 @@ impl History {
         findings
     }
 
-    /// The last check that began in that span; with no `to`, since `from`.
-    pub(crate) fn last_check_between(
-        &self,
-        from: Timestamp,
-        to: Option<Timestamp>,
-    ) -> Option<CheckResult> {
-        let is_in_span = |time: Timestamp| from <= time && to.is_none_or(|to| time <= to);
-        let calls = self
-            .calls()
-            .rev()
-            .filter(|call| call.time.is_some_and(is_in_span));
-        calls.into_iter().find_map(analysis::check_result)
+    pub(crate) fn calls_by_time(&self) -> CallsByTime<'_> {
+        let mut calls: Vec<_> = self.calls().collect();
+        calls.sort_by_key(|call| call.time);
+        CallsByTime(calls)
     }
 
     /// The last check that failed, of those that are known whole, as it is run from the worktree's root.
@@ -259,11 +252,24 @@ impl History {
         installs.into_iter().map(|(command, _)| command).collect()
     }
 
-    pub(crate) fn evidence(&self, id: &str) -> Result<Evidence, Error> {
+    pub(crate) fn annexed(&self) -> impl Iterator<Item = &Annexed> {
+        let of_messages = self.messages().flat_map(|message| &message.whole);
+        of_messages.chain(self.calls().flat_map(|call| &call.whole))
+    }
+
+    /// `read` fetches what lies in an annex.
+    pub(crate) fn evidence(
+        &self,
+        id: &str,
+        read: impl Fn(&Annexed) -> Result<Whole, Error>,
+    ) -> Result<Evidence, Error> {
         let plain = id.trim().trim_matches(['[', ']']).to_ascii_uppercase();
         let number = |letter| plain.strip_prefix(letter)?.parse::<u32>().ok();
         if let Some(call) = number('T').and_then(|number| self.call(number)) {
-            let (output, images) = (call.output.clone(), call.images.clone());
+            let (output, images) = match &call.whole {
+                Some(whole) => read(whole)?,
+                None => (call.output.clone(), call.images.clone()),
+            };
             return Ok(Evidence::Tool(ToolEvidence {
                 call: summary(call, call.input.clone()),
                 output,
@@ -277,8 +283,10 @@ impl History {
                 answers,
                 offer,
                 images,
+                whole,
                 ..
             } = message;
+            let images = whole.map_or(Ok(images), |it| read(&it).map(|(_, images)| images))?;
             return Ok(Evidence::User(UserEvidence {
                 id: format!("U{number}"),
                 text,
@@ -322,6 +330,25 @@ impl History {
 
     fn last_call(&self) -> u32 {
         self.calls().next_back().map_or(0, |call| call.number)
+    }
+}
+
+pub(crate) struct CallsByTime<'a>(Vec<&'a Call>);
+
+impl CallsByTime<'_> {
+    /// The last check that began in that span; with no `to`, since `from`.
+    pub(crate) fn last_check_between(
+        &self,
+        from: Timestamp,
+        to: Option<Timestamp>,
+    ) -> Option<CheckResult> {
+        let since = &self.0[self.0.partition_point(|call| call.time < Some(from))..];
+        let within = &since[..since.partition_point(|call| to.is_none() || call.time <= to)];
+        within
+            .iter()
+            .copied()
+            .rev()
+            .find_map(analysis::check_result)
     }
 }
 

@@ -1,6 +1,8 @@
 //! Writes the Objective and the Requirements: the user's messages in order, each with its context and what came of it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
 
 use super::history::History;
 use super::labels::{self, label};
@@ -26,6 +28,8 @@ pub(super) struct Messages<'f, 'a> {
     findings: &'f Findings<'a>,
     /// By message, its lines that begin with `~`.
     taken_up: Vec<String>,
+    /// By the number of the message that each follows.
+    turns: HashMap<u32, Vec<&'f Turn<'a>>>,
 }
 
 impl<'f, 'a> Messages<'f, 'a> {
@@ -67,9 +71,23 @@ impl<'f, 'a> Messages<'f, 'a> {
                 lines.clear();
             }
         }
+        let requests = &findings.requests;
+        let with_message = |turn: &'f Turn<'a>| match turn.cause {
+            Cause::Message(asked) => Some((asked, turn)),
+            Cause::Opening if turn.attempt > 1 => {
+                let last = requests.messages.get(requests.turn_of(turn.position))?;
+                Some((last.number, turn))
+            }
+            Cause::Opening | Cause::Unseen => None,
+        };
         Self {
             history,
             findings,
+            turns: findings
+                .turns
+                .iter()
+                .filter_map(with_message)
+                .into_group_map(),
             taken_up,
         }
     }
@@ -171,10 +189,7 @@ impl<'f, 'a> Messages<'f, 'a> {
     /// The lines under a message, which name at most `most` things of each kind.
     pub(super) fn facts(&self, at: usize, most: usize) -> String {
         let Findings {
-            requests,
-            turns,
-            deeds,
-            ..
+            requests, deeds, ..
         } = self.findings;
         let number = requests.messages.get(at).map(|message| message.number);
         let recalled = self.history.recalled().into_iter().flat_map(|it| &it.deeds);
@@ -183,17 +198,11 @@ impl<'f, 'a> Messages<'f, 'a> {
             .map(|(_, line)| line.replacen(labels::FIRST_DEEDS, labels::DEEDS, 1))
             .collect();
 
-        let follows_it = |turn: &&Turn| match turn.cause {
-            Cause::Message(asked) => Some(asked) == number,
-            Cause::Opening => {
-                number.is_some() && turn.attempt > 1 && requests.turn_of(turn.position) == at
-            }
-            Cause::Unseen => false,
-        };
+        let turns = number.and_then(|number| self.turns.get(&number));
         lines.extend(
             turns
-                .iter()
-                .filter(follows_it)
+                .into_iter()
+                .flatten()
                 .map(|turn| turn_line(turn, most)),
         );
         let before = |turn| deeds.partition_point(|deed| requests.turn_of(deed.call.number) < turn);

@@ -5,7 +5,7 @@
 //! | Method | Gives |
 //! |---|---|
 //! | `render` | the packet, without its Recovery section; append [`recovery_section`] to it |
-//! | `users`, `tools`, `evidence`, `first_words`, `last_check_between` | what the ids stand for |
+//! | `users`, `tools`, `evidence`, `first_words`, `calls_by_time` | what the ids stand for |
 //! | `compaction_prompt`, `check` | the two steps around a compactor's call |
 //! | `note_edits` | keeps what the user added to a packet for later attempts |
 //!

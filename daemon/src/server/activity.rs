@@ -86,6 +86,7 @@ impl Activity {
         loop {
             let _ = unanswered.wait_for(|count| *count == 0).await;
             if timeout(PAUSE, unanswered.changed()).await.is_err() {
+                crate::store::close_spare_handle();
                 system::give_back_memory();
                 let _ = unanswered.changed().await;
             }

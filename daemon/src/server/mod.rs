@@ -71,8 +71,8 @@ impl Server {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .max_blocking_threads(1 << 20)
-            // A thread that lived on would hoard the memory that it had freed.
-            .thread_keep_alive(Duration::ZERO)
+            // A turn's hooks find it warm. One that lived on would hoard the memory that it had freed.
+            .thread_keep_alive(Duration::from_secs(2))
             .thread_stack_size(8 << 20)
             .build()
             .map_err(failed)?;

@@ -21,6 +21,7 @@ use super::activity::{Busy, Phase};
 use crate::caller::{Caller, Chore, Environment};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+const TIME_TO_EXIT: Duration = Duration::from_millis(1);
 const TIME_TO_WRITE: Duration = Duration::from_millis(5);
 
 pub(super) struct Incoming {
@@ -44,9 +45,10 @@ struct Chores {
 }
 
 impl Chores {
-    /// They would otherwise take the processor from the reply. A client that does not read cannot hold them up.
+    /// They would otherwise take the processor from the reply, and from the client's exit. A client that does not read cannot hold them up.
     fn carry_out(self) {
         let _ = self.written.recv_timeout(TIME_TO_WRITE);
+        std::thread::sleep(TIME_TO_EXIT);
         self.to_do.try_iter().for_each(|chore| chore());
     }
 }

@@ -8,11 +8,12 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use git2::{ObjectType, Oid, Repository};
+use git2::{ObjectType, Oid};
 
 use super::batches::{self, Batch, PackPlanner};
+use super::handle::{Handle, close_spare_handle};
 use super::inventory::Inventory;
-use super::{Held, Shelf, Store, damaged};
+use super::{BlobId, Held, Shelf, Store, damaged};
 use crate::caller::Caller;
 use crate::error::{Attempted, Code, Result, if_present};
 use crate::system::{self, fail_point};
@@ -95,8 +96,8 @@ impl Store {
 
     /// A deleted file keeps its room for as long as it is open.
     fn close_packs(&mut self) -> Result<()> {
-        let reopened = Repository::open_bare(self.folder.join("store"));
-        self.repository = reopened.map_err(|error| self.failure(&error))?;
+        self.repository = Handle::open(&self.folder).map_err(|error| self.failure(&error))?;
+        close_spare_handle();
         Ok(())
     }
 
@@ -302,8 +303,9 @@ impl<'a> Collector<'a> {
         // Between turns names may be written, and may lead to what was waste until then.
         self.delete_in_turns(round, |live| {
             self.reach_all_names(live)?;
-            self.store
-                .drop_marks_unless(|blob| live.0.contains(&blob.0));
+            let is_live = |blob: BlobId| live.0.contains(&blob.0);
+            self.store.drop_marks_unless(is_live);
+            self.store.drop_annexes_unless(is_live);
             Ok(())
         })?;
         self.store.close_packs()

@@ -3,6 +3,8 @@
 //! The name itself stays as it is until what it will lead to is safe. Meanwhile its new text waits in
 //! `promised/<old id>-<name>`, locked by the request that is syncing it. Whoever opens the store waits for that. If the
 //! daemon has died, they finish the sync in its place, unless a power cut has torn any of it.
+//!
+//! The objects that were held back follow that text, until each has a file of its own.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -11,11 +13,14 @@ use std::path::{Path, PathBuf};
 
 use git2::{ObjectType, Oid};
 
+use super::loose::{self, RawObject};
 use super::{BlobId, Document, DocumentId, Shelf, Store};
-use crate::error::{Attempted, Result, if_present};
+use crate::error::{Attempted, Code, Result, if_present};
 use crate::system::{self, fail_point};
 
 const PENDING: &str = "promised";
+/// An id and a line break.
+const NAME_BYTES: usize = 41;
 
 impl Store {
     /// Replaces a session's record. Every later request sees the new one, and this one must not read it again.
@@ -26,24 +31,31 @@ impl Store {
         let DocumentId(BlobId(new)) = self.save(document)?;
         let pending = self.folder.join(PENDING).join(format!("{old}-{name}"));
         fail_point("promise")?;
+        let held = self.held_back.take().unwrap_or_default();
         let lock = self
-            .write_pending(&pending, new)
+            .write_pending(&pending, new, &held)
             .attempted("write", &pending)?;
 
-        let (named, unsynced) = (self.session_file(name), self.take_unsynced());
+        let (store, named) = (self.folder.clone(), self.session_file(name));
+        let mut unsynced = self.take_unsynced();
         self.caller.after_reply(move || {
+            unsynced.extend(held.iter().flat_map(|it| loose::to_sync(&store, it.id)));
+            let written = fail_point("write-held-back")
+                .and_then(|()| held.iter().try_for_each(|it| it.write_loose(&store)));
             // The next request tries again, and reports it.
-            let _ = sync_and_rename(&pending, &named, unsynced);
+            let _ = written.and_then(|()| sync_and_rename(&pending, &named, unsynced));
             drop(lock);
         });
         Ok(())
     }
 
     /// The file appears whole, and already locked.
-    fn write_pending(&self, pending: &Path, new: Oid) -> io::Result<File> {
+    fn write_pending(&self, pending: &Path, new: Oid, held: &[RawObject]) -> io::Result<File> {
         system::ensure_private_folder(&self.folder.join(PENDING))?;
+        let mut bytes = format!("{new}\n").into_bytes();
+        held.iter().for_each(|object| bytes.extend(&object.bytes));
         let mut draft = self.draft()?;
-        draft.write_all(format!("{new}\n").as_bytes())?;
+        draft.write_all(&bytes)?;
         draft.as_file().lock()?;
         Ok(draft.persist(pending)?)
     }
@@ -59,21 +71,30 @@ impl Store {
                 continue;
             };
             system::wait_to_lock(&lock, &pending, File::try_lock, &self.caller)?;
-            if let Some(new) = if_present(fs::read(&pending)).attempted("read", &pending)? {
-                self.settle(&pending, name, old, String::from_utf8_lossy(&new).trim())?;
+            if let Some(bytes) = if_present(fs::read(&pending)).attempted("read", &pending)? {
+                self.settle(&pending, name, old, &bytes)?;
             }
         }
         Ok(())
     }
 
-    fn settle(&self, pending: &Path, name: &str, old: &str, new: &str) -> Result<()> {
+    fn settle(&self, pending: &Path, name: &str, old: &str, bytes: &[u8]) -> Result<()> {
+        let (new, held) = bytes.split_at_checked(NAME_BYTES).unwrap_or_default();
+        let new = String::from_utf8_lossy(new);
         // A collector may have packed some of its objects just now.
         self.odb()?
             .refresh()
             .map_err(|error| self.failure(&error))?;
-        let [old, new] = [old, new].map(|id| BlobId::try_from(id.to_owned()).ok());
+        let [old, new] = [old, new.trim()].map(|id| BlobId::try_from(id.to_owned()).ok());
         // A power cut may bring back a pending name that later ones have overtaken.
         let is_current = self.id_named(Shelf::Sessions, name).ok() == Some(old.map(DocumentId));
+        for (kind, content) in loose::split_raw(held).filter(|_| is_current) {
+            match self.write_object(kind, content) {
+                // The checkpoint is then given up, as it must not stand in the way of a prune.
+                Err(error) if error.is(Code::DiskFull) => break,
+                written => drop(written?),
+            }
+        }
         match old.zip(new) {
             Some((old, new)) if is_current && self.holds_all(new.0, old.0)? => {
                 sync_and_rename(pending, &self.session_file(name), self.take_unsynced())
@@ -113,7 +134,12 @@ impl Store {
 
 /// It takes no room, so a full disk cannot stop it.
 fn sync_and_rename(pending: &Path, named: &Path, mut unsynced: Vec<PathBuf>) -> Result<()> {
+    let file = File::options().write(true).open(pending);
+    file.and_then(|file| file.set_len(NAME_BYTES as u64))
+        .attempted("write", pending)?;
     unsynced.push(pending.to_owned());
+    unsynced.sort();
+    unsynced.dedup();
     system::sync_paths(&unsynced)?;
     fail_point("replace-file")?;
     fs::rename(pending, named).attempted("write", named)

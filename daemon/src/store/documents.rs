@@ -12,7 +12,7 @@ use git2::ObjectType;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{BlobId, Store, damaged, recall};
+use super::{BlobId, Store, damaged};
 use crate::caller::Caller;
 use crate::error::{Attempted, Result, if_present};
 use crate::system::{self, fail_point};
@@ -61,6 +61,11 @@ impl Shelf {
 
 impl Store {
     pub(crate) fn save(&self, document: &impl Document) -> Result<DocumentId> {
+        self.save_with_size(document).map(|(id, _)| id)
+    }
+
+    /// That of its JSON.
+    pub(super) fn save_with_size(&self, document: &impl Document) -> Result<(DocumentId, usize)> {
         let json = serde_json::to_vec(document).expect("a record's keys are text");
         let record = self.write_blob(&json)?;
         let Held { blobs, documents } = document.holds();
@@ -78,8 +83,7 @@ impl Store {
             tree.extend([format!("{mode} {name}\0").as_bytes(), id.as_bytes()].concat());
         }
         let id = BlobId(self.write_object(ObjectType::Tree, &tree)?);
-        recall::remember(id, &json);
-        Ok(DocumentId(id))
+        Ok((DocumentId(id), json.len()))
     }
 
     pub(crate) fn load<T: Document>(&self, id: DocumentId) -> Result<T> {
@@ -89,6 +93,7 @@ impl Store {
     }
 
     pub(super) fn record_of(&self, DocumentId(BlobId(id)): DocumentId) -> Result<BlobId> {
+        self.write_if_held_back(id)?;
         let tree = self
             .repository
             .find_tree(id)
@@ -147,6 +152,7 @@ impl Store {
         name: &str,
         DocumentId(BlobId(id)): DocumentId,
     ) -> Result<()> {
+        self.write_held_back()?;
         let folder = shelf.folder(&self.folder);
         system::replace_file(
             &folder.join(name),

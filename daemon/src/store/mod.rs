@@ -3,11 +3,15 @@
 //! An object counts only once a name leads to it, and a name is written only after its objects are synced. A kill
 //! leaves at most objects that nothing names. The store does not know what its documents mean.
 
+mod annexes;
 mod batches;
 mod collect;
 mod deferred_sync;
 mod documents;
+mod handle;
+mod held_back;
 mod inventory;
+mod loose;
 mod objects;
 mod pack;
 mod private;
@@ -16,8 +20,8 @@ mod reserve;
 mod soundness;
 mod text;
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::{BTreeSet, HashSet};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Once;
@@ -26,6 +30,7 @@ use git2::{ConfigLevel, ObjectType, Oid, Repository, RepositoryInitOptions};
 
 pub(crate) use collect::{Collector, Reached};
 pub(crate) use documents::{Document, DocumentId, Held, Shelf};
+pub(crate) use handle::close_spare_handle;
 pub(crate) use objects::BlobId;
 pub(crate) use text::{Side, diff_lines, merge_lines};
 
@@ -48,13 +53,14 @@ pub(crate) struct Added {
 pub(crate) struct Store {
     /// `<git common dir>/pi-refactor`.
     pub(crate) folder: PathBuf,
-    repository: Repository,
+    repository: handle::Handle,
     pub(crate) caller: Caller,
     /// Objects that this request has found whole.
     whole: RefCell<HashSet<Oid>>,
-    /// Objects that a name leads to already.
-    named: RefCell<HashSet<Oid>>,
-    packs_print: OnceCell<u64>,
+    /// Objects that a name leads to already, each with whether its file is known to be as it was.
+    named: RefCell<HashMap<Oid, bool>>,
+    /// `None` if each object is written at once.
+    held_back: RefCell<Option<Vec<loose::RawObject>>>,
     unsynced: RefCell<BTreeSet<PathBuf>>,
     added: Cell<Added>,
     /// Shared among requests. Whoever deletes objects holds it alone.
@@ -68,7 +74,7 @@ impl Store {
 
     /// Makes it if there is none.
     pub(crate) fn open(common_dir: &Path, caller: &Caller) -> Result<Self> {
-        ignore_user_config();
+        set_up_libgit2();
         let folder = common_dir.join(FOLDER);
         system::ensure_private_folder(&folder).attempted("make", &folder)?;
         if format_of(&folder)? != Some(FORMAT) {
@@ -80,16 +86,15 @@ impl Store {
         }
         let lock =
             system::wait_for_lock(&folder.join("store.lock"), File::try_lock_shared, caller)?;
-        let repository = Repository::open_bare(folder.join("store"))
-            .map_err(|error| failure(&folder, &error))?;
-        let (whole, named, packs_print, unsynced, added) = Default::default();
+        let repository = handle::Handle::open(&folder).map_err(|error| failure(&folder, &error))?;
+        let (whole, named, held_back, unsynced, added) = Default::default();
         let store = Self {
             folder,
             repository,
             caller: caller.clone(),
             whole,
             named,
-            packs_print,
+            held_back,
             unsynced,
             added,
             lock,
@@ -105,10 +110,10 @@ impl Store {
             .into_iter()
             .flatten()
             .filter(|it| it.file_type().is_file() && it.file_name() != reserve::RESERVE);
-        files
-            .filter_map(|file| file.metadata().ok())
-            .map(|metadata| metadata.len())
-            .sum()
+        // An annex may have several names.
+        let stamps = files.filter_map(|file| system::Stamp::at(file.path()));
+        let sizes: HashMap<_, _> = stamps.map(|it| (it.inode, it.size)).collect();
+        sizes.values().sum()
     }
 
     /// What was written since it was opened.
@@ -180,9 +185,11 @@ fn create(folder: &Path) -> Result<()> {
 
 /// The store is ours alone, so no setting of the user's may change how it is read or written.
 #[allow(unsafe_code)]
-fn ignore_user_config() {
+fn set_up_libgit2() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
+        // A handle outlives its request, and must not answer for an object that has been deleted since.
+        git2::opts::enable_caching(false);
         for level in [ConfigLevel::System, ConfigLevel::XDG, ConfigLevel::Global] {
             // SAFETY: every use of libgit2 comes after this, which runs once.
             let _ = unsafe { git2::opts::set_search_path(level, "") };

@@ -2,16 +2,14 @@
 
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::SystemTime;
 
-use flate2::Compression;
-use flate2::write::ZlibEncoder;
 use git2::{ErrorCode, ObjectType, Odb, OdbLookupFlags, Oid};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha1::{Digest, Sha1};
 use tempfile::NamedTempFile;
 
+use super::loose::{self, RawObject, header};
 use super::{Store, is_damage};
 use crate::error::{Attempted, Result};
 use crate::system::{self, fail_point};
@@ -22,9 +20,21 @@ const STREAMED_OVER: u64 = 16 << 20;
 /// Reading has a lower limit, as a delta takes room for its base too.
 const READ_WHOLE_UP_TO: u64 = 4 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct BlobId(pub(super) Oid);
+
+impl Serialize for BlobId {
+    fn serialize<S: Serializer>(&self, output: S) -> std::result::Result<S::Ok, S::Error> {
+        output.serialize_str(&String::from(*self))
+    }
+}
+
+impl<'de> Deserialize<'de> for BlobId {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> std::result::Result<Self, D::Error> {
+        let bytes: [u8; 20] = hex::deserialize(input)?;
+        Ok(Self(Oid::from_bytes(&bytes).expect("an id is 20 bytes")))
+    }
+}
 
 impl TryFrom<String> for BlobId {
     type Error = git2::Error;
@@ -36,7 +46,9 @@ impl TryFrom<String> for BlobId {
 
 impl From<BlobId> for String {
     fn from(id: BlobId) -> Self {
-        id.0.to_string()
+        let mut digits = vec![0; 40];
+        hex::encode_to_slice(id.0.as_bytes(), &mut digits).expect("an id is 20 bytes");
+        Self::from_utf8(digits).expect("digits are text")
     }
 }
 
@@ -79,6 +91,7 @@ impl Store {
     }
 
     pub(crate) fn read_blob(&self, id: BlobId) -> Result<Vec<u8>> {
+        self.write_if_held_back(id.0)?;
         let odb = self.odb()?;
         let object = odb.read(id.0).map_err(|error| self.failure(&error))?;
         Ok(object.data().to_vec())
@@ -86,6 +99,7 @@ impl Store {
 
     /// Checks the bytes against their id. The inner error is the sink's.
     pub(crate) fn copy_blob(&self, id: BlobId, sink: &mut dyn Write) -> Result<io::Result<()>> {
+        self.write_if_held_back(id.0)?;
         self.copy_object(id.0, sink)
             .map_err(|error| self.failure(&error))
     }
@@ -95,8 +109,11 @@ impl Store {
         if self.whole.borrow().contains(&id) {
             return Ok(true);
         }
-        if self.named.borrow().contains(&id) && self.is_still_whole(id) {
-            return Ok(true);
+        if let Some(is_checked) = self.named.borrow_mut().get_mut(&id) {
+            *is_checked = *is_checked || self.is_still_whole(id);
+            if *is_checked {
+                return Ok(true);
+            }
         }
         // No object moves while a request has the store open, so there is no need to look for new packs.
         if !self.odb()?.exists_ext(id, OdbLookupFlags::NO_REFRESH) {
@@ -130,9 +147,10 @@ impl Store {
 
     /// For blobs that a name leads to already. One that was found whole is not read again until its file changes.
     pub(crate) fn trust(&self, ids: impl IntoIterator<Item = BlobId>) {
-        self.named
-            .borrow_mut()
-            .extend(ids.into_iter().map(|id| id.0));
+        let mut named = self.named.borrow_mut();
+        for BlobId(id) in ids {
+            named.entry(id).or_default();
+        }
     }
 
     pub(super) fn write_object(&self, kind: ObjectType, bytes: &[u8]) -> Result<Oid> {
@@ -140,32 +158,28 @@ impl Store {
             .expect("memory does not fail");
         if !self.holds(BlobId(id))? {
             fail_point("write-object")?;
-            self.write_loose(id, kind, bytes)
-                .attempted("write in", &self.folder)?;
+            let object = RawObject::new(id, kind, bytes);
             self.note_added(kind, bytes.len() as u64);
-            self.note_whole(id);
+            if let Some(object) = self.hold_back(object) {
+                self.write_now(&object)?;
+            }
         }
         Ok(id)
     }
 
-    /// libgit2 would set zlib up and look for new packs each time.
-    fn write_loose(&self, id: Oid, kind: ObjectType, bytes: &[u8]) -> io::Result<()> {
-        let deflated = deflate(kind, bytes)?;
-        let file = self.loose_file(id);
-        system::ensure_private_folder(file.parent().expect("it is in the store"))?;
-        let mut draft = self.draft()?;
-        draft.write_all(&deflated)?;
-        draft.persist(&file)?;
+    pub(super) fn write_now(&self, object: &RawObject) -> Result<()> {
+        object.write_loose(&self.folder)?;
+        self.note_whole(object.id);
         Ok(())
     }
 
-    /// If a kill leaves it, the collector deletes it.
     pub(super) fn draft(&self) -> io::Result<NamedTempFile> {
-        NamedTempFile::with_prefix_in("tmp_", self.folder.join("store/objects"))
+        loose::draft(&self.folder)
     }
 
     /// Makes all that was written so far outlast a power cut.
     pub(crate) fn sync(&self) -> Result<()> {
+        self.write_held_back()?;
         system::sync_paths(&self.take_unsynced())
     }
 
@@ -228,43 +242,21 @@ impl Store {
     fn note_whole(&self, id: Oid) {
         self.whole.borrow_mut().insert(id);
         self.remember_whole(id);
-        if self.named.borrow().contains(&id) {
+        if self.named.borrow().contains_key(&id) {
             return;
         }
         self.unsynced
             .borrow_mut()
-            .extend(self.loose_file(id).ancestors().take(3).map(PathBuf::from));
+            .extend(loose::to_sync(&self.folder, id));
     }
 
     pub(super) fn loose_file(&self, id: Oid) -> PathBuf {
-        let hex = id.to_string();
-        self.folder
-            .join("store/objects")
-            .join(&hex[..2])
-            .join(&hex[2..])
+        loose::file(&self.folder, id)
     }
 
     pub(super) fn odb(&self) -> Result<Odb<'_>> {
         self.repository.odb().map_err(|error| self.failure(&error))
     }
-}
-
-fn deflate(kind: ObjectType, bytes: &[u8]) -> io::Result<Vec<u8>> {
-    /// To make one takes longer than to write several small objects.
-    static SPARE: Mutex<Option<ZlibEncoder<Vec<u8>>>> = Mutex::new(None);
-    let spare = || SPARE.lock().expect("nothing panics under this lock");
-
-    let taken = spare().take();
-    let mut deflater = taken.unwrap_or_else(|| ZlibEncoder::new(Vec::new(), Compression::fast()));
-    deflater.write_all(header(kind, bytes.len() as u64).as_bytes())?;
-    deflater.write_all(bytes)?;
-    let deflated = deflater.reset(Vec::new())?;
-    *spare() = Some(deflater);
-    Ok(deflated)
-}
-
-fn header(kind: ObjectType, size: u64) -> String {
-    format!("{kind} {size}\0")
 }
 
 fn copy_hashing(

@@ -2,6 +2,7 @@
 //!
 //! What comes from here proves nothing of the disk. So it serves to read the past, and never to skip a write.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -10,17 +11,20 @@ use serde::de::DeserializeOwned;
 use super::{BlobId, Document, DocumentId, Store};
 use crate::error::Result;
 
-/// For each of the two generations.
+/// Of JSON, for each of the two generations. A record takes about twice that.
 const MOST_BYTES: usize = 8 << 20;
-const LARGEST_RECORD: usize = 64 << 10;
+const LARGEST_RECORD: usize = 1 << 20;
 
 static MEMORY: LazyLock<Mutex<Memory>> = LazyLock::new(Mutex::default);
 
-/// Each record's JSON, by the id of its document or blob. What is not used for a whole generation is forgotten.
+/// With the size of its JSON.
+type Record = (Arc<dyn Any + Send + Sync>, usize);
+
+/// By the id of the document or blob. What is not used for a whole generation is forgotten.
 #[derive(Default)]
 struct Memory {
-    young: HashMap<BlobId, Arc<[u8]>>,
-    old: HashMap<BlobId, Arc<[u8]>>,
+    young: HashMap<BlobId, Record>,
+    old: HashMap<BlobId, Record>,
     young_bytes: usize,
 }
 
@@ -29,50 +33,56 @@ fn memory() -> MutexGuard<'static, Memory> {
 }
 
 impl Memory {
-    fn get(&mut self, id: BlobId) -> Option<Arc<[u8]>> {
-        if let Some(json) = self.old.remove(&id) {
-            self.put(id, json);
+    fn get<T: Any + Send + Sync>(&mut self, id: BlobId) -> Option<Arc<T>> {
+        if let Some(record) = self.old.remove(&id) {
+            self.put(id, record);
         }
-        self.young.get(&id).cloned()
+        self.young.get(&id)?.0.clone().downcast().ok()
     }
 
-    fn put(&mut self, id: BlobId, json: Arc<[u8]>) {
+    fn put(&mut self, id: BlobId, record: Record) {
+        let size = record.1;
         if self.young_bytes > MOST_BYTES {
             (self.old, self.young_bytes) = (std::mem::take(&mut self.young), 0);
         }
-        let size = json.len();
-        if self.young.insert(id, json).is_none() {
+        if size <= LARGEST_RECORD && self.young.insert(id, record).is_none() {
             self.young_bytes += size;
         }
     }
 }
 
-pub(super) fn remember(id: BlobId, json: &[u8]) {
-    if json.len() <= LARGEST_RECORD {
-        memory().put(id, json.into());
-    }
-}
-
 impl Store {
-    pub(crate) fn recall<T: Document>(&self, id: DocumentId) -> Result<T> {
+    /// Saves a document that is likely to be recalled. It must hold nothing that its JSON lacks.
+    pub(crate) fn save_for_recall<T>(&self, document: T) -> Result<DocumentId>
+    where
+        T: Document + Any + Send + Sync,
+    {
+        let (id, size) = self.save_with_size(&document)?;
+        memory().put(id.0, (Arc::new(document), size));
+        Ok(id)
+    }
+
+    pub(crate) fn recall<T: Document + Any + Send + Sync>(&self, id: DocumentId) -> Result<Arc<T>> {
         self.recall_from(id.0, || self.record_of(id))
     }
 
-    pub(crate) fn recall_json<T: DeserializeOwned>(&self, id: BlobId) -> Result<T> {
+    pub(crate) fn recall_json<T>(&self, id: BlobId) -> Result<Arc<T>>
+    where
+        T: DeserializeOwned + Any + Send + Sync,
+    {
         self.recall_from(id, || Ok(id))
     }
 
-    fn recall_from<T: DeserializeOwned>(
-        &self,
-        id: BlobId,
-        blob: impl FnOnce() -> Result<BlobId>,
-    ) -> Result<T> {
-        let known = memory().get(id);
-        if let Some(json) = known {
-            return self.parse(id, &json);
+    fn recall_from<T>(&self, id: BlobId, blob: impl FnOnce() -> Result<BlobId>) -> Result<Arc<T>>
+    where
+        T: DeserializeOwned + Any + Send + Sync,
+    {
+        if let Some(known) = memory().get(id) {
+            return Ok(known);
         }
         let json = self.read_blob(blob()?)?;
-        remember(id, &json);
-        self.parse(id, &json)
+        let record = Arc::new(self.parse::<T>(id, &json)?);
+        memory().put(id, (record.clone(), json.len()));
+        Ok(record)
     }
 }

@@ -36,14 +36,17 @@ impl Store {
 
     /// Of its own file, or else of all the packs.
     fn fingerprint(&self, id: Oid) -> u64 {
-        let of_packs = || {
-            let packs = self.folder.join("store/objects/pack").read_dir();
-            let files = packs.into_iter().flatten().flatten();
-            let fingerprints = files.filter_map(|file| fingerprint(&file.path()));
-            fingerprints.fold(0, u64::wrapping_add)
-        };
-        fingerprint(&self.loose_file(id)).unwrap_or_else(|| *self.packs_print.get_or_init(of_packs))
+        fingerprint(&self.loose_file(id)).unwrap_or(self.repository.fingerprint_of_packs())
     }
+}
+
+pub(super) fn fingerprint_of_packs(store: &Path) -> u64 {
+    let folder = store.join("store/objects/pack");
+    let files = folder.read_dir().into_iter().flatten().flatten();
+    let paths = files.map(|file| file.path()).chain([folder]);
+    paths
+        .filter_map(|it| fingerprint(&it))
+        .fold(0, u64::wrapping_add)
 }
 
 fn fingerprint(file: &Path) -> Option<u64> {

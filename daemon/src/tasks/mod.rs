@@ -36,6 +36,7 @@ pub(crate) use sessions::bisect_guard::{stop_bisect, warn_if_away};
 pub(crate) use sessions::briefing::briefing;
 pub(crate) use sessions::checkpoint::checkpoint;
 pub(crate) use sessions::diff::diff;
+pub(crate) use sessions::read_ahead::read_ahead;
 pub(crate) use sessions::search::search;
 pub(crate) use sessions::timeline::timeline;
 pub(crate) use status::status;

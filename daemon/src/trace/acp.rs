@@ -7,13 +7,12 @@ use pi_refactor_protocol::{Error, Outcome};
 use serde_json::{Value, json};
 
 use super::assembly::assemble;
-use super::dialect::{Input, Lines};
+use super::dialect::{Input, LineReader, Lines};
 use super::json::{Content, Fields};
-use super::lines::Records;
 use super::recorder::{Recorder, Standing};
 use super::records::{Kind, Trace};
 
-pub(super) const LINES: Lines = Lines { recognises, read };
+pub(super) const LINES: Lines = Lines { recognises, begin };
 
 /// Where agents put a command's exit code. The protocol has no place for it.
 const EXIT_CODES: [&str; 3] = ["/exit_code", "/exitCode", "/metadata/exit"];
@@ -22,27 +21,32 @@ fn recognises(record: &Value) -> bool {
     record["acp"].is_number()
 }
 
-fn read(first: Value, mut records: Records, _: Input) -> Result<Trace, Error> {
-    let mut story = Story::default();
-    story.add(first);
-    records.each(|record| story.add(record))?;
-    let mut out = Recorder::default();
-    for record in story.records {
-        tell(&mut out, record);
-    }
-    out.warnings.extend(records.damage());
-    Ok(assemble(out, None, |_| Standing::Live))
+fn begin(_: &Value, input: Input) -> Result<Box<dyn LineReader>, Error> {
+    Ok(Box::new(Story {
+        out: input.recorder(),
+        ..Story::default()
+    }))
 }
 
-/// The records, with each call's updates and each message's chunks made one.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Story {
+    out: Recorder,
+    /// Those of the present turn, with each call's updates and each message's chunks made one.
     records: Vec<Value>,
     calls: HashMap<String, usize>,
 }
 
 impl Story {
-    fn add(&mut self, mut record: Value) {
+    fn end_turn(&mut self) {
+        self.calls.clear();
+        for record in self.records.drain(..) {
+            tell(&mut self.out, record);
+        }
+    }
+}
+
+impl LineReader for Story {
+    fn record(&mut self, mut record: Value) {
         let (mut update, time) = (record.pull("update"), record["time"].clone());
         match update.text("sessionUpdate") {
             "agent_message_chunk" => {
@@ -77,11 +81,20 @@ impl Story {
                 }
             }
             "" => {
-                self.calls.clear();
                 self.records.push(record);
+                self.end_turn();
             }
             _ => {}
         }
+    }
+
+    fn recorder(&mut self) -> &mut Recorder {
+        &mut self.out
+    }
+
+    fn finish(mut self: Box<Self>, _: Input) -> Result<Trace, Error> {
+        self.end_turn();
+        Ok(assemble(self.out, None, |_| Standing::Live))
     }
 }
 

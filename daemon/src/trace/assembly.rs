@@ -137,11 +137,12 @@ impl Assembly {
 }
 
 fn is_our_command(message: &Message) -> bool {
-    const OURS: [&str; 4] = [
+    const OURS: [&str; 5] = [
         "/refactor",
         "$refactor",
         "/skill:refactor",
         "/pi-refactor:refactor",
+        "$pi-refactor:refactor",
     ];
     OURS.contains(&message.text.split_whitespace().next().unwrap_or_default())
 }

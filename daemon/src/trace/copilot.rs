@@ -7,7 +7,7 @@ use pi_refactor_protocol::{Error, Host, Image, Outcome};
 use serde_json::Value;
 
 use super::assembly::assemble;
-use super::dialect::{Dialect, Found, Input, Lines, Selector};
+use super::dialect::{Dialect, Found, Input, LineReader, Lines, Selector};
 use super::json::{Content, Fields};
 use super::lines::Records;
 use super::places;
@@ -17,7 +17,7 @@ use crate::caller::Environment;
 
 pub(super) const DIALECT: Dialect = Dialect {
     host: Host::Copilot,
-    lines: Some(Lines { recognises, read }),
+    lines: Some(Lines { recognises, begin }),
     find,
 };
 
@@ -27,12 +27,11 @@ fn recognises(record: &Value) -> bool {
         && record.get("parentId").is_some()
 }
 
-fn read(first: Value, mut records: Records, _: Input) -> Result<Trace, Error> {
-    let mut reader = Reader::default();
-    reader.event(first);
-    records.each(|event| reader.event(event))?;
-    reader.out.warnings.extend(records.damage());
-    Ok(assemble(reader.out, Host::Copilot, |_| Standing::Live))
+fn begin(_: &Value, input: Input) -> Result<Box<dyn LineReader>, Error> {
+    Ok(Box::new(Reader {
+        out: input.recorder(),
+        ..Reader::default()
+    }))
 }
 
 fn find(selector: Selector, environment: &Environment) -> Option<Found> {
@@ -51,7 +50,7 @@ fn find(selector: Selector, environment: &Environment) -> Option<Found> {
     places::newest_file(Host::Copilot, files, selector, identify)
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Reader {
     out: Recorder,
     /// Commands that outlived their call: the call's id by the shell's.
@@ -62,9 +61,9 @@ struct Reader {
     plan: Option<String>,
 }
 
-impl Reader {
+impl LineReader for Reader {
     /// Events of other kinds are many, and none holds words or results.
-    fn event(&mut self, mut event: Value) {
+    fn record(&mut self, mut event: Value) {
         self.out.time = event.time("timestamp");
         let mut data = event.pull("data");
         let is_main_agent = event["agentId"].is_null() && data["parentToolCallId"].is_null();
@@ -94,6 +93,16 @@ impl Reader {
         }
     }
 
+    fn recorder(&mut self) -> &mut Recorder {
+        &mut self.out
+    }
+
+    fn finish(self: Box<Self>, _: Input) -> Result<Trace, Error> {
+        Ok(assemble(self.out, Host::Copilot, |_| Standing::Live))
+    }
+}
+
+impl Reader {
     fn user(&mut self, mut data: Value) {
         let mut content = Content::from(data.pull_text("content").unwrap_or_default());
         if !matches!(data.text("source"), "" | "user") || data.is("isAutopilotContinuation") {

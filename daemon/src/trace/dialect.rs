@@ -1,14 +1,21 @@
 //! What a host's reader has to provide, and what it is given.
 
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use dyn_clone::DynClone;
 use jiff::Timestamp;
 use pi_refactor_protocol::{Error, Host};
 use serde_json::Value;
 
 use super::lines::Records;
+use super::overflow::Overflow;
+use super::recorder::Recorder;
 use super::records::Trace;
 use crate::caller::Environment;
+use crate::system::Stamp;
 
 pub(super) struct Dialect {
     pub(super) host: Host,
@@ -20,15 +27,71 @@ pub(super) struct Dialect {
 
 pub(super) struct Lines {
     pub(super) recognises: fn(&Value) -> bool,
-    /// Takes the first record that it recognised, and the rest.
-    pub(super) read: fn(Value, Records, Input) -> Result<Trace, Error>,
+    /// A reader for the transcript that begins with this record. It is given that record next.
+    pub(super) begin: fn(&Value, Input) -> Result<AnyReader, Error>,
 }
+
+pub(super) type AnyReader = Box<dyn LineReader>;
+
+/// Takes a transcript's records in order. It can go on later, so it is a copy that is finished.
+pub(super) trait LineReader: DynClone + Any + Send {
+    fn record(&mut self, record: Value);
+    fn recorder(&mut self) -> &mut Recorder;
+    fn finish(self: Box<Self>, input: Input) -> Result<Trace, Error>;
+
+    fn take(&mut self, record: Value) {
+        /// How many of the newest events may well change again.
+        const RECENT: usize = 8;
+        self.record(record);
+        self.recorder().settle(RECENT);
+    }
+
+    fn take_all(&mut self, records: &mut Records) -> Result<(), Error> {
+        while let Some(record) = records.next()? {
+            self.take(record);
+        }
+        Ok(())
+    }
+}
+
+dyn_clone::clone_trait_object!(LineReader);
 
 #[derive(Clone, Copy)]
 pub(super) struct Input<'a> {
     pub(super) selector: Selector<'a>,
     /// `None` if no file beside the transcript is to be read.
     pub(super) place: Option<Place<'a>>,
+    /// `None` if the transcript is read once, and not followed.
+    pub(super) memory: Option<&'a Memory>,
+}
+
+/// What a followed transcript keeps beside its reader.
+pub(super) struct Memory {
+    pub(super) overflow: Overflow,
+    pub(super) sub_agents: RefCell<HashMap<PathBuf, (Stamp, AnyReader)>>,
+}
+
+impl Input<'_> {
+    pub(super) fn recorder(self) -> Recorder {
+        Recorder::with(self.memory.map(|memory| &memory.overflow))
+    }
+
+    /// `reader`, once it has taken a sub-agent's transcript. `None` if that cannot be read.
+    pub(super) fn sub_agent<R: LineReader + Clone>(self, path: &Path, mut reader: R) -> Option<R> {
+        let stamp = Stamp::at(path)?;
+        let mut known = self.memory.map(|memory| memory.sub_agents.borrow_mut());
+        if let Some((was, earlier)) = known.as_ref().and_then(|known| known.get(path))
+            && *was == stamp
+        {
+            return (&**earlier as &dyn Any).downcast_ref().cloned();
+        }
+        reader.take_all(&mut Records::open(path).ok()?).ok()?;
+        reader.recorder().settle(0);
+        if let Some(known) = &mut known {
+            known.insert(path.into(), (stamp, Box::new(reader.clone())));
+        }
+        Some(reader)
+    }
 }
 
 #[derive(Clone, Copy)]

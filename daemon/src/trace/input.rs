@@ -7,10 +7,10 @@ use std::path::Path;
 use bstr::ByteSlice;
 use pi_refactor_protocol::Error;
 
-use super::dialect::{Input, Place, Selector};
+use super::dialect::{Input, LineReader, Place, Selector};
 use super::errors::{SIZE_LIMIT, not_a_transcript, unreadable};
 use super::hosts::DIALECTS;
-use super::lines::{Records, decode, peek};
+use super::lines::{Records, Tally, decode, peek};
 use super::opencode;
 use super::records::Trace;
 use crate::caller::Environment;
@@ -35,7 +35,15 @@ pub(crate) fn read_file(
         return Err(unreadable(&name, &io::ErrorKind::FileTooLarge.into()));
     }
     let place = Some(Place { path, environment });
-    read_stream(file, &name, Input { selector, place })
+    read_stream(
+        file,
+        &name,
+        Input {
+            selector,
+            place,
+            memory: None,
+        },
+    )
 }
 
 /// Reads a transcript that has no file, and so no files beside it. `name` is for error messages.
@@ -46,6 +54,7 @@ pub(crate) fn read(input: impl Read, name: &str, selector: Selector) -> Result<T
         Input {
             selector,
             place: None,
+            memory: None,
         },
     )
 }
@@ -76,7 +85,7 @@ pub(crate) fn read_since(
 }
 
 /// The file and its size, or `None` for a database.
-fn open(path: &Path, name: &str) -> Result<Option<(File, u64)>, Error> {
+pub(super) fn open(path: &Path, name: &str) -> Result<Option<(File, u64)>, Error> {
     let failed = |error| unreadable(name, &error);
     let metadata = path.metadata().map_err(failed)?;
     if !metadata.is_file() {
@@ -94,19 +103,52 @@ fn read_stream(bytes: impl Read, name: &str, input: Input) -> Result<Trace, Erro
     if let Some(start) = opencode::export_start(&head) {
         return opencode::read_export(text, start, name);
     }
-    let mut records = Records::new(text, name);
-    while records.line() < PATIENCE
-        && let Some(first) = records.next()?
-    {
-        let readers = DIALECTS.iter().filter_map(|dialect| dialect.lines.as_ref());
-        let mut readers = readers.chain([&super::acp::LINES]);
-        if let Some(reader) = readers.find(|reader| (reader.recognises)(&first)) {
-            return (reader.read)(first, records, input);
-        }
+    if let Some(reading) = Reading::begin(Records::new(text, name), input)? {
+        return reading.finish(input);
     }
     let reason = match head.trim().is_empty() {
         true => "it is empty",
         false => "it holds no record that a host writes",
     };
     Err(not_a_transcript(name, reason))
+}
+
+/// A transcript of lines, as far as it has been read.
+#[derive(Clone)]
+pub(super) struct Reading {
+    pub(super) reader: Box<dyn LineReader>,
+    tally: Tally,
+}
+
+impl Reading {
+    /// `None` if the records are no host's.
+    pub(super) fn begin(mut records: Records, input: Input) -> Result<Option<Self>, Error> {
+        while records.tally.lines < PATIENCE
+            && let Some(first) = records.next()?
+        {
+            let hosts = DIALECTS.iter().filter_map(|dialect| dialect.lines.as_ref());
+            let mut hosts = hosts.chain([&super::acp::LINES]);
+            if let Some(lines) = hosts.find(|lines| (lines.recognises)(&first)) {
+                let mut reader = (lines.begin)(&first, input)?;
+                reader.record(first);
+                reader.take_all(&mut records)?;
+                let tally = records.tally;
+                return Ok(Some(Self { reader, tally }));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn go_on(mut self, mut records: Records) -> Result<Self, Error> {
+        records.tally = self.tally;
+        self.reader.take_all(&mut records)?;
+        self.tally = records.tally;
+        Ok(self)
+    }
+
+    pub(super) fn finish(mut self, input: Input) -> Result<Trace, Error> {
+        let warnings = &mut self.reader.recorder().warnings;
+        warnings.extend(self.tally.damage());
+        self.reader.finish(input)
+    }
 }

@@ -1,6 +1,7 @@
 //! Lenient access to hosts' JSON, whose shapes change from version to version.
 
 use jiff::Timestamp;
+use memchr::memmem;
 use pi_refactor_protocol::Image;
 use serde_json::Value;
 
@@ -158,6 +159,7 @@ pub(super) fn image_in_url(url: &str) -> Option<Image> {
 
 /// What stands between `<name>` and the last `</name>`.
 pub(super) fn tagged<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    let (_, rest) = text.split_once(&format!("<{name}>"))?;
+    let rest =
+        &text[memmem::find(text.as_bytes(), format!("<{name}>").as_bytes())? + name.len() + 2..];
     Some(rest.rsplit_once(&format!("</{name}>"))?.0)
 }

@@ -63,7 +63,13 @@ pub(super) struct Records<'a> {
     buffer: Vec<u8>,
     /// The rest of the present line's records, last first.
     waiting: Vec<Value>,
-    line: usize,
+    pub(super) tally: Tally,
+}
+
+/// How many lines have been read, and which were damaged.
+#[derive(Clone, Default)]
+pub(super) struct Tally {
+    pub(super) lines: usize,
     damaged: Vec<usize>,
 }
 
@@ -75,8 +81,7 @@ impl<'a> Records<'a> {
             name: name.into(),
             buffer: Vec::new(),
             waiting: Vec::new(),
-            line: 0,
-            damaged: Vec::new(),
+            tally: Tally::default(),
         }
     }
 
@@ -102,11 +107,6 @@ impl<'a> Records<'a> {
         start.find(|record| record[key].is_string())
     }
 
-    /// How many lines have been read.
-    pub(super) fn line(&self) -> usize {
-        self.line
-    }
-
     pub(super) fn next(&mut self) -> Result<Option<Value>, Error> {
         while self.waiting.is_empty() {
             self.buffer.clear();
@@ -114,26 +114,21 @@ impl<'a> Records<'a> {
             if read.map_err(|error| unreadable(&self.name, &error))? == 0 {
                 return Ok(None);
             }
-            self.line += 1;
+            self.tally.lines += 1;
             let text = str::from_utf8(&self.buffer)
                 .map_or_else(|_| self.buffer.to_str_lossy(), Cow::Borrowed);
             let line = text.trim_start_matches('\u{feff}').trim();
             let whole = parse(line, &mut self.waiting) || salvage(line, &mut self.waiting);
             if !whole || matches!(text, Cow::Owned(_)) {
-                self.damaged.push(self.line);
+                self.tally.damaged.push(self.tally.lines);
             }
             self.waiting.reverse();
         }
         Ok(self.waiting.pop())
     }
+}
 
-    pub(super) fn each(&mut self, mut take: impl FnMut(Value)) -> Result<(), Error> {
-        while let Some(record) = self.next()? {
-            take(record);
-        }
-        Ok(())
-    }
-
+impl Tally {
     /// A warning, if any line could not be read.
     pub(super) fn damage(&self) -> Option<String> {
         let shown: Vec<String> = self.damaged.iter().take(5).map(usize::to_string).collect();

@@ -1,12 +1,13 @@
 //! Reads a host's transcript into a [`Trace`]: the user's words and the tools' results, with the host taken out.
 //!
 //! - [`read_file`], [`read`] and [`read_pi_entries`] give a trace. The host is told from the content.
+//! - [`Follower`] does too, and keeps what it has read for the next time.
 //! - [`read_since`] gives only what a transcript has gained.
 //! - [`discover`] finds a transcript in the hosts' own folders.
 //!
 //! Each host has a reader, listed in `hosts.rs`, which tells a `Recorder` what it finds.
 //! A damaged line is a warning, not a lost session. Secrets in calls and results are masked before a trace is returned.
-//! Nothing here knows git, the store or the socket, and nothing is written.
+//! Nothing here knows git, the store or the socket, and nothing is written but an annex.
 
 mod acp;
 mod assembly;
@@ -15,6 +16,8 @@ mod codex;
 mod copilot;
 mod dialect;
 mod errors;
+mod following;
+mod growing_file;
 mod hosts;
 mod input;
 mod json;
@@ -22,6 +25,7 @@ mod lean;
 mod lines;
 mod opencode;
 mod opening;
+mod overflow;
 pub(crate) mod paths;
 pub(crate) mod patterns;
 mod phrases;
@@ -40,12 +44,13 @@ mod tools;
 mod tree;
 
 pub(crate) use dialect::Selector;
+pub(crate) use following::Follower;
 pub(crate) use hosts::{discover, has_file_per_session};
 pub(crate) use input::{read, read_file, read_since};
 pub(crate) use opening::{Opening, TITLE};
 pub(crate) use phrases::{Remote, is_status_line};
 pub(crate) use pi::read_pi_entries;
-pub(crate) use records::{Call, Kind, Message, Offer, OfferKind, Origin, Trace};
+pub(crate) use records::{Call, Kind, Message, Offer, OfferKind, Origin, Trace, Whole};
 pub(crate) use reported::{is_sent_to_background, reported_call};
 pub(crate) use rewrites::Rewrite;
 pub(crate) use secrets::scrub;

@@ -7,7 +7,7 @@ use pi_refactor_protocol::{Code, Error, Host, Outcome};
 use serde_json::{Value, json};
 
 use super::assembly::assemble;
-use super::dialect::{Dialect, Found, Input, Lines, Selector};
+use super::dialect::{Dialect, Found, Input, LineReader, Lines, Selector};
 use super::json::{Content, Fields};
 use super::lines::Records;
 use super::places;
@@ -18,16 +18,15 @@ use crate::caller::Environment;
 
 pub(super) const DIALECT: Dialect = Dialect {
     host: Host::Pi,
-    lines: Some(Lines { recognises, read }),
+    lines: Some(Lines { recognises, begin }),
     find,
 };
 
-fn read(first: Value, mut records: Records, input: Input) -> Result<Trace, Error> {
-    let mut reader = Reader::default();
-    reader.record(first);
-    records.each(|record| reader.record(record))?;
-    reader.out.warnings.extend(records.damage());
-    reader.finish(input.selector.leaf)
+fn begin(_: &Value, input: Input) -> Result<Box<dyn LineReader>, Error> {
+    Ok(Box::new(Reader {
+        out: input.recorder(),
+        ..Reader::default()
+    }))
 }
 
 fn find(selector: Selector, environment: &Environment) -> Option<Found> {
@@ -51,7 +50,7 @@ pub(crate) fn read_pi_entries(entries: &[Value], leaf: Option<&str>) -> Result<T
     entries
         .iter()
         .for_each(|entry| reader.record(entry.clone()));
-    reader.finish(leaf)
+    reader.up_to(leaf)
 }
 
 fn recognises(record: &Value) -> bool {
@@ -59,7 +58,7 @@ fn recognises(record: &Value) -> bool {
         || (record["type"] == "message" && record["message"]["role"].is_string())
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Reader {
     out: Recorder,
     tree: Tree,
@@ -67,7 +66,7 @@ struct Reader {
     cut_calls: HashSet<String>,
 }
 
-impl Reader {
+impl LineReader for Reader {
     fn record(&mut self, mut entry: Value) {
         if entry["type"] == "session" {
             (self.out.session, self.out.folder) = (entry.pull_text("id"), entry.pull_text("cwd"));
@@ -104,6 +103,16 @@ impl Reader {
         }
     }
 
+    fn recorder(&mut self) -> &mut Recorder {
+        &mut self.out
+    }
+
+    fn finish(self: Box<Self>, input: Input) -> Result<Trace, Error> {
+        self.up_to(input.selector.leaf)
+    }
+}
+
+impl Reader {
     fn message(&mut self, mut message: Value) {
         let content = message.pull("content");
         match message.text("role") {
@@ -213,7 +222,7 @@ impl Reader {
         }
     }
 
-    fn finish(self, leaf: Option<&str>) -> Result<Trace, Error> {
+    fn up_to(self, leaf: Option<&str>) -> Result<Trace, Error> {
         let unknown_leaf = |id| {
             let message = format!("The session has no entry {id:?}.");
             Code::UnknownLeaf.failed(

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::json::Fields;
 
+#[derive(Clone)]
 pub(super) struct Question {
     /// What a map of answers may call it.
     names: [String; 2],

@@ -1,6 +1,6 @@
 //! Collects what a reader finds, in order.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::json::Content;
 use super::opening::TITLE;
+use super::overflow::Overflow;
 use super::questions::{self, Question};
 use super::records::{Call, Message, Offer, OfferKind, Origin};
 use super::tools::{self, Purpose};
@@ -21,6 +22,7 @@ pub(super) enum Standing {
     Rewound,
 }
 
+#[derive(Clone)]
 pub(super) enum Event {
     Said(Box<Message>),
     /// A packet that a hook or a plugin put in.
@@ -39,7 +41,7 @@ pub(super) enum Event {
     Nothing,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Recorder {
     pub(super) session: Option<String>,
     pub(super) base_commit: Option<String>,
@@ -54,9 +56,34 @@ pub(super) struct Recorder {
     pub(super) unknown: Vec<String>,
     by_call_id: HashMap<String, usize>,
     last_said: Option<usize>,
+    /// How many calls have started a sub-agent.
+    pub(super) delegated: usize,
+    overflow: Option<Overflow>,
+    /// The events that have changed since the overflow last looked at them.
+    unsettled: BTreeSet<usize>,
 }
 
 impl Recorder {
+    pub(super) fn with(overflow: Option<&Overflow>) -> Self {
+        Self {
+            overflow: overflow.cloned(),
+            ..Self::default()
+        }
+    }
+
+    /// Moves what is long to the overflow, but for the `spared` newest events: a host may record one thing twice.
+    pub(super) fn settle(&mut self, spared: usize) {
+        while self.unsettled.len() > spared
+            && let Some((overflow, at)) = self.overflow.as_ref().zip(self.unsettled.pop_first())
+        {
+            match &mut self.events[at].1 {
+                Event::Call(call) => overflow.move_result(call),
+                Event::Said(message) => overflow.move_images(message),
+                _ => {}
+            }
+        }
+    }
+
     pub(super) fn user(&mut self, content: Content) {
         self.user_after(content, None);
     }
@@ -128,7 +155,9 @@ impl Recorder {
     /// Returns the call, if its tool gives evidence.
     pub(super) fn call(&mut self, id: &str, name: &str, arguments: &Value) -> Option<&mut Call> {
         self.by_call_id.insert(id.into(), self.events.len());
-        self.push(match tools::purpose(name) {
+        let purpose = tools::purpose(name);
+        self.delegated += usize::from(matches!(purpose, Purpose::Delegation));
+        self.push(match purpose {
             Purpose::Evidence(kind) => Event::Call(Box::new(Call {
                 time: self.time,
                 ..tools::call(name, kind, arguments)
@@ -147,7 +176,13 @@ impl Recorder {
     }
 
     fn event(&mut self, id: &str) -> Option<&mut Event> {
-        Some(&mut self.events[*self.by_call_id.get(id)?].1)
+        let at = *self.by_call_id.get(id)?;
+        let event = &mut self.events[at].1;
+        if let (Some(overflow), Event::Call(call)) = (&self.overflow, &mut *event) {
+            overflow.bring_back(call);
+            self.unsettled.insert(at);
+        }
+        Some(event)
     }
 
     pub(super) fn find(&mut self, id: &str) -> Option<&mut Call> {
@@ -271,6 +306,9 @@ impl Recorder {
     }
 
     fn push(&mut self, event: Event) {
+        if self.overflow.is_some() && matches!(event, Event::Said(_)) {
+            self.unsettled.insert(self.events.len());
+        }
         self.events.push((self.node, event));
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::opening::Opening;
 use super::{paths, shell};
+use crate::annex::Annexed;
 
 /// The name under which a command that the user ran with `!` is recorded.
 pub(super) const USER_SHELL: &str = "user_shell";
@@ -87,7 +88,13 @@ pub(crate) struct Message {
     pub(crate) offer: Option<Offer>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) time: Option<Timestamp>,
+    /// Where its images' content is, as a [`Whole`], if not here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) whole: Option<Annexed>,
 }
+
+/// An output and images.
+pub(crate) type Whole = (String, Vec<Image>);
 
 impl Message {
     pub(super) fn is_empty(&self) -> bool {
@@ -179,6 +186,9 @@ pub(crate) struct Call {
     pub(crate) is_cut: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) images: Vec<Image>,
+    /// Where its result is, as a [`Whole`], if it is abridged here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) whole: Option<Annexed>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -211,6 +221,7 @@ impl Default for Call {
             after_unseen_work: false,
             is_cut: false,
             images: Vec::new(),
+            whole: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 /// Nodes are numbered in file order, and a parent always comes first, so there are no cycles.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Tree {
     parents: Vec<Option<usize>>,
     by_id: HashMap<String, usize>,

@@ -17,7 +17,7 @@ use crate::system::{self, Stamp, fail_point};
 const TRIES: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[serde(tag = "kind", rename_all = "snake_case", try_from = "ContentFields")]
 pub(crate) enum Content {
     File {
         blob: BlobId,
@@ -29,6 +29,39 @@ pub(crate) enum Content {
     },
     /// Neither a file nor a link. There may be a folder.
     Absent,
+}
+
+/// A snapshot may have thousands, and serde reads a tagged enum through a buffer.
+#[derive(Deserialize)]
+struct ContentFields {
+    kind: ContentKind,
+    blob: Option<BlobId>,
+    mode: Option<u32>,
+    size: Option<u64>,
+    target: Option<OsText>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum ContentKind {
+    File,
+    Link,
+    Absent,
+}
+
+impl TryFrom<ContentFields> for Content {
+    type Error = &'static str;
+
+    fn try_from(it: ContentFields) -> std::result::Result<Self, Self::Error> {
+        match (it.kind, it.blob.zip(it.mode).zip(it.size), it.target) {
+            (ContentKind::File, Some(((blob, mode), size)), _) => {
+                Ok(Self::File { blob, mode, size })
+            }
+            (ContentKind::Link, _, Some(target)) => Ok(Self::Link { target }),
+            (ContentKind::Absent, ..) => Ok(Self::Absent),
+            _ => Err("a file or a link lacks a field"),
+        }
+    }
 }
 
 impl Content {

@@ -172,9 +172,7 @@ impl<'a> Worktree<'a> {
         earlier: Option<DocumentId>,
         snapshot: &mut Snapshot,
     ) -> Result<()> {
-        if let Some(Ok(earlier)) =
-            earlier.map(|id| SnapshotOutline::recall(&self.store, id)?.whole(&self.store))
-        {
+        if let Some(Ok(earlier)) = earlier.map(|id| Snapshot::recall(&self.store, id)) {
             self.store.trust(earlier.blobs());
         }
         snapshot.capture_content(self.site())

@@ -3,7 +3,7 @@ use pi_refactor_protocol::Evidence;
 use serde_json::json;
 
 use super::super::{ChangedFile, DEFAULT_BUDGET, Facts, FileState, History, Kept};
-use super::{asked, assert_has, assert_lacks, section};
+use super::{asked, assert_has, assert_lacks, no_annex, section};
 
 fn first() -> History {
     asked("Fix it.")
@@ -23,7 +23,7 @@ fn texts(task: &History) -> Vec<String> {
 }
 
 fn output(task: &History, id: &str) -> String {
-    match task.evidence(id).unwrap() {
+    match task.evidence(id, no_annex).unwrap() {
         Evidence::Tool(tool) => tool.output,
         Evidence::User(user) => panic!("{} is no call", user.id),
     }

@@ -3,7 +3,7 @@ use pi_refactor_protocol::{Evidence, LeftInPlace};
 use super::super::{
     ChangedFile, DEFAULT_BUDGET, Facts, FileState, History, Recovery, recovery_section,
 };
-use super::{FAILS, PASSES, asked, assert_has, assert_lacks, section};
+use super::{FAILS, PASSES, asked, assert_has, assert_lacks, no_annex, section};
 use crate::trace::tests::recorded;
 
 #[test]
@@ -112,7 +112,7 @@ fn what_a_reply_answered_can_be_kept_behind_its_id() {
     let packet = task.clone().showing_accepted(false).render(DEFAULT_BUDGET);
     assert_has(&packet, "[U2]\n> yes, option B\n\n[U3]\n");
     assert_lacks(&packet, "cache");
-    let Evidence::User(reply) = task.evidence("[u2]").unwrap() else {
+    let Evidence::User(reply) = task.evidence("[u2]", no_annex).unwrap() else {
         panic!("U2 is a message")
     };
     assert_eq!(
@@ -120,7 +120,7 @@ fn what_a_reply_answered_can_be_kept_behind_its_id() {
         Some("A: cache. B: index.")
     );
     assert_has(
-        &task.evidence("T1").unwrap_err().hint,
+        &task.evidence("T1", no_annex).unwrap_err().hint,
         "U1 to U3. Its tool calls: none.",
     );
 }
@@ -135,7 +135,7 @@ fn images_are_noted_and_kept() {
     );
     assert_has(&task.render(DEFAULT_BUDGET), "[U1] (1 image)");
     let (Ok(Evidence::User(message)), Ok(Evidence::Tool(call))) =
-        (task.evidence("U1"), task.evidence("T2"))
+        (task.evidence("U1", no_annex), task.evidence("T2", no_annex))
     else {
         panic!("both ids exist")
     };

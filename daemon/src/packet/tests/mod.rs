@@ -129,3 +129,7 @@ fn assert_has(text: &str, part: &str) {
 fn assert_lacks(text: &str, part: &str) {
     assert!(!text.contains(part), "{part:?} is in:\n{text}");
 }
+
+fn no_annex(_: &crate::annex::Annexed) -> crate::error::Result<crate::trace::Whole> {
+    unreachable!("these transcripts are read whole")
+}

@@ -76,7 +76,8 @@ fn output_overrules_the_exit_code_only_where_it_is_the_commands_own() {
 
 fn verdict(command: &str, output: &str, code: i32) -> Option<Outcome> {
     let task = asked("Go.").run(command, output, code).task();
-    task.last_check_between(Timestamp::UNIX_EPOCH, None)
+    task.calls_by_time()
+        .last_check_between(Timestamp::UNIX_EPOCH, None)
         .map(|check| check.outcome)
 }
 

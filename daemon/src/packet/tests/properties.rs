@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::super::layout::Section;
 use super::super::{DEFAULT_BUDGET, packet_of};
-use super::{FAILS, PASSES, Session, asked};
+use super::{FAILS, PASSES, Session, asked, no_annex};
 use crate::trace::patterns::regex;
 use crate::trace::tests::{fixture, seeded};
 
@@ -101,7 +101,7 @@ proptest! {
         prop_assert!(ours.chars().count() <= budget + 8 * typed.len(), "{ours}");
         prop_assert!(!ours.contains(['\r', '\x1b', '\u{2028}']), "{ours:?}");
         for id in regex(r"\[[TU][0-9]+\]").find_iter(&ours) {
-            prop_assert!(task.evidence(id.as_str()).is_ok(), "{} in {packet}", id.as_str());
+            prop_assert!(task.evidence(id.as_str(), no_annex).is_ok(), "{} in {packet}", id.as_str());
         }
     }
 

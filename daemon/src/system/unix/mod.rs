@@ -6,7 +6,7 @@ mod syncs;
 use std::ffi::CString;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions};
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -106,9 +106,13 @@ pub(crate) fn ensure_private_folder(path: &Path) -> io::Result<()> {
 
 /// Or nearly so, as a write that failed has since given back what it took.
 pub(crate) fn is_full(path: impl AsRef<Path>) -> bool {
-    const FEW: u64 = 64;
+    has_fewer_free_blocks(path, 64)
+}
+
+/// Or fewer free inodes.
+pub(crate) fn has_fewer_free_blocks(path: impl AsRef<Path>, count: u64) -> bool {
     // Some file systems give no total, and have no such limit.
-    let has_few = |total, free| total > 0 && free < FEW;
+    let has_few = |total, free| total > 0 && free < count;
     rustix::fs::statvfs(path.as_ref()).is_ok_and(|disk| {
         has_few(disk.f_blocks, disk.f_bavail) || has_few(disk.f_files, disk.f_favail)
     })
@@ -284,4 +288,20 @@ pub(crate) fn reports_every_change(path: &Path) -> bool {
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn reports_every_change(_: &Path) -> bool {
     false
+}
+
+pub(crate) fn read_at(file: &File, at: u64, size: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; size];
+    file.read_exact_at(&mut bytes, at).map(|()| bytes)
+}
+
+pub(crate) fn write_at(file: &File, bytes: &[u8], at: u64) -> io::Result<()> {
+    file.write_all_at(bytes, at)
+}
+
+/// Gives a name to a file that was made without one. Only Linux can.
+pub(crate) fn link_open_file(file: &File, path: &Path) -> io::Result<()> {
+    let open = format!("/proc/self/fd/{}", file.as_raw_fd());
+    let flags = AtFlags::SYMLINK_FOLLOW;
+    Ok(rustix::fs::linkat(CWD, open, CWD, path, flags)?)
 }

@@ -60,7 +60,7 @@ pub(in crate::system) fn write_out_everything() {
 pub(crate) const WRITING_OUT_FLUSHES: bool = !cfg!(target_vendor = "apple");
 
 /// Not `sync_all`, which on macOS flushes the whole drive.
-pub(in crate::system) fn write_out_file(file: &File) -> io::Result<()> {
+pub(crate) fn write_out_file(file: &File) -> io::Result<()> {
     Ok(rustix::io::retry_on_intr(|| rustix::fs::fsync(file))?)
 }
 

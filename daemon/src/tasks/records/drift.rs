@@ -12,7 +12,7 @@ use crate::worktree::Worktree;
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct DriftWatch {
-    transcript: Option<OsText>,
+    pub(crate) transcript: Option<OsText>,
     /// The session's folder, which a later part of a transcript may not name.
     folder: Option<String>,
     mark: u64,

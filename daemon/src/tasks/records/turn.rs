@@ -4,6 +4,7 @@
 //! Each mark names the one before it, so a new one costs the same however long the attempt is.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use pi_refactor_protocol::{Moment, PromptOrigin, TurnLabel};
@@ -62,10 +63,10 @@ impl CheckpointRecord {
         store: &Store,
         last: Option<DocumentId>,
     ) -> impl Iterator<Item = Result<Self>> {
-        let first = last.map(|id| store.recall::<Self>(id));
-        std::iter::successors(first, |mark| {
+        let recall = |id| store.recall::<Self>(id).map(Arc::unwrap_or_clone);
+        std::iter::successors(last.map(recall), move |mark| {
             let previous = mark.as_ref().ok()?.previous?;
-            Some(store.recall(previous))
+            Some(recall(previous))
         })
     }
 

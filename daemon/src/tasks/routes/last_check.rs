@@ -17,7 +17,7 @@ pub(super) fn last_check(worktree: &Worktree, cwd: &OsText, route: &Route) -> Op
     if let Some(next) = &route.next_attempt {
         let opened_by = attempt.and_then(|attempt| attempt.opened_by);
         let since = opened_by.map_or(Timestamp::MIN, |restart| restart.time());
-        return next.history.last_check_between(since, None);
+        return next.history.calls_by_time().last_check_between(since, None);
     }
     let attempt = attempt?;
     // A check from before the last move was run on other files.
@@ -34,5 +34,5 @@ pub(super) fn last_check(worktree: &Worktree, cwd: &OsText, route: &Route) -> Op
     };
     let mut conversation = Conversation::in_worktree(worktree, cwd, &source).ok()?;
     let history = conversation.history(None, "", Facts::default()).ok()?;
-    history.last_check_between(since, None)
+    history.calls_by_time().last_check_between(since, None)
 }

@@ -26,9 +26,11 @@ pub(crate) struct NextAttempt {
 
 impl NextAttempt {
     pub(crate) fn hand_over(self, packet: &str, store: &Store) -> Result<Handover> {
+        let history = store.write_json(&self.history)?;
+        store.keep_annexes(history, self.history.annexed())?;
         Ok(Handover {
             task: Task {
-                history: Some(store.write_json(&self.history)?),
+                history: Some(history),
                 ..self.task
             },
             names_base: self.names_base,

@@ -100,7 +100,10 @@ pub(crate) fn evidence(
     }
     refuse_empty(&conversation, "")?;
     let history = conversation.history(worktree, "", Facts::default())?;
-    history.evidence(&request.id)
+    history.evidence(&request.id, |whole| {
+        let worktree = worktree.expect("an annex lies in a store");
+        worktree.store.read_annexed(whole)
+    })
 }
 
 /// What the id meant in the packet of this conversation's restart. Reading the transcript again, or with another
@@ -116,7 +119,10 @@ fn as_given_out(
         return Ok(None);
     };
     let history: History = worktree.store.read_json(stored)?;
-    Ok(history.evidence(id).ok())
+    match history.evidence(id, |whole| worktree.store.read_annexed(whole)) {
+        Err(error) if error.is(Code::UnknownId) => Ok(None),
+        found => found.map(Some),
+    }
 }
 
 fn refuse_empty(conversation: &Conversation, words: &str) -> Result<()> {

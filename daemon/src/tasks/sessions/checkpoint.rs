@@ -68,6 +68,7 @@ pub(crate) fn checkpoint(
     } else {
         Look::Checkpoint
     };
+    worktree.store.hold_back_objects();
     let (snapshot, id) = match snapshot_after(worktree, &previous, look) {
         Err(error) if matches!(request.moment, Moment::Prompt | Moment::TurnEnd) => {
             attempt.missed.push(Timestamp::now());
@@ -257,7 +258,7 @@ impl CheckpointWriter<'_> {
 
     /// `last` is the turn's prompt, or an earlier end: a host may carry a turn on after that.
     fn end_of(&self, last: CheckpointRecord) -> Result<CheckpointRecord> {
-        let earlier = Snapshot::load(&self.worktree.store, last.snapshot)?;
+        let earlier = Snapshot::recall(&self.worktree.store, last.snapshot)?;
         let mut changed = self.worktree.all_changed_files(&earlier, self.snapshot)?;
         if last.moment == Moment::TurnEnd {
             changed.extend(last.changed);
@@ -291,8 +292,9 @@ impl CheckpointWriter<'_> {
         self.highest = self.highest.max(mark.number);
         mark.highest = self.highest;
         mark.previous = self.attempt.last_mark;
-        self.attempt.last_mark = Some(self.worktree.store.save(&mark)?);
-        Ok(mark.number)
+        let number = mark.number;
+        self.attempt.last_mark = Some(self.worktree.store.save_for_recall(mark)?);
+        Ok(number)
     }
 }
 
@@ -307,7 +309,7 @@ fn changed_between_turns(
         Some(mark) => (mark.snapshot, mark.time),
         None => (attempt.first_snapshot, attempt.started),
     };
-    let earlier = Snapshot::load(&worktree.store, earlier)?;
+    let earlier = Snapshot::recall(&worktree.store, earlier)?;
     let mut changed = worktree.all_changed_files(&earlier, now)?;
     if changed.is_empty() {
         return Ok(changed);

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use pi_refactor_protocol::{Host, OsText, Source};
 
 use super::raced::{add_words, bring_home};
+use super::read_ahead::follower;
 use crate::caller::Caller;
 use crate::error::{Error, Result};
 use crate::git::Git;
@@ -86,7 +87,7 @@ impl Conversation {
             found.choose_most_recent(&attempts, &root, caller);
         }
 
-        let unreadable = found.read_trace(source, &root, caller).err();
+        let unreadable = found.read_trace(source, &root, caller, worktree).err();
         let opened_by = found.opening_restart(worktree)?;
         if source.session.is_none() && found.attempt.is_none() {
             found.attempt = found.attempt_among(&attempts, opened_by.is_some());
@@ -139,7 +140,13 @@ impl Conversation {
         self.transcript = Some(newest.path);
     }
 
-    fn read_trace(&mut self, source: &Source, root: &Path, caller: &Caller) -> Result<()> {
+    fn read_trace(
+        &mut self,
+        source: &Source,
+        root: &Path,
+        caller: &Caller,
+        worktree: Option<&Worktree>,
+    ) -> Result<()> {
         let id = self
             .attempt
             .as_ref()
@@ -158,7 +165,10 @@ impl Conversation {
                     leaf,
                     worktree: Some(root),
                 };
-                trace::read_file(path, selector, &caller.environment)?
+                match worktree.map(|it| &it.store.folder) {
+                    Some(store) => follower(path, selector, caller, store).read()?,
+                    None => trace::read_file(path, selector, &caller.environment)?,
+                }
             }
             (None, None) => return Ok(()),
         };

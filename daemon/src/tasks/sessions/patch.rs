@@ -13,7 +13,7 @@ const LARGEST_PATCH: usize = 4 << 20;
 
 /// Just after the move, while the worktree has the base's side. Empty if it changed no file.
 pub(super) fn abandoned_patch(worktree: &Worktree, backup: &BackupRecord) -> Result<Vec<u8>> {
-    let attempt = Snapshot::load(&worktree.store, backup.snapshot)?;
+    let attempt = Snapshot::recall(&worktree.store, backup.snapshot)?;
     let (mut patch, mut left_out) = (Vec::new(), 0);
     for (path, at_base) in &backup.files {
         let abandoned = attempt.files.get(path).unwrap_or(&Content::Absent);

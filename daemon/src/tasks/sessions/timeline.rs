@@ -42,7 +42,7 @@ pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Resul
         .ok();
 
     let turns = Turn::all(&recorded.records);
-    let mut rows = Vec::new();
+    let (calls, mut rows) = (history.calls_by_time(), Vec::new());
     let mut previous = recorded.attempt.started;
     for (nth, turn) in turns.iter().enumerate() {
         let mut row = row_of(turn);
@@ -50,9 +50,9 @@ pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Resul
             let next_prompt = turns[nth + 1..]
                 .iter()
                 .find(|next| next.start.is_of_a_turn());
-            history.last_check_between(row.time, next_prompt.map(|next| next.start.time))
+            calls.last_check_between(row.time, next_prompt.map(|next| next.start.time))
         } else {
-            history.last_check_between(previous, Some(row.time))
+            calls.last_check_between(previous, Some(row.time))
         };
         if let Some(steps) = steps.as_mut().filter(|_| turn.start.is_of_a_turn()) {
             let steps = steps.remove(&row.number).unwrap_or_default();

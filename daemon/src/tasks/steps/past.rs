@@ -289,10 +289,11 @@ fn spans_between<'a>(
                 Some(id) => SnapshotOutline::recall(store, id)?,
                 None => present.clone().into(),
             };
-            let [mut from, to] = match moved {
-                Some(_) => [before.whole(store)?, next.whole(store)?],
-                None => before.beside(&next, store)?,
-            };
+            let between = moved.map(|RecordedMove { backup, .. }| {
+                let paths = backup.files.keys().chain(backup.ignored.keys());
+                (&backup.to.commit, paths.collect())
+            });
+            let [mut from, to] = before.beside(&next, between, store)?;
             if let Some(RecordedMove { backup, .. }) = moved {
                 let left = after_move(from.clone(), backup, &to, store)?;
                 let span = Span::new(std::mem::replace(&mut from, left.clone()), left);

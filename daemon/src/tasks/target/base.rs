@@ -52,7 +52,7 @@ pub(crate) struct Base {
     pub(crate) work: Vec<Stretch>,
     pub(crate) steps_known_from: Timestamp,
     pub(crate) extras: Extras,
-    /// The ignored files that changed during a step, and stay as they are.
+    /// The ignored files that keep a change that was made during a step.
     pub(crate) ignored_staying: BTreeSet<RepoPath>,
     /// Where the checkpoints take over. All that differs there from the start is the task's.
     recorded_from: Option<(Timestamp, DocumentId)>,
@@ -377,7 +377,7 @@ fn turn_facts(
     let (mut unclear, mut changed) = (0, BTreeSet::new());
     for (place, turn) in turns.iter_mut().enumerate() {
         if place > 0 && committing.contains(&(place - 1)) {
-            let uncommitted = Snapshot::load(store, prompts[place - 1].snapshot)?.files;
+            let uncommitted = Snapshot::recall(store, prompts[place - 1].snapshot)?.files;
             turn.follows_own_commit = !uncommitted.keys().any(|path| changed.contains(path));
         }
         unclear += newly_unclear[place];

@@ -8,7 +8,7 @@ use crate::trace::json::Fields;
 use crate::trace::recorder::Standing;
 use crate::trace::tree::Tree;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Branches {
     tree: Tree,
     /// The rows that hold a prompt. Only at one of these can a rewind branch off.

@@ -23,7 +23,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     host: Host::Claude,
     lines: Some(Lines {
         recognises,
-        read: reader::read,
+        begin: reader::begin,
     }),
     find,
 };

@@ -2,7 +2,7 @@
 
 use super::phrases::is_typed_prompt;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Queue {
     /// Only what the user typed: the log does not always say when a notification leaves the queue.
     waiting: Vec<String>,

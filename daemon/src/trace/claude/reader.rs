@@ -11,68 +11,27 @@ use super::queue::Queue;
 use super::results::Results;
 use super::side_files::SideFiles;
 use crate::trace::assembly::assemble;
-use crate::trace::dialect::Input;
+use crate::trace::dialect::{Input, LineReader};
 use crate::trace::json::{Content, Fields, tagged};
-use crate::trace::lines::Records;
 use crate::trace::recorder::{Recorder, Standing};
 use crate::trace::records::{Trace, USER_SHELL};
 
-pub(super) fn read(first: Value, mut records: Records, input: Input) -> Result<Trace, Error> {
-    let side_files = input.place.map(|place| SideFiles {
-        transcript: place.path,
-    });
-    let mut reader = Reader::beside(side_files);
-    reader.row(first);
-    records.each(|row| reader.row(row))?;
-    reader.out.warnings.extend(records.damage());
-    reader.read_sub_agents(&mut HashSet::new());
-    let standings = reader.branches.standings();
-    let standing = |node: usize| standings.get(node).copied().unwrap_or(Standing::Live);
-    Ok(assemble(reader.out, Host::Claude, standing))
+pub(super) fn begin(_: &Value, input: Input) -> Result<Box<dyn LineReader>, Error> {
+    Ok(Box::new(Reader::new(input)))
 }
 
-#[derive(Default)]
-struct Reader<'a> {
+#[derive(Clone, Default)]
+struct Reader {
     out: Recorder,
     branches: Branches,
     queue: Queue,
-    results: Results<'a>,
+    results: Results,
     /// The last message is a command, and the agent has not answered it yet.
     is_in_command: bool,
 }
 
-impl<'a> Reader<'a> {
-    fn beside(side_files: Option<SideFiles<'a>>) -> Self {
-        let mut reader = Self::default();
-        reader.results.side_files = side_files;
-        reader
-    }
-
-    /// `seen` keeps files that name each other from being read for ever.
-    fn read_sub_agents(&mut self, seen: &mut HashSet<String>) {
-        let delegations = std::mem::take(&mut self.results.delegations);
-        let Some(files) = self.results.side_files.filter(|_| !delegations.is_empty()) else {
-            return;
-        };
-        let mut by_call = files.sub_agents_by_call();
-        for (call, agent) in delegations {
-            let agent = agent.or_else(|| by_call.remove(&call));
-            let path = agent
-                .filter(|agent| seen.insert(agent.clone()))
-                .and_then(|agent| files.sub_agent(&agent));
-            let mut child = Self::beside(Some(files));
-            if path.is_some_and(|path| {
-                Records::open(&path)
-                    .and_then(|mut it| it.each(|row| child.row(row)))
-                    .is_ok()
-            }) {
-                child.read_sub_agents(seen);
-                self.out.adopt(&call, child.out);
-            }
-        }
-    }
-
-    fn row(&mut self, mut row: Value) {
+impl LineReader for Reader {
+    fn record(&mut self, mut row: Value) {
         if let Some(session) = row.pull_text("sessionId") {
             self.out.session = Some(session);
         }
@@ -97,6 +56,50 @@ impl<'a> Reader<'a> {
             "progress" => self.progress(row),
             "system" => {}
             other => self.out.unknown_record(other),
+        }
+    }
+
+    fn recorder(&mut self) -> &mut Recorder {
+        &mut self.out
+    }
+
+    fn finish(mut self: Box<Self>, input: Input) -> Result<Trace, Error> {
+        self.read_sub_agents(input, &mut HashSet::new());
+        let standings = self.branches.standings();
+        let standing = |node: usize| standings.get(node).copied().unwrap_or(Standing::Live);
+        Ok(assemble(self.out, Host::Claude, standing))
+    }
+}
+
+impl Reader {
+    fn new(input: Input) -> Self {
+        let mut reader = Self {
+            out: input.recorder(),
+            ..Self::default()
+        };
+        reader.results.side_files = input.place.map(|place| SideFiles {
+            transcript: place.path.into(),
+        });
+        reader
+    }
+
+    /// `seen` keeps files that name each other from being read for ever.
+    fn read_sub_agents(&mut self, input: Input, seen: &mut HashSet<String>) {
+        let delegations = std::mem::take(&mut self.results.delegations);
+        let files = self.results.side_files.as_ref();
+        let Some(files) = files.filter(|_| !delegations.is_empty()) else {
+            return;
+        };
+        let mut by_call = files.sub_agents_by_call();
+        for (call, agent) in delegations {
+            let agent = agent.or_else(|| by_call.remove(&call));
+            let path = agent
+                .filter(|agent| seen.insert(agent.clone()))
+                .and_then(|agent| files.sub_agent(&agent));
+            if let Some(mut child) = path.and_then(|it| input.sub_agent(&it, Self::new(input))) {
+                child.read_sub_agents(input, seen);
+                self.out.adopt(&call, child.out);
+            }
         }
     }
 

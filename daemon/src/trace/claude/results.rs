@@ -11,9 +11,9 @@ use crate::trace::json::{Content, Fields, tagged};
 use crate::trace::recorder::Recorder;
 use crate::trace::records::{Call, Kind};
 
-#[derive(Default)]
-pub(super) struct Results<'a> {
-    pub(super) side_files: Option<SideFiles<'a>>,
+#[derive(Clone, Default)]
+pub(super) struct Results {
+    pub(super) side_files: Option<SideFiles>,
     /// Calls that started a sub-agent, in order, with its id where the result gave one.
     pub(super) delegations: Vec<(String, Option<String>)>,
     /// Commands that run in the background: the call's id by the shell's.
@@ -22,7 +22,7 @@ pub(super) struct Results<'a> {
     polls: HashMap<String, Option<String>>,
 }
 
-impl Results<'_> {
+impl Results {
     /// The shell keeps its folder from call to call, and each row notes it.
     pub(super) fn begin(&mut self, out: &mut Recorder, block: &Value, folder: Option<&str>) {
         let (id, name, input) = (block.text("id"), block.text("name"), &block["input"]);
@@ -123,6 +123,7 @@ impl Results<'_> {
             let path = details["persistedOutputPath"].as_str().or_else(named);
             let whole = self
                 .side_files
+                .as_ref()
                 .zip(path)
                 .and_then(|(files, path)| files.output(path));
             let start = Some(details.text("stdout")).filter(|start| !start.is_empty());

@@ -8,14 +8,14 @@ use serde_json::Value;
 use crate::trace::json::Fields;
 use crate::trace::places::{files_under, read_side_file};
 
-#[derive(Clone, Copy)]
-pub(super) struct SideFiles<'a> {
-    pub(super) transcript: &'a Path,
+#[derive(Clone)]
+pub(super) struct SideFiles {
+    pub(super) transcript: PathBuf,
 }
 
-impl SideFiles<'_> {
+impl SideFiles {
     /// A command's whole output, which was saved at `path`. A fork's may be under the session that it came from.
-    pub(super) fn output(self, path: &str) -> Option<String> {
+    pub(super) fn output(&self, path: &str) -> Option<String> {
         let path = Path::new(path);
         let (name, session) = (path.file_name()?, path.parent()?.parent()?.file_name()?);
         let sessions = [
@@ -28,7 +28,7 @@ impl SideFiles<'_> {
             .find_map(|session| read_side_file(home, &session.join("tool-results").join(name)))
     }
 
-    pub(super) fn sub_agent(self, agent: &str) -> Option<PathBuf> {
+    pub(super) fn sub_agent(&self, agent: &str) -> Option<PathBuf> {
         if !agent
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
@@ -46,7 +46,7 @@ impl SideFiles<'_> {
     }
 
     /// The sub-agents by the call that started each. One that was interrupted is named nowhere else.
-    pub(super) fn sub_agents_by_call(self) -> HashMap<String, String> {
+    pub(super) fn sub_agents_by_call(&self) -> HashMap<String, String> {
         let folder = self.sub_agents();
         let entry = |path: &PathBuf| {
             let agent = path
@@ -60,7 +60,7 @@ impl SideFiles<'_> {
         files_under(&folder, 0).iter().filter_map(entry).collect()
     }
 
-    fn sub_agents(self) -> PathBuf {
+    fn sub_agents(&self) -> PathBuf {
         self.transcript.with_extension("").join("subagents")
     }
 }

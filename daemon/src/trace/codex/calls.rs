@@ -9,7 +9,7 @@ use crate::trace::json::{Content, Fields, tagged};
 use crate::trace::recorder::Recorder;
 use crate::trace::records::{Call, Kind, USER_SHELL};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Calls {
     /// Each call that started a sub-agent, with that agent's thread.
     pub(super) sub_agents: Vec<(String, String)>,

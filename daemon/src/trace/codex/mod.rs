@@ -19,7 +19,7 @@ pub(super) const DIALECT: Dialect = Dialect {
     host: Host::Codex,
     lines: Some(Lines {
         recognises: reader::recognises,
-        read: reader::read,
+        begin: reader::begin,
     }),
     find,
 };

@@ -10,7 +10,7 @@ use super::calls::Calls;
 use super::files;
 use super::prompts::{as_typed, is_context, plan_path, quoted_plan};
 use crate::trace::assembly::assemble;
-use crate::trace::dialect::{Input, Place};
+use crate::trace::dialect::{Input, LineReader, Place};
 use crate::trace::json::{Content, Fields, image_in_url, tagged};
 use crate::trace::lines::Records;
 use crate::trace::recorder::{Recorder, Standing};
@@ -30,9 +30,9 @@ fn is_bare_header(record: &Value) -> bool {
     record.get("type").is_none() && record["id"].is_string() && record.get("instructions").is_some()
 }
 
-pub(super) fn read(first: Value, mut records: Records, input: Input) -> Result<Trace, Error> {
-    let mut reader = Reader::default();
-    for (path, end) in files::earlier_files(&first, input.place, &mut reader.out.warnings) {
+pub(super) fn begin(first: &Value, input: Input) -> Result<Box<dyn LineReader>, Error> {
+    let mut reader = Reader::new(input);
+    for (path, end) in files::earlier_files(first, input.place, &mut reader.out.warnings) {
         let mut earlier = Records::open(&path)?;
         let mut ordinal = 0;
         while let Some(record) = earlier.next()? {
@@ -43,24 +43,15 @@ pub(super) fn read(first: Value, mut records: Records, input: Input) -> Result<T
                 break;
             }
             ordinal += 1;
-            reader.record(record);
+            reader.take(record);
         }
-        reader.out.warnings.extend(earlier.damage());
+        reader.out.warnings.extend(earlier.tally.damage());
     }
-    let session = first.get("payload").unwrap_or(&first)["id"]
+    let session = first.get("payload").unwrap_or(first)["id"]
         .as_str()
         .filter(|_| first["type"] != "response_item");
-    let session = session.map(String::from);
-    reader.record(first);
-    records.each(|record| reader.record(record))?;
-    reader.out.warnings.extend(records.damage());
-    reader.out.session = session;
-    if let Some(place) = input.place.filter(|_| !reader.calls.sub_agents.is_empty()) {
-        reader.read_sub_agents(&files::near(place), &mut HashSet::new());
-    }
-    let mut trace = reader.finish();
-    add_saved_plans(&mut trace, input.place);
-    Ok(trace)
+    reader.out.session = session.map(String::from);
+    Ok(Box::new(reader))
 }
 
 /// A thread that opens on an approved plan only names it. Where the file is gone, the agent's look at it serves.
@@ -87,7 +78,7 @@ fn add_saved_plans(trace: &mut Trace, place: Option<Place>) {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Reader {
     out: Recorder,
     calls: Calls,
@@ -106,27 +97,7 @@ struct Reader {
     goal: String,
 }
 
-impl Reader {
-    /// `seen` keeps rollouts that name each other from being read for ever.
-    fn read_sub_agents(&mut self, rollouts: &[PathBuf], seen: &mut HashSet<String>) {
-        for (call, thread) in std::mem::take(&mut self.calls.sub_agents) {
-            let path = rollouts
-                .iter()
-                .find(|path| files::rollout_id(path) == Some(&thread));
-            let Some(path) = path.filter(|_| seen.insert(thread)) else {
-                continue;
-            };
-            let mut child = Self::default();
-            if Records::open(path)
-                .and_then(|mut it| it.each(|record| child.record(record)))
-                .is_ok()
-            {
-                child.read_sub_agents(rollouts, seen);
-                self.out.adopt(&call, child.out);
-            }
-        }
-    }
-
+impl LineReader for Reader {
     fn record(&mut self, mut record: Value) {
         self.out.node = self.standings.len();
         self.standings.push(Standing::Live);
@@ -146,6 +117,45 @@ impl Reader {
             "" if record.get("record_type").is_some() => {}
             other if !payload.is_null() => self.out.unknown_record(other),
             _ => self.response_item(record),
+        }
+    }
+
+    fn recorder(&mut self) -> &mut Recorder {
+        &mut self.out
+    }
+
+    fn finish(mut self: Box<Self>, input: Input) -> Result<Trace, Error> {
+        if let Some(place) = input.place.filter(|_| !self.calls.sub_agents.is_empty()) {
+            self.read_sub_agents(input, &files::near(place), &mut HashSet::new());
+        }
+        for &echo in self.echoes.iter().filter(|_| self.has_events) {
+            self.standings[echo] = Standing::CallsOnly;
+        }
+        let mut trace = assemble(self.out, Host::Codex, |node| self.standings[node]);
+        add_saved_plans(&mut trace, input.place);
+        Ok(trace)
+    }
+}
+
+impl Reader {
+    fn new(input: Input) -> Self {
+        Self {
+            out: input.recorder(),
+            ..Self::default()
+        }
+    }
+
+    /// `seen` keeps rollouts that name each other from being read for ever.
+    fn read_sub_agents(&mut self, input: Input, rollouts: &[PathBuf], seen: &mut HashSet<String>) {
+        for (call, thread) in std::mem::take(&mut self.calls.sub_agents) {
+            let path = rollouts
+                .iter()
+                .find(|path| files::rollout_id(path) == Some(&thread));
+            let path = path.filter(|_| seen.insert(thread));
+            if let Some(mut child) = path.and_then(|it| input.sub_agent(it, Self::new(input))) {
+                child.read_sub_agents(input, rollouts, seen);
+                self.out.adopt(&call, child.out);
+            }
         }
     }
 
@@ -297,12 +307,5 @@ impl Reader {
         let plan = self.plan.take_if(|_| !self.is_planning);
         let offer = plan.and_then(|plan| Offer::new(OfferKind::Plan, &plan));
         self.out.user_after(as_typed(content), offer);
-    }
-
-    fn finish(mut self) -> Trace {
-        for &echo in self.echoes.iter().filter(|_| self.has_events) {
-            self.standings[echo] = Standing::CallsOnly;
-        }
-        assemble(self.out, Host::Codex, |node| self.standings[node])
     }
 }

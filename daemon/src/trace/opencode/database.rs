@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use pi_refactor_protocol::{Code, Error, Host};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, Row};
 use serde_json::{Value, json};
 
 use super::export::parse;
@@ -25,6 +25,19 @@ pub(in crate::trace) fn read_database(
     selector: Selector,
     mark: Option<u64>,
 ) -> Result<(Trace, u64), Error> {
+    with_session(path, selector, |database, session| {
+        let (mut reader, mark) = read_session(database, &session, mark)?;
+        let mut read = |child: &str| read_session(database, child, None).map(|(it, _)| it);
+        read_sub_agents(&mut reader, &mut read, &mut HashSet::from([session]));
+        Ok((reader.finish(), mark))
+    })
+}
+
+pub(super) fn with_session<T>(
+    path: &Path,
+    selector: Selector,
+    read: impl FnOnce(&Connection, String) -> rusqlite::Result<T>,
+) -> Result<T, Error> {
     let name = path.display().to_string();
     let failed = |error: rusqlite::Error| not_a_transcript(&name, &error.to_string());
     let mut connection = open(path).map_err(failed)?;
@@ -39,20 +52,21 @@ pub(in crate::trace) fn read_database(
             Code::TranscriptMissing.failed(format!("{name} has no session {wanted}."), hint)
         );
     };
-    let (mut reader, mark) = read_session(&database, &session, mark).map_err(failed)?;
-    read_sub_agents(&database, &mut reader, &mut HashSet::from([session]));
-    Ok((reader.finish(), mark))
+    read(&database, session).map_err(failed)
 }
 
 /// `seen` keeps sessions that name each other from being read for ever.
-fn read_sub_agents(database: &Connection, parent: &mut Reader, seen: &mut HashSet<String>) {
+pub(super) fn read_sub_agents(
+    parent: &mut Reader,
+    read: &mut dyn FnMut(&str) -> rusqlite::Result<Reader>,
+    seen: &mut HashSet<String>,
+) {
     for (call, session) in std::mem::take(&mut parent.sub_agents) {
-        if !seen.insert(session.clone()) {
-            continue;
-        }
         // The user may have deleted the session.
-        if let Ok((mut child, _)) = read_session(database, &session, None) {
-            read_sub_agents(database, &mut child, seen);
+        if seen.insert(session.clone())
+            && let Ok(mut child) = read(&session)
+        {
+            read_sub_agents(&mut child, read, seen);
             parent.out.adopt(&call, child.out);
         }
     }
@@ -126,48 +140,59 @@ fn read_session(
     mark: Option<u64>,
 ) -> rusqlite::Result<(Reader, u64)> {
     let mut reader = Reader::default();
+    read_header(database, session, &mut reader)?;
+    let mut messages = database.prepare(
+        "SELECT * FROM (
+             SELECT id, time_created FROM message WHERE session_id = ?1 AND time_created > ?2
+             ORDER BY time_created DESC LIMIT ?3
+         ) ORDER BY time_created, id",
+    )?;
+    let (mut newest, most) = mark.map_or((-1, -1), |mark| (mark.cast_signed(), MOST_NEW));
+    let rows = messages.query_map((session, newest, most), |row| {
+        <(String, i64)>::try_from(row)
+    })?;
+    for row in rows {
+        let (id, created) = row?;
+        newest = created;
+        read_message(database, &id, &mut reader)?;
+    }
+    Ok((reader, newest.max(0).cast_unsigned()))
+}
+
+pub(super) fn read_header(
+    database: &Connection,
+    session: &str,
+    reader: &mut Reader,
+) -> rusqlite::Result<()> {
     let (folder, revert): (String, Option<String>) = database.query_row(
         "SELECT directory, revert FROM session WHERE id = ?1",
         [session],
         |row| row.try_into(),
     )?;
-    reader.session(
-        json!({ "id": session, "directory": folder, "revert": revert.as_deref().and_then(parse) }),
-    );
+    let revert = revert.as_deref().and_then(parse);
+    reader.session(json!({ "id": session, "directory": folder, "revert": revert }));
+    Ok(())
+}
 
-    let mut messages = database.prepare(
-        "SELECT id, data, time_created FROM (
-             SELECT * FROM message WHERE session_id = ?1 AND time_created > ?2 ORDER BY time_created DESC LIMIT ?3
-         ) ORDER BY time_created, id",
-    )?;
-    let (mut newest, most) = mark.map_or((-1, -1), |mark| (mark.cast_signed(), MOST_NEW));
-    let mut parts = database.prepare("SELECT data FROM part WHERE message_id = ?1 ORDER BY id")?;
-    let mut damaged = 0;
-    let mut object = |json: String| {
-        parse(&json).filter(Value::is_object).or_else(|| {
-            damaged += 1;
-            None
-        })
+pub(super) fn read_message(
+    database: &Connection,
+    id: &str,
+    reader: &mut Reader,
+) -> rusqlite::Result<()> {
+    let mut object = |row: &Row| {
+        let found = parse(&row.get::<_, String>(0)?).filter(Value::is_object);
+        reader.damaged_rows += usize::from(found.is_none());
+        Ok(found)
     };
-    for message in messages.query_map((session, newest, most), |row| {
-        <(String, String, i64)>::try_from(row)
-    })? {
-        let (id, data, created) = message?;
-        newest = created;
-        let Some(mut info) = object(data) else {
-            continue;
-        };
-        let parts = parts
-            .query_map([&id], |row| row.get(0).map(&mut object))?
-            .filter_map(Result::transpose);
-        let parts = parts.collect::<Result<_, _>>()?;
-        info["id"] = id.into();
-        reader.message(&info, parts);
-    }
-    if damaged > 0 {
-        reader.out.warnings.push(format!(
-            "Skipped {damaged} of the session's rows, which are not valid JSON."
-        ));
-    }
-    Ok((reader, newest.max(0).cast_unsigned()))
+    let mut message = database.prepare_cached("SELECT data FROM message WHERE id = ?1")?;
+    let Some(mut info) = message.query_row([id], &mut object)? else {
+        return Ok(());
+    };
+    let mut parts =
+        database.prepare_cached("SELECT data FROM part WHERE message_id = ?1 ORDER BY id")?;
+    let parts = parts.query_map([id], object)?.filter_map(Result::transpose);
+    let parts = parts.collect::<Result<_, _>>()?;
+    info["id"] = id.into();
+    reader.message(&info, parts);
+    Ok(())
 }

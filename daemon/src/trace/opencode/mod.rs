@@ -2,6 +2,7 @@
 
 mod database;
 mod export;
+mod growing;
 mod reader;
 
 use pi_refactor_protocol::Host;
@@ -10,6 +11,7 @@ use super::dialect::Dialect;
 
 pub(super) use database::read_database;
 pub(super) use export::{export_start, read_export};
+pub(super) use growing::GrowingSession;
 
 pub(super) const DIALECT: Dialect = Dialect {
     host: Host::OpenCode,

@@ -11,13 +11,14 @@ use crate::trace::opening::TITLE;
 use crate::trace::recorder::{Recorder, Standing};
 use crate::trace::records::{Kind, Offer, OfferKind, Trace, USER_SHELL};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Reader {
     pub(super) out: Recorder,
     /// By the recorder's node.
     pub(super) message_ids: Vec<String>,
     /// Each call that started a sub-agent, with that agent's session.
     pub(super) sub_agents: Vec<(String, String)>,
+    pub(super) damaged_rows: usize,
     /// The last words of the agent that plans, until the user turns to another.
     plan: Option<String>,
     /// What that agent wrote to its plan file.
@@ -206,7 +207,12 @@ impl Reader {
         }
     }
 
-    pub(super) fn finish(self) -> Trace {
+    pub(super) fn finish(mut self) -> Trace {
+        if let damaged @ 1.. = self.damaged_rows {
+            self.out.warnings.push(format!(
+                "Skipped {damaged} of the session's rows, which are not valid JSON."
+            ));
+        }
         let undone = self
             .message_ids
             .iter()

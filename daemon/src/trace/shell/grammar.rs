@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use tree_sitter::{Node, Parser};
 
@@ -14,7 +14,7 @@ use crate::trace::paths;
 /// What lies beyond this many bytes of a command is not looked at.
 pub(super) const LONGEST: usize = 256 << 10;
 const DEEPEST: usize = 200;
-/// The most text whose outlines a thread remembers.
+/// The most text whose outlines are remembered.
 const MOST_REMEMBERED: usize = 4 << 20;
 
 pub(crate) fn steps(command: &str) -> Vec<Step<'_>> {
@@ -65,34 +65,37 @@ impl Span {
 }
 
 /// Each command is asked about several times, and parsing it costs more than any of the answers.
+#[derive(Default)]
 struct Memory {
-    parser: Parser,
-    outlines: HashMap<String, Rc<Outline>>,
+    outlines: HashMap<String, Arc<Outline>>,
     bytes: usize,
 }
 
+fn memory() -> MutexGuard<'static, Memory> {
+    static MEMORY: LazyLock<Mutex<Memory>> = LazyLock::new(Mutex::default);
+    MEMORY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 thread_local! {
-    static MEMORY: RefCell<Memory> = {
+    static PARSER: RefCell<Parser> = {
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar suits the library");
-        RefCell::new(Memory { parser, outlines: HashMap::new(), bytes: 0 })
+        RefCell::new(parser)
     };
 }
 
-fn outline(command: &str) -> Rc<Outline> {
-    MEMORY.with_borrow_mut(|memory| {
-        if let Some(known) = memory.outlines.get(command) {
-            return Rc::clone(known);
-        }
-        if memory.bytes > MOST_REMEMBERED {
-            memory.outlines.clear();
-            memory.bytes = 0;
-        }
-        let outline = Rc::new(Walk::through(command, &mut memory.parser));
-        memory.bytes += command.len() + size_of::<Span>() * outline.spans.len();
-        memory.outlines.insert(command.into(), Rc::clone(&outline));
-        outline
-    })
+fn outline(command: &str) -> Arc<Outline> {
+    if let Some(known) = memory().outlines.get(command) {
+        return Arc::clone(known);
+    }
+    let outline = Arc::new(PARSER.with_borrow_mut(|parser| Walk::through(command, parser)));
+    let mut memory = memory();
+    if memory.bytes > MOST_REMEMBERED {
+        *memory = Memory::default();
+    }
+    memory.bytes += command.len() + size_of::<Span>() * outline.spans.len();
+    memory.outlines.insert(command.into(), Arc::clone(&outline));
+    outline
 }
 
 /// Bare words and pipes hold no other syntax. Many commands are no more than that, and need no tree.

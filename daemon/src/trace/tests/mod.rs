@@ -5,6 +5,7 @@ mod claude;
 mod codex;
 mod copilot;
 mod discovery;
+mod following;
 mod input;
 mod opencode;
 mod pi;

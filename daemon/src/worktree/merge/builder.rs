@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::Merger;
 use super::span::{Span, differing};
 use super::version::{Version, keys_inside};
@@ -11,9 +13,9 @@ use crate::git::{Head, ObjectId, RepoPath};
 use crate::worktree::snapshot::Snapshot;
 
 pub(crate) struct SnapshotBuilder {
-    /// All but its files and what is staged.
+    /// All but what is staged. Of its files, only those that nothing has a bearing on so far.
     rest: Snapshot,
-    /// A path that is not in these is as the commit has it.
+    /// A path that is not in these is as `rest` has it.
     disk: BTreeMap<RepoPath, Version>,
     index: BTreeMap<RepoPath, Version>,
     /// The commit that a merge or the like, and its conflicts, stand on.
@@ -23,17 +25,13 @@ pub(crate) struct SnapshotBuilder {
 impl SnapshotBuilder {
     /// Begins with the files and the index of `start`, on another HEAD.
     pub(crate) fn new(start: &Snapshot, head: Head, merger: &Merger) -> Self {
-        let mut paths: BTreeSet<_> = start
-            .files
-            .keys()
-            .chain(start.staged.keys())
-            .cloned()
-            .collect();
+        let gone = start.files.iter().filter(|(_, it)| !it.is_present());
+        let listed = gone.map(|(path, _)| path).chain(start.staged.keys());
+        let mut paths: BTreeSet<_> = listed.cloned().collect();
         paths.extend(merger.differing(&start.head.commit, &head.commit));
         let mut built = Self {
             rest: Snapshot {
                 head,
-                files: BTreeMap::new(),
                 staged: BTreeMap::new(),
                 ..start.clone()
             },
@@ -52,6 +50,7 @@ impl SnapshotBuilder {
     }
 
     pub(crate) fn set(&mut self, path: &RepoPath, on_disk: Version, in_index: Version) {
+        self.rest.files.remove(path);
         self.disk.insert(path.clone(), on_disk);
         self.index.insert(path.clone(), in_index);
     }
@@ -86,6 +85,7 @@ impl SnapshotBuilder {
     fn near(&self, path: &RepoPath, merger: &Merger) -> BTreeSet<RepoPath> {
         let mut near = merger.commits.paths_inside(path);
         near.extend(keys_inside(&self.disk, path));
+        near.extend(keys_inside(&self.rest.files, path));
         near.extend(path.ancestors());
         near
     }
@@ -162,7 +162,8 @@ impl SnapshotBuilder {
             .files
             .iter()
             .filter(|(_, content)| content.is_present());
-        let needed: BTreeSet<_> = present.flat_map(|(path, _)| path.ancestors()).collect();
+        let parents: BTreeSet<_> = present.map(|(path, _)| path.parent()).dedup().collect();
+        let needed: BTreeSet<_> = parents.iter().flat_map(RepoPath::with_ancestors).collect();
         snapshot.folders.retain(|folder, _| needed.contains(folder));
         Ok(snapshot)
     }

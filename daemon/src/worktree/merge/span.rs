@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::Store;
@@ -137,11 +139,13 @@ pub(super) fn differing<T>(
     new: &BTreeMap<RepoPath, T>,
     is_same: impl Fn(&T, &T) -> bool,
 ) -> BTreeSet<RepoPath> {
-    let changed = old
-        .iter()
-        .filter(|(path, was)| !new.get(*path).is_some_and(|is| is_same(was, is)));
-    let added = new.iter().filter(|(path, _)| !old.contains_key(*path));
-    changed.chain(added).map(|(path, _)| path.clone()).collect()
+    let pairs = old.iter().merge_join_by(new, |was, is| was.0.cmp(is.0));
+    let changed = pairs.filter(|it| {
+        !it.as_ref()
+            .both()
+            .is_some_and(|(was, is)| is_same(was.1, is.1))
+    });
+    changed.map(|it| it.into_left().0.clone()).collect()
 }
 
 /// Whether we hold a copy of the blob makes no difference.

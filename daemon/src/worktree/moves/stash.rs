@@ -8,14 +8,18 @@ use super::plan::MovePlan;
 use crate::error::{Code, Result};
 use crate::git::{
     ATTRIBUTES, Entry, Git, Head, Index, NewCommit, ObjectId, Parent, RepoPath, StashEntry,
-    Untracked,
+    Untracked, is_safe_everywhere,
 };
 use crate::store::Store;
+use crate::worktree::disk::Disk;
 use crate::worktree::rule_files;
 use crate::worktree::snapshot::Content;
 
 /// Git gives up on a file that vanishes or shrinks as it is read.
 const TRIES: usize = 3;
+
+/// Up to this much of the files goes into the commits' own pack, which spares a process and a file for each.
+const MOST_BYTES_IN_PACK: u64 = 512 << 10;
 
 type Changes = BTreeMap<RepoPath, Option<Entry>>;
 
@@ -24,6 +28,10 @@ pub(super) struct Stash {
     index: Changes,
     worktree: Changes,
     untracked: Changes,
+    /// The content that git has yet to get.
+    blobs: Vec<Vec<u8>>,
+    /// That which it has got.
+    loose: Vec<ObjectId>,
 }
 
 /// Why git would not add each path.
@@ -54,7 +62,10 @@ impl Stash {
             }
         }
 
-        let (added, rejections) = add_files(&present, &now.index, git, scratch)?;
+        let (unconverted, blobs) = take_unconverted(&mut present, &now.index, git);
+        let (mut added, rejections) = add_files(&present, &now.index, git, scratch)?;
+        let loose = added.values().map(|entry| entry.id.clone()).collect();
+        added.extend(unconverted);
         let mut untracked = Changes::new();
         for (path, entry) in added {
             let tree = if is_untracked(plan, &path) {
@@ -73,19 +84,17 @@ impl Stash {
             index,
             worktree,
             untracked,
+            blobs,
+            loose,
         };
         Ok(((!is_empty).then_some(stash), rejections))
     }
 
     /// These must be synced before a ref holds the stash.
     pub(super) fn unsynced(&self, git: &Git) -> BTreeSet<PathBuf> {
-        let entries = self
-            .worktree
-            .values()
-            .chain(self.untracked.values())
-            .flatten();
-        entries
-            .flat_map(|entry| git.loose_files(&entry.id))
+        self.loose
+            .iter()
+            .flat_map(|id| git.loose_files(id))
             .collect()
     }
 
@@ -113,7 +122,7 @@ impl Stash {
             changes,
         });
         Ok(git
-            .write_commits(&commits)?
+            .write_commits(&commits, &self.blobs)?
             .pop()
             .expect("there is an id for each commit"))
     }
@@ -146,6 +155,28 @@ fn belongs_in_stash(plan: &MovePlan, path: &RepoPath) -> bool {
             is_displaced && is_untracked(plan, path) && !path.is_within_any(&plan.target.spared)
         }
     }
+}
+
+/// Takes out of `paths` the files that git would add just as they are. Gives their entries and their bytes.
+fn take_unconverted(
+    paths: &mut Vec<RepoPath>,
+    index: &Index,
+    git: &Git,
+) -> (Vec<(RepoPath, Entry)>, Vec<Vec<u8>>) {
+    let (mut disk, mut room, mut taken) = (Disk::new(&git.root), MOST_BYTES_IN_PACK, Vec::new());
+    paths.retain(|path| {
+        let is_plain = is_safe_everywhere(path) && disk.is_plain_file(path);
+        let Some((entry, bytes)) = is_plain
+            .then(|| git.read_unconverted(path, index, room))
+            .flatten()
+        else {
+            return true;
+        };
+        room -= bytes.len() as u64;
+        taken.push(((path.clone(), entry), bytes));
+        false
+    });
+    taken.into_iter().unzip()
 }
 
 /// A filter may reject what an agent wrote. That must not stand in the way of taking it back, so a batch that fails

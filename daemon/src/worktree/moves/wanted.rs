@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::target::Target;
+use itertools::Itertools;
+
+use super::target::{Scope, Target};
 use crate::error::{Code, Result};
 use crate::git::{Entry, Git, RepoPath, Slot, Tracked, TreeChange};
 use crate::worktree::folding::Roots;
@@ -92,7 +94,7 @@ pub(super) fn wishes(git: &Git, now: &Survey, target: &Target) -> Result<Wishes>
     Ok(wishes)
 }
 
-/// Those that either side has otherwise than its commit does.
+/// Those that either side has otherwise than its commit does, but for untracked files that are the same on both.
 fn paths_in_doubt(now: &Survey, target: &Target) -> BTreeSet<RepoPath> {
     let mut paths: BTreeSet<_> = now
         .status
@@ -101,18 +103,26 @@ fn paths_in_doubt(now: &Survey, target: &Target) -> BTreeSet<RepoPath> {
         .chain(target.stashed().keys())
         .collect();
     for side in [&now.snapshot, &target.snapshot] {
-        paths.extend(
-            side.files
-                .keys()
-                .chain(side.staged.keys())
-                .chain(side.unmerged.keys()),
-        );
+        paths.extend(side.staged.keys().chain(side.unmerged.keys()));
     }
     if let (Some(ours), Some(theirs)) = (&now.snapshot.flags, &target.snapshot.flags)
         && ours != theirs
     {
         let flagged = ours.keys().chain(theirs.keys());
         paths.extend(flagged.filter(|path| ours.get(*path) != theirs.get(*path)));
+    }
+    // A scope's paths have to be found, and a name that folds may stand for another.
+    let spares_bystanders = !now.folding.folds() && !matches!(target.scope, Scope::Only(_));
+    let files = now.snapshot.files.iter();
+    for pair in files.merge_join_by(&target.snapshot.files, |is, wanted| is.0.cmp(wanted.0)) {
+        let is_the_same = pair
+            .as_ref()
+            .both()
+            .is_some_and(|(is, wanted)| is.1 == wanted.1);
+        let (path, _) = pair.into_left();
+        if !(spares_bystanders && is_the_same && now.status.untracked.contains_key(path)) {
+            paths.insert(path);
+        }
     }
     paths.into_iter().cloned().collect()
 }

@@ -12,6 +12,8 @@ impl Snapshot {
     /// A file that has changed since the survey is taken as it is now.
     pub(in crate::worktree) fn capture(&mut self, site: Site) -> Result<DocumentId> {
         self.capture_content(site)?;
+        // Only the outer ones: nothing is written in a nested repository until it has to move.
+        self.refs.iter().try_for_each(|refs| refs.pin(site.git))?;
         self.save(site.store)
     }
 
@@ -56,7 +58,9 @@ impl Snapshot {
         for staged in self.staged.values_mut().chain(stages).flatten() {
             staged.copy = copies.get(&staged.entry.id).copied();
         }
-        self.refs.iter().try_for_each(|refs| refs.capture(site))?;
+        self.refs
+            .iter()
+            .try_for_each(|refs| refs.capture(site.store))?;
         self.ignored.capture(site)?;
         self.operation.capture(site)
     }

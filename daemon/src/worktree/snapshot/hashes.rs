@@ -13,8 +13,7 @@ use crate::worktree::disk::{self, Content};
 /// It keeps only the files that the latest survey read.
 #[derive(Default)]
 pub(super) struct Hashes {
-    earlier: HashMap<RepoPath, Hashed>,
-    latest: HashMap<RepoPath, Hashed>,
+    known: HashMap<RepoPath, Hashed>,
 }
 
 struct Hashed {
@@ -22,15 +21,18 @@ struct Hashed {
     content: Content,
     /// No write can come without a change of its times, not even one through a memory map.
     is_sure: bool,
+    /// By the latest survey.
+    was_used: bool,
 }
 
 impl Hashes {
     pub(super) fn begin_survey(&mut self) {
-        self.earlier = std::mem::take(&mut self.latest);
+        self.known
+            .retain(|_, hashed| std::mem::take(&mut hashed.was_used));
     }
 
     pub(super) fn keep_only_the_sure(&mut self) {
-        self.latest.retain(|_, hashed| hashed.is_sure);
+        self.known.retain(|_, hashed| hashed.is_sure);
     }
 
     pub(super) fn content(
@@ -60,26 +62,22 @@ impl Hashes {
         root: &Path,
         has_writer: fn(&Path) -> Option<bool>,
     ) -> Result<Content> {
-        let hashed = match self.earlier.remove(path) {
-            Some(known) if known.stamp == stamp => known,
-            _ => {
-                let file = path.under(root);
-                let (is_settled, has_writer) =
-                    (stamp.was_settled_at(Timestamp::now()), has_writer(&file));
-                let content = disk::read(&file, None)?;
-                if !is_settled || has_writer == Some(true) {
-                    return Ok(content);
-                }
-                let is_sure = has_writer == Some(false) && system::stamps_mapped_writes(&file);
-                Hashed {
-                    stamp,
-                    content,
-                    is_sure,
-                }
-            }
-        };
-        let content = hashed.content.clone();
-        self.latest.insert(path.clone(), hashed);
+        if let Some(known) = self.known.get_mut(path).filter(|it| it.stamp == stamp) {
+            known.was_used = true;
+            return Ok(known.content.clone());
+        }
+        let file = path.under(root);
+        let (is_settled, has_writer) = (stamp.was_settled_at(Timestamp::now()), has_writer(&file));
+        let content = disk::read(&file, None)?;
+        if is_settled && has_writer != Some(true) {
+            let hashed = Hashed {
+                stamp,
+                content: content.clone(),
+                is_sure: has_writer == Some(false) && system::stamps_mapped_writes(&file),
+                was_used: true,
+            };
+            self.known.insert(path.clone(), hashed);
+        }
         Ok(content)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::hashes::Hashes;
 use super::{Flags, Snapshot, Staged, Uncaptured};
 use crate::error::{Code, Result};
@@ -44,7 +46,11 @@ impl<'a> Reader<'a> {
             mut disk,
             ..
         } = reader;
-        for path in snapshot.files.keys() {
+        for path in snapshot
+            .files
+            .keys()
+            .dedup_by(|one, other| one.is_beside(other))
+        {
             disk.note_folders_above(path, &mut snapshot.folders)?;
         }
         Ok(snapshot)

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::stored::Files;
 use super::{Ignored, Operation, RefsId};
 use crate::error::Result;
 use crate::git::{Entry, Head, ObjectId, RepoPath, Slot, Stages};
@@ -83,6 +84,28 @@ impl Snapshot {
             ignored: Ignored::default(),
             refs: None,
             nested: BTreeMap::new(),
+        }
+    }
+
+    /// A copy, but for those.
+    pub(super) fn with_files(&self, files: Files, ignored: Files) -> Self {
+        Self {
+            head: self.head.clone(),
+            staged: self.staged.clone(),
+            flags: self.flags.clone(),
+            files,
+            uncaptured: self.uncaptured.clone(),
+            folders: self.folders.clone(),
+            spellings: self.spellings.clone(),
+            unmerged: self.unmerged.clone(),
+            operation: self.operation.clone(),
+            ignored: Ignored {
+                files: ignored,
+                folders: self.ignored.folders.clone(),
+                whole: self.ignored.whole.clone(),
+            },
+            refs: self.refs.clone(),
+            nested: self.nested.clone(),
         }
     }
 

@@ -7,10 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::git::{Git, ObjectId, RefName, StashEntry};
+use crate::git::{Git, ObjectId, RefName, STASH_LIST, StashEntry};
 use crate::store::{BlobId, Store};
 use crate::worktree::pins;
-use crate::worktree::site::Site;
 
 /// How many of each kind are pinned, the newest first. An older one comes back only if `git gc` has left it.
 const MOST_PINNED: usize = 100;
@@ -46,9 +45,16 @@ impl Eq for RefsId {}
 
 impl RefsId {
     pub(super) fn read(git: &Git, own: Option<&RefName>) -> Result<Self> {
-        let tips = git.newest_refs(["refs/heads", "refs/tags"])?;
+        let mut tips = git.newest_refs(["refs/heads", "refs/tags", STASH_LIST])?;
+        let is_list =
+            |(name, _): &mut (RefName, _)| name.as_bytes().starts_with(STASH_LIST.as_bytes());
+        let has_stashes = tips.extract_if(.., is_list).count() > 0;
         let mut refs = Refs {
-            stashes: git.stash_list()?,
+            stashes: if has_stashes {
+                git.stash_list()?
+            } else {
+                Vec::new()
+            },
             elsewhere: git.branches_in_use_elsewhere(own)?,
             ..Refs::default()
         };
@@ -72,27 +78,32 @@ impl RefsId {
         })
     }
 
+    pub(super) fn into_stored(self) -> Self {
+        Self {
+            fresh: None,
+            ..self
+        }
+    }
+
     /// Only once it has been captured.
     pub(crate) fn load(&self, store: &Store) -> Result<Refs> {
         store.read_json(self.blob)
     }
 
-    pub(super) fn capture(
-        &self,
-        Site {
-            git, store, nest, ..
-        }: Site,
-    ) -> Result<()> {
+    pub(super) fn capture(&self, store: &Store) -> Result<()> {
+        if let Some((refs, _)) = self.fresh.as_deref()
+            && !store.holds(self.blob)?
+        {
+            store.write_json(refs)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps what they name from `git gc`, in case the next step deletes them.
+    pub(super) fn pin(&self, git: &Git) -> Result<()> {
         let Some((refs, is_pinned)) = self.fresh.as_deref() else {
             return Ok(());
         };
-        if !store.holds(self.blob)? {
-            store.write_json(refs)?;
-        }
-        // Nothing is written in a nested repository until it has to move.
-        if nest.is_some() {
-            return Ok(());
-        }
         // A ref that git will not pin, as when its object is gone, must not cost the checkpoint.
         if !is_pinned.swap(true, Ordering::Relaxed)
             && pins::keep(&git.without_hooks(), &refs.pinned).is_err()

@@ -1,10 +1,11 @@
 //! A snapshot as the store has it. Where it has many files, they lie in runs of their own, which checkpoints share.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::mem::take;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Flags, Snapshot};
+use super::{Content, Flags, RefsId, Snapshot};
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::{BlobId, Document, DocumentId, Held, Store};
@@ -13,17 +14,17 @@ use crate::store::{BlobId, Document, DocumentId, Held, Store};
 const MOST_INLINE: usize = 64;
 const AVERAGE_RUN: u32 = 64;
 
-type Files = BTreeMap<RepoPath, Content>;
+pub(super) type Files = BTreeMap<RepoPath, Content>;
 
 #[derive(Serialize, Deserialize)]
-struct Stored {
-    snapshot: Snapshot,
+pub(super) struct Stored {
+    pub(super) snapshot: Snapshot,
     /// A sparse checkout has a great many flags that seldom change, so they are a blob of their own.
-    flags: Option<BlobId>,
+    pub(super) flags: Option<BlobId>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     nested: BTreeMap<RepoPath, StoredNested>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    runs: Vec<DocumentId>,
+    pub(super) runs: Vec<DocumentId>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,15 +36,20 @@ struct StoredNested {
 /// Files that follow each other by name.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Run {
+pub(super) enum Run {
     Files(Files),
     Ignored(Files),
 }
 
 impl Document for Stored {
     fn holds(&self) -> Held {
+        let nested = self.nested.values().map(|it| &it.snapshot);
+        let snapshots = nested.chain([&self.snapshot]);
         Held {
-            blobs: self.snapshot.blobs().chain(self.flags).collect(),
+            blobs: snapshots
+                .flat_map(Snapshot::blobs)
+                .chain(self.flags)
+                .collect(),
             documents: self.runs.clone(),
         }
     }
@@ -59,80 +65,38 @@ impl Document for Run {
     }
 }
 
-/// A snapshot whose runs have not been read.
-pub(crate) struct SnapshotOutline {
-    snapshot: Snapshot,
-    runs: Vec<DocumentId>,
-}
-
-impl From<Snapshot> for SnapshotOutline {
-    fn from(snapshot: Snapshot) -> Self {
-        let runs = Vec::new();
-        Self { snapshot, runs }
-    }
-}
-
-impl SnapshotOutline {
-    /// For reading the past, so it may come from memory.
-    pub(crate) fn recall(store: &Store, id: DocumentId) -> Result<Self> {
-        Self::of(store.recall(id)?, |flags| store.recall_json(flags))
-    }
-
-    fn of(
-        stored: Stored,
-        read: impl FnOnce(BlobId) -> Result<BTreeMap<RepoPath, Flags>>,
-    ) -> Result<Self> {
-        let with_flags =
-            |(path, StoredNested { snapshot, flags })| (path, Snapshot { flags, ..snapshot });
-        Ok(Self {
-            snapshot: Snapshot {
-                flags: stored.flags.map(read).transpose()?,
-                nested: stored.nested.into_iter().map(with_flags).collect(),
-                ..stored.snapshot
-            },
-            runs: stored.runs,
-        })
-    }
-
-    pub(crate) fn whole(&self, store: &Store) -> Result<Snapshot> {
-        with_runs(
-            self.snapshot.clone(),
-            self.runs.iter().map(|id| store.recall(*id)),
-        )
-    }
-
-    /// Both snapshots, without the runs that they share, unless a change to HEAD or the index may bear on those files.
-    pub(crate) fn beside(&self, other: &Self, store: &Store) -> Result<[Snapshot; 2]> {
-        let (one, two) = (&self.snapshot, &other.snapshot);
-        if one.head.commit != two.head.commit || one.staged != two.staged {
-            return Ok([self.whole(store)?, other.whole(store)?]);
-        }
-        let apart_from = |own: &Self, other: &Self| {
-            let shared: HashSet<_> = other.runs.iter().collect();
-            let runs = own.runs.iter().filter(|id| !shared.contains(id));
-            with_runs(own.snapshot.clone(), runs.map(|id| store.recall(*id)))
+impl Stored {
+    /// Without its runs, and with these in place of its own files and ignored files.
+    pub(super) fn with(
+        &self,
+        [files, ignored]: [Files; 2],
+        flags: Option<BTreeMap<RepoPath, Flags>>,
+    ) -> Snapshot {
+        let with_flags = |(path, nested): (&RepoPath, &StoredNested)| {
+            let (snapshot, flags) = (nested.snapshot.clone(), nested.flags.clone());
+            (path.clone(), Snapshot { flags, ..snapshot })
         };
-        Ok([apart_from(self, other)?, apart_from(other, self)?])
-    }
-}
-
-fn with_runs(mut snapshot: Snapshot, runs: impl Iterator<Item = Result<Run>>) -> Result<Snapshot> {
-    for run in runs {
-        match run? {
-            Run::Files(files) => snapshot.files.extend(files),
-            Run::Ignored(files) => snapshot.ignored.files.extend(files),
+        Snapshot {
+            flags,
+            nested: self.nested.iter().map(with_flags).collect(),
+            ..self.snapshot.with_files(files, ignored)
         }
     }
-    Ok(snapshot)
 }
 
 impl Snapshot {
     pub(crate) fn load(store: &Store, id: DocumentId) -> Result<Self> {
-        let outline = SnapshotOutline::of(store.load(id)?, |flags| store.read_json(flags))?;
-        with_runs(
-            outline.snapshot,
-            outline.runs.iter().map(|id| store.load(*id)),
-        )
+        let mut stored: Stored = store.load(id)?;
+        let own = &mut stored.snapshot;
+        let mut lists = [&mut own.files, &mut own.ignored.files].map(|it| Vec::from_iter(take(it)));
+        for id in &stored.runs {
+            match store.load(*id)? {
+                Run::Files(files) => lists[0].extend(files),
+                Run::Ignored(files) => lists[1].extend(files),
+            }
+        }
+        let flags = stored.flags.map(|it| store.read_json(it)).transpose()?;
+        Ok(stored.with(lists.map(Files::from_iter), flags))
     }
 
     /// The blobs that it names must be in the store.
@@ -142,7 +106,7 @@ impl Snapshot {
         let ignored = take_runs(&mut rest.ignored.files)
             .into_iter()
             .map(Run::Ignored);
-        let runs = files.chain(ignored).map(|run| store.save(&run));
+        let runs = files.chain(ignored).map(|run| store.save_for_recall(run));
         rest.save_with(runs.collect::<Result<_>>()?, store)
     }
 
@@ -151,18 +115,17 @@ impl Snapshot {
         self.clone().save_with(Vec::new(), store)
     }
 
-    fn save_with(self, runs: Vec<DocumentId>, store: &Store) -> Result<DocumentId> {
-        let apart = |(path, nested): (&RepoPath, &Self)| {
-            let (snapshot, flags) = (nested.clone(), nested.flags.clone());
-            (path.clone(), StoredNested { snapshot, flags })
+    fn save_with(mut self, runs: Vec<DocumentId>, store: &Store) -> Result<DocumentId> {
+        let apart = |(path, mut snapshot): (RepoPath, Self)| {
+            let flags = snapshot.flags.take();
+            snapshot.refs = snapshot.refs.map(RefsId::into_stored);
+            (path, StoredNested { snapshot, flags })
         };
-        store.save(&Stored {
-            flags: self
-                .flags
-                .as_ref()
-                .map(|it| store.write_json(it))
-                .transpose()?,
-            nested: self.nested.iter().map(apart).collect(),
+        self.refs = self.refs.map(RefsId::into_stored);
+        let flags = self.flags.take().map(|it| store.write_json(&it));
+        store.save_for_recall(Stored {
+            flags: flags.transpose()?,
+            nested: take(&mut self.nested).into_iter().map(apart).collect(),
             snapshot: self,
             runs,
         })
@@ -175,7 +138,7 @@ fn take_runs(files: &mut Files) -> Vec<Files> {
         return Vec::new();
     }
     let (mut runs, mut run) = (Vec::new(), Vec::new());
-    for (path, content) in std::mem::take(files) {
+    for (path, content) in take(files) {
         let mut checksum = flate2::Crc::new();
         checksum.update(path.as_bytes());
         run.push((path, content));

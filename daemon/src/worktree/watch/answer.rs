@@ -1,15 +1,15 @@
 //! Brings git's last answer up to date.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Metadata;
-use std::io::Read;
 use std::sync::Arc;
+
+use jiff::Timestamp;
 
 use crate::error::Result;
 use crate::git::{
-    ATTRIBUTES, Entry, Git, GlobalRules, Head, IGNORE, Index, RepoPath, Status, Tracked, Untracked,
+    ATTRIBUTES, Git, GlobalRules, Head, IGNORE, Index, RepoPath, Status, Tracked, Untracked,
 };
-use crate::system::{self, side_by_side};
+use crate::system::{Stamp, side_by_side};
 use crate::worktree::disk::{Disk, Found};
 use crate::worktree::site::Site;
 
@@ -22,6 +22,8 @@ pub(super) struct Answer {
     pub(super) status: Status,
     pub(super) index: Arc<Index>,
     pub(super) rules: GlobalRules,
+    /// When git was last asked about everything.
+    pub(super) scanned: Timestamp,
 }
 
 impl Answer {
@@ -51,7 +53,8 @@ impl Answer {
         // What was committed seldom adds a suspect, so git is asked about both at once. If HEAD moves meanwhile, its
         // first answer may raise more.
         loop {
-            let roots = widen(&suspects, [&index, &self.index]);
+            let has_new_rules = |path: &RepoPath| self.may_have_new_rules(path, git);
+            let roots = widen(&suspects, [&index, &self.index], has_new_rules);
             if roots.len() > MOST_PATHS || roots.contains(&RepoPath::ROOT) {
                 return Ok(None);
             }
@@ -107,7 +110,10 @@ impl Answer {
             (Some(slot), None, _) if slot != slot.entry.clone().into() => None,
             (Some(_), None, None) => Some(true),
             (Some(_), None, Some(file)) if self.index.is_resized(path, file.len()) => Some(true),
-            (Some(slot), None, Some(file)) => self.differs_from(&slot.entry, path, &file, git),
+            (Some(slot), None, Some(_)) => {
+                let found = git.read_unconverted(path, &self.index, LARGEST_COMPARED);
+                found.map(|(entry, _)| entry != slot.entry)
+            }
             _ => None,
         };
         match (is_changed, self.status.tracked.get(path)) {
@@ -118,26 +124,13 @@ impl Answer {
         is_changed.is_some()
     }
 
-    /// `None` unless git would take the file's bytes and its mode as they are.
-    fn differs_from(
-        &self,
-        entry: &Entry,
-        path: &RepoPath,
-        file: &Metadata,
-        git: &Git,
-    ) -> Option<bool> {
-        let is_executable = system::permission_bits(file) & 0o100 != 0;
-        let mode = if is_executable { 0o100755 } else { 0o100644 };
-        if entry.mode != mode || file.len() > LARGEST_COMPARED || git.may_convert(path, &self.index)
-        {
-            return None;
-        }
-        let mut bytes = Vec::new();
-        let file = system::open_plain_file(&path.under(&git.root)).ok()?;
-        file.take(LARGEST_COMPARED + 1)
-            .read_to_end(&mut bytes)
-            .ok()?;
-        (!bytes.contains(&b'\r')).then(|| git.hash_object("blob", &bytes) != entry.id)
+    /// A rule file is also in doubt when it only differs from the index, which it may do all day.
+    fn may_have_new_rules(&self, path: &RepoPath, git: &Git) -> bool {
+        let is_as_scanned = || {
+            let file = path.under(&git.root).symlink_metadata();
+            file.is_ok_and(|it| it.is_file() && Stamp::of(&it).was_settled_at(self.scanned))
+        };
+        rules_its_folder(path) && (path.file_name() == b".git" || !is_as_scanned())
     }
 
     fn listed_anything_inside(&self, path: &RepoPath) -> bool {
@@ -177,7 +170,11 @@ fn rules_its_folder(path: &RepoPath) -> bool {
 }
 
 /// The outermost paths whose status a change at the suspects could alter.
-fn widen(suspects: &BTreeSet<RepoPath>, indexes: [&Index; 2]) -> BTreeSet<RepoPath> {
+fn widen(
+    suspects: &BTreeSet<RepoPath>,
+    indexes: [&Index; 2],
+    has_new_rules: impl Fn(&RepoPath) -> bool,
+) -> BTreeSet<RepoPath> {
     let is_untracked = |folder: &RepoPath| {
         indexes
             .iter()
@@ -185,7 +182,7 @@ fn widen(suspects: &BTreeSet<RepoPath>, indexes: [&Index; 2]) -> BTreeSet<RepoPa
     };
     let mut widened = BTreeSet::new();
     for path in suspects {
-        let path = if rules_its_folder(path) {
+        let path = if has_new_rules(path) {
             path.parent()
         } else {
             path.clone()

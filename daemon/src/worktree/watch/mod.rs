@@ -143,12 +143,14 @@ impl Scanner {
         let (answer, looked_at) = match updated {
             Some(updated) => updated,
             None => {
+                let scanned = jiff::Timestamp::now();
                 let (status, index) = self.scan(site, Monitor::Off)?;
                 (
                     Answer {
                         status,
                         index,
                         rules,
+                        scanned,
                     },
                     [RepoPath::ROOT].into(),
                 )

@@ -21,7 +21,7 @@ fn rewind(lab: &Lab, number: &str) -> Ran {
 
 #[test]
 fn the_next_command_finishes_a_checkpoint_that_was_not_synced() {
-    for point in ["sync", "barrier", "replace-file"] {
+    for point in ["write-held-back", "sync", "barrier", "replace-file"] {
         for fault in ["error", "kill"] {
             let lab = Lab::new();
             let (turn, _) = checkpoint_with(&lab, &format!("{point}:1:{fault}"));
@@ -51,6 +51,18 @@ fn a_power_cut_that_tears_a_checkpoint_leaves_the_session_as_it_was() {
         let lab = Lab::new();
         let (_, base) = checkpoint_with(&lab, "sync:1:error");
         lab.sh(&tear);
+        assert_eq!(rewind(&lab, "1").status, Some(3), "{tear}");
+        succeed(&lab, RESTART);
+        assert_eq!(lab.state(), base, "{tear}");
+    }
+}
+
+#[test]
+fn a_power_cut_that_tears_the_objects_in_a_pending_name_leaves_the_session_as_it_was() {
+    for tear in ["truncate -s -1", "sed -i s/turn/torn/"] {
+        let lab = Lab::new();
+        let (_, base) = checkpoint_with(&lab, "write-held-back:1:kill");
+        lab.sh(&format!("{tear} {PROMISED}/*"));
         assert_eq!(rewind(&lab, "1").status, Some(3), "{tear}");
         succeed(&lab, RESTART);
         assert_eq!(lab.state(), base, "{tear}");

@@ -5,6 +5,7 @@ mod browse;
 mod comes_back;
 mod keep_files;
 mod lessons;
+mod long_transcripts;
 mod model;
 mod other_sessions;
 mod outside;

@@ -1,0 +1,84 @@
+//! Writes an object as a file of its own. libgit2 would set zlib up and look for new packs each time.
+//!
+//! Each function takes the store's folder, as some run when the store is no longer open.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use bstr::ByteSlice;
+use flate2::Compression;
+use flate2::write::ZlibEncoder;
+use git2::{ObjectType, Oid};
+use tempfile::NamedTempFile;
+
+use super::BlobId;
+use crate::error::{Attempted, Result};
+use crate::system;
+
+/// As git hashes it: a header, then its content.
+pub(super) struct RawObject {
+    pub(super) id: Oid,
+    pub(super) bytes: Vec<u8>,
+}
+
+impl RawObject {
+    pub(super) fn new(id: Oid, kind: ObjectType, content: &[u8]) -> Self {
+        let bytes = [header(kind, content.len() as u64).as_bytes(), content].concat();
+        Self { id, bytes }
+    }
+
+    pub(super) fn write_loose(&self, store: &Path) -> Result<()> {
+        let write = || {
+            let (deflated, file) = (deflate(&self.bytes)?, file(store, self.id));
+            system::ensure_private_folder(file.parent().expect("it is in the store"))?;
+            let mut draft = draft(store)?;
+            draft.write_all(&deflated)?;
+            io::Result::Ok(draft.persist(&file).map(drop)?)
+        };
+        write().attempted("write in", store)
+    }
+}
+
+/// The kind and content of raw objects that follow each other, up to any that is torn.
+pub(super) fn split_raw(mut bytes: &[u8]) -> impl Iterator<Item = (ObjectType, &[u8])> {
+    std::iter::from_fn(move || {
+        let (header, rest) = bytes.split_once_str("\0")?;
+        let (kind, size) = header.to_str().ok()?.split_once(' ')?;
+        let (content, rest) = rest.split_at_checked(size.parse().ok()?)?;
+        bytes = rest;
+        Some((ObjectType::from_str(kind)?, content))
+    })
+}
+
+pub(super) fn header(kind: ObjectType, size: u64) -> String {
+    format!("{kind} {size}\0")
+}
+
+pub(super) fn file(store: &Path, id: Oid) -> PathBuf {
+    let hex = String::from(BlobId(id));
+    store.join(format!("store/objects/{}/{}", &hex[..2], &hex[2..]))
+}
+
+pub(super) fn to_sync(store: &Path, id: Oid) -> Vec<PathBuf> {
+    let file = file(store, id);
+    file.ancestors().take(3).map(PathBuf::from).collect()
+}
+
+/// If a kill leaves it, the collector deletes it.
+pub(super) fn draft(store: &Path) -> io::Result<NamedTempFile> {
+    NamedTempFile::with_prefix_in("tmp_", store.join("store/objects"))
+}
+
+fn deflate(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    /// To make one takes longer than to write several small objects.
+    static SPARE: Mutex<Option<ZlibEncoder<Vec<u8>>>> = Mutex::new(None);
+    let spare = || SPARE.lock().expect("nothing panics under this lock");
+
+    let taken = spare().take();
+    let mut deflater = taken.unwrap_or_else(|| ZlibEncoder::new(Vec::new(), Compression::fast()));
+    deflater.write_all(bytes)?;
+    let deflated = deflater.reset(Vec::new())?;
+    *spare() = Some(deflater);
+    Ok(deflated)
+}
