@@ -18,6 +18,13 @@ const STASH_RESET_CLEAN: &str =
     "git update-ref refs/peer HEAD; git status --porcelain; git stash push -qu
     git reset -q --hard base; git clean -qfd";
 
+/// What a restart leaves to git, each part after the one before. No file is backed up, swapped or synced.
+const GITS_PART: &str = r#"durably() { git -c core.fsync=loose-object,reference -c fastimport.unpackLimit=0 "$@"; }
+    git status --porcelain; git rev-list base..HEAD --not --remotes
+    git diff-tree -r --name-only base HEAD | git checkout-index --prefix=../staged/ --force --stdin
+    printf 'commit refs/s\ncommitter a <a> %s +0000\ndata 0\nfrom HEAD\nreset refs/s\n' $RANDOM | durably fast-import --quiet
+    durably update-ref refs/backup HEAD; durably update-ref refs/branch HEAD"#;
+
 /// Each of our commands, with what it is compared to.
 const PEERS: [(&str, &str); 4] = [
     ("restart, warm daemon", "restart, stash + reset + clean"),
@@ -122,6 +129,11 @@ impl Bench {
     /// What no restart and no checkpoint can go below.
     fn floors(&mut self) {
         for _ in 0..ROUNDS {
+            self.edit(40);
+            self.lab.sh("git commit -qam attempt; rm -rf ../staged");
+            self.time("floor, git's part of a restart", |lab| {
+                drop(lab.sh(GITS_PART))
+            });
             self.time("floor, one index rewrite", |lab| {
                 drop(lab.sh("git update-index --force-write-index"))
             });
