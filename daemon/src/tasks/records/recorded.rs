@@ -1,6 +1,7 @@
 //! The moves that were made, as their backups tell of them.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::move_record::{Handover, MoveRecord};
 use crate::error::Result;
@@ -23,6 +24,15 @@ impl RecordedMove {
         Ok(Some(Self { backup, note }))
     }
 
+    /// For a look through the past. `None` if it cannot be read.
+    fn recall(worktree: &Worktree, name: &str) -> Option<Self> {
+        let store = &worktree.store;
+        let id = store.id_named(Shelf::Backups, name).ok()??;
+        let backup: BackupRecord = Arc::unwrap_or_clone(store.recall(id).ok()?);
+        let note = Arc::unwrap_or_clone(store.recall(backup.note).ok()?);
+        Some(Self { backup, note })
+    }
+
     /// `id` may be any text.
     pub(crate) fn with_id(worktree: &Worktree, id: &str) -> Result<Option<Self>> {
         match BackupId::try_from(id.to_owned()) {
@@ -36,7 +46,7 @@ impl RecordedMove {
         worktree: &'a Worktree,
     ) -> Result<impl Iterator<Item = Self> + 'a> {
         let names = worktree.store.names(Shelf::Backups)?.into_iter().rev();
-        let all = names.filter_map(|name| Self::named(worktree, &name).ok().flatten());
+        let all = names.filter_map(|name| Self::recall(worktree, &name));
         Ok(all.filter(|recorded| recorded.note.is_history()))
     }
 
@@ -70,11 +80,7 @@ impl RecordedMove {
     pub(crate) fn standing_restarts<'a>(
         worktree: &'a Worktree,
     ) -> Result<impl Iterator<Item = Self> + 'a> {
-        let load = |id: &Option<BackupId>| {
-            Self::named(worktree, &id.as_ref()?.to_string())
-                .ok()
-                .flatten()
-        };
+        let load = |id: &Option<BackupId>| Self::recall(worktree, &id.as_ref()?.to_string());
         let last = match Self::all(worktree)?.next() {
             Some(newest) if newest.handover().is_none() => load(&newest.note.restart_after),
             newest => newest,

@@ -152,7 +152,7 @@ impl Base {
         let is_first = first.is_some_and(|first| {
             first.time == record.time && !attempt.has_lost_marks_before(&records[0])
         });
-        self.snapshot = Snapshot::load(&worktree.store, record.snapshot)?;
+        self.snapshot = Snapshot::recall(&worktree.store, record.snapshot)?;
         self.first_turn = (!is_first && !self.is_done).then(|| record.clone());
         self.origin = record.snapshot;
         (self.taken, self.began) = (Some(record.time), record.time);

@@ -44,7 +44,7 @@ impl PartialEq for RefsId {
 impl Eq for RefsId {}
 
 impl RefsId {
-    pub(super) fn read(git: &Git, own: Option<&RefName>) -> Result<Self> {
+    pub(super) fn read(git: &Git) -> Result<Self> {
         let mut tips = git.newest_refs(["refs/heads", "refs/tags", STASH_LIST])?;
         let is_list =
             |(name, _): &mut (RefName, _)| name.as_bytes().starts_with(STASH_LIST.as_bytes());
@@ -55,7 +55,7 @@ impl RefsId {
             } else {
                 Vec::new()
             },
-            elsewhere: git.branches_in_use_elsewhere(own)?,
+            elsewhere: git.branches_in_use_elsewhere(git.head()?.branch.as_ref())?,
             ..Refs::default()
         };
         let (branches, tags): (Vec<_>, Vec<_>) =

@@ -9,9 +9,7 @@ use super::nested::NestedSurveyor;
 use super::reader::Reader;
 use super::{Operation, RefsId, Snapshot, Uncaptured};
 use crate::error::Result;
-use crate::git::{
-    Git, Index, Kind, OPERATION_FILES, RefName, RepoPath, Status, Tracked, Untracked,
-};
+use crate::git::{Git, Index, Kind, OPERATION_FILES, RepoPath, Status, Tracked, Untracked};
 use crate::system::{self, Memo, Stamp};
 use crate::worktree::folding::{Folding, Speller};
 use crate::worktree::plain_folder;
@@ -74,7 +72,16 @@ impl Surveyor {
                 .folding
                 .insert(Folding::of(&site.git.root, site.scratch.path()?)?),
         };
-        let (mut status, index, mut spellings) = self.status_and_spellings(site, look, folding)?;
+        let (git, mut memo) = (site.git, std::mem::take(&mut self.refs));
+        let mut status = || self.status_and_spellings(site, look, folding);
+        let mut refs = || refs_of(git, &mut memo, look);
+        // A checkpoint seldom needs git for either, and so a thread would only cost.
+        let (found, refs) = match look {
+            Look::Base | Look::Move => system::side_by_side(status, refs),
+            Look::Glance | Look::Checkpoint => (status(), refs()),
+        };
+        self.refs = memo;
+        let (mut status, index, mut spellings) = found?;
         if folding.folds() {
             drop_tracked_files(&mut status, &index, folding);
         }
@@ -100,6 +107,7 @@ impl Surveyor {
             snapshot: Snapshot {
                 spellings,
                 ignored,
+                refs: refs?,
                 operation: self.operation(site.git, !snapshot.unmerged.is_empty())?,
                 ..snapshot
             },
@@ -109,7 +117,6 @@ impl Surveyor {
             clean_filtered,
             nested: BTreeMap::new(),
         };
-        survey.snapshot.refs = self.refs(site.git, survey.snapshot.head.branch.as_ref(), look)?;
         if site.nest.is_none() {
             let (roots, is_watching) = (survey.repositories.clone(), self.is_watching());
             survey.nested = self.nested.survey(site, look, roots, is_watching)?;
@@ -119,23 +126,6 @@ impl Surveyor {
                 .collect();
         }
         Ok(survey)
-    }
-
-    /// `None` where they are not the user's to move, or git cannot list them.
-    fn refs(&mut self, git: &Git, own: Option<&RefName>, look: Look) -> Result<Option<RefsId>> {
-        if git.kind != Kind::Repository || git.is_jjs() {
-            return Ok(None);
-        }
-        if look == Look::Base {
-            self.refs = Memo::default();
-        }
-        self.refs.get(
-            || git.ref_witnesses(),
-            || {
-                let refs = RefsId::read(git, own).ok();
-                git.caller.check_cancelled().map(|()| refs)
-            },
-        )
     }
 
     fn operation(&mut self, git: &Git, has_conflict: bool) -> Result<Operation> {
@@ -176,6 +166,21 @@ impl Surveyor {
         }
         Ok((status, index, spellings))
     }
+}
+
+/// `None` where they are not the user's to move, or git cannot list them.
+fn refs_of(git: &Git, memo: &mut Memo<Option<RefsId>>, look: Look) -> Result<Option<RefsId>> {
+    if git.kind != Kind::Repository || git.is_jjs() {
+        return Ok(None);
+    }
+    if look == Look::Base {
+        *memo = Memo::default();
+    }
+    let read = || {
+        let refs = RefsId::read(git).ok();
+        git.caller.check_cancelled().map(|()| refs)
+    };
+    memo.get(|| git.ref_witnesses(), read)
 }
 
 fn repositories_in(
