@@ -46,13 +46,13 @@ fn tools() -> [Tool; 3] {
         Tool {
             name: "jj with Watchman",
             scripts: [
-                "watchman --no-site-spawner -U $WATCHMAN_SOCK --logfile $HOME/log --statefile $HOME/state --pidfile $HOME/pid version
+                "watchman -U $WATCHMAN_SOCK --logfile $HOME/log --statefile $HOME/state --pidfile $HOME/pid version
                 jj git init --colocate; jj config set --repo fsmonitor.backend watchman; jj util snapshot
-                jj util snapshot; watchman watch-list | grep repo"
+                jj util snapshot; watchman -U $WATCHMAN_SOCK watch-list | grep repo"
                     .into(),
                 "jj util snapshot".into(),
                 "jj diff --ignore-working-copy --name-only | wc -l".into(),
-                "watchman shutdown-server".into(),
+                "watchman -U $WATCHMAN_SOCK shutdown-server".into(),
             ],
         },
     ]

@@ -6,19 +6,20 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use bstr::{ByteSlice, ByteVec};
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-/// Stored as text, with backslash escapes for the bytes that are not.
+/// Stored as text, with backslash escapes for the bytes that are not. Snapshots are copied often, so a copy shares its bytes.
 macro_rules! byte_name {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[serde(from = "String", into = "String")]
-        pub(crate) struct $name(Vec<u8>);
+        pub(crate) struct $name(Bytes);
 
         impl $name {
             pub(crate) fn new(bytes: impl Into<Vec<u8>>) -> Self {
-                Self(bytes.into())
+                Self(Bytes::from(bytes.into()))
             }
 
             pub(crate) fn as_bytes(&self) -> &[u8] {
@@ -26,23 +27,23 @@ macro_rules! byte_name {
             }
 
             pub(crate) fn to_os_string(&self) -> std::ffi::OsString {
-                self.0.clone().into_os_string_lossy()
+                self.0.to_vec().into_os_string_lossy()
             }
         }
 
         impl From<String> for $name {
             fn from(escaped: String) -> Self {
                 if !escaped.contains('\\') {
-                    return Self(escaped.into());
+                    return Self::new(escaped);
                 }
-                Self(Vec::unescape_bytes(escaped))
+                Self::new(Vec::unescape_bytes(escaped))
             }
         }
 
         impl From<$name> for String {
             fn from(name: $name) -> Self {
                 if name.0.iter().all(|&it| it.is_ascii_graphic() && it != b'\\') {
-                    return name.0.into_string_lossy();
+                    return name.0.to_str_lossy().into_owned();
                 }
                 name.0.escape_bytes().to_string()
             }
@@ -79,11 +80,11 @@ impl Borrow<[u8]> for RepoPath {
 }
 
 impl RepoPath {
-    pub(crate) const ROOT: Self = Self(Vec::new());
+    pub(crate) const ROOT: Self = Self(Bytes::new());
 
     /// From a path that is relative to the root already.
     pub(crate) fn from_relative(path: &Path) -> Self {
-        Self(bstr::join(
+        Self::new(bstr::join(
             "/",
             path.iter().map(|part| part.as_encoded_bytes()),
         ))
@@ -98,7 +99,7 @@ impl RepoPath {
     }
 
     pub(crate) fn join(&self, name: impl AsRef<[u8]>) -> Self {
-        Self([&self.as_prefix(), name.as_ref()].concat())
+        Self::new([&self.as_prefix(), name.as_ref()].concat())
     }
 
     /// What it is called from inside that folder. `None` if it is not within it.
@@ -180,7 +181,7 @@ impl RepoPath {
 
 impl RefName {
     pub(crate) fn branch(short: impl AsRef<[u8]>) -> Self {
-        Self([b"refs/heads/", short.as_ref()].concat())
+        Self::new([b"refs/heads/", short.as_ref()].concat())
     }
 
     pub(crate) fn is_branch(&self) -> bool {

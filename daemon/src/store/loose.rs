@@ -2,7 +2,7 @@
 //!
 //! Each function takes the store's folder, as some run when the store is no longer open.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -13,8 +13,11 @@ use git2::{ObjectType, Oid};
 use tempfile::NamedTempFile;
 
 use super::BlobId;
+use super::objects::copy_hashing;
 use crate::error::{Attempted, Result};
 use crate::system;
+
+const SAMPLE_BYTES: u64 = 1 << 20;
 
 /// As git hashes it: a header, then its content.
 pub(super) struct RawObject {
@@ -30,14 +33,40 @@ impl RawObject {
 
     pub(super) fn write_loose(&self, store: &Path) -> Result<()> {
         let write = || {
-            let (deflated, file) = (deflate(&self.bytes)?, file(store, self.id));
-            system::ensure_private_folder(file.parent().expect("it is in the store"))?;
             let mut draft = draft(store)?;
-            draft.write_all(&deflated)?;
-            io::Result::Ok(draft.persist(&file).map(drop)?)
+            draft.write_all(&deflate(&self.bytes)?)?;
+            persist(draft, store, self.id)
         };
         write().attempted("write in", store)
     }
+}
+
+/// The next `size` bytes, of which little is in memory at a time. Fewer are an `UnexpectedEof`.
+pub(super) fn draft_blob(
+    store: &Path,
+    size: u64,
+    content: &mut dyn Read,
+) -> io::Result<(Oid, NamedTempFile)> {
+    let mut sample = Vec::new();
+    content.take(SAMPLE_BYTES).read_to_end(&mut sample)?;
+    // To try it on a video or an archive takes longer than a hook may wait.
+    let shrinks = deflate(&sample)?.len() < sample.len() * 9 / 10;
+    let level = if shrinks {
+        Compression::fast()
+    } else {
+        Compression::none()
+    };
+    let mut deflater = ZlibEncoder::new(draft(store)?, level);
+    deflater.write_all(header(ObjectType::Blob, size).as_bytes())?;
+    let mut content = (&sample[..]).chain(content);
+    let id = copy_hashing(ObjectType::Blob, size, &mut content, &mut deflater)?;
+    Ok((id, deflater.finish()?))
+}
+
+pub(super) fn persist(draft: NamedTempFile, store: &Path, id: Oid) -> io::Result<()> {
+    let file = file(store, id);
+    system::ensure_private_folder(file.parent().expect("it is in the store"))?;
+    Ok(draft.persist(file).map(drop)?)
 }
 
 /// The kind and content of raw objects that follow each other, up to any that is torn.

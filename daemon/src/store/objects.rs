@@ -77,17 +77,16 @@ impl Store {
                 .transpose();
         }
         fail_point("write-object")?;
-        let odb = self.odb()?;
-        let mut writer = odb
-            .writer(size as usize, ObjectType::Blob)
-            .map_err(|error| self.failure(&error))?;
-        if io::copy(&mut content, &mut writer).attempted("copy a file into", &self.folder)? < size {
-            return Ok(None);
+        let (id, draft) = match loose::draft_blob(&self.folder, size, &mut content) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
+            drafted => drafted.attempted("copy a file into", &self.folder)?,
+        };
+        if !self.holds(BlobId(id))? {
+            loose::persist(draft, &self.folder, id).attempted("write in", &self.folder)?;
+            self.note_added(ObjectType::Blob, size);
+            self.note_whole(id);
         }
-        let id = writer.finalize().map_err(|error| self.failure(&error))?;
-        self.note_added(ObjectType::Blob, size);
-        // libgit2 keeps an object that is there already, whole or not.
-        Ok(self.holds(BlobId(id))?.then_some(BlobId(id)))
+        Ok(Some(BlobId(id)))
     }
 
     pub(crate) fn read_blob(&self, id: BlobId) -> Result<Vec<u8>> {
@@ -259,7 +258,7 @@ impl Store {
     }
 }
 
-fn copy_hashing(
+pub(super) fn copy_hashing(
     kind: ObjectType,
     size: u64,
     content: &mut dyn Read,

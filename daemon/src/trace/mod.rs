@@ -43,6 +43,9 @@ pub(crate) mod tests;
 mod tools;
 mod tree;
 
+/// For what is looked up for each record. The standard hasher takes a twentieth of a packet's time.
+type QuickMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
+
 pub(crate) use dialect::Selector;
 pub(crate) use following::Follower;
 pub(crate) use hosts::{discover, has_file_per_session};

@@ -1,11 +1,12 @@
 //! Collects what a reader finds, in order.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 use serde_json::Value;
 
+use super::QuickMap;
 use super::json::Content;
 use super::opening::TITLE;
 use super::overflow::Overflow;
@@ -54,7 +55,7 @@ pub(super) struct Recorder {
     pub(super) events: Vec<(usize, Event)>,
     pub(super) denials: Vec<RangeInclusive<Timestamp>>,
     pub(super) unknown: Vec<String>,
-    by_call_id: HashMap<String, usize>,
+    by_call_id: QuickMap<String, usize>,
     last_said: Option<usize>,
     /// How many calls have started a sub-agent.
     pub(super) delegated: usize,

@@ -1,12 +1,12 @@
 //! The branches of a transcript whose records name their parents.
 
-use std::collections::HashMap;
+use super::QuickMap;
 
 /// Nodes are numbered in file order, and a parent always comes first, so there are no cycles.
 #[derive(Clone, Default)]
 pub(super) struct Tree {
     parents: Vec<Option<usize>>,
-    by_id: HashMap<String, usize>,
+    by_id: QuickMap<String, usize>,
 }
 
 impl Tree {

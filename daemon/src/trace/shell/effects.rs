@@ -65,6 +65,10 @@ pub(crate) fn written(command: &str, steps: &[Step]) -> Vec<Written> {
 impl<'a> Step<'a> {
     /// Whatever its output is redirected to.
     pub(crate) fn effect(&self) -> Effect {
+        self.effect
+    }
+
+    pub(super) fn work_out_effect(&self) -> Effect {
         const GIT_WORK: &str = "commit push fetch clone add bisect";
         match self.program() {
             _ if self.changes_files() => Effect::Changes,

@@ -1,15 +1,15 @@
 //! Flattens the syntax tree of tree-sitter's Bash grammar into steps.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use tree_sitter::{Node, Parser};
 
+use super::effects::Effect;
 use super::step::{Link, Step};
 use super::wrappers::{inline_script, unquote, without_wrappers};
-use crate::trace::paths;
+use crate::trace::{QuickMap, paths};
 
 /// What lies beyond this many bytes of a command is not looked at.
 pub(super) const LONGEST: usize = 256 << 10;
@@ -42,6 +42,9 @@ struct Span {
     folder: String,
     within: Option<Range<usize>>,
     is_conditional: bool,
+    /// What was worked out from the words, for the next time that the command is met.
+    wrappers: OnceLock<usize>,
+    effect: OnceLock<Effect>,
 }
 
 impl Span {
@@ -49,25 +52,30 @@ impl Span {
         let text = |range: &Range<usize>| command.get(range.clone()).unwrap_or_default();
         let words: Vec<&str> = self.words.iter().map(text).collect();
         let folder = paths::under(start, &self.folder).unwrap_or(&self.folder);
-        let invocation = without_wrappers(&words);
-        let path = invocation.first().map_or("", |word| unquote(word));
-        Step {
+        let wrappers = *self
+            .wrappers
+            .get_or_init(|| words.len() - without_wrappers(&words).len());
+        let path = words.get(wrappers).map_or("", |word| unquote(word));
+        let mut step = Step {
+            effect: Effect::Runs,
             program: path.rsplit('/').next().unwrap_or_default(),
-            wrappers: words.len() - invocation.len(),
+            wrappers,
             words,
             targets: self.targets.iter().map(text).map(unquote).collect(),
             then: self.then,
             folder: folder.into(),
             within: self.within.as_ref().map(text),
             is_conditional: self.is_conditional,
-        }
+        };
+        step.effect = *self.effect.get_or_init(|| step.work_out_effect());
+        step
     }
 }
 
 /// Each command is asked about several times, and parsing it costs more than any of the answers.
 #[derive(Default)]
 struct Memory {
-    outlines: HashMap<String, Arc<Outline>>,
+    outlines: QuickMap<String, Arc<Outline>>,
     bytes: usize,
 }
 

@@ -1,5 +1,6 @@
 //! One program's run within a command.
 
+use super::effects::Effect;
 use super::wrappers::unquote;
 
 #[derive(Debug)]
@@ -18,6 +19,7 @@ pub(crate) struct Step<'a> {
     /// How many words come before the program.
     pub(super) wrappers: usize,
     pub(super) program: &'a str,
+    pub(super) effect: Effect,
 }
 
 /// What joins a step to the next.

@@ -35,6 +35,13 @@ impl Hashes {
         self.known.retain(|_, hashed| hashed.is_sure);
     }
 
+    /// `None` unless it is as it was when it was read.
+    pub(super) fn recall(&mut self, path: &RepoPath, stamp: Stamp) -> Option<Content> {
+        let known = self.known.get_mut(path).filter(|it| it.stamp == stamp)?;
+        known.was_used = true;
+        Some(known.content.clone())
+    }
+
     pub(super) fn content(
         &mut self,
         path: &RepoPath,
@@ -62,9 +69,8 @@ impl Hashes {
         root: &Path,
         has_writer: fn(&Path) -> Option<bool>,
     ) -> Result<Content> {
-        if let Some(known) = self.known.get_mut(path).filter(|it| it.stamp == stamp) {
-            known.was_used = true;
-            return Ok(known.content.clone());
+        if let Some(known) = self.recall(path, stamp) {
+            return Ok(known);
         }
         let file = path.under(root);
         let (is_settled, has_writer) = (stamp.was_settled_at(Timestamp::now()), has_writer(&file));

@@ -8,7 +8,7 @@ use super::hashes::Hashes;
 use super::{Flags, Snapshot, Staged, Uncaptured};
 use crate::error::{Code, Result};
 use crate::git::{Git, Index, RepoPath, Slot, Status, Tracked, Untracked};
-use crate::system::Stamp;
+use crate::system::{Stamp, StampReader};
 use crate::worktree::disk::{Content, Disk, Found};
 use crate::worktree::site::Site;
 
@@ -125,10 +125,26 @@ impl<'a> Reader<'a> {
                 self.leave(&folder, Uncaptured::Crowded);
                 continue;
             }
-            for path in paths {
-                self.read_leaf(path, limits.max_file_bytes)?;
+            for siblings in paths.chunk_by(|one, other| one.is_beside(other)) {
+                self.read_siblings(siblings, limits.max_file_bytes)?;
             }
         }
+        Ok(())
+    }
+
+    /// There may be thousands, of which few have changed.
+    fn read_siblings(&mut self, paths: &[&RepoPath], size_limit: u64) -> Result<()> {
+        let is_in_place = matches!(self.disk.has_parent(paths[0]), Ok(true));
+        let (mut stamps, mut unchanged) = (StampReader::new(&self.site.git.root), Vec::new());
+        for &path in paths {
+            let stamp = stamps.stamp(path.as_bytes());
+            let stamp = stamp.filter(|it| is_in_place && it.size <= size_limit);
+            match stamp.and_then(|stamp| self.hashes.recall(path, stamp)) {
+                Some(content) => unchanged.push((path.clone(), content)),
+                None => _ = self.read_leaf(path, size_limit)?,
+            }
+        }
+        self.snapshot.files.extend(unchanged);
         Ok(())
     }
 
