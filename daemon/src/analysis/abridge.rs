@@ -25,17 +25,13 @@ const GAP: &str = "…\n";
 /// `None` if there is little to gain.
 pub(crate) fn abridge(call: &Call) -> Option<String> {
     let command = Command::of(call);
-    let only_views = call.kind == Kind::Read || command.as_ref().is_some_and(Command::only_views);
-    let is_a_run = call.outcome == Outcome::Failed
-        || command
-            .as_ref()
-            .is_some_and(|it| !only_views || reads_log(it));
-    let may_publish = !only_views
-        && command
-            .as_ref()
-            .is_some_and(|it| it.uses("git") || it.uses("gh"));
+    let command = command.as_ref();
+    let only_views = call.kind == Kind::Read || command.is_some_and(Command::only_views);
+    let is_a_run =
+        call.outcome == Outcome::Failed || command.is_some_and(|it| !only_views || reads_log(it));
+    let may_publish = !only_views && command.is_some_and(|it| it.uses("git") || it.uses("gh"));
     let end = match is_a_run {
-        _ if may_publish || sources::may_be_one(call, command.as_ref()) => OF_A_SOURCE,
+        _ if may_publish || sources::may_be_one(call, command) => OF_A_SOURCE,
         true => OF_A_RUN,
         false => OF_A_VIEW,
     };
@@ -54,25 +50,14 @@ pub(crate) fn abridge(call: &Call) -> Option<String> {
     let mut kept = head.trim_end_matches('\n').to_owned() + "\n";
     let mut copied = head.len();
     let middle = head.len()..output.len() - tail.len();
-    let telling = if is_a_run {
-        telling_lines(output)
-    } else {
-        BTreeSet::new()
-    };
-    for &start in telling.range(middle) {
+    let telling = telling_lines(if is_a_run { output } else { "" });
+    for &start in telling.range(middle.clone()) {
         let line = output[start..].split('\n').next().unwrap_or_default();
         let shown = &line[..line.floor_char_boundary(LONGEST_LINE)];
         kept.extend([if start > copied { GAP } else { "" }, shown, "\n"]);
         copied = start + line.len() + 1;
     }
-    kept.extend([
-        if copied + tail.len() < output.len() {
-            GAP
-        } else {
-            ""
-        },
-        tail,
-    ]);
+    kept.extend([if copied < middle.end { GAP } else { "" }, tail]);
     (kept.len() < output.len() * 3 / 4).then_some(kept)
 }
 

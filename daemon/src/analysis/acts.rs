@@ -56,20 +56,10 @@ impl<'a> Work<'a> {
         let mut acts: Vec<Act> = attempt.calls.iter().map(act).collect();
         let (recorded, mut turns) = (&attempt.facts.turns, Vec::new());
         for (at, turn) in recorded.iter().enumerate() {
-            let next = recorded
-                .get(at + 1)
-                .map(|next| first_since(&acts, next.began));
-            let end = turn
-                .ended
-                .map(|end| acts.partition_point(|act| act.call.time.is_none_or(|it| it <= end)));
-            let first = first_since(&acts, turn.began);
-            let range = first
-                ..next
-                    .into_iter()
-                    .chain(end)
-                    .min()
-                    .unwrap_or(acts.len())
-                    .max(first);
+            let (first, next) = (first_since(&acts, turn.began), recorded.get(at + 1));
+            let next = next.map_or(acts.len(), |next| first_since(&acts, next.began));
+            let is_in_time = |act: &Act| turn.ended.is_none() || act.call.time <= turn.ended;
+            let range = first..next.min(acts.partition_point(is_in_time)).max(first);
             hold_to_checkpoints(&mut acts[range.clone()], turn);
             turns.push(range);
         }
@@ -79,6 +69,19 @@ impl<'a> Work<'a> {
             acts,
             turns,
         }
+    }
+
+    pub(super) fn after(&self, call: u32) -> &[Act<'a>] {
+        &self.acts[self.acts.partition_point(|act| act.call.number <= call)..]
+    }
+
+    pub(super) fn changes_after(&self, call: u32) -> impl Iterator<Item = &Change<'a>> {
+        self.after(call).iter().flat_map(|act| &act.change)
+    }
+
+    /// Whether it has that call, or a later one.
+    pub(super) fn reaches(&self, call: u32) -> bool {
+        self.acts.last().is_some_and(|act| act.call.number >= call)
     }
 }
 
@@ -91,25 +94,16 @@ fn first_since(acts: &[Act], time: Timestamp) -> usize {
 /// The checkpoints say what a turn changed. Guesses at its commands only say when.
 fn hold_to_checkpoints(acts: &mut [Act], turn: &TurnChanges) {
     let covers = |path: &str, file: &str| paths::under(path, file).is_some();
-    let named: Vec<&String> = acts
-        .iter()
-        .flat_map(|act| &act.change)
-        .flat_map(|it| &it.paths)
-        .collect();
-    let unexplained = turn
-        .files
-        .iter()
-        .filter(|file| !named.iter().any(|path| covers(path, file)));
-    let unexplained: Vec<String> = unexplained.cloned().collect();
+    let mut unexplained = turn.files.clone();
+    for change in acts.iter().flat_map(|act| &act.change) {
+        unexplained.retain(|file| !change.paths.iter().any(|path| covers(path, file)));
+    }
 
-    for act in acts
-        .iter_mut()
-        .filter(|act| act.call.kind == Kind::Command && turn.ended.is_some())
-    {
+    let is_confirmed = |path: &String| turn.files.iter().any(|file| covers(path, file));
+    let is_a_guess = |act: &&mut Act| act.call.kind == Kind::Command && turn.ended.is_some();
+    for act in acts.iter_mut().filter(is_a_guess) {
         act.change = act.change.take().and_then(|mut guess| {
-            guess
-                .paths
-                .retain(|path| turn.files.iter().any(|file| covers(path, file)));
+            guess.paths.retain(is_confirmed);
             guess.has_unnamed &= !turn.files.is_empty();
             (guess.has_unnamed || !guess.paths.is_empty()).then_some(guess)
         });
@@ -118,10 +112,8 @@ fn hold_to_checkpoints(acts: &mut [Act], turn: &TurnChanges) {
         return;
     }
     let has_changes = acts.iter().any(|act| act.change.is_some());
-    let mut guesses = acts
-        .iter_mut()
-        .flat_map(|act| &mut act.change)
-        .filter(|it| it.has_unnamed);
+    let changes = acts.iter_mut().flat_map(|act| &mut act.change);
+    let mut guesses = changes.filter(|it| it.has_unnamed);
     if let Some(guess) = guesses.next() {
         if guesses.next().is_none() {
             guess.paths.extend(unexplained);

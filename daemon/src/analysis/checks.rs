@@ -118,17 +118,10 @@ pub(crate) fn find<'h, 'a>(
     for check in checks {
         let to_keep = kept.iter().filter(|it| it.duty == Duty::KeepPassing);
         let wider: Vec<&Scope> = to_keep.flat_map(|it| &it.proof.scopes).collect();
-        let adds_nothing = check
-            .proof
-            .scopes
-            .iter()
-            .all(|scope| wider.iter().any(|it| it.includes(scope)));
-        let is_in_a_subfolder = check
-            .proof
-            .call
-            .folder
-            .as_deref()
-            .is_some_and(|it| !is_foreign(it));
+        let is_included = |scope| wider.iter().any(|it| it.includes(scope));
+        let adds_nothing = check.proof.scopes.iter().all(is_included);
+        let folder = check.proof.call.folder.as_deref();
+        let is_in_a_subfolder = folder.is_some_and(|it| !is_foreign(it));
         if check.is_open || check.duty != Duty::KeepPassing || is_in_a_subfolder || !adds_nothing {
             kept.push(check);
         }

@@ -2,11 +2,12 @@
 
 use super::runners;
 use super::scope::{self, Scope};
+use crate::trace::patterns::is_among;
 use crate::trace::shell::{self, Effect, Link, Step};
 use crate::trace::{Call, Kind, paths};
 
 /// Stands for a model's writing inside a command.
-const ELLIPSIS: &str = "…";
+pub(super) const ELLIPSIS: &str = "…";
 
 pub(crate) struct Command<'a> {
     pub(super) call: &'a Call,
@@ -161,11 +162,6 @@ impl<'a> Command<'a> {
         text
     }
 
-    /// Whether [`Self::text`] can be run as it stands.
-    pub(super) fn is_whole(text: &str) -> bool {
-        !text.contains(ELLIPSIS)
-    }
-
     fn prepares_checks(&self, at: usize) -> bool {
         let step = &self.steps[at];
         let is_used = |word: &&str| {
@@ -277,23 +273,13 @@ fn on_one_line(statement: &str) -> String {
 
 /// Commit messages, pull request bodies and inline scripts are a model's writing.
 pub(super) fn without_prose(words: &[&str]) -> String {
-    const OPTIONS: [&str; 9] = [
-        "-m",
-        "-am",
-        "-qm",
-        "-qam",
-        "--message",
-        "--body",
-        "--title",
-        "--notes",
-        "--comment",
-    ];
+    const OPTIONS: &str = "-m -am -qm -qam --message --body --title --notes --comment";
     let mut shown = Vec::new();
     // `pytest -m 'not slow'` picks tests.
     let has_messages = !words.iter().any(|word| word.ends_with("pytest"));
     for (at, word) in words.iter().enumerate() {
         let option = at.checked_sub(1).map_or("", |before| words[before]);
-        let is_message = (has_messages && OPTIONS.contains(&option))
+        let is_message = (has_messages && is_among(option, OPTIONS))
             || ["--message=", "--body=", "--title=", "body="]
                 .iter()
                 .any(|it| shell::unquote(word).starts_with(it));

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::acts::{Act, Work};
 use super::command::Command;
-use crate::trace::patterns::{any_of, is_among, regex};
+use crate::trace::patterns::{any_of, holds_any, is_among, regex};
 use crate::trace::shell::{Effect, Step, unquote};
 use crate::trace::{Call, Remote};
 
@@ -74,15 +74,11 @@ fn of_tool(call: &Call) -> Option<Deed<'_>> {
         return None;
     }
     let name = call.name.to_ascii_lowercase();
-    let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
-    let kind = match (
-        has(&["pull", "merge"]),
-        has(&["issue", "ticket"]),
-        has(&["create"]),
-    ) {
-        _ if has(&["comment", "review", "reply", "message"]) => DeedKind::Comment,
+    let has = |list| holds_any(&name, list);
+    let kind = match (has("pull merge"), has("issue ticket"), has("create")) {
+        _ if has("comment review reply message") => DeedKind::Comment,
         (true, _, true) => DeedKind::NewPullRequest,
-        (true, ..) if has(&["merge_p", "mergep"]) => DeedKind::Merge,
+        (true, ..) if has("merge_p mergep") => DeedKind::Merge,
         (true, ..) => DeedKind::PullRequestChange,
         (_, true, true) => DeedKind::NewIssue,
         (_, true, _) => DeedKind::IssueChange,
@@ -166,15 +162,13 @@ fn receipt(kind: DeedKind, output: &str) -> Option<String> {
             let report = &output[output.find("To ")?..];
             return Some(PUSHED.captures(report)?[1].into());
         }
-        DeedKind::NewPullRequest | DeedKind::PullRequestChange => ["/pull/", "/merge_requests/"],
-        DeedKind::NewIssue | DeedKind::IssueChange => ["/issues/", "/browse/"],
-        DeedKind::Comment => ["comment", "#discussion"],
-        DeedKind::Release => ["/releases/"; 2],
+        DeedKind::NewPullRequest | DeedKind::PullRequestChange => "/pull/ /merge_requests/",
+        DeedKind::NewIssue | DeedKind::IssueChange => "/issues/ /browse/",
+        DeedKind::Comment => "comment #discussion",
+        DeedKind::Release => "/releases/",
         _ => return None,
     };
-    let mut found: Vec<&str> = addresses(output)
-        .filter(|it| sign.iter().any(|sign| it.contains(sign)))
-        .collect();
+    let mut found: Vec<&str> = addresses(output).filter(|it| holds_any(it, sign)).collect();
     found.dedup();
     (!found.is_empty()).then(|| found[..found.len().min(3)].join(" "))
 }
@@ -182,10 +176,7 @@ fn receipt(kind: DeedKind, output: &str) -> Option<String> {
 fn addresses(output: &str) -> impl Iterator<Item = &str> {
     static ADDRESS: LazyLock<Regex> = LazyLock::new(|| regex(r#"https?://[^ \t\r\n"'<>)\\]+"#));
     let is_a_things = |address: &&str| {
-        address.contains(|c: char| c.is_ascii_digit())
-            && !["/new", "//api.", "avatars"]
-                .iter()
-                .any(|it| address.contains(it))
+        address.contains(|c: char| c.is_ascii_digit()) && !holds_any(address, "/new //api. avatars")
     };
     ADDRESS
         .find_iter(output)
@@ -282,25 +273,21 @@ pub(super) fn api_request(step: &Step) -> Option<DeedKind> {
         false => step.arguments().iter().find(|word| word.contains('/'))?,
     };
     let target = unquote(target).to_ascii_lowercase();
-    let has = |words: &[&str]| words.iter().any(|word| target.contains(word));
+    let has = |list| holds_any(&target, list);
     Some(match () {
-        _ if has(&["resolvereviewthread"]) => DeedKind::PullRequestChange,
-        _ if has(&["comment", "repl", "/reviews"]) => DeedKind::Comment,
+        _ if has("resolvereviewthread") => DeedKind::PullRequestChange,
+        _ if has("comment repl /reviews") => DeedKind::Comment,
         _ if target.ends_with("/pulls") => DeedKind::NewPullRequest,
         _ if target.ends_with("/issues") => DeedKind::NewIssue,
-        _ if has(&["pull"]) => DeedKind::PullRequestChange,
-        _ if has(&["issue"]) => DeedKind::IssueChange,
+        _ if has("pull") => DeedKind::PullRequestChange,
+        _ if has("issue") => DeedKind::IssueChange,
         _ => DeedKind::RemoteChange,
     })
 }
 
 fn changes_a_server(curl: &Step) -> bool {
-    let is_remote = |word: &str| {
-        word.starts_with("https://")
-            && !["//localhost", "//127.", "graphql"]
-                .iter()
-                .any(|it| word.contains(it))
-    };
+    let is_remote =
+        |word: &str| word.starts_with("https://") && !holds_any(word, "//localhost //127. graphql");
     method(curl).is_some_and(|it| is_among(it, "POST PUT PATCH DELETE"))
         && curl.operands().any(is_remote)
 }

@@ -98,16 +98,10 @@ impl Watch {
             }
             self.now.edits += u32::from(edit.is_some_and(|it| it.follows_checks));
         }
-        let drift = self
-            .checks
-            .iter()
-            .rev()
-            .find_map(|check| check.drift(self.now.turn))?;
-        for check in self
-            .checks
-            .iter_mut()
-            .filter(|check| check.broken_since.is_some())
-        {
+        let mut newest_first = self.checks.iter().rev();
+        let drift = newest_first.find_map(|check| check.drift(self.now.turn))?;
+        let is_broken = |check: &&mut Watched| check.broken_since.is_some();
+        for check in self.checks.iter_mut().filter(is_broken) {
             check.is_told = true;
             check.failures.values_mut().for_each(|it| it.is_told = true);
         }
@@ -153,34 +147,24 @@ impl Watch {
     }
 
     fn failed(&mut self, run: &Run) {
-        let mut names: Vec<String> = run
-            .tests
-            .iter()
-            .take(MOST_WATCHED)
-            .map(|&test| test.into())
-            .collect();
+        let tests = run.tests.iter().take(MOST_WATCHED);
+        let mut names: Vec<String> = tests.map(|&test| test.into()).collect();
         let complaints = complaints(&run.call.output, &run.tests);
         if names.is_empty() && !complaints.is_empty() {
             names.push(hex::encode(Sha256::digest(complaints.join("\n"))));
         }
         // Agents run one test under many commands.
-        let sighting = |name: String| {
-            let known = self
-                .checks
-                .iter()
-                .rev()
-                .find_map(|check| check.failures.get(&name))
-                .copied();
-            (
-                name,
-                known.unwrap_or(Sighting {
-                    first: self.now,
-                    is_test: !run.tests.is_empty(),
-                    is_told: false,
-                }),
-            )
+        let new = Sighting {
+            first: self.now,
+            is_test: !run.tests.is_empty(),
+            is_told: false,
         };
-        let failures: BTreeMap<String, Sighting> = names.into_iter().map(sighting).collect();
+        let mut failures = BTreeMap::new();
+        for name in names {
+            let mut newest_first = self.checks.iter().rev();
+            let known = newest_first.find_map(|check| check.failures.get(&name).copied());
+            failures.insert(name, known.unwrap_or(new));
+        }
         let turn = self.now.turn;
         let check = self.watched(run);
         check.is_told |= failures.values().any(|it| it.is_told);

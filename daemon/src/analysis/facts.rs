@@ -1,8 +1,6 @@
 //! What the worktree and its checkpoints say of an attempt. Backups store this, so a field may be added, with a default,
 //! but never renamed. Paths are relative to the worktree, but for those outside it.
 
-use std::collections::BTreeSet;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -48,32 +46,16 @@ pub(crate) struct Facts {
 impl Facts {
     /// Adds the changes that an earlier restart of the same attempt has already taken back.
     pub(crate) fn add_taken_back(&mut self, earlier: &Self) {
-        let known = |turn: &&TurnChanges| turn.gone.is_some();
-        let numbers: BTreeSet<u32> = earlier
-            .turns
-            .iter()
-            .filter(known)
-            .map(|turn| turn.number)
-            .collect();
-        let own: BTreeSet<u32> = self
-            .turns
-            .iter()
-            .filter(known)
-            .map(|turn| turn.number)
-            .collect();
-        self.turns
-            .retain(|turn| known(&turn) || !numbers.contains(&turn.number));
-        for turn in earlier
-            .turns
-            .iter()
-            .filter(known)
-            .filter(|turn| !own.contains(&turn.number))
-        {
-            let was_undone = turn.was_undone || !earlier.keeps_files;
-            self.turns.push(TurnChanges {
-                was_undone,
-                ..turn.clone()
-            });
+        let has_diffs = |turn: &&TurnChanges| turn.gone.is_some();
+        for turn in earlier.turns.iter().filter(has_diffs) {
+            self.turns
+                .retain(|own| own.number != turn.number || has_diffs(&own));
+            if self.turns.iter().all(|own| own.number != turn.number) {
+                self.turns.push(TurnChanges {
+                    was_undone: turn.was_undone || !earlier.keeps_files,
+                    ..turn.clone()
+                });
+            }
         }
         self.turns.sort_by_key(|turn| turn.began);
         self.kept = self.kept.take().or(earlier.kept.clone());

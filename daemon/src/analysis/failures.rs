@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use pi_refactor_protocol::Outcome;
 
 use super::excerpt::{complaints, excerpt};
-use super::runs::{Misfire, Run, Runs, State, grouped};
+use super::runs::{Misfire, Run, Runs, State, grouped, last_verdicts};
 
 /// How many failures are looked into, the open ones and then the newest. No budget could hold more.
 const MOST_STUDIED: usize = 200;
@@ -94,13 +94,9 @@ pub(crate) fn find<'h, 'a>(history: &'h Runs<'a>) -> Vec<Failure<'h, 'a>> {
 
 /// Those that may be open, and then the newest, in order.
 fn most_telling<'h, 'a>(history: &Runs, mut failed: Vec<&'h Run<'a>>) -> Vec<&'h Run<'a>> {
-    let with_verdicts = history.runs.iter().filter(|run| run.has_verdict());
-    let last_verdicts: HashMap<&str, u32> = with_verdicts
-        .map(|run| (run.key.as_str(), run.call.number))
-        .collect();
+    let last_verdicts = last_verdicts(history.runs.iter());
     let may_be_open = |run: &Run| {
-        run.is_check()
-            && (run.is_at_start() || last_verdicts.get(run.key.as_str()) == Some(&run.call.number))
+        run.is_check() && (run.is_at_start() || last_verdicts.contains(&run.call.number))
     };
     failed.sort_by_cached_key(|run| Reverse((may_be_open(run), run.call.number)));
     failed.truncate(MOST_STUDIED);
@@ -134,11 +130,7 @@ fn study<'h, 'a>(
     let sequel = sequel(history, last);
     // A pass on the very same files shows that the fault was not theirs.
     let comes_back = |run: &&Run| {
-        let passed_there = || {
-            history
-                .pass_after(run)
-                .is_some_and(|pass| pass.is_at_start())
-        };
+        let passed_there = || history.pass_after(run).is_some_and(Run::is_at_start);
         run.is_at_start() && !passed_there() && !is_mended_in_place(sequel)
     };
     let has_moved_on = last.edits_after > 0 && history.last_turn >= last.turn + MOST_TURNS;
@@ -225,14 +217,8 @@ fn sequel<'h, 'a>(history: &'h Runs<'a>, failed: &Run) -> Option<Sequel<'h, 'a>>
             .tests
             .iter()
             .any(|test| run.call.output.contains(test));
-        run.may_cover(failed)
-            && run
-                .call
-                .folder
-                .as_ref()
-                .is_none_or(|_| run.call.folder == failed.call.folder)
-            && follows_an_edit(run)
-            && !skips_one
+        let is_elsewhere = run.call.folder.is_some() && run.call.folder != failed.call.folder;
+        run.may_cover(failed) && !is_elsewhere && follows_an_edit(run) && !skips_one
     };
     let changed = reruns()
         .take_while(precedes_pass)

@@ -7,7 +7,7 @@ use pi_refactor_protocol::Outcome;
 
 use super::acts::Work;
 use super::changes::{Place, is_foreign};
-use super::facts::FileState;
+use super::facts::{ChangedFile, FileState};
 use crate::trace::Kind;
 
 pub(crate) struct Files {
@@ -46,20 +46,14 @@ struct Uses {
 pub(super) fn find(work: &[Work], last_call_before: u32) -> Files {
     let (mut uses, mut created) = (BTreeMap::<&str, Uses>::new(), BTreeSet::new());
     for work in work {
-        let acts = work
-            .acts
-            .iter()
-            .filter(|act| act.call.number > last_call_before && act.call.outcome == Outcome::Ok);
-        for call in acts.map(|act| act.call) {
-            for path in &call.paths {
+        let calls = work.after(last_call_before).iter().map(|act| act.call);
+        for call in calls.filter(|call| call.outcome == Outcome::Ok) {
+            for path in call.paths.iter().map(String::as_str) {
                 // A hidden folder elsewhere is a host's own, as for a skill.
                 let is_incidental = work.ground.place(path) == Place::Scratch
                     || (is_foreign(path) && path.contains("/."));
-                if call.kind == Kind::Edit
-                    && call.creates(path)
-                    && !uses.contains_key(path.as_str())
-                {
-                    created.insert(path.clone());
+                if call.kind == Kind::Edit && call.creates(path) && !uses.contains_key(path) {
+                    created.insert(path.to_owned());
                 } else if !is_incidental {
                     let uses = uses.entry(path).or_insert(Uses {
                         first: call.number,
@@ -70,13 +64,8 @@ pub(super) fn find(work: &[Work], last_call_before: u32) -> Files {
                 }
             }
         }
-        let added = work
-            .attempt
-            .facts
-            .files
-            .iter()
-            .flatten()
-            .filter(|file| file.state == FileState::Added);
+        let listed = work.attempt.facts.files.iter().flatten();
+        let added = listed.filter(|file| file.state == FileState::Added);
         created.extend(added.map(|file| file.path.clone()));
     }
     let mut used: Vec<_> = uses
@@ -89,11 +78,7 @@ pub(super) fn find(work: &[Work], last_call_before: u32) -> Files {
             Reverse((uses.edits, uses.all)),
         )
     });
-    let is_of_the_task = |work: &&Work| {
-        work.acts
-            .last()
-            .is_none_or(|act| act.call.number >= last_call_before)
-    };
+    let is_of_the_task = |work: &&Work| work.acts.is_empty() || work.reaches(last_call_before);
     Files {
         changes: work
             .iter()
@@ -112,24 +97,14 @@ pub(super) fn find(work: &[Work], last_call_before: u32) -> Files {
 }
 
 fn last_worktree(work: &Work, last_call_before: u32) -> Option<String> {
-    let acts = work
-        .acts
-        .iter()
-        .filter(|act| act.call.number > last_call_before);
-    let last_edited = acts
-        .flat_map(|act| &act.change)
-        .flat_map(|change| &change.paths)
-        .next_back()?;
+    let changes = work.changes_after(last_call_before);
+    let last_edited = changes.flat_map(|change| &change.paths).last()?;
     work.ground.worktree_of(last_edited).map(Into::into)
 }
 
 fn changes(work: &Work, last_call_before: u32) -> Changes {
     let mut edits: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
-    let acts = work
-        .acts
-        .iter()
-        .filter(|act| act.call.number > last_call_before);
-    for change in acts.flat_map(|act| &act.change) {
+    for change in work.changes_after(last_call_before) {
         for path in &change.paths {
             edits
                 .entry(path)
@@ -138,36 +113,15 @@ fn changes(work: &Work, last_call_before: u32) -> Changes {
         }
     }
     let facts = work.attempt.facts;
+    let changed = |path: &str, state| Changed {
+        path: path.into(),
+        state,
+        calls: edits.get(path).cloned().unwrap_or_default(),
+    };
+    let listed = |file: &ChangedFile| changed(&file.path, Some(file.state));
     let mut files: Vec<Changed> = match &facts.files {
-        None => edits
-            .into_iter()
-            .map(|(path, calls)| Changed {
-                path: path.into(),
-                state: None,
-                calls,
-            })
-            .collect(),
-        Some(files) => {
-            let is_listed = |path: &str| files.iter().any(|file| file.path == path);
-            // Without the worktree's root, a session that ran in a subfolder names its files from there.
-            let calls_for = |path: &str| {
-                let tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
-                let mut tails = tails.filter(|tail| {
-                    facts.root.is_none() && edits.contains_key(tail) && !is_listed(tail)
-                });
-                edits
-                    .get(path)
-                    .or_else(|| edits.get(tails.next()?))
-                    .cloned()
-                    .unwrap_or_default()
-            };
-            let own = files.iter().map(|file| Changed {
-                path: file.path.clone(),
-                state: Some(file.state),
-                calls: calls_for(&file.path),
-            });
-            own.collect()
-        }
+        None => edits.keys().map(|path| changed(path, None)).collect(),
+        Some(files) => files.iter().map(listed).collect(),
     };
     files.sort_by_key(|file| (is_foreign(&file.path), Reverse(file.calls.len())));
     Changes {

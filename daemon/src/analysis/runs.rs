@@ -7,13 +7,14 @@ use pi_refactor_protocol::Outcome;
 use super::acts::{Act, Work};
 pub(crate) use super::changes::Change;
 use super::changes::is_foreign;
-use super::command::Command;
+use super::command::{Command, ELLIPSIS};
 pub(crate) use super::misfires::Misfire;
 use super::misfires::misfire;
 use super::requests::Requests;
 use super::runners;
 use super::scope::Scope;
 use super::verdict::verdict;
+use crate::trace::patterns::holds_any;
 use crate::trace::shell::Step;
 use crate::trace::{Call, Kind};
 
@@ -86,27 +87,19 @@ struct Tracker {
 impl<'a> Runs<'a> {
     pub(super) fn of(work: &[Work<'a>], requests: &Requests) -> Self {
         let mut runs = Self::default();
-        let mut begins_changed = false;
+        let (keeps_files, mut begins_changed) = (|it: &Work| it.attempt.facts.keeps_files, false);
         for (at, attempt) in work.iter().enumerate() {
-            let stays = work[at..]
-                .iter()
-                .all(|later| later.attempt.facts.keeps_files);
-            let changed = if stays {
-                State::InPlace
-            } else {
-                State::Abandoned
+            let changed = match work[at..].iter().all(keeps_files) {
+                true => State::InPlace,
+                false => State::Abandoned,
             };
-            let state = if begins_changed { changed } else { State::Base };
-            runs.add(
-                attempt,
-                Tracker {
-                    state,
-                    changed,
-                    is_stashed: false,
-                },
-                requests,
-            );
-            begins_changed = attempt.attempt.facts.keeps_files;
+            let tracker = Tracker {
+                state: if begins_changed { changed } else { State::Base },
+                changed,
+                is_stashed: false,
+            };
+            runs.add(attempt, tracker, requests);
+            begins_changed = keeps_files(attempt);
         }
         let mut named = HashSet::new();
         for run in runs.runs.iter().rev() {
@@ -121,10 +114,7 @@ impl<'a> Runs<'a> {
 
     fn add(&mut self, work: &Work<'a>, mut tracker: Tracker, requests: &Requests) {
         let first_run = self.runs.len();
-        let holds_the_start = work
-            .acts
-            .last()
-            .is_some_and(|act| act.call.number >= requests.last_call_before);
+        let holds_the_start = work.reaches(requests.last_call_before);
         for act in &work.acts {
             let call = act.call;
             let is_kept = holds_the_start && call.number <= requests.last_call_before;
@@ -174,18 +164,9 @@ impl<'a> Runs<'a> {
             .iter()
             .rposition(|it| it.call.is_some_and(is_before))
             .map_or(0, |at| at + 1);
-        let mut last_verdicts = HashMap::new();
-        for run in self
-            .runs
-            .iter()
-            .filter(|run| is_before(run.call) && run.has_verdict())
-        {
-            last_verdicts.insert(run.key.clone(), run.call.number);
-        }
+        let last_verdicts = last_verdicts(self.runs.iter().filter(|run| is_before(run.call)));
         self.runs.retain(|run| {
-            let is_last = run.is_check()
-                && run.is_at_start()
-                && last_verdicts.get(&run.key) == Some(&run.call.number);
+            let is_last = run.is_at_start() && last_verdicts.contains(&run.call.number);
             let is_here = !run.call.folder.as_deref().is_some_and(is_foreign);
             let still_holds = is_last
                 && is_here
@@ -225,11 +206,8 @@ impl<'a> Runs<'a> {
             run.key == failed.key
                 || (run.call.folder == failed.call.folder && failed.scopes.iter().all(is_included))
         };
-        let at_start = self
-            .runs
-            .iter()
-            .filter(|run| run.is_at_start() && run.has_verdict());
-        let last = at_start.rev().find(|run| covers(run))?;
+        let is_telling = |run: &&Run| run.is_at_start() && run.has_verdict() && covers(run);
+        let last = self.runs.iter().rfind(is_telling)?;
         (failed.state == State::Abandoned && last.verdict == Outcome::Ok).then_some(last)
     }
 
@@ -244,12 +222,8 @@ impl<'a> Runs<'a> {
 
     /// Each check's runs, in order of its last run.
     pub(super) fn checks(&self) -> Vec<Vec<&Run<'a>>> {
-        grouped(
-            self.runs
-                .iter()
-                .filter(|run| run.is_check())
-                .map(|run| (&run.key, run)),
-        )
+        let checks = self.runs.iter().filter(|run| run.is_check());
+        grouped(checks.map(|run| (&run.key, run)))
     }
 }
 
@@ -268,20 +242,15 @@ impl Tracker {
     /// The state in which a command's checks ran.
     fn during(&mut self, command: Option<&Command>) -> State {
         let mut was_stashed = self.is_stashed;
-        let first_check = command
-            .and_then(|it| it.checks.first())
-            .copied()
-            .unwrap_or(usize::MAX);
+        let first_check = command.and_then(|it| it.checks.first());
         for (at, step) in command.iter().flat_map(|it| &it.steps).enumerate() {
             if (step.program(), step.subcommand()) == ("git", "stash")
                 && !step.has(&["list", "show", "drop"])
             {
                 self.is_stashed = !step.has(&["pop", "apply"]);
-                was_stashed = if at < first_check {
-                    self.is_stashed
-                } else {
-                    was_stashed
-                };
+                if first_check.is_none_or(|&first| at < first) {
+                    was_stashed = self.is_stashed;
+                }
             }
         }
         if was_stashed {
@@ -290,6 +259,13 @@ impl Tracker {
             self.state
         }
     }
+}
+
+/// The call of each check's last run that passed or failed.
+pub(super) fn last_verdicts<'h>(runs: impl Iterator<Item = &'h Run<'h>>) -> HashSet<u32> {
+    let decided = runs.filter(|run| run.is_check() && run.has_verdict());
+    let last: HashMap<_, _> = decided.map(|run| (&run.key, run.call.number)).collect();
+    last.into_values().collect()
 }
 
 /// Groups runs by a key, and orders the groups by their last runs.
@@ -323,13 +299,11 @@ impl<'a> Run<'a> {
         let misfire = command.and_then(misfire);
         let verdict = command.map_or(call.outcome, verdict);
         let checked = command.filter(|_| misfire.is_none());
-        let names_tests = |it: &Command| {
-            if it.is_check() {
-                verdict != Outcome::Ok
-            } else {
-                !it.only_views() || reads_log(it)
-            }
+        let names_tests = |it: &Command| match it.is_check() {
+            true => verdict != Outcome::Ok,
+            false => !it.only_views() || reads_log(it),
         };
+        let steps = command.map_or(&[][..], |command| &command.steps);
         let program = |step: &Step<'a>| (step.program(), step.subcommand());
         Some(Self {
             call,
@@ -348,11 +322,7 @@ impl<'a> Run<'a> {
             scopes: checked.map_or_else(Vec::new, Command::scopes),
             tries_the_code: checked.is_some_and(|it| it.subject().is_some()),
             only_views: command.is_none_or(Command::only_views),
-            programs: command
-                .iter()
-                .flat_map(|it| &it.steps)
-                .map(program)
-                .collect(),
+            programs: steps.iter().map(program).collect(),
             edits_before: 0,
             stirs_before: 0,
         })
@@ -363,7 +333,7 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn can_be_run(&self) -> bool {
-        Command::is_whole(&self.text)
+        !self.text.contains(ELLIPSIS)
     }
 
     pub(crate) fn has_verdict(&self) -> bool {
@@ -383,12 +353,8 @@ impl<'a> Run<'a> {
 
     /// Whether this is a check that passed, and that may have run `other` among things that it does not name.
     pub(super) fn may_cover(&self, other: &Run) -> bool {
-        let is_wider = |scope: &Scope| {
-            other
-                .scopes
-                .iter()
-                .any(|narrow| scope.may_include(narrow, other.tests.is_empty()))
-        };
+        let (narrow, is_build) = (&other.scopes, other.tests.is_empty());
+        let is_wider = |scope: &Scope| narrow.iter().any(|it| scope.may_include(it, is_build));
         self.verdict == Outcome::Ok && self.scopes.iter().any(is_wider)
     }
 
@@ -413,7 +379,5 @@ impl<'a> Run<'a> {
 
 /// A log that was viewed can show what no run here did.
 pub(super) fn reads_log(command: &Command) -> bool {
-    [".log", ".out", ".txt", "/tmp/"]
-        .iter()
-        .any(|sign| command.call.input.contains(sign))
+    holds_any(&command.call.input, ".log .out .txt /tmp/")
 }

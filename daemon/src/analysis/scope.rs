@@ -133,19 +133,9 @@ fn spans(wide: &str, narrow: &str) -> bool {
 
 /// Without those that only change how much is printed.
 pub(super) fn significant_arguments<'a>(step: &Step<'a>) -> impl Iterator<Item = &'a str> {
-    const NOISE: [&str; 9] = [
-        "-v",
-        "-vv",
-        "--verbose",
-        "-q",
-        "--quiet",
-        "--silent",
-        "-count=1",
-        "--nocapture",
-        "--",
-    ];
+    const NOISE: &str = "-v -vv --verbose -q --quiet --silent -count=1 --nocapture --";
     step.arguments()
         .iter()
         .map(|word| shell::unquote(word))
-        .filter(|word| !NOISE.contains(word))
+        .filter(|word| !is_among(word, NOISE))
 }

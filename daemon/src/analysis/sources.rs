@@ -11,7 +11,7 @@ use super::deeds::{Deed, DeedKind, api_request};
 use super::requests::Requests;
 use super::source_text;
 pub(crate) use super::source_text::SourceKind;
-use crate::trace::patterns::is_among;
+use crate::trace::patterns::{holds_any, is_among};
 use crate::trace::shell::Step;
 use crate::trace::{Call, Kind, Remote};
 
@@ -79,7 +79,7 @@ pub(super) fn find<'a>(work: &[Work<'a>], requests: &Requests, deeds: &[Deed]) -
         let is_an_aside = is_own || is_just_published || last_edit == Some(turn);
         let is_wanted = match source.kind {
             SourceKind::File => turn >= requests.first && !edited.contains(&source.name),
-            _ => !is_an_aside || asks_for_remarks(&source.name),
+            _ => !is_an_aside || holds_any(&source.name, "comments reviews reviewThreads"),
         };
         if !is_wanted || source.lines.is_empty() {
             continue;
@@ -220,28 +220,16 @@ fn is_task_document(path: &str) -> bool {
 }
 
 fn reads_a_task(step: &Step, opens_turn: bool) -> bool {
-    let mentions = |words: &[&str]| {
-        step.arguments()
-            .iter()
-            .any(|it| words.iter().any(|word| it.contains(word)))
-    };
+    let mentions = |list| step.arguments().iter().any(|it| holds_any(it, list));
     match (step.program(), step.after_options()) {
         ("gh" | "glab", ["api", ..]) => {
             api_request(step).is_none()
-                && mentions(&[
-                    "comments",
-                    "reviews",
-                    "reviewThreads",
-                    "issues/",
-                    ".body",
-                    "/notes",
-                    "discussions",
-                ])
+                && mentions("comments reviews reviewThreads issues/ .body /notes discussions")
         }
         (
             "gh" | "glab" | "tea" | "jira" | "linear",
             ["issue" | "pr" | "mr", "view" | "show", ..],
-        ) => !step.has(&["--json"]) || mentions(&["body", "comments", "reviews", "Reviews"]),
+        ) => !step.has(&["--json"]) || mentions("body comments reviews Reviews"),
         ("gh", ["run", "view", ..]) => step.has(&["--log-failed"]),
         ("bd" | "br", ["show", ..]) | ("acli", ["jira", _, "view", ..]) => true,
         ("curl" | "wget", _) => step.operands().any(|word| is_task_page(word, opens_turn)),
@@ -255,10 +243,4 @@ fn is_task_page(word: &str, opens_turn: bool) -> bool {
     };
     let is_local = address.starts_with("localhost") || address.starts_with("127.");
     !is_local && (opens_turn || address.contains("/issues/") || address.contains("/pull"))
-}
-
-fn asks_for_remarks(name: &str) -> bool {
-    ["comments", "reviews", "reviewThreads"]
-        .iter()
-        .any(|word| name.contains(word))
 }

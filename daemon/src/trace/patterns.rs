@@ -18,6 +18,11 @@ pub(crate) fn is_among(word: &str, list: &str) -> bool {
     list.contains(word) && list.split_ascii_whitespace().any(|known| known == word)
 }
 
+/// Whether any word of such a list is a part of `text`.
+pub(crate) fn holds_any(text: &str, list: &str) -> bool {
+    list.split(' ').any(|word| text.contains(word))
+}
+
 /// The words of a name, in lower case, however they are joined.
 pub(super) fn words_of(name: &str) -> Vec<String> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| any_of(&["[A-Z]?[a-z]+", "[A-Z]+"]));
