@@ -30,6 +30,8 @@ pub(super) struct Landing<'a> {
     own: HashSet<&'a ObjectId>,
     /// The commits that HEAD has had, by what a rebase keeps of them.
     seen: HashMap<&'a [u8], Vec<&'a Ancestor>>,
+    /// What rebases made of each commit.
+    copies: HashMap<&'a ObjectId, Vec<&'a ObjectId>>,
 }
 
 impl<'a> Landing<'a> {
@@ -50,6 +52,7 @@ impl<'a> Landing<'a> {
             moves,
             own: HashSet::new(),
             seen: HashMap::new(),
+            copies: HashMap::new(),
         };
         // A switch away and back changes nothing, whatever the steps had done to that branch.
         let mut left: Vec<(&Head, ObjectId)> = Vec::new();
@@ -121,8 +124,16 @@ impl<'a> Landing<'a> {
             if earlier.any(|it| it.id == commit.id) {
                 continue;
             }
-            let is_own = match self.originals_of(commit) {
-                Some(originals) => originals.iter().all(|it| self.own.contains(&it.id)),
+            let is_own = match self.originals_of(commit).map(<[_]>::to_vec) {
+                Some(originals) => {
+                    for original in &originals {
+                        self.copies
+                            .entry(&original.id)
+                            .or_default()
+                            .push(&commit.id);
+                    }
+                    originals.iter().all(|it| self.own.contains(&it.id))
+                }
                 None if is_the_tasks => {
                     let is_fresh = commit.committed >= *moved.seconds.start();
                     let only_joins_others = commit.parents.len() > 1
@@ -221,7 +232,7 @@ impl<'a> Landing<'a> {
 
     /// What to merge over, to carry a state on that commit onto the one that stays. `None` if they share no history.
     ///
-    /// That is their merge base. But what another branch has of its own is no part of any step.
+    /// That is their merge base, or what it was before a rebase. But what another branch has of its own is no part of any step.
     pub(super) fn ancestor_for(&self, commit: &ObjectId) -> Option<ObjectId> {
         let shared = self.ancestry.merge_base(commit, &self.head.commit);
         let mut heads = self
@@ -237,7 +248,23 @@ impl<'a> Landing<'a> {
         if is_another_branchs && has_diverged {
             return Some(theirs);
         }
-        shared.cloned()
+        let shared = shared?;
+        let rebased = self
+            .newest_rebased(commit)
+            .filter(|it| self.ancestry.has(it, shared));
+        Some(rebased.unwrap_or(shared).clone())
+    }
+
+    /// The newest commit in that history which the one that stays holds whole, but only as a rebase's copy.
+    fn newest_rebased(&self, commit: &ObjectId) -> Option<&'a ObjectId> {
+        let stays = &self.head.commit;
+        let is_held = |original: &&Ancestor| {
+            let mut copies = self.copies.get(&original.id).into_iter().flatten();
+            copies.any(|copy| self.ancestry.has(stays, copy))
+        };
+        let missing = |tip: &ObjectId| self.ancestry.between(stays, tip);
+        let mut held = missing(commit).into_iter().rev().filter(is_held);
+        Some(&held.find(|it| missing(&it.id).iter().all(is_held))?.id)
     }
 
     pub(super) fn is_own(&self, commit: &ObjectId) -> bool {

@@ -400,3 +400,15 @@ fn a_retry_that_was_undone_does_not_come_back() {
     first.restart(&[]);
     assert_eq!(lab.state(), began);
 }
+
+#[test]
+fn a_step_beside_a_line_of_a_commit_that_was_rebased_goes() {
+    let lab = project(UPSTREAM);
+    let mut session = Session::start(&lab, "s");
+    session.prompt("Fix the poem.");
+    lab.sh("sed -i '3a mine' poem; git commit -qam mine");
+    session.shell("sed -i '4a agent' poem");
+    session.stop();
+    lab.sh(PULL);
+    session.restarts_to("grep '[a-z]' poem", "mine\ntheirs");
+}
