@@ -152,6 +152,12 @@ impl Follower<'_> {
     }
 }
 
+/// Closes the annexes in that folder, as an open file keeps its room on the disk.
+pub(crate) fn stop_following(folder: &Path) {
+    let mut all = FOLLOWED.lock().unwrap_or_else(PoisonError::into_inner);
+    all.retain(|((own, ..), _)| own != folder);
+}
+
 fn slot_for(key: Key) -> Slot {
     let mut all = FOLLOWED.lock().unwrap_or_else(PoisonError::into_inner);
     let known = all.iter().position(|(other, _)| *other == key);

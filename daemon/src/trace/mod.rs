@@ -47,7 +47,7 @@ mod tree;
 type QuickMap<K, V> = std::collections::HashMap<K, V, foldhash::fast::RandomState>;
 
 pub(crate) use dialect::Selector;
-pub(crate) use following::Follower;
+pub(crate) use following::{Follower, stop_following};
 pub(crate) use hosts::{discover, has_file_per_session};
 pub(crate) use input::{read, read_file, read_since};
 pub(crate) use opening::{Opening, TITLE};

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use pi_refactor_protocol::Outcome;
+
 use super::records::{Call, Message};
 use super::secrets::scrub;
 use crate::annex::Annex;
@@ -21,7 +23,9 @@ pub(super) struct Overflow {
 
 impl Overflow {
     pub(super) fn move_result(&self, call: &mut Call) {
-        if call.whole.is_some() || (call.output.len() < SHORTEST && call.images.is_empty()) {
+        let is_short = call.output.len() < SHORTEST && call.images.is_empty();
+        // One that still runs may yet give the rest of a secret, which only its unmasked start gives away.
+        if call.whole.is_some() || is_short || call.outcome == Outcome::Unknown {
             return;
         }
         // First, as a cut may part a secret from what gives it away.

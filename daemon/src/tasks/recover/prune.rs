@@ -13,6 +13,7 @@ use crate::tasks::expire::{self, Expiry};
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::catalog::Listed;
 use crate::tasks::records::recorded::RecordedMove;
+use crate::trace::stop_following;
 use crate::worktree::{Worktree, has_unsettled_move};
 
 const ALWAYS_TIDIED_OVER: u64 = 4 << 20;
@@ -76,6 +77,7 @@ fn free(
     leave_handovers_to_attempts(&worktree, doomed)?;
     let mut warnings = super::delete(&worktree, doomed)?;
     let git = worktree.git.clone();
+    stop_following(&worktree.store.folder);
     // Objects are deleted only while no request has the store open.
     drop(worktree);
     if request.checkpoints {

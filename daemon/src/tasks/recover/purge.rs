@@ -10,6 +10,7 @@ use crate::error::{Attempted, Code, Error, Result, if_present};
 use crate::git::{Git, Kind};
 use crate::store::{self, Collector, Shelf, Store};
 use crate::tasks::records::catalog::Listed;
+use crate::trace::stop_following;
 use crate::worktree::{Worktree, pins, remove_earlier_store};
 
 /// `enter` is for a repository with no store.
@@ -42,6 +43,7 @@ pub(crate) fn purge<'a>(
         purged.stash_entries -= warnings.len().min(purged.stash_entries);
         purged.warnings.extend(warnings);
         remove_earlier_store(worktree.site())?;
+        stop_following(&worktree.store.folder);
         drop(worktree);
         set_store_aside(&git)?;
     }

@@ -78,8 +78,12 @@ impl Settled {
         read_header(database, session, &mut self.reader)?;
 
         // A message that was cut off is never completed, so all before the last completed one count too.
+        // A call may get its result just after its message is completed.
         let mut completed = database.prepare_cached(
-            "SELECT json_valid(data) AND data ->> '$.time.completed' IS NOT NULL FROM message WHERE id = ?1",
+            "SELECT json_valid(data) AND data ->> '$.time.completed' IS NOT NULL AND NOT EXISTS (
+                 SELECT 1 FROM part WHERE message_id = ?1
+                 AND json_valid(part.data) AND part.data ->> '$.state.status' IN ('pending', 'running')
+             ) FROM message WHERE id = ?1",
         )?;
         let is_completed =
             |(id, _): &Message| completed.query_row([id], |row| row.get(0)) == Ok(true);

@@ -10,7 +10,7 @@ fn session(records: &[Value]) -> Trace {
     )
 }
 
-fn item(payload: Value) -> Value {
+pub(super) fn item(payload: Value) -> Value {
     json!({ "type": "response_item", "payload": payload })
 }
 
@@ -26,11 +26,11 @@ fn seen(text: &str) -> Value {
     json!({ "type": "message", "role": "user", "content": [{ "type": "input_text", "text": text }] })
 }
 
-fn call(id: &str, name: &str, arguments: Value) -> Value {
+pub(super) fn call(id: &str, name: &str, arguments: Value) -> Value {
     json!({ "type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string() })
 }
 
-fn result(id: &str, output: &str) -> Value {
+pub(super) fn result(id: &str, output: &str) -> Value {
     json!({ "type": "function_call_output", "call_id": id, "output": output })
 }
 

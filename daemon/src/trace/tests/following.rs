@@ -7,6 +7,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::super::{Follower, Selector, Trace, read_file};
+use super::codex::{call, item, result};
 use super::{fixture, lines, write_database};
 use crate::annex::Annexed;
 use crate::caller::Environment;
@@ -127,6 +128,9 @@ fn an_output_that_was_moved_comes_back_to_be_added_to() {
         .concat(),
     )
     .unwrap();
+    let ended =
+        "<task-notification><task-id>shell</task-id><status>killed</status></task-notification>";
+    file.write_all(&claude_rows(&[json!(ended)])).unwrap();
     assert_eq!(followed(&path, None), (whole(&path, None), 1));
 
     let poll = [
@@ -136,6 +140,45 @@ fn an_output_that_was_moved_comes_back_to_be_added_to() {
     file.write_all(&claude_rows(&poll)).unwrap();
     assert!(whole(&path, None).contains(r"up\n\ncrashed"));
     assert_eq!(followed(&path, None), (whole(&path, None), 1));
+}
+
+#[test]
+fn a_secret_that_comes_in_two_polls_is_masked_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("s.jsonl");
+    let mut file = fs::File::create(&path).unwrap();
+    let start = json!({ "type": "session_meta", "payload": { "id": "s", "cwd": "/app" } });
+    file.write_all(&[lines(&[start]).into_bytes(), padding()].concat())
+        .unwrap();
+
+    let key_line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n";
+    let begun = format!(
+        "{}-----BEGIN PRIVATE KEY-----\n{key_line}",
+        "up\n".repeat(900)
+    );
+    for (tool, arguments, status, output) in [
+        (
+            "exec_command",
+            json!({ "cmd": "./keys" }),
+            "running with session ID 9",
+            &*begun,
+        ),
+        (
+            "write_stdin",
+            json!({ "session_id": 9 }),
+            "exited with code 0",
+            key_line,
+        ),
+    ] {
+        let output = format!("Chunk ID: 1\nProcess {status}\nOutput:\n{output}");
+        let records = [call(tool, tool, arguments), result(tool, &output)].map(item);
+        file.write_all(lines(&records).as_bytes()).unwrap();
+        let (trace, _) = followed(&path, None);
+        assert!(
+            trace.contains("[masked]") && !trace.contains("MIIE"),
+            "{trace}"
+        );
+    }
 }
 
 #[test]
@@ -181,6 +224,12 @@ fn a_session_in_the_database_reads_the_same_as_it_grows_and_is_cut_back() {
             ));
             assert_same();
         }
+        run("CREATE TABLE ended AS SELECT * FROM part WHERE message_id = (SELECT max(message_id) FROM part WHERE data ->> '$.type' = 'tool');
+             DELETE FROM message WHERE id > (SELECT message_id FROM ended);
+             UPDATE part SET data = json_set(data, '$.state', json('{\"status\":\"running\"}')) WHERE id IN (SELECT id FROM ended)");
+        assert_same();
+        run("UPDATE part SET data = ended.data FROM ended WHERE ended.id = part.id");
+        assert_same();
         run("DELETE FROM part WHERE data ->> '$.type' = 'tool'");
         assert_same();
         run("DELETE FROM message WHERE id IN (SELECT id FROM later WHERE rowid > 2)");
