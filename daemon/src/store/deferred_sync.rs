@@ -90,8 +90,8 @@ impl Store {
         let is_current = self.id_named(Shelf::Sessions, name).ok() == Some(old.map(DocumentId));
         for (kind, content) in loose::split_raw(held).filter(|_| is_current) {
             match self.write_object(kind, content) {
-                // The checkpoint is then given up, as it must not stand in the way of a prune.
-                Err(error) if error.is(Code::DiskFull) => break,
+                // It waits for room, and must not stand in the way of a prune.
+                Err(error) if error.is(Code::DiskFull) => return Ok(()),
                 written => drop(written?),
             }
         }

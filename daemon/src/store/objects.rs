@@ -131,6 +131,8 @@ impl Store {
             Err(error)
                 if is_damage(&error) && std::fs::remove_file(self.loose_file(id)).is_ok() =>
             {
+                // That must not wait for a name, which this request may never write.
+                self.write_held_back()?;
                 return Ok(false);
             }
             Err(error) => return Err(self.failure(&error)),

@@ -1,7 +1,7 @@
 //! Named places where a test can make a write fail. A release build has none.
 //!
 //! They are armed for one request, from the requester's environment. `PI_REFACTOR_FAIL` holds a list of
-//! `NAME:NTH:error` or `NAME:NTH:kill`, separated by commas. Each point that is passed adds its name to the file
+//! `NAME:NTH:error`, `NAME:NTH:full` or `NAME:NTH:kill`, separated by commas. Each point that is passed adds its name to the file
 //! that `PI_REFACTOR_FAIL_LOG` names.
 
 #[cfg(debug_assertions)]
@@ -89,6 +89,9 @@ mod armed {
                         rustix::process::Signal::KILL,
                     );
                     unreachable!("the process has been killed")
+                }
+                Some("full") => {
+                    Err(io::Error::from(io::ErrorKind::StorageFull)).attempted("pass", name)
                 }
                 Some(_) => {
                     Err(io::Error::other("a test asked for this failure")).attempted("pass", name)

@@ -32,6 +32,31 @@ fn the_next_command_finishes_a_checkpoint_that_was_not_synced() {
 }
 
 #[test]
+fn a_checkpoint_that_cannot_be_finished_on_a_full_disk_waits_for_room() {
+    let lab = Lab::new();
+    let (turn, _) = checkpoint_with(&lab, "write-held-back:1:kill");
+    let listed = run_with_fault(&lab, "write-object:1:full", &["recover", "list"]);
+    assert_eq!(listed.status, Some(0));
+    assert_eq!(lab.sh(&format!("ls {PROMISED} | wc -l")), "1");
+    assert_eq!(rewind(&lab, "1").status, Some(0));
+    assert_eq!(lab.state(), turn);
+}
+
+#[test]
+fn a_checkpoint_of_unchanged_files_repairs_a_damaged_object() {
+    let lab = Lab::new();
+    drift(&lab, BASE, "echo turn >edited");
+    let turn = lab.state();
+    succeed(&lab, CHECKPOINT);
+    lab.ask(&["daemon", "stop"]);
+    lab.sh("id=$(echo turn | git hash-object --stdin); cd .git/pi-refactor/store/objects/${id:0:2}; chmod u+w ${id:2}; echo junk >${id:2}");
+    succeed(&lab, CHECKPOINT);
+    lab.sh("echo later >edited");
+    assert_eq!(rewind(&lab, "1").status, Some(0));
+    assert_eq!(lab.state(), turn);
+}
+
+#[test]
 fn a_prune_keeps_what_an_unsynced_checkpoint_holds() {
     let lab = Lab::new();
     let (turn, _) = checkpoint_with(&lab, "sync:1:error");
