@@ -104,7 +104,7 @@ fn to_copy(worktree: &Worktree, now: &Survey) -> Result<(Vec<OsText>, Vec<OsText
         );
     }
     let mut lacking: Vec<_> = now.submodules().map(|path| text(&path)).collect();
-    for (path, why) in uncaptured {
+    for (path, why) in uncaptured.iter() {
         let is_wanted = match why {
             Uncaptured::Ignored => !has_includes,
             Uncaptured::Oversized | Uncaptured::Crowded => true,

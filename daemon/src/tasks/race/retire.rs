@@ -104,7 +104,7 @@ impl Race {
         result: &Snapshot,
     ) -> Result<()> {
         let kept = self.worktree_of(racer).with_extension("kept");
-        for (path, why) in &result.uncaptured {
+        for (path, why) in result.uncaptured.iter() {
             let is_work = !matches!(why, Uncaptured::Ignored | Uncaptured::Special);
             if !is_work || start.uncaptured.contains_key(path) {
                 continue;

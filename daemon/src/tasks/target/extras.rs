@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::subtraction::Options;
 use crate::error::Result;
 use crate::git::{Git, ObjectId, RefMove, RefName, RepoPath};
@@ -118,9 +120,10 @@ fn add_ignored_files(
                 staying.insert(path);
             }
         }
-        for (folder, bits) in &interval.span.from.ignored.folders {
-            extras.folders.entry(folder.clone()).or_insert(*bits);
-        }
+    }
+    let lists = intervals.iter().map(|it| &it.span.from.ignored.folders);
+    for (folder, bits) in lists.dedup().flat_map(|it| it.iter()) {
+        extras.folders.entry(folder.clone()).or_insert(*bits);
     }
     let is_harmed = |(path, [wanted, left]): &(RepoPath, [Content; 2])| {
         // One that has only grown past a limit, or come to be tracked, is missing from the snapshots too.
@@ -259,16 +262,18 @@ fn accounted_for(
     present: &Snapshot,
     intervals: &[&Interval],
 ) -> BTreeSet<RepoPath> {
-    let mut accounted = BTreeSet::new();
+    let is_new = |root: &&RepoPath| !start.uncaptured.contains_key(*root);
+    let mut accounted: BTreeSet<_> = present.uncaptured.keys().filter(is_new).cloned().collect();
     let ends = intervals.iter().map(|it| &it.span.from);
     for snapshot in [start].into_iter().chain(ends).chain([present]) {
-        for (root, why) in &snapshot.uncaptured {
-            let is_new =
-                !start.uncaptured.contains_key(root) && present.uncaptured.contains_key(root);
-            if is_new || (*why == Uncaptured::Ignored && snapshot.ignored.covers(root)) {
-                accounted.insert(root.clone());
-            }
-        }
+        let is_ignored =
+            |root: &&RepoPath| snapshot.uncaptured.get(*root) == Some(&Uncaptured::Ignored);
+        let held = snapshot
+            .ignored
+            .files
+            .keys()
+            .chain(snapshot.ignored.whole.iter());
+        accounted.extend(held.filter(is_ignored).cloned());
     }
     for (root, inner) in &present.nested {
         let inside = accounted_for(start.nested.get(root).unwrap_or(inner), inner, &[]);

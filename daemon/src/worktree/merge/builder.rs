@@ -10,7 +10,7 @@ use super::version::{Version, keys_inside};
 use super::workbench::is_submodule;
 use crate::error::Result;
 use crate::git::{Head, ObjectId, RepoPath};
-use crate::worktree::snapshot::Snapshot;
+use crate::worktree::snapshot::{Shared, Snapshot};
 
 pub(crate) struct SnapshotBuilder {
     /// All but what is staged. Of its files, only those that nothing has a bearing on so far.
@@ -20,6 +20,8 @@ pub(crate) struct SnapshotBuilder {
     index: BTreeMap<RepoPath, Version>,
     /// The commit that a merge or the like, and its conflicts, stand on.
     operation_on: ObjectId,
+    /// Those of the last span that was taken back. Most spans have the same.
+    last_folders: Shared<BTreeMap<RepoPath, u32>>,
 }
 
 impl SnapshotBuilder {
@@ -38,6 +40,7 @@ impl SnapshotBuilder {
             disk: BTreeMap::new(),
             index: BTreeMap::new(),
             operation_on: start.head.commit.clone(),
+            last_folders: Shared::default(),
         };
         for path in paths {
             built.set(
@@ -109,7 +112,15 @@ impl SnapshotBuilder {
             self.rest.spellings.remove(&added);
         }
         self.rest.spellings.extend(&from.spellings - &to.spellings);
-        for (folder, mode) in &from.folders {
+        self.take_back_folders(from, to);
+    }
+
+    fn take_back_folders(&mut self, from: &Snapshot, to: &Snapshot) {
+        if from.folders == to.folders && from.folders == self.last_folders {
+            return;
+        }
+        self.last_folders = from.folders.clone();
+        for (folder, mode) in from.folders.iter() {
             if to.folders.get(folder).is_some_and(|new| new != mode) {
                 self.rest.folders.insert(folder.clone(), *mode);
             } else {
@@ -192,6 +203,9 @@ fn take_back<T: Clone + PartialEq>(
     old: &BTreeMap<RepoPath, T>,
     new: &BTreeMap<RepoPath, T>,
 ) {
+    if std::ptr::eq(old, new) {
+        return;
+    }
     for path in differing(old, new, PartialEq::eq) {
         match old.get(&path) {
             Some(value) => drop(ours.insert(path, value.clone())),

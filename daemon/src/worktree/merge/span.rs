@@ -25,11 +25,6 @@ impl Span {
                 side.staged.retain(|path, _| paths.contains(path));
             }
         }
-        if let (Some(old), Some(new)) = (&mut from.flags, &mut to.flags) {
-            let paths = differing(old, new, PartialEq::eq);
-            old.retain(|path, _| paths.contains(path));
-            new.retain(|path, _| paths.contains(path));
-        }
         let paths = differing(&from.ignored.files, &to.ignored.files, PartialEq::eq);
         let roots = differing(&from.nested, &to.nested, PartialEq::eq);
         for side in [&mut from, &mut to] {

@@ -61,7 +61,7 @@ impl<'a> Backups<'a> {
         let held = &target.snapshot.ignored;
         let displaced = |path: &RepoPath| Some((path.clone(), held.files.get(path)?.clone()));
         target.extras.ignored = backup.ignored.keys().filter_map(displaced).collect();
-        target.extras.folders = held.folders.clone();
+        target.extras.folders = (*held.folders).clone();
         target.extras.stashes = backup.stash_moves.iter().map(StashMove::reversed).collect();
         for (root, record) in backup.nested_records(self.site.store)? {
             target

@@ -83,7 +83,7 @@ fn target_inside(root: &RepoPath, now: &Survey, outer: &mut Target) -> Option<Ta
             let has_refs = refs.is_some();
             target.extras = refs.unwrap_or_default();
             target.extras.accounted_for = inside(&outer.extras.accounted_for);
-            target.extras.folders = snapshot.ignored.folders.clone();
+            target.extras.folders = (*snapshot.ignored.folders).clone();
             target.extras.ignored = ignored;
             Some(target).filter(|it| {
                 has_refs || it.snapshot != now.snapshot || !it.extras.ignored.is_empty()

@@ -55,7 +55,7 @@ impl Stays {
                 None => {}
             }
         }
-        for (root, why) in &now.snapshot.uncaptured {
+        for (root, why) in now.snapshot.uncaptured.iter() {
             let is_still_ignored = *why == Uncaptured::Ignored && rule_changes.is_empty();
             let is_looked_after =
                 now.nested.contains_key(root) && target.snapshot.nested.contains_key(root);
@@ -175,8 +175,8 @@ impl Reasons {
             .collect();
         Self {
             kept: Roots::of(folding, &target.kept),
-            uncaptured_now: Roots::with_values(folding, &now.snapshot.uncaptured),
-            uncaptured_then: Roots::with_values(folding, &target.snapshot.uncaptured),
+            uncaptured_now: Roots::with_values(folding, now.snapshot.uncaptured.iter()),
+            uncaptured_then: Roots::with_values(folding, target.snapshot.uncaptured.iter()),
             spared: Roots::of(folding, &target.spared),
             submodules: Roots::of(folding, submodules.map(|(path, _)| path)),
             gone: Roots::of(folding, &gone),

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::hashes::Hashes;
-use super::{Snapshot, Uncaptured};
+use super::{Shared, Snapshot, Uncaptured};
 use crate::error::{Code, Result};
 use crate::git::{DEPENDENCY_FOLDERS, RepoPath};
 use crate::system::{self, Stamp};
@@ -60,18 +60,14 @@ pub(crate) struct Ignored {
     /// In a backup, also what its move displaced. Only there can one be `Absent`.
     pub(crate) files: BTreeMap<RepoPath, Content>,
     /// The permission bits of the folders above them.
-    pub(crate) folders: BTreeMap<RepoPath, u32>,
+    pub(crate) folders: Shared<BTreeMap<RepoPath, u32>>,
     /// The ignored folders of which it has all that is worth having.
-    pub(crate) whole: BTreeSet<RepoPath>,
+    pub(crate) whole: Shared<BTreeSet<RepoPath>>,
 }
 
 impl Ignored {
     pub(crate) fn is_empty(&self) -> bool {
         self.files.is_empty() && self.whole.is_empty()
-    }
-
-    pub(crate) fn covers(&self, root: &RepoPath) -> bool {
-        self.files.contains_key(root) || self.whole.contains(root)
     }
 }
 

@@ -15,6 +15,7 @@ mod outline;
 mod reader;
 mod record;
 mod refs;
+mod shared;
 mod stored;
 mod survey;
 
@@ -27,4 +28,5 @@ pub(crate) use operation::Operation;
 pub(crate) use outline::SnapshotOutline;
 pub(crate) use record::{Flags, Snapshot, Staged, Uncaptured};
 pub(crate) use refs::{Refs, RefsId};
+pub(crate) use shared::Shared;
 pub(crate) use survey::{Survey, Surveyor};

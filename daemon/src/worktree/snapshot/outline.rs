@@ -1,6 +1,6 @@
 //! A snapshot of the past, from memory where it can be. Two are compared at the cost of what differs between them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::{EitherOrBoth, Itertools};
@@ -118,16 +118,10 @@ impl SnapshotOutline {
     }
 
     fn with(&self, [files, ignored]: [Files; 2], store: &Store) -> Result<Snapshot> {
-        let Source::Stored(stored) = &self.0 else {
-            return Ok(self.record().with_files(files, ignored));
-        };
-        let flags = stored
-            .flags
-            .map(|it| store.recall_json::<BTreeMap<_, _>>(it));
-        Ok(stored.with(
-            [files, ignored],
-            flags.transpose()?.map(Arc::unwrap_or_clone),
-        ))
+        match &self.0 {
+            Source::Stored(stored) => stored.recall_with([files, ignored], store),
+            Source::Whole(snapshot) => Ok(snapshot.with_files(files, ignored)),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::Files;
-use super::{Ignored, Operation, RefsId};
+use super::{Ignored, Operation, RefsId, Shared};
 use crate::error::Result;
 use crate::git::{Entry, Head, ObjectId, RepoPath, Slot, Stages};
 use crate::store::{BlobId, Store};
@@ -19,12 +19,12 @@ pub(crate) struct Snapshot {
     pub(crate) staged: BTreeMap<RepoPath, Option<Staged>>,
     /// `None` in a snapshot of a commit alone, which leaves the index's flags as they are.
     #[serde(skip)]
-    pub(crate) flags: Option<BTreeMap<RepoPath, Flags>>,
+    pub(crate) flags: Option<Shared<BTreeMap<RepoPath, Flags>>>,
     /// What is on disk where that may not be the index's checkout. A skip-worktree path that is not here was not there.
     pub(crate) files: BTreeMap<RepoPath, Content>,
-    pub(crate) uncaptured: BTreeMap<RepoPath, Uncaptured>,
+    pub(crate) uncaptured: Shared<BTreeMap<RepoPath, Uncaptured>>,
     /// The permission bits of the folders above `files`, and of any that a move removed.
-    pub(crate) folders: BTreeMap<RepoPath, u32>,
+    pub(crate) folders: Shared<BTreeMap<RepoPath, u32>>,
     /// Files and folders that git, or `files`, names otherwise than the disk did. Only the last part counts.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub(crate) spellings: BTreeSet<RepoPath>,

@@ -1,16 +1,17 @@
-//! A snapshot as the store has it. Where it has many files, they lie in runs of their own, which checkpoints share.
+//! A snapshot as the store has it. Its long lists lie in records of their own, which checkpoints share.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Flags, RefsId, Snapshot};
+use super::{Content, Flags, RefsId, Shared, Snapshot, Uncaptured};
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::store::{BlobId, Document, DocumentId, Held, Store};
 
-/// Up to this many files stand in the snapshot's own record.
+/// A list of up to this many paths stands in the snapshot's own record.
 const MOST_INLINE: usize = 64;
 const AVERAGE_RUN: u32 = 64;
 
@@ -20,7 +21,9 @@ pub(super) type Files = BTreeMap<RepoPath, Content>;
 pub(super) struct Stored {
     pub(super) snapshot: Snapshot,
     /// A sparse checkout has a great many flags that seldom change, so they are a blob of their own.
-    pub(super) flags: Option<BlobId>,
+    flags: Option<BlobId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    surroundings: Option<BlobId>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     nested: BTreeMap<RepoPath, StoredNested>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -30,7 +33,36 @@ pub(super) struct Stored {
 #[derive(Serialize, Deserialize)]
 struct StoredNested {
     snapshot: Snapshot,
-    flags: Option<BTreeMap<RepoPath, Flags>>,
+    flags: Option<Shared<BTreeMap<RepoPath, Flags>>>,
+}
+
+/// The lists that an edit to a file seldom changes.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Surroundings {
+    uncaptured: Shared<BTreeMap<RepoPath, Uncaptured>>,
+    folders: Shared<BTreeMap<RepoPath, u32>>,
+    ignored_folders: Shared<BTreeMap<RepoPath, u32>>,
+    whole: Shared<BTreeSet<RepoPath>>,
+}
+
+impl Surroundings {
+    /// `None` if they are short.
+    fn take_from(snapshot: &mut Snapshot) -> Option<Self> {
+        let folders = snapshot.folders.len() + snapshot.ignored.folders.len();
+        (snapshot.uncaptured.len() + folders > MOST_INLINE).then(|| Self {
+            uncaptured: take(&mut snapshot.uncaptured),
+            folders: take(&mut snapshot.folders),
+            ignored_folders: take(&mut snapshot.ignored.folders),
+            whole: take(&mut snapshot.ignored.whole),
+        })
+    }
+
+    fn put_into(self, snapshot: &mut Snapshot) {
+        snapshot.uncaptured = self.uncaptured;
+        snapshot.folders = self.folders;
+        snapshot.ignored.folders = self.ignored_folders;
+        snapshot.ignored.whole = self.whole;
+    }
 }
 
 /// Files that follow each other by name.
@@ -49,6 +81,7 @@ impl Document for Stored {
             blobs: snapshots
                 .flat_map(Snapshot::blobs)
                 .chain(self.flags)
+                .chain(self.surroundings)
                 .collect(),
             documents: self.runs.clone(),
         }
@@ -67,20 +100,38 @@ impl Document for Run {
 
 impl Stored {
     /// Without its runs, and with these in place of its own files and ignored files.
-    pub(super) fn with(
+    pub(super) fn recall_with(&self, lists: [Files; 2], store: &Store) -> Result<Snapshot> {
+        let flags = self.flags.map(|it| store.recall_json(it)).transpose()?;
+        let around = self
+            .surroundings
+            .map(|it| store.recall_json(it))
+            .transpose()?;
+        Ok(self.with(
+            lists,
+            flags.map(Shared::from),
+            around.map(Arc::unwrap_or_clone),
+        ))
+    }
+
+    fn with(
         &self,
         [files, ignored]: [Files; 2],
-        flags: Option<BTreeMap<RepoPath, Flags>>,
+        flags: Option<Shared<BTreeMap<RepoPath, Flags>>>,
+        surroundings: Option<Surroundings>,
     ) -> Snapshot {
         let with_flags = |(path, nested): (&RepoPath, &StoredNested)| {
             let (snapshot, flags) = (nested.snapshot.clone(), nested.flags.clone());
             (path.clone(), Snapshot { flags, ..snapshot })
         };
-        Snapshot {
+        let mut snapshot = Snapshot {
             flags,
             nested: self.nested.iter().map(with_flags).collect(),
             ..self.snapshot.with_files(files, ignored)
+        };
+        if let Some(surroundings) = surroundings {
+            surroundings.put_into(&mut snapshot);
         }
+        snapshot
     }
 }
 
@@ -96,7 +147,11 @@ impl Snapshot {
             }
         }
         let flags = stored.flags.map(|it| store.read_json(it)).transpose()?;
-        Ok(stored.with(lists.map(Files::from_iter), flags))
+        let around = stored
+            .surroundings
+            .map(|it| store.read_json(it))
+            .transpose()?;
+        Ok(stored.with(lists.map(Files::from_iter), flags, around))
     }
 
     /// The blobs that it names must be in the store.
@@ -107,15 +162,22 @@ impl Snapshot {
             .into_iter()
             .map(Run::Ignored);
         let runs = files.chain(ignored).map(|run| store.save_for_recall(run));
-        rest.save_with(runs.collect::<Result<_>>()?, store)
+        let runs = runs.collect::<Result<_>>()?;
+        let surroundings = Surroundings::take_from(&mut rest).map(|it| store.write_json(&it));
+        rest.save_with(runs, surroundings.transpose()?, store)
     }
 
     /// In one record, which is how the docs say to read a backup with plain git.
     pub(in crate::worktree) fn save_whole(&self, store: &Store) -> Result<DocumentId> {
-        self.clone().save_with(Vec::new(), store)
+        self.clone().save_with(Vec::new(), None, store)
     }
 
-    fn save_with(mut self, runs: Vec<DocumentId>, store: &Store) -> Result<DocumentId> {
+    fn save_with(
+        mut self,
+        runs: Vec<DocumentId>,
+        surroundings: Option<BlobId>,
+        store: &Store,
+    ) -> Result<DocumentId> {
         let apart = |(path, mut snapshot): (RepoPath, Self)| {
             let flags = snapshot.flags.take();
             snapshot.refs = snapshot.refs.map(RefsId::into_stored);
@@ -127,6 +189,7 @@ impl Snapshot {
             flags: flags.transpose()?,
             nested: take(&mut self.nested).into_iter().map(apart).collect(),
             snapshot: self,
+            surroundings,
             runs,
         })
     }

@@ -414,3 +414,26 @@ fn a_move_asks_while_a_turn_runs_that_the_command_does_not_interrupt() {
     second.stop();
     assert_eq!(kinds(&lab.ask(&["undo", "--dry-run"])), [""; 0]);
 }
+
+#[test]
+fn steps_share_their_long_lists_of_folders_and_ignored_paths() {
+    let lab = project(
+        "echo '*.o' >>.git/info/exclude
+        for n in $(seq 300); do mkdir -m 750 part$n; echo $n | tee part$n/source >part$n/built.o; done",
+    );
+    let (began, mut session) = (lab.state(), Session::start(&lab, "s"));
+    let count_lists = "git -C .git/pi-refactor/store cat-file --batch-all-objects --batch | grep -ac 'part7/built.o.:.ignored'";
+    session.prompt("Tidy up.");
+    for number in 0..5 {
+        session.shell(&format!("echo {number} >>a"));
+    }
+    lab.ask(&["timeline"]);
+    assert_eq!(lab.sh(count_lists), "1");
+
+    session.shell("rm -r part7");
+    session.stop();
+    lab.ask(&["recover", "prune", "--all", "--yes"]);
+    session.restart(&[]);
+    assert_eq!(lab.sh("stat -c %a part7; cat part7/source"), "750\n7");
+    assert_eq!(lab.state().index, began.index);
+}
