@@ -31,6 +31,10 @@ use crate::commands::{daemon, doctor, install, moves, packets, recover, referenc
 use crate::context::Context;
 
 fn main() -> ExitCode {
+    if let Some(host) = args::host_of_plain_hook() {
+        hosts::hook(host, false);
+        return ExitCode::SUCCESS;
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => return output::report_usage(&error),

@@ -544,10 +544,18 @@ pub(crate) enum DaemonCommand {
 }
 
 pub(crate) fn host_parser() -> impl TypedValueParser<Value = Host> {
-    PossibleValuesParser::new(Host::ALL.map(Host::name)).map(|name| {
-        Host::ALL
-            .into_iter()
-            .find(|host| host.name() == name)
-            .expect("the values are the hosts' names")
-    })
+    PossibleValuesParser::new(Host::ALL.map(Host::name))
+        .map(|name| host_named(&name).expect("the values are the hosts' names"))
+}
+
+fn host_named(name: &str) -> Option<Host> {
+    Host::ALL.into_iter().find(|host| host.name() == name)
+}
+
+/// `hook HOST` runs twice for each tool call, and to set up the whole parser is a tenth of its time.
+pub(crate) fn host_of_plain_hook() -> Option<Host> {
+    match &std::env::args_os().collect::<Vec<_>>()[..] {
+        [_, command, host] if command == "hook" => host_named(host.to_str()?),
+        _ => None,
+    }
 }

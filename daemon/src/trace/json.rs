@@ -21,7 +21,7 @@ pub(super) trait Fields {
 }
 
 /// Records have few fields, so comparing names is faster than hashing one.
-fn field<'a>(record: &'a Value, key: &str) -> &'a Value {
+pub(super) fn field<'a>(record: &'a Value, key: &str) -> &'a Value {
     let found = record
         .as_object()
         .and_then(|fields| fields.iter().find(|(name, _)| *name == key));

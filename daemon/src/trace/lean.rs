@@ -23,7 +23,7 @@ const ACCOUNTS: [&str; 9] = [
     "durationMs",
 ];
 
-/// `None` unless the line is one record, and its body is an object.
+/// `None` unless the line is one record, its body is an object, and no name in either has an escape.
 pub(super) fn parse(line: &str) -> Option<Value> {
     let mut input = serde_json::Deserializer::from_str(line);
     let record = Object::Record.deserialize(&mut input).ok()?;
@@ -54,16 +54,16 @@ impl<'de> Visitor<'de> for Object {
     fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
         // Room for most records, so that few have to grow.
         let mut fields = Map::with_capacity(7);
-        while let Some(name) = input.next_key::<String>()? {
+        while let Some(name) = input.next_key::<&str>()? {
             let value = match self {
-                Self::Record if BODIES.contains(&&*name) => input.next_value_seed(Self::Body)?,
-                Self::Body if ACCOUNTS.contains(&&*name) => {
+                Self::Record if BODIES.contains(&name) => input.next_value_seed(Self::Body)?,
+                Self::Body if ACCOUNTS.contains(&name) => {
                     input.next_value::<IgnoredAny>()?;
                     continue;
                 }
                 _ => input.next_value()?,
             };
-            fields.insert(name, value);
+            fields.insert(name.into(), value);
         }
         Ok(Value::Object(fields))
     }

@@ -68,7 +68,7 @@ struct Reader {
 
 impl LineReader for Reader {
     fn record(&mut self, mut entry: Value) {
-        if entry["type"] == "session" {
+        if entry.text("type") == "session" {
             (self.out.session, self.out.folder) = (entry.pull_text("id"), entry.pull_text("cwd"));
             return;
         }
@@ -139,7 +139,7 @@ impl Reader {
         let was_stopped = matches!(stop_reason, "error" | "aborted");
         let mut is_unfinished = was_stopped;
         for block in content.as_array().into_iter().flatten() {
-            if block["type"] != "toolCall" || was_stopped {
+            if block.text("type") != "toolCall" || was_stopped {
                 continue;
             }
             is_unfinished = true;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::json::Fields;
+use super::json::{Fields, field};
 use super::records::{Call, Kind};
 use super::rewrites::PATCH_HEADERS;
 
@@ -53,7 +53,7 @@ pub(super) fn purpose(name: &str) -> Purpose {
 
 /// A call that has no result yet.
 pub(super) fn call(name: &str, kind: Kind, arguments: &Value) -> Call {
-    let first = |keys: &[&str]| keys.iter().find_map(|key| arguments[key].as_str());
+    let first = |keys: &[&str]| keys.iter().find_map(|key| field(arguments, key).as_str());
     let mut call = Call {
         name: name.into(),
         kind,

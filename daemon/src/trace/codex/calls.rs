@@ -1,10 +1,11 @@
 //! Joins a Codex call with its result, its later polls and the events that it caused.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use pi_refactor_protocol::Outcome;
 use serde_json::{Value, json};
 
+use crate::trace::QuickMap;
 use crate::trace::json::{Content, Fields, tagged};
 use crate::trace::recorder::Recorder;
 use crate::trace::records::{Call, Kind, USER_SHELL};
@@ -16,11 +17,11 @@ pub(super) struct Calls {
     /// The last goal that the agent set for itself.
     pub(super) agents_goal: String,
     /// Commands that outlived their call: the call's id by the process's.
-    running: HashMap<String, String>,
+    running: QuickMap<String, String>,
     /// `write_stdin` calls: the id of the command's call by theirs.
-    polls: HashMap<String, Option<String>>,
+    polls: QuickMap<String, Option<String>>,
     /// Calls that an event has described in full.
-    settled: HashSet<String>,
+    settled: HashSet<String, foldhash::fast::RandomState>,
     /// The last code-mode script. Once events describe what it ran, it matters only if it throws.
     script: Option<(String, Call)>,
     /// A `!` command has been recorded from its event, and its echo is yet to come.
@@ -106,11 +107,11 @@ impl Calls {
     /// In code mode this is the only record of a command, and its id is not the script's.
     pub(super) fn command_ended(&mut self, out: &mut Recorder, mut event: Value) {
         let id = event_id(&event);
-        if self.polls.contains_key(&id) || event["source"] == "unified_exec_interaction" {
+        if self.polls.contains_key(&id) || event.text("source") == "unified_exec_interaction" {
             return;
         }
         if !out.knows(&id) {
-            self.awaits_echo = event["source"] == "user_shell";
+            self.awaits_echo = event.text("source") == "user_shell";
             let cwd = event.text("cwd").trim_start_matches("file://");
             let arguments = json!({ "command": event["command"], "cwd": cwd });
             out.call(
@@ -124,7 +125,7 @@ impl Calls {
             );
             self.withdraw_script(out);
         }
-        if event["status"] == "declined" {
+        if event.text("status") == "declined" {
             out.withdraw(&id);
         } else if let Some(call) = out.answered(&id) {
             let streams = || [event.text("stdout"), event.text("stderr")].concat();
@@ -168,11 +169,11 @@ impl Calls {
             out.call(&id, "apply_patch", &patch.into());
             self.withdraw_script(out);
         }
-        if event["status"] == "declined" {
+        if event.text("status") == "declined" {
             out.withdraw(&id);
         } else if let Some(call) = out.answered(&id) {
             call.output = [event.text("stdout"), event.text("stderr")].concat();
-            call.outcome = if event.is("success") || event["status"] == "completed" {
+            call.outcome = if event.is("success") || event.text("status") == "completed" {
                 Outcome::Ok
             } else {
                 Outcome::Failed

@@ -241,7 +241,7 @@ impl Reader {
     }
 
     fn event(&mut self, mut event: Value) {
-        let mut item = if event["type"] == "item_completed" {
+        let mut item = if event.text("type") == "item_completed" {
             event.pull("item")
         } else {
             event

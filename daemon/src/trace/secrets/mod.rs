@@ -59,6 +59,9 @@ static CLUES: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         .collect()
 });
 
+/// Paths and commands are many, and one search of such a text is quicker than one for each list.
+const SHORTEST_FOR_CLUES: usize = 128;
+
 /// Finds the places that may hold a secret. The rules in `secret_at` then look closer.
 static SUSPECT: LazyLock<Regex> = LazyLock::new(|| {
     let prefixed = prefixed();
@@ -89,6 +92,9 @@ pub(crate) fn scrub(text: String) -> String {
 }
 
 pub(super) fn mask(mut text: String) -> String {
+    if text.len() < SHORTEST_FOR_CLUES && !SUSPECT.is_match(&text) {
+        return text;
+    }
     let (mut masked, mut copied, mut from) = (String::new(), 0, 0);
     let mut clues: Vec<usize> = CLUES
         .iter()
