@@ -42,6 +42,7 @@ impl Store {
             unsynced.extend(held.iter().flat_map(|it| loose::to_sync(&store, it.id)));
             let written = fail_point("write-held-back")
                 .and_then(|()| held.iter().try_for_each(|it| it.write_loose(&store)));
+            let _ = loose::leave_spare_draft(&store);
             // The next request tries again, and reports it.
             let _ = written.and_then(|()| sync_and_rename(&pending, &named, unsynced));
             drop(lock);
@@ -54,7 +55,7 @@ impl Store {
         system::ensure_private_folder(&self.folder.join(PENDING))?;
         let mut bytes = format!("{new}\n").into_bytes();
         held.iter().for_each(|object| bytes.extend(&object.bytes));
-        let mut draft = self.draft()?;
+        let mut draft = loose::spare_or_new_draft(&self.folder)?;
         draft.write_all(&bytes)?;
         draft.as_file().lock()?;
         Ok(draft.persist(pending)?)

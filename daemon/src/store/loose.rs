@@ -2,6 +2,7 @@
 //!
 //! Each function takes the store's folder, as some run when the store is no longer open.
 
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -10,7 +11,7 @@ use bstr::ByteSlice;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 use git2::{ObjectType, Oid};
-use tempfile::NamedTempFile;
+use tempfile::{Builder, NamedTempFile};
 
 use super::BlobId;
 use super::objects::copy_hashing;
@@ -18,6 +19,7 @@ use crate::error::{Attempted, Result};
 use crate::system;
 
 const SAMPLE_BYTES: u64 = 1 << 20;
+const SPARE_DRAFT: &str = "store/objects/tmp_spare";
 
 /// As git hashes it: a header, then its content.
 pub(super) struct RawObject {
@@ -97,6 +99,29 @@ pub(super) fn to_sync(store: &Path, id: Oid) -> Vec<PathBuf> {
 /// If a kill leaves it, the collector deletes it.
 pub(super) fn draft(store: &Path) -> io::Result<NamedTempFile> {
     NamedTempFile::with_prefix_in("tmp_", store.join("store/objects"))
+}
+
+/// To make a file is a fifth of a checkpoint's time, so each leaves an empty one for the next, after its reply.
+pub(super) fn leave_spare_draft(store: &Path) -> io::Result<()> {
+    Ok(draft(store)?.persist(store.join(SPARE_DRAFT)).map(drop)?)
+}
+
+/// The rename gives it to one request alone.
+pub(super) fn spare_or_new_draft(store: &Path) -> io::Result<NamedTempFile> {
+    let take = |path: &Path| {
+        fs::rename(store.join(SPARE_DRAFT), path)?;
+        let file = File::options().write(true).open(path)?;
+        // A copy of the repository made of hard links has the same file.
+        let metadata = file.metadata()?;
+        let is_unused = metadata.len() == 0 && system::link_count(&metadata) == 1;
+        is_unused
+            .then_some(file)
+            .ok_or(io::ErrorKind::InvalidData.into())
+    };
+    let taken = Builder::new()
+        .prefix("tmp_")
+        .make_in(store.join("store/objects"), take);
+    taken.or_else(|_| draft(store))
 }
 
 fn deflate(bytes: &[u8]) -> io::Result<Vec<u8>> {

@@ -299,6 +299,10 @@ pub(crate) fn write_at(file: &File, bytes: &[u8], at: u64) -> io::Result<()> {
     file.write_all_at(bytes, at)
 }
 
+pub(crate) fn link_count(file: &Metadata) -> u64 {
+    file.nlink()
+}
+
 pub(crate) fn nameless_private_file(folder: &Path) -> io::Result<File> {
     let file = tempfile::tempfile_in(folder)?;
     file.set_permissions(Permissions::from_mode(0o600))?;

@@ -57,6 +57,21 @@ fn a_checkpoint_of_unchanged_files_repairs_a_damaged_object() {
 }
 
 #[test]
+fn checkpoints_in_a_copy_made_of_hard_links_leave_the_original_alone() {
+    let lab = Lab::new();
+    drift(&lab, BASE, "echo turn >edited");
+    succeed(&lab, CHECKPOINT);
+    lab.ask(&["daemon", "stop"]);
+    lab.sh("cp -al . ../copy; echo copy >../copy/added; echo original >added");
+    let original = lab.state();
+    succeed(&lab, CHECKPOINT);
+    succeed(&lab, &[&["-C", "../copy"], CHECKPOINT].concat());
+    lab.sh("echo later >added");
+    assert_eq!(rewind(&lab, "2").status, Some(0));
+    assert_eq!(lab.state(), original);
+}
+
+#[test]
 fn a_prune_keeps_what_an_unsynced_checkpoint_holds() {
     let lab = Lab::new();
     let (turn, _) = checkpoint_with(&lab, "sync:1:error");
