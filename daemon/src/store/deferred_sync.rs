@@ -24,12 +24,19 @@ const NAME_BYTES: usize = 41;
 
 impl Store {
     /// Replaces a session's record. Every later request sees the new one, and this one must not read it again.
-    pub(crate) fn put_deferring_sync(&self, name: &str, document: &impl Document) -> Result<()> {
-        let Some(DocumentId(BlobId(old))) = self.id_named(Shelf::Sessions, name)? else {
-            return self.put_unsynced(Shelf::Sessions, name, document);
+    pub(crate) fn put_deferring_sync(
+        &self,
+        name: &str,
+        document: impl Document + Send + Sync + 'static,
+    ) -> Result<()> {
+        let Some(old) = self.id_named(Shelf::Sessions, name)? else {
+            return self.put_unsynced(Shelf::Sessions, name, &document);
         };
-        let DocumentId(BlobId(new)) = self.save(document)?;
-        let pending = self.folder.join(PENDING).join(format!("{old}-{name}"));
+        let DocumentId(BlobId(new)) = self.save_in_place_of(old, document)?;
+        let pending = self
+            .folder
+            .join(PENDING)
+            .join(format!("{}-{name}", old.0.0));
         fail_point("promise")?;
         let held = self.held_back.take().unwrap_or_default();
         let lock = self

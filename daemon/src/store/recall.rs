@@ -40,6 +40,10 @@ impl Memory {
         self.young.get(&id)?.0.clone().downcast().ok()
     }
 
+    fn forget(&mut self, id: BlobId) {
+        self.young_bytes -= self.young.remove(&id).map_or(0, |(_, size)| size);
+    }
+
     fn put(&mut self, id: BlobId, record: Record) {
         let size = record.1;
         if self.young_bytes > MOST_BYTES {
@@ -60,6 +64,15 @@ impl Store {
         let (id, size) = self.save_with_size(&document)?;
         memory().put(id.0, (Arc::new(document), size));
         Ok(id)
+    }
+
+    /// The same, for one that takes the place of `old`.
+    pub(super) fn save_in_place_of<T>(&self, old: DocumentId, document: T) -> Result<DocumentId>
+    where
+        T: Document + Any + Send + Sync,
+    {
+        memory().forget(old.0);
+        self.save_for_recall(document)
     }
 
     pub(crate) fn recall<T: Document + Any + Send + Sync>(&self, id: DocumentId) -> Result<Arc<T>> {

@@ -1,6 +1,7 @@
 //! One session's try at a task, in one worktree.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use pi_refactor_protocol::{Host, Moment, OsText, SessionInfo};
@@ -73,7 +74,9 @@ impl Document for Attempt {
 
 impl Attempt {
     pub(crate) fn with_id(store: &Store, id: &AttemptId) -> Result<Option<Self>> {
-        store.get(Shelf::Sessions, &id.key())
+        let record = store.id_named(Shelf::Sessions, &id.key())?;
+        let attempt = record.map(|record| store.recall(record)).transpose()?;
+        Ok(attempt.map(Arc::unwrap_or_clone))
     }
 
     /// That session's, in this worktree.

@@ -109,7 +109,7 @@ pub(crate) fn checkpoint(
     // It has to be durable before a move rests on it, not before the prompt goes on.
     worktree
         .store
-        .put_deferring_sync(&attempt.key(), &attempt)?;
+        .put_deferring_sync(&attempt.key(), attempt.clone())?;
     Ok((attempt, number, drift))
 }
 
