@@ -72,20 +72,21 @@ impl Document for Attempt {
     }
 }
 
+fn id_in(worktree: &Worktree, session: &str) -> AttemptId {
+    AttemptId {
+        session: session.into(),
+        worktree: worktree.id.clone(),
+    }
+}
+
 impl Attempt {
     pub(crate) fn with_id(store: &Store, id: &AttemptId) -> Result<Option<Self>> {
-        let record = store.id_named(Shelf::Sessions, &id.key())?;
-        let attempt = record.map(|record| store.recall(record)).transpose()?;
-        Ok(attempt.map(Arc::unwrap_or_clone))
+        store.get(Shelf::Sessions, &id.key())
     }
 
     /// That session's, in this worktree.
     pub(crate) fn named(worktree: &Worktree, session: &str) -> Result<Option<Self>> {
-        let id = AttemptId {
-            session: session.into(),
-            worktree: worktree.id.clone(),
-        };
-        Self::with_id(&worktree.store, &id)
+        Self::with_id(&worktree.store, &id_in(worktree, session))
     }
 
     /// The repository's, the most recently active first. One that cannot be read is passed over.
@@ -137,7 +138,18 @@ impl Attempt {
         }
     }
 
-    /// The same, for a name that a person typed: it may be a unique prefix.
+    /// The same from memory where it can be, for a checkpoint that will replace it.
+    pub(crate) fn recalled(worktree: &Worktree, session: Option<&str>) -> Result<Option<Self>> {
+        let Some(session) = session else {
+            return Self::chosen(worktree, None);
+        };
+        let (store, key) = (&worktree.store, id_in(worktree, session).key());
+        let record = store.id_named(Shelf::Sessions, &key)?;
+        let attempt = record.map(|record| store.recall(record)).transpose()?;
+        Ok(attempt.map(Arc::unwrap_or_clone))
+    }
+
+    /// As `chosen`, for a name that a person typed: it may be a unique prefix.
     pub(crate) fn meant(worktree: &Worktree, session: Option<&str>) -> Result<Option<Self>> {
         let exact = Self::chosen(worktree, session)?;
         let Some(prefix) = session.filter(|_| exact.is_none()) else {

@@ -35,7 +35,7 @@ pub(crate) fn checkpoint(
     let find = if is_typed {
         Attempt::meant
     } else {
-        Attempt::chosen
+        Attempt::recalled
     };
     let mut attempt = match find(worktree, request.session.as_deref())? {
         Some(known) => known,
