@@ -163,9 +163,7 @@ impl Session<'_> {
 
     /// Nothing for a call that a hook has reported.
     fn unreported(self, call: &SeenCall) -> Vec<Activity> {
-        let gap = self
-            .records
-            .partition_point(|record| record.time <= call.began + ROUNDING);
+        let gap = self.gap_at_start_of(call);
         let mut activity = self.activity(gap, &call.claim);
         let Range { start, end } = activity.times;
         let ended = call.ended.map_or(Timestamp::MAX, |time| time + ROUNDING);
@@ -189,6 +187,16 @@ impl Session<'_> {
             _ => activity.times.end,
         };
         activity.running_on_until(last)
+    }
+
+    /// Within the rounding it is taken to follow a checkpoint, unless that ended its turn.
+    fn gap_at_start_of(self, call: &SeenCall) -> usize {
+        let may_precede = |record: &&CheckpointRecord| record.time <= call.began + ROUNDING;
+        let gap = self.records.partition_point(may_precede);
+        let ends_its_turn = |last: &&CheckpointRecord| {
+            last.moment == Moment::TurnEnd && !last.is_assumed && last.time > call.began
+        };
+        gap - usize::from(self.records[..gap].last().is_some_and(ends_its_turn))
     }
 
     /// A turn of which neither hooks nor the transcript tell anything is one step.

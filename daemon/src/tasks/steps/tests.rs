@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use pi_refactor_protocol::{Moment, PromptOrigin};
 
 use super::activity::{Activity, Session};
@@ -36,7 +36,8 @@ fn claim(call: &str) -> Claim {
 }
 
 /// One event at each tick: `prompt`, `stop`, `(call`, `call)` or `call!` for one that was denied. `[call]` stands only in
-/// the transcript, as does the refusal `no`. Nothing is recorded at a `.` or a `?`.
+/// the transcript, as does the refusal `no`, and `[[call]]` just before the next tick.
+/// Nothing is recorded at a `.` or a `?`.
 fn activities(day: &str) -> Vec<Activity> {
     let (mut records, mut transcript) = (Vec::new(), Transcript::default());
     for (tick, event) in day.split(' ').enumerate() {
@@ -51,10 +52,14 @@ fn activities(day: &str) -> Vec<Activity> {
             _ if event.starts_with('(') => Moment::CallStart,
             _ if event.ends_with([')', '!']) => Moment::CallEnd,
             _ if event.starts_with('[') => {
-                transcript.signs_of_life.push(at(tick));
+                let time = match event.starts_with("[[") {
+                    true => at(tick + 1) - SignedDuration::from_micros(500),
+                    false => at(tick),
+                };
+                transcript.signs_of_life.push(time);
                 transcript.calls.extend((name != "cat").then(|| SeenCall {
-                    began: at(tick),
-                    ended: Some(at(tick)),
+                    began: time,
+                    ended: Some(time),
                     claim: claim(name),
                     is_reportable: true,
                 }));
@@ -148,6 +153,7 @@ fn each_change_has_the_owner_that_the_calls_give_it() {
         // No hooks: the turn is one step.
         ("prompt ? stop", whole),
         ("prompt [cat] ? stop", nobodys),
+        ("prompt [[edit]] stop ? prompt", nobodys),
         ("prompt [edit] ? [cat] stop", named_alone),
         ("prompt [edit] ? [shell] stop", whole),
         ("prompt [shell] ?", unsure),
