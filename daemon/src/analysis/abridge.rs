@@ -50,7 +50,10 @@ pub(crate) fn abridge(call: &Call) -> Option<String> {
     let mut kept = head.trim_end_matches('\n').to_owned() + "\n";
     let mut copied = head.len();
     let middle = head.len()..output.len() - tail.len();
-    let telling = telling_lines(if is_a_run { output } else { "" });
+    let telling = match is_a_run {
+        true => telling_lines(output),
+        false => BTreeSet::new(),
+    };
     for &start in telling.range(middle.clone()) {
         let line = output[start..].split('\n').next().unwrap_or_default();
         let shown = &line[..line.floor_char_boundary(LONGEST_LINE)];

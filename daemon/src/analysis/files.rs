@@ -113,10 +113,18 @@ fn changes(work: &Work, last_call_before: u32) -> Changes {
         }
     }
     let facts = work.attempt.facts;
+    let is_listed = |path: &str| facts.files.iter().flatten().any(|file| file.path == path);
+    // Without the worktree's root, a session that ran in a subfolder names its files from there.
+    let calls_for = |path: &str| {
+        let tails = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+        let mut tails = tails
+            .filter(|tail| facts.root.is_none() && edits.contains_key(tail) && !is_listed(tail));
+        edits.get(path).or_else(|| edits.get(tails.next()?))
+    };
     let changed = |path: &str, state| Changed {
         path: path.into(),
         state,
-        calls: edits.get(path).cloned().unwrap_or_default(),
+        calls: calls_for(path).cloned().unwrap_or_default(),
     };
     let listed = |file: &ChangedFile| changed(&file.path, Some(file.state));
     let mut files: Vec<Changed> = match &facts.files {

@@ -87,7 +87,8 @@ struct Tracker {
 impl<'a> Runs<'a> {
     pub(super) fn of(work: &[Work<'a>], requests: &Requests) -> Self {
         let mut runs = Self::default();
-        let (keeps_files, mut begins_changed) = (|it: &Work| it.attempt.facts.keeps_files, false);
+        let keeps_files = |it: &Work| it.attempt.facts.keeps_files;
+        let mut begins_changed = false;
         for (at, attempt) in work.iter().enumerate() {
             let changed = match work[at..].iter().all(keeps_files) {
                 true => State::InPlace,
