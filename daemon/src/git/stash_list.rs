@@ -25,7 +25,7 @@ pub(crate) const LIST: &str = "refs/stash";
 /// Git pushes no ref that lies directly in `refs/`, even with `--mirror`.
 const UNLISTED: &str = "refs/pi-refactor-stash-";
 
-/// Each try is lost only to another program's change.
+/// A try is lost only if another program meanwhile changes whether any entry is to stay.
 const TRIES: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +40,14 @@ struct LogLine {
     commit: ObjectId,
     /// Who, when and the message.
     rest: Vec<u8>,
+}
+
+/// The list's two files as they are to be, ready to be renamed into place.
+struct Draft {
+    /// The log that they were made from.
+    old: Vec<LogLine>,
+    top: NamedTempFile,
+    log: NamedTempFile,
 }
 
 impl RefName {
@@ -76,13 +84,12 @@ impl Git {
                 (Some(top), _) if doomed == list => self
                     .delete_refs([(RefName::new(LIST), top.commit.clone())])
                     .map(|()| true),
-                (_, Some(folder)) => {
-                    let kept: Vec<_> = (0..list.len())
+                (_, Some(folder)) => self.rewrite_stash_list(&folder, |list| {
+                    (0..list.len())
                         .filter(|at| !is_doomed(&list[*at]))
-                        .collect();
-                    self.rewrite_stash_log(&folder, &list, &kept)
-                }
-                (_, None) => Ok(false),
+                        .collect()
+                }),
+                (_, None) => return Ok(doomed),
             };
             match dropped {
                 Ok(true) => return Ok(Vec::new()),
@@ -112,56 +119,48 @@ impl Git {
             .args(["--create-reflog", LIST, entry.commit.as_str()])
             .run()?;
 
-        let list = self.stash_list()?;
-        let mut order: Vec<_> = (0..list.len()).collect();
-        order[..list.len().saturating_sub(beneath).max(1)].rotate_left(1);
-        match self.shared_ref_files() {
-            Some(folder) if order[0] != 0 && list[0].commit == entry.commit => {
-                self.rewrite_stash_log(&folder, &list, &order).map(drop)
-            }
-            _ => Ok(()),
+        if let Some(folder) = self.shared_ref_files() {
+            self.rewrite_stash_list(&folder, |list| {
+                let mut order: Vec<_> = (0..list.len()).collect();
+                let place = list.iter().position(|it| it.commit == entry.commit);
+                let older = list.len().saturating_sub(beneath);
+                if let Some(place) = place.filter(|it| *it < older) {
+                    order[place..older].rotate_left(1);
+                }
+                order
+            })?;
         }
+        Ok(())
     }
 
-    /// False if the log in `folder` is not the `list` that git gave. `order` has the places of those that stay, at least one.
-    fn rewrite_stash_log(
+    /// `arrange` gives the places of the entries that stay, in their new order. False if no list was written.
+    fn rewrite_stash_list(
         &self,
         folder: &Path,
-        list: &[StashEntry],
-        order: &[usize],
+        arrange: impl Fn(&[StashEntry]) -> Vec<usize>,
     ) -> Result<bool> {
         let (log, loose_ref) = (folder.join("logs").join(LIST), folder.join(LIST));
-        let old = read_log(&log)?;
-        let logged = old.iter().rev().map(|line| &line.commit);
-        if !logged.eq(list.iter().map(|entry| &entry.commit)) {
-            return Ok(false);
-        }
-        let new: Vec<_> = order
-            .iter()
-            .rev()
-            .map(|at| &old[old.len() - 1 - at])
-            .collect();
-        let new_top = &new.last().expect("an entry stays").commit;
-        let name = RefName::new(LIST);
-        let Some(top) = self.refs([&name])?.remove(&name) else {
+        let Some(any) = self.stashes_at(LIST)?.pop() else {
             return Ok(false);
         };
-
-        // All that is slow comes first: another git waits only a tenth of a second for the lock.
-        let mut replacements = Vec::new();
-        if *new_top != top {
-            // The ref goes first, so that after a kill the log still shows what is left to do.
-            replacements.push((draft(&log, format!("{new_top}\n").as_bytes())?, &loose_ref));
-        }
-        replacements.push((draft(&log, &self.log_text(&new))?, &log));
-        system::barrier(&[folder])?;
-        let is_rewritten = self.with_stash_list_locked(&top, || {
-            if !loose_ref.with_extension("lock").exists() || read_log(&log)? != old {
+        // What is slow comes first, as another git waits only a tenth of a second for the lock.
+        let early = self.draft_stash_list(&log, &arrange)?;
+        let is_rewritten = self.with_stash_list_locked(&any.commit, || {
+            if !loose_ref.with_extension("lock").exists() {
                 return Ok(false);
             }
-            for (draft, file) in replacements {
+            // Drafting again outside the lock could lose every race to a busy script.
+            let draft = match early {
+                Some(draft) if draft.old == read_log(&log)? => Some(draft),
+                _ => self.draft_stash_list(&log, &arrange)?,
+            };
+            let Some(draft) = draft else {
+                return Ok(false);
+            };
+            // The ref goes first, so that after a kill the log still shows what is left to do.
+            for (new, file) in [(draft.top, &loose_ref), (draft.log, &log)] {
                 fail_point("replace-stash-list")?;
-                let placed = draft.persist(file).map_err(io::Error::from);
+                let placed = new.persist(file).map_err(io::Error::from);
                 placed.attempted("write", file)?;
             }
             Ok(true)
@@ -170,16 +169,44 @@ impl Git {
         Ok(is_rewritten)
     }
 
-    /// Fails unless the list's ref is at `top`.
+    /// `None` if `log` is not the list that git gives, or if that would be empty or the same.
+    fn draft_stash_list(
+        &self,
+        log: &Path,
+        arrange: impl Fn(&[StashEntry]) -> Vec<usize>,
+    ) -> Result<Option<Draft>> {
+        let (list, old) = (self.stash_list()?, read_log(log)?);
+        let logged = old.iter().rev().map(|line| &line.commit);
+        let order = arrange(&list);
+        let is_same = order.iter().copied().eq(0..list.len());
+        if order.is_empty() || is_same || !logged.eq(list.iter().map(|entry| &entry.commit)) {
+            return Ok(None);
+        }
+        let new: Vec<_> = order
+            .iter()
+            .rev()
+            .map(|at| &old[old.len() - 1 - at])
+            .collect();
+        let draft = Draft {
+            top: write_beside(log, format!("{}\n", list[order[0]].commit).as_bytes())?,
+            log: write_beside(log, &self.log_text(&new))?,
+            old,
+        };
+        system::barrier(&[log])?;
+        Ok(Some(draft))
+    }
+
+    /// Any `commit` will do.
     fn with_stash_list_locked<T>(
         &self,
-        top: &ObjectId,
+        commit: &ObjectId,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         let holder = self.command("update-ref").without_hooks();
         let holder = holder.config("core.filesRefLockTimeout=3000");
         let outcome = holder.arg("--stdin").converse(|orders, answers| {
-            write!(orders, "start\nverify {LIST} {top}\nprepare\n")?;
+            // An update that is never committed. Unlike `verify`, it locks the ref whatever that holds.
+            write!(orders, "start\nupdate {LIST} {commit}\nprepare\n")?;
             let mut answers = io::BufRead::lines(BufReader::new(answers));
             let is_locked =
                 answers.any(|answer| answer.is_ok_and(|answer| answer == "prepare: ok"));
@@ -238,7 +265,7 @@ fn read_log(log: &Path) -> Result<Vec<LogLine>> {
 }
 
 /// A file beside the log, written out and with the log's permissions. Git passes over it, as its name begins with a dot.
-fn draft(log: &Path, text: &[u8]) -> Result<NamedTempFile> {
+fn write_beside(log: &Path, text: &[u8]) -> Result<NamedTempFile> {
     let write = || {
         let mut draft = NamedTempFile::new_in(log.parent().expect("a file has a folder"))?;
         draft.write_all(text)?;

@@ -119,8 +119,8 @@ fn an_entry_that_outlived_the_lists_log_is_pruned_only_if_it_is_ours() {
 
 #[test]
 fn a_prune_loses_no_entry_that_is_pushed_meanwhile() {
-    let lab = started("git worktree add -q ../linked");
-    let pusher = "cd ../linked; echo x >>top; n=0; until [ -e ../stop ]; do n=$((n + 1))
+    let lab = started("git worktree add -q ../linked; touch ../go");
+    let pusher = "cd ../linked; echo x >>top; n=0; while [ -e ../go ]; do n=$((n + 1))
         ! git stash store -qm $n $(git stash create $n) || echo $n >>../pushed; done";
     let mut pusher = lab.command("bash").args(["-c", pusher]).spawn().unwrap();
     for _ in 0..4 {
@@ -128,7 +128,7 @@ fn a_prune_loses_no_entry_that_is_pushed_meanwhile() {
         listed_attempt(&lab);
         lab.ask(&PRUNE_ALL);
     }
-    lab.sh("touch ../stop");
+    lab.sh("rm ../go");
     pusher.wait().unwrap();
     assert_eq!(titles(&lab), lab.sh("sort -rn ../pushed | xargs"));
 }
