@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pi_refactor_protocol::Outcome;
 
 use super::records::{Call, Message};
-use super::secrets::scrub;
+use super::secrets::{may_end_in_a_secret, scrub};
 use crate::annex::Annex;
 
 /// No shorter output is worth moving.
@@ -24,12 +24,17 @@ pub(super) struct Overflow {
 impl Overflow {
     pub(super) fn move_result(&self, call: &mut Call) {
         let is_short = call.output.len() < SHORTEST && call.images.is_empty();
-        // One that still runs may yet give the rest of a secret, which only its unmasked start gives away.
+        // One that still runs would be written again at each poll.
         if call.whole.is_some() || is_short || call.outcome == Outcome::Unknown {
             return;
         }
         // First, as a cut may part a secret from what gives it away.
-        call.output = scrub(std::mem::take(&mut call.output));
+        let scrubbed = scrub(call.output.clone());
+        // A later poll may give the rest of that secret, which only its unmasked start gives away.
+        if may_end_in_a_secret(&scrubbed) {
+            return;
+        }
+        call.output = scrubbed;
         let abridged = (self.abridge)(call);
         if abridged.is_none() && call.images.is_empty() {
             return;

@@ -91,6 +91,13 @@ pub(crate) fn scrub(text: String) -> String {
     }
 }
 
+/// For scrubbed text. The last few characters of a key that was cut off do not look like one, and so follow its mask.
+pub(super) fn may_end_in_a_secret(text: &str) -> bool {
+    const NEAR: usize = 64;
+    let text = text.trim_end();
+    text[text.floor_char_boundary(text.len().saturating_sub(NEAR))..].contains(MASK)
+}
+
 pub(super) fn mask(mut text: String) -> String {
     if text.len() < SHORTEST_FOR_CLUES && !SUSPECT.is_match(&text) {
         return text;

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::super::{Follower, Selector, Trace, read_file};
 use super::codex::{call, item, result};
@@ -107,39 +107,64 @@ fn claude_rows(contents: &[serde_json::Value]) -> Vec<u8> {
     lines(&contents.iter().map(row).collect::<Vec<_>>()).into_bytes()
 }
 
+fn claude_call(id: &str, name: &str, input: Value) -> Value {
+    json!([{ "type": "tool_use", "id": id, "name": name, "input": input }])
+}
+
+/// A transcript in which a command in the background printed `output`, and was ended.
+fn ended_in_background(path: &Path, output: &str) -> fs::File {
+    let start = [claude_call("run", "Bash", json!({ "command": "serve" }))];
+    let result = json!({
+        "type": "user", "uuid": "r", "toolUseResult": { "backgroundTaskId": "shell" },
+        "message": { "content": [{ "type": "tool_result", "tool_use_id": "run", "content": output }] },
+    });
+    let ended =
+        "<task-notification><task-id>shell</task-id><status>killed</status></task-notification>";
+    let rows = [
+        claude_rows(&start),
+        lines(&[result]).into_bytes(),
+        padding(),
+        claude_rows(&[json!(ended)]),
+    ];
+    let mut file = fs::File::create(path).unwrap();
+    file.write_all(&rows.concat()).unwrap();
+    file
+}
+
+fn poll(output: &str) -> Vec<u8> {
+    let content = format!("<stdout>{output}</stdout>");
+    claude_rows(&[
+        claude_call("poll", "BashOutput", json!({ "bash_id": "shell" })),
+        json!([{ "type": "tool_result", "tool_use_id": "poll", "content": content }]),
+    ])
+}
+
 #[test]
 fn an_output_that_was_moved_comes_back_to_be_added_to() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("s.jsonl");
-    let mut file = fs::File::create(&path).unwrap();
-    let call =
-        |id, name, input| json!([{ "type": "tool_use", "id": id, "name": name, "input": input }]);
-    let start = [call("run", "Bash", json!({ "command": "serve" }))];
-    let result = json!({
-        "type": "user", "uuid": "r", "toolUseResult": { "backgroundTaskId": "shell" },
-        "message": { "content": [{ "type": "tool_result", "tool_use_id": "run", "content": "up\n".repeat(900) }] },
-    });
-    file.write_all(
-        &[
-            claude_rows(&start),
-            lines(&[result]).into_bytes(),
-            padding(),
-        ]
-        .concat(),
-    )
-    .unwrap();
-    let ended =
-        "<task-notification><task-id>shell</task-id><status>killed</status></task-notification>";
-    file.write_all(&claude_rows(&[json!(ended)])).unwrap();
+    let mut file = ended_in_background(&path, &"up\n".repeat(900));
     assert_eq!(followed(&path, None), (whole(&path, None), 1));
 
-    let poll = [
-        call("poll", "BashOutput", json!({ "bash_id": "shell" })),
-        json!([{ "type": "tool_result", "tool_use_id": "poll", "content": "<stdout>crashed</stdout>" }]),
-    ];
-    file.write_all(&claude_rows(&poll)).unwrap();
+    file.write_all(&poll("crashed")).unwrap();
     assert!(whole(&path, None).contains(r"up\n\ncrashed"));
     assert_eq!(followed(&path, None), (whole(&path, None), 1));
+}
+
+#[test]
+fn a_secret_whose_rest_is_fetched_after_the_commands_end_is_masked_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("s.jsonl");
+    let key_line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC\n";
+    let lead = "up\n".repeat(900);
+    let begun = format!("{lead}-----BEGIN PRIVATE KEY-----\n{key_line}");
+    let mut file = ended_in_background(&path, &begun);
+    followed(&path, None);
+
+    file.write_all(&poll(key_line)).unwrap();
+    let (trace, _) = followed(&path, None);
+    assert!(trace.contains("[masked]"), "{trace}");
+    assert!(!trace.contains("MIIE"), "{trace}");
 }
 
 #[test]
