@@ -96,6 +96,12 @@ fn add_ignored_files(
     let (mut trail, mut staying, mut new) = (Trail::new(), BTreeSet::new(), BTreeSet::new());
     for interval in intervals {
         for (path, ends) in interval.span.ignored_changes() {
+            // It has only come back into sight, and nobody knows who changed it meanwhile.
+            if interval.span.from.is_past_limits(&path) {
+                let earlier = trail.0.remove(&path);
+                staying.extend(earlier.filter(|it| it[0] != ends[1]).map(|_| path));
+                continue;
+            }
             let owner = interval.owner_of(&path, trail.0.contains_key(&path));
             let is_the_tasks = is_chosen(interval) && owner == Owner::Task;
             if is_the_tasks && !ends[0].is_present() && !trail.0.contains_key(&path) {
@@ -256,14 +262,14 @@ fn way_back_to(stash: &ObjectId, refs: &Refs) -> Option<StashMove> {
     })
 }
 
-/// What is uncaptured, and yet no loss: it was held among the ignored files, or has come since and is still there.
+/// What is uncaptured, and yet no loss: it was held among the ignored files all along, or has come since and is still there.
 fn accounted_for(
     start: &Snapshot,
     present: &Snapshot,
     intervals: &[&Interval],
 ) -> BTreeSet<RepoPath> {
     let is_new = |root: &&RepoPath| !start.uncaptured.contains_key(*root);
-    let mut accounted: BTreeSet<_> = present.uncaptured.keys().filter(is_new).cloned().collect();
+    let (mut accounted, mut past_limits) = (BTreeSet::new(), BTreeSet::new());
     let ends = intervals.iter().map(|it| &it.span.from);
     for snapshot in [start].into_iter().chain(ends).chain([present]) {
         let is_ignored =
@@ -274,7 +280,10 @@ fn accounted_for(
             .keys()
             .chain(snapshot.ignored.whole.iter());
         accounted.extend(held.filter(is_ignored).cloned());
+        past_limits.extend(snapshot.ignored.past_limits.iter());
     }
+    accounted.retain(|root| !past_limits.contains(root));
+    accounted.extend(present.uncaptured.keys().filter(is_new).cloned());
     for (root, inner) in &present.nested {
         let inside = accounted_for(start.nested.get(root).unwrap_or(inner), inner, &[]);
         accounted.extend(inside.iter().map(|path| root.join(path.as_bytes())));

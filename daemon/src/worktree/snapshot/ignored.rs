@@ -63,11 +63,26 @@ pub(crate) struct Ignored {
     pub(crate) folders: Shared<BTreeMap<RepoPath, u32>>,
     /// The ignored folders of which it has all that is worth having.
     pub(crate) whole: Shared<BTreeSet<RepoPath>>,
+    /// The files and folders that it would hold but for a limit.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) past_limits: Shared<BTreeSet<RepoPath>>,
 }
 
 impl Ignored {
     pub(crate) fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.whole.is_empty()
+        self.files.is_empty() && self.whole.is_empty() && self.past_limits.is_empty()
+    }
+}
+
+impl Snapshot {
+    /// Whether a limit kept that ignored file out of it, so that it does not say if the file was there.
+    pub(crate) fn is_past_limits(&self, path: &RepoPath) -> bool {
+        let is_so_in = |(root, nested): (&RepoPath, &Self)| {
+            path.below(root)
+                .is_some_and(|it| nested.is_past_limits(&it))
+        };
+        (path.is_within_any(&self.ignored.past_limits) && !self.ignored.files.contains_key(path))
+            || self.nested.iter().any(is_so_in)
     }
 }
 
@@ -83,6 +98,7 @@ pub(super) struct IgnoredReader {
 struct Haul {
     files: Vec<(RepoPath, Stamp)>,
     repositories: Vec<RepoPath>,
+    too_large: Vec<RepoPath>,
     lacks_some: bool,
 }
 
@@ -121,8 +137,10 @@ impl IgnoredReader {
 
         for (root, mut haul) in hauls {
             repositories.append(&mut haul.repositories);
+            ignored.past_limits.extend(haul.too_large);
             let bytes: u64 = haul.files.iter().map(|(_, stamp)| stamp.size).sum();
             if haul.files.len() > files_left || bytes > bytes_left {
+                ignored.past_limits.insert(root.clone());
                 continue;
             }
             files_left -= haul.files.len();
@@ -147,11 +165,16 @@ impl IgnoredReader {
         let mut haul = Haul::default();
         match disk.look(root).ok()? {
             Found::Leaf(file) => haul.add(root.clone(), Stamp::of(&file), site),
-            Found::Folder(_) if self.crowded.contains_key(root) => return None,
             Found::Folder(_) => {
-                if !haul.walk(root, site) {
-                    self.crowded.insert(root.clone(), Instant::now());
-                    return None;
+                if self.crowded.contains_key(root) || !haul.walk(root, site) {
+                    self.crowded
+                        .entry(root.clone())
+                        .or_insert_with(Instant::now);
+                    haul = Haul {
+                        too_large: vec![root.clone()],
+                        lacks_some: true,
+                        ..Haul::default()
+                    };
                 }
             }
             Found::Nothing | Found::Special => return None,
@@ -208,6 +231,7 @@ impl Haul {
         let is_log = path.as_bytes().ends_with(b".log");
         if stamp.size > site.settings.max_file_bytes || (is_log && stamp.size > LARGEST_LOG) {
             self.lacks_some = true;
+            self.too_large.extend((!is_log).then_some(path));
         } else {
             self.files.push((path, stamp));
         }

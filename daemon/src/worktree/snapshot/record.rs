@@ -103,6 +103,7 @@ impl Snapshot {
                 files: ignored,
                 folders: self.ignored.folders.clone(),
                 whole: self.ignored.whole.clone(),
+                past_limits: self.ignored.past_limits.clone(),
             },
             refs: self.refs.clone(),
             nested: self.nested.clone(),

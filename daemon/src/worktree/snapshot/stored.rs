@@ -43,6 +43,8 @@ struct Surroundings {
     folders: Shared<BTreeMap<RepoPath, u32>>,
     ignored_folders: Shared<BTreeMap<RepoPath, u32>>,
     whole: Shared<BTreeSet<RepoPath>>,
+    #[serde(default)]
+    past_limits: Shared<BTreeSet<RepoPath>>,
 }
 
 impl Surroundings {
@@ -54,6 +56,7 @@ impl Surroundings {
             folders: take(&mut snapshot.folders),
             ignored_folders: take(&mut snapshot.ignored.folders),
             whole: take(&mut snapshot.ignored.whole),
+            past_limits: take(&mut snapshot.ignored.past_limits),
         })
     }
 
@@ -62,6 +65,7 @@ impl Surroundings {
         snapshot.folders = self.folders;
         snapshot.ignored.folders = self.ignored_folders;
         snapshot.ignored.whole = self.whole;
+        snapshot.ignored.past_limits = self.past_limits;
     }
 }
 

@@ -508,6 +508,41 @@ fn a_folder_that_was_too_large_to_capture_stays_under_its_new_name() {
 }
 
 #[test]
+fn an_ignored_file_that_was_past_a_limit_is_neither_deleted_nor_new() {
+    let (grow, shrink) = ("seq 900 >>app.db", "echo later >app.db");
+    for (events, left, warning) in [
+        (&[(true, grow), (false, shrink)][..], "later", "app.db"),
+        (&[(true, grow), (true, shrink)], "later", "app.db"),
+        (
+            &[(false, grow), (true, shrink), (true, "rm app.db")],
+            "later",
+            "",
+        ),
+        (
+            &[(false, grow), (true, "rm app.db")],
+            "",
+            "cannot be brought back: app.db",
+        ),
+    ] {
+        let lab = project("echo first >app.db");
+        lab.configure("[capture]\nmax_file_size = \"1 KiB\"");
+        let mut session = Session::start(&lab, "s");
+        session.prompt("Migrate.");
+        session.shell("echo x >>a");
+        for (is_the_agents, effect) in events {
+            match is_the_agents {
+                true => session.tool("Bash", json!({ "command": "./migrate" }), effect),
+                false => drop(lab.sh(effect)),
+            }
+        }
+        session.stop();
+        let moved = session.restarts_to("cat app.db 2>/dev/null || :", left);
+        let warnings = moved["warnings"].to_string();
+        assert!(warnings.contains(warning), "{events:?}: {warnings}");
+    }
+}
+
+#[test]
 fn a_branch_that_moved_in_another_worktree_stays_when_that_is_gone() {
     let lab = project(&format!("{IDEAS}; git worktree add -q ../linked idea"));
     let mut session = Session::start(&lab, "s");
