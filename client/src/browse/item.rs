@@ -44,14 +44,14 @@ impl Item {
                 [
                     name,
                     words,
-                    render::some_paths(&turn.files),
+                    render::changed_paths(&turn.files, turn.taken_back),
                     check(&turn.last_check),
                 ]
             }
             Self::Step { turn, step } => [
                 format!("  {}", paint(YELLOW, format!("{turn}.{}", step.number))),
                 format!("  {}", paint(CYAN, render::first_words(call(step), WORDS))),
-                render::some_paths(&step.files),
+                render::changed_paths(&step.files, step.taken_back),
                 String::new(),
             ],
             Self::Backup(backup) => {

@@ -19,7 +19,7 @@ pub(crate) use self::recovery::{
     to_purge,
 };
 pub(crate) use self::session_list::{session_cells, session_list};
-pub(crate) use self::sessions::{evidence, some_paths, started, status, timeline};
+pub(crate) use self::sessions::{changed_paths, evidence, some_paths, started, status, timeline};
 use crate::output::{BOLD, CYAN, DIM, YELLOW, escape, paint, warning_line};
 
 /// The most lines in one list. `--json` has them all.

@@ -52,7 +52,7 @@ fn turn_lines(turn: &Turn, now: Timestamp) -> Vec<String> {
     let files = if turn.files.is_empty() {
         "no change".into()
     } else {
-        sessions::some_paths(&turn.files)
+        sessions::changed_paths(&turn.files, turn.taken_back)
     };
     let mut lines = vec![
         heading(turn.number, words),
@@ -75,7 +75,8 @@ fn turn_lines(turn: &Turn, now: Timestamp) -> Vec<String> {
             step.number,
             sessions::call_of(step)
         );
-        lines.push(detail(&[call, sessions::some_paths(&step.files)]));
+        let files = sessions::changed_paths(&step.files, step.taken_back);
+        lines.push(detail(&[call, files]));
     }
     lines
 }

@@ -116,7 +116,7 @@ pub(crate) fn timeline(timeline: &Timeline, now: Timestamp) -> String {
             paint(YELLOW, turn.number),
             age(turn.time, now),
             words,
-            some_paths(&turn.files),
+            changed_paths(&turn.files, turn.taken_back),
             last_check(turn),
         ]);
         for step in &turn.steps {
@@ -124,7 +124,7 @@ pub(crate) fn timeline(timeline: &Timeline, now: Timestamp) -> String {
                 paint(YELLOW, format!("{}.{}", turn.number, step.number)),
                 String::new(),
                 paint(DIM, format!("  {}", call_of(step))),
-                some_paths(&step.files),
+                changed_paths(&step.files, step.taken_back),
                 String::new(),
             ]);
         }
@@ -139,6 +139,11 @@ pub(crate) fn call_of(step: &TurnStep) -> String {
             .unwrap_or("(calls that were not reported)"),
         42,
     )
+}
+
+pub(crate) fn changed_paths(paths: &[String], is_taken_back: bool) -> String {
+    let mark = if is_taken_back { "(taken back) " } else { "" };
+    format!("{mark}{}", some_paths(paths))
 }
 
 pub(crate) fn some_paths(paths: &[String]) -> String {

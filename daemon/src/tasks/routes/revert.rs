@@ -170,7 +170,16 @@ fn chosen<'a>(
     const HINT: &str = "`pi-refactor timeline --steps` lists what each turn and step changed.";
     let mut chosen = Vec::new();
     for named in &request.steps {
-        turn::position(&recorded.records, named.number, Edge::Start)?;
+        let place = turn::position(&recorded.records, named.number, Edge::Start)?;
+        if !recorded.records[place].is_of_a_turn() {
+            return Err(Code::NothingToRevert.refused(
+                format!(
+                    "{} is a checkpoint that was taken by hand, and has no steps.",
+                    named.number
+                ),
+                "`pi-refactor rewind N` goes back to a checkpoint.",
+            ));
+        }
         let steps = Past::steps_of(intervals, named.number, named.step)?;
         if steps.is_empty() {
             let message = format!("The agent changed nothing in turn {named}.");

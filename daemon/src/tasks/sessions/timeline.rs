@@ -11,7 +11,7 @@ use crate::packet::Facts;
 use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::turn::Turn;
 use crate::tasks::steps::{Past, SessionRecord, Transcript};
-use crate::tasks::target::leave_out_checkouts;
+use crate::tasks::target::{Undone, leave_out_checkouts};
 use crate::worktree::{Look, Worktree};
 
 pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Result<Timeline> {
@@ -58,6 +58,7 @@ pub(crate) fn timeline(worktree: &mut Worktree, request: &ShowTimeline) -> Resul
             let steps = steps.remove(&row.number).unwrap_or_default();
             let files: BTreeSet<_> = steps.iter().flat_map(|step| step.files.clone()).collect();
             row.files = files.into_iter().collect();
+            row.taken_back = !steps.is_empty() && steps.iter().all(|step| step.taken_back);
             row.steps = if request.steps { steps } else { Vec::new() };
         }
         previous = row.time;
@@ -81,6 +82,8 @@ fn steps_by_turn(
     let now = worktree.survey(Look::Glance)?;
     let mut past = Past::of_session(recorded.witness(worktree), &now)?;
     leave_out_checkouts(&worktree.git, &mut past)?;
+    let attempt = &recorded.attempt;
+    let undone = Undone::since(attempt.started, worktree, &attempt.task.id)?;
     for interval in past.intervals {
         let Some(step) = &interval.step else { continue };
         let steps = turns.entry(step.id.turn).or_default();
@@ -91,6 +94,7 @@ fn steps_by_turn(
                 time: interval.times.start,
                 call: step.label.clone(),
                 files: Vec::new(),
+                taken_back: undone.covers(interval.times.start),
             });
         row.files
             .extend(interval.own_files().map(RepoPath::to_string));
@@ -112,6 +116,7 @@ fn row_of(&Turn { start, end }: &Turn) -> protocol::Turn {
         files: end.map(|end| names(&end.changed)).unwrap_or_default(),
         files_before: Vec::new(),
         last_check: None,
+        taken_back: false,
         steps: Vec::new(),
     };
     if start.is_of_a_turn() {

@@ -20,6 +20,38 @@ fn three_turns(lab: &Lab) -> Session<'_> {
 }
 
 #[test]
+fn the_timeline_marks_what_is_taken_back_until_that_is_undone() {
+    let lab = project("");
+    three_turns(&lab);
+    let marked = || {
+        let timeline = lab.run(&["timeline", "--steps"]).stdout;
+        let rows = timeline.lines().filter(|it| it.contains("(taken back)"));
+        let names = rows.map(|row| row.split_whitespace().next().unwrap());
+        names.collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(marked(), "");
+    for (command, expected) in [
+        (&["revert", "2.1", "--yes"][..], "2.1"),
+        (&["revert", "1", "--yes"], "1 1.1 2.1"),
+        (&["undo", "--yes"], "2.1"),
+        (&["rewind", "3", "--yes"], "3 3.1"),
+    ] {
+        lab.ask(command);
+        assert_eq!(marked(), expected, "{command:?}");
+    }
+}
+
+#[test]
+fn a_checkpoint_taken_by_hand_is_not_said_to_have_changed_nothing() {
+    let lab = project("");
+    lab.ask(&["start", "--session", "s"]);
+    lab.sh("echo x >>a");
+    lab.ask(&["checkpoint"]);
+    let error = lab.ask_error(3, &["revert", "1", "--yes"]);
+    assert!(error["hint"].to_string().contains("rewind"), "{error}");
+}
+
+#[test]
 fn a_diff_has_the_agents_lines_alone_and_git_applies_it() {
     let lab = project("");
     three_turns(&lab);
