@@ -44,6 +44,8 @@ pub(crate) struct Turn<'a> {
     pub(crate) files: Vec<(FileDiff, Fate)>,
     /// Set if it also changed files that it does not name.
     pub(crate) unnamed: Option<Fate>,
+    /// It has no steps, and no call that would change a file is known to have run to its end.
+    pub(crate) is_unsure: bool,
     /// Those that changed something.
     pub(crate) calls: Vec<u32>,
     /// Each call that committed, with the number of files if it says.
@@ -146,6 +148,7 @@ fn bare<'a>(work: &Work, cause: Cause, position: u32) -> Turn<'a> {
         followed_by: later.iter().find(follows).map(|it| it.number),
         files: Vec::new(),
         unnamed: None,
+        is_unsure: false,
         calls: Vec::new(),
         commits: Vec::new(),
         position,
@@ -201,6 +204,9 @@ fn from_calls<'a>(work: &Work<'a>, acts: &[&Act<'a>], fate: Fate) -> Turn<'a> {
         fate
     };
     let mut turn = bare(work, cause_of(work.attempt.users, last), last);
+    let has_ended = |act: &&Act| matches!(act.call.outcome, Outcome::Ok | Outcome::Failed);
+    let mut changing = acts.iter().filter(|act| agents_change(act).is_some());
+    turn.is_unsure = !changing.any(has_ended);
     let mut named = HashSet::new();
     for act in acts {
         if fate == Fate::Unknown {

@@ -9,7 +9,7 @@ use super::labels::{self, label};
 use super::layout::{Item, Rank, Section, Sheet};
 use super::quote::{self, cite, cite_all, code, count, listed};
 use super::repeated::Written;
-use super::tries::changed;
+use super::tries::{changed, verb_of_change};
 use crate::analysis::Findings;
 use crate::analysis::deeds::{Deed, DeedKind};
 use crate::analysis::turns::{Cause, Fate, Turn};
@@ -239,7 +239,8 @@ fn turn_line(turn: &Turn, most: usize) -> String {
         let has_unnamed = turn.unnamed.is_some_and(|fate| fates.contains(&fate));
         if has_unnamed || !paths.is_empty() {
             phrases.push(format!(
-                "changed {}{note}",
+                "{} {}{note}",
+                verb_of_change(turn),
                 changed(&paths, has_unnamed, most)
             ));
         }

@@ -87,8 +87,20 @@ fn head(turn: &Turn, is_one_attempt: bool) -> String {
     };
     let paths: Vec<&str> = tried(turn).map(|diff| diff.path.as_str()).collect();
     let what = changed(&paths, turn.unnamed.is_some(), 5);
-    let head = format!("- {when}, {who} changed {what} {}", cite_all(&turn.calls));
+    let head = format!(
+        "- {when}, {who} {} {what} {}",
+        verb_of_change(turn),
+        cite_all(&turn.calls)
+    );
     format!("{}.", head.trim_end())
+}
+
+pub(super) fn verb_of_change(turn: &Turn) -> &'static str {
+    if turn.is_unsure {
+        "may have changed"
+    } else {
+        "changed"
+    }
 }
 
 /// The files of a turn, of which a command may have changed more than it names.

@@ -86,6 +86,28 @@ fn nothing_that_stayed_is_called_gone_whatever_the_budget() {
 }
 
 #[test]
+fn a_command_that_was_interrupted_is_not_known_to_have_changed_anything() {
+    let command = serde_json::json!({ "command": "sleep 99; sed -i s/x/y/ a" });
+    let stopped = asked("Go.").tool("bash", command, "Command aborted", true);
+    assert_has(&stopped.packet(), "- Its turn may have changed `a`.");
+    assert_has(&stopped.edit("a").packet(), "- Its turn changed `a`.");
+}
+
+#[test]
+fn a_file_in_a_subfolder_cites_its_edit_where_the_root_is_unknown() {
+    let files = Some(vec![ChangedFile {
+        path: "app/a".into(),
+        state: FileState::Modified,
+    }]);
+    let facts = Facts {
+        files,
+        ..restarted()
+    };
+    let packet = packet(&asked("Go.").edit("a"), facts);
+    assert_has(section(&packet, "Evidence"), "`app/a` [T1]");
+}
+
+#[test]
 fn work_in_place_is_abandoned_only_by_a_later_restart() {
     let facts = Facts {
         keeps_files: true,
