@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use itertools::Itertools;
+
 use crate::git::{Ancestor, Ancestry, Arrival, Head, ObjectId, RefName};
 use crate::tasks::steps::HeadOwner;
 
@@ -13,6 +15,15 @@ pub(super) struct HeadMove<'a> {
     pub(super) owner: HeadOwner,
     /// In whole seconds, as git has its dates.
     pub(super) seconds: std::ops::RangeInclusive<i64>,
+}
+
+/// What to merge over, to carry a state on some commit onto the one that stays.
+#[derive(Default)]
+pub(super) struct Ancestors {
+    /// Their merge base. `None` if they share no history.
+    pub(super) shared: Option<ObjectId>,
+    /// Later commits under that state, newest first, that a rebase, a squash or an amend may have made into the one that stays.
+    pub(super) rewritten: Vec<ObjectId>,
 }
 
 pub(super) struct Landing<'a> {
@@ -30,8 +41,6 @@ pub(super) struct Landing<'a> {
     own: HashSet<&'a ObjectId>,
     /// The commits that HEAD has had, by what a rebase keeps of them.
     seen: HashMap<&'a [u8], Vec<&'a Ancestor>>,
-    /// What rebases made of each commit.
-    copies: HashMap<&'a ObjectId, Vec<&'a ObjectId>>,
 }
 
 impl<'a> Landing<'a> {
@@ -52,7 +61,6 @@ impl<'a> Landing<'a> {
             moves,
             own: HashSet::new(),
             seen: HashMap::new(),
-            copies: HashMap::new(),
         };
         // A switch away and back changes nothing, whatever the steps had done to that branch.
         let mut left: Vec<(&Head, ObjectId)> = Vec::new();
@@ -124,16 +132,8 @@ impl<'a> Landing<'a> {
             if earlier.any(|it| it.id == commit.id) {
                 continue;
             }
-            let is_own = match self.originals_of(commit).map(<[_]>::to_vec) {
-                Some(originals) => {
-                    for original in &originals {
-                        self.copies
-                            .entry(&original.id)
-                            .or_default()
-                            .push(&commit.id);
-                    }
-                    originals.iter().all(|it| self.own.contains(&it.id))
-                }
+            let is_own = match self.originals_of(commit) {
+                Some(originals) => originals.iter().all(|it| self.own.contains(&it.id)),
                 None if is_the_tasks => {
                     let is_fresh = commit.committed >= *moved.seconds.start();
                     let only_joins_others = commit.parents.len() > 1
@@ -230,10 +230,7 @@ impl<'a> Landing<'a> {
         }
     }
 
-    /// What to merge over, to carry a state on that commit onto the one that stays. `None` if they share no history.
-    ///
-    /// That is their merge base, or what it was before a rebase. But what another branch has of its own is no part of any step.
-    pub(super) fn ancestor_for(&self, commit: &ObjectId) -> Option<ObjectId> {
+    pub(super) fn ancestors_for(&self, commit: &ObjectId) -> Ancestors {
         let shared = self.ancestry.merge_base(commit, &self.head.commit);
         let mut heads = self
             .moves
@@ -245,26 +242,23 @@ impl<'a> Landing<'a> {
         let theirs = self.without_own_commits(commit);
         let has_diverged =
             shared != Some(&self.head.commit) && !self.ancestry.has(&self.head.commit, &theirs);
+        // What another branch has of its own is no part of any step.
         if is_another_branchs && has_diverged {
-            return Some(theirs);
+            return Ancestors {
+                shared: Some(theirs),
+                rewritten: Vec::new(),
+            };
         }
-        let shared = shared?;
-        let rebased = self
-            .newest_rebased(commit)
-            .filter(|it| self.ancestry.has(it, shared));
-        Some(rebased.unwrap_or(shared).clone())
-    }
-
-    /// The newest commit in that history which the one that stays holds whole, but only as a rebase's copy.
-    fn newest_rebased(&self, commit: &ObjectId) -> Option<&'a ObjectId> {
-        let stays = &self.head.commit;
-        let is_held = |original: &&Ancestor| {
-            let mut copies = self.copies.get(&original.id).into_iter().flatten();
-            copies.any(|copy| self.ancestry.has(stays, copy))
+        let is_rewritten = |tip: &ObjectId| {
+            shared.is_some_and(|it| {
+                ![tip, &self.head.commit].contains(&it) && self.ancestry.has(tip, it)
+            })
         };
-        let missing = |tip: &ObjectId| self.ancestry.between(stays, tip);
-        let mut held = missing(commit).into_iter().rev().filter(is_held);
-        Some(&held.find(|it| missing(&it.id).iter().all(is_held))?.id)
+        let tips = [commit.clone(), theirs].into_iter().dedup();
+        Ancestors {
+            shared: shared.cloned(),
+            rewritten: tips.filter(is_rewritten).collect(),
+        }
     }
 
     pub(super) fn is_own(&self, commit: &ObjectId) -> bool {

@@ -65,6 +65,24 @@ pub(super) struct Fate {
     pub(super) is_clear_so_far: bool,
 }
 
+/// The version to merge over: the first `rewritten` one that has nothing to add to the one that stays, or else the shared one.
+///
+/// Over the shared one, a step at or beside a line of a rewritten commit would vanish in a conflict with that line's copy.
+pub(super) fn ancestor<M: Merges>(
+    merges: &mut M,
+    shared: M::Version,
+    rewritten: Vec<M::Version>,
+    stays: &M::Version,
+) -> Result<M::Version> {
+    for version in rewritten {
+        let with_it = merges.merge(stays, [&shared, &version], Side::Ours)?;
+        if M::is_like(&with_it.version, stays) {
+            return Ok(version);
+        }
+    }
+    Ok(shared)
+}
+
 /// `winner` is `Theirs` if a step's start wins a conflict with another's change, and `Ours` if the present does.
 pub(super) fn subtract<M: Merges>(
     merges: &mut M,

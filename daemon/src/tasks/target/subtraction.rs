@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::commit::{HeadMove, Landing};
+use super::commit::{Ancestors, HeadMove, Landing};
 use super::extras::is_changed_since_ignored;
 use super::file::{self, Author, Edit, Fate, History, Merges};
 use super::touches::{Touch, touches};
@@ -110,7 +110,7 @@ pub(crate) fn standing(intervals: &[Interval]) -> Vec<&Interval> {
 struct Footing {
     head: Head,
     /// With none, nothing is carried.
-    ancestors: Option<HashMap<ObjectId, Option<ObjectId>>>,
+    ancestors: Option<HashMap<ObjectId, Ancestors>>,
     pulling: BTreeSet<usize>,
     committing: BTreeSet<usize>,
 }
@@ -157,9 +157,12 @@ impl Subtraction {
         let landing = Landing::find(&start.head, &moves, &tips, &ancestry);
         let ancestors: HashMap<_, _> = commits
             .into_iter()
-            .map(|it| (it.clone(), landing.ancestor_for(it)))
+            .map(|it| (it.clone(), landing.ancestors_for(it)))
             .collect();
-        merger.meet_commits(ancestors.values().flatten().chain([&landing.head.commit]))?;
+        let all = ancestors
+            .values()
+            .flat_map(|it| it.shared.iter().chain(&it.rewritten));
+        merger.meet_commits(all.chain([&landing.head.commit]))?;
         let footing = Footing {
             head: landing.head,
             ancestors: Some(ancestors),
@@ -274,14 +277,16 @@ impl Footing {
         options: &Options,
     ) -> Result<Subtraction> {
         let mut touched = touches(intervals, options);
-        if let Some(Some(ancestor)) = self.ancestors.as_ref().map(|it| &it[&present.head.commit]) {
+        if let Some(all) = &self.ancestors
+            && let Some(ancestor) = &all[&present.head.commit].shared
+        {
             for path in merger.differing(ancestor, &self.head.commit) {
                 touched.entry(path).or_default();
             }
         }
         let mut histories = Vec::new();
         for (path, touches) in &touched {
-            let history = self.history(path, touches, merger, present, intervals);
+            let history = self.history(path, touches, merger, present, intervals)?;
             let is_carried = history.carry[0] != history.carry[1];
             let first_step = history
                 .edits
@@ -395,29 +400,35 @@ impl Footing {
         &self,
         path: &RepoPath,
         touches: &[Touch],
-        merger: &Merger,
+        merger: &mut Merger,
         present: &Snapshot,
         intervals: &[&Interval],
-    ) -> History<Version> {
+    ) -> Result<History<Version>> {
         let stays = merger.committed(Some(&self.head.commit), path);
-        let ancestor = |state: &Snapshot| match &self.ancestors {
-            Some(ancestors) => merger.committed(ancestors[&state.head.commit].as_ref(), path),
-            None => stays.clone(),
+        let mut ancestor = |state: &Snapshot| {
+            let Some(all) = &self.ancestors else {
+                return Ok(stays.clone());
+            };
+            let Ancestors { shared, rewritten } = &all[&state.head.commit];
+            let shared = merger.committed(shared.as_ref(), path);
+            let rewritten = rewritten.iter().map(|it| merger.committed(Some(it), path));
+            let rewritten = rewritten.collect();
+            file::ancestor(&mut OnePath { merger, path }, shared, rewritten, &stays)
         };
         let edit = |touch: &Touch| {
             let Interval { span, files, .. } = intervals[touch.place];
-            Edit {
+            Ok(Edit {
                 author: touch.author,
                 change: files[touch.name].1.clone(),
-                ancestors: [ancestor(&span.from), ancestor(&span.to)],
-            }
+                ancestors: [ancestor(&span.from)?, ancestor(&span.to)?],
+            })
         };
-        History {
-            edits: touches.iter().map(edit).collect(),
+        Ok(History {
+            edits: touches.iter().map(edit).collect::<Result<_>>()?,
+            carry: [ancestor(present)?, stays],
             on_disk: merger.on_disk(present, path),
             in_index: merger.in_index(present, path),
-            carry: [ancestor(present), stays.clone()],
-        }
+        })
     }
 }
 

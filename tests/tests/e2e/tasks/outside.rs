@@ -402,6 +402,27 @@ fn a_retry_that_was_undone_does_not_come_back() {
 }
 
 #[test]
+fn a_step_at_a_line_of_a_commit_that_was_rewritten_goes() {
+    let amend = "echo y >y; git add y; git commit -q --amend --no-edit";
+    let earlier = "echo z >z; git add z; git commit -qm z";
+    let landed = "(cd ../teammate; echo z >z; git add z; git commit -qm squashed)";
+    for (before, after) in [
+        ("", amend.to_owned()),
+        ("", format!("{PULL}; {amend}")),
+        (earlier, format!("{landed}; {PULL}")),
+    ] {
+        for step in ["sed -i /mine/d poem", "sed -i '4a agent' poem"] {
+            let lab = project(&format!("{UPSTREAM}\n{before}"));
+            lab.sh("sed -i '3a mine' poem; git commit -qam mine");
+            let mut session = Session::start(&lab, "s");
+            session.turn("Fix the poem.", step);
+            lab.sh(&after);
+            session.restarts_to("git status --short; grep mine poem", "mine");
+        }
+    }
+}
+
+#[test]
 fn a_step_beside_a_line_of_a_commit_that_was_rebased_goes() {
     let lab = project(UPSTREAM);
     let mut session = Session::start(&lab, "s");
