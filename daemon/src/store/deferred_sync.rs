@@ -89,7 +89,8 @@ impl Store {
     fn settle(&self, pending: &Path, name: &str, old: &str, bytes: &[u8]) -> Result<()> {
         let (new, held) = bytes.split_at_checked(NAME_BYTES).unwrap_or_default();
         let new = String::from_utf8_lossy(new);
-        // A collector may have packed some of its objects just now.
+        // A collector may have packed some of its objects just now, or deleted them while it waited for room.
+        self.whole.borrow_mut().clear();
         self.odb()?
             .refresh()
             .map_err(|error| self.failure(&error))?;

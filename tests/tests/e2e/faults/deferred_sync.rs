@@ -43,6 +43,22 @@ fn a_checkpoint_that_cannot_be_finished_on_a_full_disk_waits_for_room() {
 }
 
 #[test]
+fn a_prune_that_makes_room_leaves_no_checkpoint_with_a_part_missing() {
+    let lab = Lab::new();
+    drift(&lab, BASE, "for n in {1..6}; do echo $n >new$n; done");
+    run_with_fault(&lab, "write-held-back:1:kill", CHECKPOINT);
+    lab.run(&["daemon", "stop"]);
+    run_with_fault(&lab, "write-object:6:full", &["recover", "list"]);
+    // So much waste takes several turns to delete, and the disk has room again after the first.
+    lab.sh("mkdir ../waste; for n in {1..3000}; do echo waste $n >../waste/$n; done; cd .git/pi-refactor
+        touch owed; ls -d $PWD/../../../waste/* | git -C store hash-object -w --stdin-paths");
+    let faults = "write-object:1:full,write-object:2:full,write-object:3:full";
+    let pruned = run_with_fault(&lab, faults, &["recover", "prune", "--all", "--yes"]);
+    assert_eq!(pruned.status, Some(0), "{}", pruned.stderr);
+    lab.sh("git -C .git/pi-refactor/store fsck");
+}
+
+#[test]
 fn a_checkpoint_of_unchanged_files_repairs_a_damaged_object() {
     let lab = Lab::new();
     drift(&lab, BASE, "echo turn >edited");
