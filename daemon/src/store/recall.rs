@@ -76,17 +76,23 @@ impl Store {
     }
 
     pub(crate) fn recall<T: Document + Any + Send + Sync>(&self, id: DocumentId) -> Result<Arc<T>> {
-        self.recall_from(id.0, || self.record_of(id))
+        self.recall_from(id.0, || self.record_of(id), usize::MAX)
     }
 
+    /// For what many records share. It is kept whatever its size, or each of them would get a copy.
     pub(crate) fn recall_json<T>(&self, id: BlobId) -> Result<Arc<T>>
     where
         T: DeserializeOwned + Any + Send + Sync,
     {
-        self.recall_from(id, || Ok(id))
+        self.recall_from(id, || Ok(id), LARGEST_RECORD)
     }
 
-    fn recall_from<T>(&self, id: BlobId, blob: impl FnOnce() -> Result<BlobId>) -> Result<Arc<T>>
+    fn recall_from<T>(
+        &self,
+        id: BlobId,
+        blob: impl FnOnce() -> Result<BlobId>,
+        counts_at_most: usize,
+    ) -> Result<Arc<T>>
     where
         T: DeserializeOwned + Any + Send + Sync,
     {
@@ -95,7 +101,7 @@ impl Store {
         }
         let json = self.read_blob(blob()?)?;
         let record = Arc::new(self.parse::<T>(id, &json)?);
-        memory().put(id, (record.clone(), json.len()));
+        memory().put(id, (record.clone(), json.len().min(counts_at_most)));
         Ok(record)
     }
 }
