@@ -2,6 +2,7 @@
 //! by bringing in others' commits, as a pull does.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -17,14 +18,9 @@ pub(super) struct HeadMove<'a> {
     pub(super) seconds: std::ops::RangeInclusive<i64>,
 }
 
-/// What to merge over, to carry a state on some commit onto the one that stays.
-#[derive(Default)]
-pub(super) struct Ancestors {
-    /// Their merge base. `None` if they share no history.
-    pub(super) shared: Option<ObjectId>,
-    /// Later commits under that state, newest first, that a rebase, a squash or an amend may have made into the one that stays.
-    pub(super) rewritten: Vec<ObjectId>,
-}
+/// The commits under a state, oldest first. The one that stays has the first, and may hold the others' changes in another
+/// form, after a rebase, a squash or an amend. Empty if they share no history.
+pub(super) type Ancestors = Rc<[ObjectId]>;
 
 pub(super) struct Landing<'a> {
     pub(super) head: Head,
@@ -38,6 +34,8 @@ pub(super) struct Landing<'a> {
     pub(super) stranded: Option<ObjectId>,
     ancestry: &'a Ancestry,
     moves: &'a [HeadMove<'a>],
+    /// Where `head` was before each move, and after the last.
+    earlier_heads: Vec<Head>,
     own: HashSet<&'a ObjectId>,
     /// The commits that HEAD has had, by what a rebase keeps of them.
     seen: HashMap<&'a [u8], Vec<&'a Ancestor>>,
@@ -59,13 +57,18 @@ impl<'a> Landing<'a> {
             stranded: None,
             ancestry,
             moves,
+            earlier_heads: Vec::new(),
             own: HashSet::new(),
             seen: HashMap::new(),
         };
         // A switch away and back changes nothing, whatever the steps had done to that branch.
         let mut left: Vec<(&Head, ObjectId)> = Vec::new();
-        for (place, moved) in moves.iter().enumerate().filter(|(_, it)| it.from != it.to) {
+        for (place, moved) in moves.iter().enumerate() {
             let HeadMove { from, to, .. } = *moved;
+            landing.earlier_heads.push(landing.head.clone());
+            if from == to {
+                continue;
+            }
             let new = ancestry.between(&from.commit, &to.commit);
             let is_the_tasks = match moved.owner {
                 HeadOwner::Step | HeadOwner::Task => true,
@@ -98,6 +101,7 @@ impl<'a> Landing<'a> {
                 landing.pulling.insert(place);
             }
         }
+        landing.earlier_heads.push(landing.head.clone());
         landing.follow_branch(tips);
         let left = left
             .into_iter()
@@ -230,8 +234,25 @@ impl<'a> Landing<'a> {
         }
     }
 
-    pub(super) fn ancestors_for(&self, commit: &ObjectId) -> Ancestors {
-        let shared = self.ancestry.merge_base(commit, &self.head.commit);
+    /// For both ends of each move, and for the present.
+    pub(super) fn ancestors(&self, present: &Head) -> (Vec<[Ancestors; 2]>, Ancestors) {
+        let mut known = HashMap::new();
+        let mut at = |place: usize, head: &Head| {
+            let then = &self.earlier_heads[place];
+            let footing = (then.branch == head.branch).then_some(&then.commit);
+            let entry = known.entry((head.commit.clone(), footing));
+            let find = || self.ancestors_of(&head.commit, footing);
+            entry.or_insert_with(find).clone()
+        };
+        let moves = self.moves.iter().enumerate();
+        let ends = moves.map(|(place, it)| [at(place, it.from), at(place + 1, it.to)]);
+        (ends.collect(), at(self.moves.len(), present))
+    }
+
+    /// `footing` is the commit that stayed while HEAD was there. A step may have amended it, or reset it away.
+    fn ancestors_of(&self, commit: &ObjectId, footing: Option<&ObjectId>) -> Ancestors {
+        let (ancestry, stays) = (self.ancestry, &self.head.commit);
+        let shared = ancestry.merge_base(commit, stays);
         let mut heads = self
             .moves
             .iter()
@@ -240,25 +261,20 @@ impl<'a> Landing<'a> {
         let is_another_branchs =
             heads.all(|head| head.branch.is_some() && head.branch != self.head.branch);
         let theirs = self.without_own_commits(commit);
-        let has_diverged =
-            shared != Some(&self.head.commit) && !self.ancestry.has(&self.head.commit, &theirs);
+        let has_diverged = shared != Some(stays) && !ancestry.has(stays, &theirs);
         // What another branch has of its own is no part of any step.
         if is_another_branchs && has_diverged {
-            return Ancestors {
-                shared: Some(theirs),
-                rewritten: Vec::new(),
-            };
+            return [theirs].into();
         }
-        let is_rewritten = |tip: &ObjectId| {
-            shared.is_some_and(|it| {
-                ![tip, &self.head.commit].contains(&it) && self.ancestry.has(tip, it)
-            })
+        let footing = footing.unwrap_or(&theirs);
+        let chain = match shared.filter(|it| ancestry.has(it, footing)) {
+            Some(shared) => vec![shared, commit],
+            None => match ancestry.merge_base(footing, stays) {
+                Some(shared) => vec![shared, footing, commit],
+                None => Vec::new(),
+            },
         };
-        let tips = [commit.clone(), theirs].into_iter().dedup();
-        Ancestors {
-            shared: shared.cloned(),
-            rewritten: tips.filter(is_rewritten).collect(),
-        }
+        chain.into_iter().dedup().cloned().collect()
     }
 
     pub(super) fn is_own(&self, commit: &ObjectId) -> bool {

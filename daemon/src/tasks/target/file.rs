@@ -65,22 +65,29 @@ pub(super) struct Fate {
     pub(super) is_clear_so_far: bool,
 }
 
-/// The version to merge over: the first `rewritten` one that has nothing to add to the one that stays, or else the shared one.
+/// The version to merge over: `shared`, with each hunk of the `later` commits that the one that stays holds in some form.
 ///
-/// Over the shared one, a step at or beside a line of a rewritten commit would vanish in a conflict with that line's copy.
+/// Without such a hunk, a step at or beside it would vanish in a conflict with its copy. With any other, the carry would
+/// take that hunk away.
 pub(super) fn ancestor<M: Merges>(
     merges: &mut M,
-    shared: M::Version,
-    rewritten: Vec<M::Version>,
+    shared: &M::Version,
+    later: &[M::Version],
     stays: &M::Version,
 ) -> Result<M::Version> {
-    for version in rewritten {
-        let with_it = merges.merge(stays, [&shared, &version], Side::Ours)?;
-        if M::is_like(&with_it.version, stays) {
-            return Ok(version);
+    let (mut ancestor, mut parent) = (shared.clone(), shared);
+    for version in later {
+        if M::is_like(&ancestor, stays) {
+            break;
         }
+        let with_the_rest = merges.merge(stays, [parent, version], Side::Ours)?.version;
+        let held = merges.merge(version, [&with_the_rest, stays], Side::Theirs)?;
+        ancestor = merges
+            .merge(&ancestor, [parent, &held.version], Side::Ours)?
+            .version;
+        parent = version;
     }
-    Ok(shared)
+    Ok(ancestor)
 }
 
 /// `winner` is `Theirs` if a step's start wins a conflict with another's change, and `Ours` if the present does.

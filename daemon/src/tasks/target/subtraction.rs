@@ -1,6 +1,6 @@
 //! The whole worktree, minus some steps.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
@@ -109,8 +109,8 @@ pub(crate) fn standing(intervals: &[Interval]) -> Vec<&Interval> {
 /// Where the result stands, and over which commit each state is carried there.
 struct Footing {
     head: Head,
-    /// With none, nothing is carried.
-    ancestors: Option<HashMap<ObjectId, Ancestors>>,
+    /// For both ends of each interval, and for the present. With none, nothing is carried.
+    ancestors: Option<(Vec<[Ancestors; 2]>, Ancestors)>,
     pulling: BTreeSet<usize>,
     committing: BTreeSet<usize>,
 }
@@ -155,17 +155,12 @@ impl Subtraction {
         let ancestry = git.ancestry(&commits.iter().copied().chain(tips.values()).collect())?;
 
         let landing = Landing::find(&start.head, &moves, &tips, &ancestry);
-        let ancestors: HashMap<_, _> = commits
-            .into_iter()
-            .map(|it| (it.clone(), landing.ancestors_for(it)))
-            .collect();
-        let all = ancestors
-            .values()
-            .flat_map(|it| it.shared.iter().chain(&it.rewritten));
-        merger.meet_commits(all.chain([&landing.head.commit]))?;
+        let (of_ends, of_present) = landing.ancestors(&present.head);
+        let all = of_ends.iter().flatten().chain([&of_present]);
+        merger.meet_commits(all.flat_map(|it| &**it).chain([&landing.head.commit]))?;
         let footing = Footing {
             head: landing.head,
-            ancestors: Some(ancestors),
+            ancestors: Some((of_ends, of_present)),
             pulling: landing.pulling,
             committing: landing.committing,
         };
@@ -277,8 +272,8 @@ impl Footing {
         options: &Options,
     ) -> Result<Subtraction> {
         let mut touched = touches(intervals, options);
-        if let Some(all) = &self.ancestors
-            && let Some(ancestor) = &all[&present.head.commit].shared
+        if let Some((_, of_present)) = &self.ancestors
+            && let Some(ancestor) = of_present.first()
         {
             for path in merger.differing(ancestor, &self.head.commit) {
                 touched.entry(path).or_default();
@@ -405,27 +400,27 @@ impl Footing {
         intervals: &[&Interval],
     ) -> Result<History<Version>> {
         let stays = merger.committed(Some(&self.head.commit), path);
-        let mut ancestor = |state: &Snapshot| {
-            let Some(all) = &self.ancestors else {
+        let mut ancestor = |commits: Option<&Ancestors>| {
+            let Some(commits) = commits else {
                 return Ok(stays.clone());
             };
-            let Ancestors { shared, rewritten } = &all[&state.head.commit];
-            let shared = merger.committed(shared.as_ref(), path);
-            let rewritten = rewritten.iter().map(|it| merger.committed(Some(it), path));
-            let rewritten = rewritten.collect();
-            file::ancestor(&mut OnePath { merger, path }, shared, rewritten, &stays)
+            let shared = merger.committed(commits.first(), path);
+            let later = commits.iter().skip(1);
+            let later: Vec<_> = later.map(|it| merger.committed(Some(it), path)).collect();
+            file::ancestor(&mut OnePath { merger, path }, &shared, &later, &stays)
         };
+        let (of_ends, of_present) = self.ancestors.as_ref().map(|it| (&it.0, &it.1)).unzip();
         let edit = |touch: &Touch| {
-            let Interval { span, files, .. } = intervals[touch.place];
+            let [from, to] = [0, 1].map(|end| of_ends.map(|it| &it[touch.place][end]));
             Ok(Edit {
                 author: touch.author,
-                change: files[touch.name].1.clone(),
-                ancestors: [ancestor(&span.from)?, ancestor(&span.to)?],
+                change: intervals[touch.place].files[touch.name].1.clone(),
+                ancestors: [ancestor(from)?, ancestor(to)?],
             })
         };
         Ok(History {
             edits: touches.iter().map(edit).collect::<Result<_>>()?,
-            carry: [ancestor(present)?, stays],
+            carry: [ancestor(of_present)?, stays],
             on_disk: merger.on_disk(present, path),
             in_index: merger.in_index(present, path),
         })

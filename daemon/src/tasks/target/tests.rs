@@ -118,6 +118,24 @@ fn a_file_loses_the_steps_and_keeps_the_rest() {
     assert_eq!(subtracted("... s:ab. f:Ab.", Side::Ours).0, "...");
 }
 
+#[test]
+fn the_ancestor_has_just_the_hunks_that_the_staying_commit_holds() {
+    for (story, later, stays, expected) in [
+        ("a rebase", "m..", "m.t", "m.."),
+        ("an amend that drops a hunk", "m.d", "m..", "m.."),
+        ("or rewords one", "m..", "M..", "m.."),
+        ("a reset", "m..", "...", "..."),
+        ("the agent's commit on top", "m.. ma.", "m.t", "m.."),
+        ("at the same line", "m.. a..", "m.t", "m.."),
+        ("and squashed into it", "m.. ma.", "mat", "ma."),
+        ("with the one beneath dropped", "m.. ma.", ".at", ".a."),
+    ] {
+        let later: Vec<_> = later.split(' ').map(String::from).collect();
+        let found = file::ancestor(&mut Letters, &"...".into(), &later, &stays.into());
+        assert_eq!(found.unwrap(), expected, "{story}");
+    }
+}
+
 fn id(name: &str) -> ObjectId {
     ObjectId::parse(format!("{:0>40}", hex::encode(name)).as_bytes()).unwrap()
 }

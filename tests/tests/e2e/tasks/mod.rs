@@ -11,6 +11,7 @@ mod other_sessions;
 mod outside;
 mod packets;
 mod reverts;
+mod rewrites;
 mod search;
 mod session;
 mod steps;
@@ -29,6 +30,9 @@ const PROJECT: &str =
 const UPSTREAM: &str =
     "git clone -q --bare . ../remote; git remote add origin ../remote; git fetch -q
     git branch -qu origin/main; git clone -q ../remote ../teammate";
+
+const PULL: &str = "(cd ../teammate; sed -i s/^20$/theirs/ poem; echo t >theirs; git add -A; git commit -qm theirs; git push -q)
+    git pull -q --rebase --autostash";
 
 fn project(more: &str) -> Lab {
     let lab = Lab::new();

@@ -2,11 +2,9 @@
 
 use serde_json::json;
 
-use super::{Session, UPSTREAM, choices, kinds, project};
+use super::{PULL, Session, UPSTREAM, choices, kinds, project};
 
 const STATUS: &str = "git status --short --branch | cut -d. -f1";
-const PULL: &str = "(cd ../teammate; sed -i s/^20$/theirs/ poem; echo t >theirs; git add -A; git commit -qm theirs; git push -q)
-    git pull -q --rebase --autostash";
 
 /// The agent edits line 3 of the poem and makes a file, the user does `between`, and the agent edits line 28.
 fn around(before: &str, between: &str, look: &str, seen: &str) -> serde_json::Value {
@@ -399,37 +397,4 @@ fn a_retry_that_was_undone_does_not_come_back() {
     lab.ask(&["undo", "--yes"]);
     first.restart(&[]);
     assert_eq!(lab.state(), began);
-}
-
-#[test]
-fn a_step_at_a_line_of_a_commit_that_was_rewritten_goes() {
-    let amend = "echo y >y; git add y; git commit -q --amend --no-edit";
-    let earlier = "echo z >z; git add z; git commit -qm z";
-    let landed = "(cd ../teammate; echo z >z; git add z; git commit -qm squashed)";
-    for (before, after) in [
-        ("", amend.to_owned()),
-        ("", format!("{PULL}; {amend}")),
-        (earlier, format!("{landed}; {PULL}")),
-    ] {
-        for step in ["sed -i /mine/d poem", "sed -i '4a agent' poem"] {
-            let lab = project(&format!("{UPSTREAM}\n{before}"));
-            lab.sh("sed -i '3a mine' poem; git commit -qam mine");
-            let mut session = Session::start(&lab, "s");
-            session.turn("Fix the poem.", step);
-            lab.sh(&after);
-            session.restarts_to("git status --short; grep mine poem", "mine");
-        }
-    }
-}
-
-#[test]
-fn a_step_beside_a_line_of_a_commit_that_was_rebased_goes() {
-    let lab = project(UPSTREAM);
-    let mut session = Session::start(&lab, "s");
-    session.prompt("Fix the poem.");
-    lab.sh("sed -i '3a mine' poem; git commit -qam mine");
-    session.shell("sed -i '4a agent' poem");
-    session.stop();
-    lab.sh(PULL);
-    session.restarts_to("grep '[a-z]' poem", "mine\ntheirs");
 }

@@ -1,0 +1,92 @@
+//! An amend, a rebase or a squash changes nothing about whose a line is.
+
+use super::{PULL, Session, UPSTREAM, project};
+
+const MINE: &str =
+    "sed -i '3a mine' poem; sed -i '25a debug' poem; seq 30 >new; git add -A; git commit -qm mine";
+const DIFF: &str = "git diff --cached --name-only; git diff | grep '^[-+][a-z]' || :";
+
+#[test]
+fn a_step_at_a_line_of_a_commit_that_was_rewritten_goes() {
+    let amend = "echo y >y; git add y; git commit -q --amend --no-edit";
+    let earlier = "echo z >z; git add z; git commit -qm z";
+    let landed = "(cd ../teammate; echo z >z; git add z; git commit -qm squashed)";
+    for (before, after) in [
+        ("", amend.to_owned()),
+        ("", format!("{PULL}; {amend}")),
+        (earlier, format!("{landed}; {PULL}")),
+    ] {
+        for step in ["sed -i /mine/d poem", "sed -i '4a agent' poem"] {
+            let lab = project(&format!("{UPSTREAM}\n{before}"));
+            lab.sh("sed -i '3a mine' poem; git commit -qam mine");
+            let mut session = Session::start(&lab, "s");
+            session.turn("Fix the poem.", step);
+            lab.sh(&after);
+            session.restarts_to("git status --short; grep mine poem", "mine");
+        }
+    }
+}
+
+#[test]
+fn a_step_beside_a_line_of_a_commit_that_was_rebased_goes() {
+    let lab = project(UPSTREAM);
+    let mut session = Session::start(&lab, "s");
+    session.prompt("Fix the poem.");
+    lab.sh("sed -i '3a mine' poem; git commit -qam mine");
+    session.shell("sed -i '4a agent' poem");
+    session.stop();
+    lab.sh(PULL);
+    session.restarts_to("grep '[a-z]' poem", "mine\ntheirs");
+}
+
+#[test]
+fn whatever_the_user_rewrites_beneath_it_the_agents_work_goes_and_theirs_comes_back() {
+    let rebase = |todo: &str, editor: &str| {
+        format!(
+            "GIT_SEQUENCE_EDITOR='sed -i {todo}' GIT_EDITOR='sed -i {editor}' git rebase -qi --autostash origin/main"
+        )
+    };
+    let rewrites = [
+        PULL.to_owned(),
+        rebase("1s/pick/reword/", "1s/^/re/"),
+        rebase("1d", "1d"),
+    ];
+    let steps = [
+        "sed -i '4a agent' poem; sed -i s/^20$/agent/ new",
+        "sed -i s/edit/agent/ poem; git rm -q new",
+        "git checkout -q poem; echo agent >>new",
+    ];
+    for rewrite in &rewrites {
+        for step in steps {
+            for commit in ["true", "git commit -qam wip"] {
+                let earlier = "sed -i '12a earlier' poem; git commit -qam earlier";
+                let lab = project(&format!("{UPSTREAM}; {earlier}; {MINE}"));
+                lab.sh("sed -i s/mine/edit/ poem");
+                let mut session = Session::start(&lab, "s");
+                session.turn("Fix the poem.", &format!("{step}; {commit}"));
+                lab.sh(rewrite);
+                println!("{step}; {commit}; {rewrite}");
+                session.restarts_to(&format!("{DIFF}; wc -l <new"), "-mine\n+edit\n30");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_users_edit_of_their_own_commit_stays_after_a_step_rewrote_that() {
+    for rewrite in [
+        "git commit -qa --amend --no-edit",
+        "git reset -q --soft HEAD~",
+        "git reset -q HEAD~",
+    ] {
+        for later in ["echo x >>a", "git show @{1}:poem >poem"] {
+            let lab = project(MINE);
+            let mut session = Session::start(&lab, "s");
+            session.turn("Fix it.", &format!("sed -i s/^15$/agent/ poem; {rewrite}"));
+            lab.sh("sed -i /debug/d poem");
+            session.turn("Again.", &format!("{later}; sed -i s/^9$/agent/ poem"));
+            println!("{rewrite}; {later}");
+            session.restarts_to(&format!("git log -1 --format=%s; {DIFF}"), "mine\n-debug");
+        }
+    }
+}
