@@ -12,7 +12,7 @@ use crate::git::{Git, ObjectId, RefMove, RefName, RepoPath};
 use crate::store::Store;
 use crate::tasks::steps::{Interval, Owner};
 use crate::worktree::{
-    Content, Extras, Merger, Nest, Refs, Snapshot, StashMove, Uncaptured, Version, Worktree,
+    Content, Extras, Merger, Nest, Refs, Snapshot, Span, StashMove, Uncaptured, Version, Worktree,
 };
 
 /// What one change means for the thing that it changed.
@@ -59,7 +59,8 @@ pub(crate) fn find(
         accounted_for: accounted_for(start, present, intervals),
         ..Extras::default()
     };
-    let staying = add_ignored_files(&mut extras, intervals, is_chosen, take, &worktree.git.root);
+    let root = &worktree.git.root;
+    let staying = add_ignored_files(&mut extras, present, intervals, is_chosen, take, root);
     let role = |interval: &Interval| match is_chosen(interval) && interval.owns_refs() {
         true => Role::Harm,
         false => Role::Outside,
@@ -88,19 +89,29 @@ pub(crate) fn find(
 
 fn add_ignored_files(
     extras: &mut Extras,
+    present: &Snapshot,
     intervals: &[&Interval],
     is_chosen: &dyn Fn(&Interval) -> bool,
     take: &BTreeSet<RepoPath>,
     root: &Path,
 ) -> BTreeSet<RepoPath> {
     let (mut trail, mut staying, mut new) = (Trail::new(), BTreeSet::new(), BTreeSet::new());
+    let mut grown = BTreeSet::new();
     for interval in intervals {
+        let Span { from, to } = &interval.span;
         for (path, ends) in interval.span.ignored_changes() {
             // It has only come back into sight, and nobody knows who changed it meanwhile.
-            if interval.span.from.is_past_limits(&path) {
-                let earlier = trail.0.remove(&path);
-                staying.extend(earlier.filter(|it| it[0] != ends[1]).map(|_| path));
+            if from.is_past_limits(&path) {
+                if path.is_within_any(take) {
+                    trail.follow(path, ends, Role::Aftermath);
+                } else {
+                    let earlier = trail.0.remove(&path);
+                    staying.extend(earlier.filter(|it| it[0] != ends[1]).map(|_| path));
+                }
                 continue;
+            }
+            if to.is_past_limits(&path) {
+                grown.insert(path.clone());
             }
             let owner = interval.owner_of(&path, trail.0.contains_key(&path));
             let is_the_tasks = is_chosen(interval) && owner == Owner::Task;
@@ -126,6 +137,15 @@ fn add_ignored_files(
                 staying.insert(path);
             }
         }
+        for path in grown.extract_if(.., |path| !to.is_past_limits(path)) {
+            // A folder that has only shrunk does not show when it lost a file.
+            let is_deleted = from.ignored.past_limits.contains(&path)
+                || path.root_among(&to.uncaptured).is_none();
+            let is_the_tasks = is_chosen(interval) && interval.owner_of(&path, true) == Owner::Task;
+            if is_deleted && !is_the_tasks && !path.is_within_any(take) {
+                trail.0.remove(&path);
+            }
+        }
     }
     let lists = intervals.iter().map(|it| &it.span.from.ignored.folders);
     for (folder, bits) in lists.dedup().flat_map(|it| it.iter()) {
@@ -133,7 +153,9 @@ fn add_ignored_files(
     }
     let is_harmed = |(path, [wanted, left]): &(RepoPath, [Content; 2])| {
         // One that has only grown past a limit, or come to be tracked, is missing from the snapshots too.
-        wanted != left && (left.is_present() || path.under(root).symlink_metadata().is_err())
+        let is_gone = || path.under(root).symlink_metadata().is_err();
+        let is_taken = path.is_within_any(take) && present.is_past_limits(path);
+        wanted != left && (left.is_present() || is_taken || is_gone())
     };
     let harmed = trail.0.into_iter().filter(is_harmed);
     extras.ignored = harmed.map(|(path, [wanted, _])| (path, wanted)).collect();

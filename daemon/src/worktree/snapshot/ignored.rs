@@ -2,9 +2,8 @@
 //!
 //! So they have a place of their own in a snapshot, a target and a backup, where nothing that shows files looks.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
@@ -52,9 +51,6 @@ const LARGEST_LOG: u64 = 1 << 20;
 /// Another file may hold fewer bytes than this by chance, and be no copy.
 const SHORTEST_SECRET: u64 = 8;
 
-/// How long a folder that held too much is taken to do so still.
-const CROWDED_FOR: Duration = Duration::from_secs(600);
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Ignored {
     /// In a backup, also what its move displaced. Only there can one be `Absent`.
@@ -90,7 +86,6 @@ impl Snapshot {
 #[derive(Default)]
 pub(super) struct IgnoredReader {
     hashes: Hashes,
-    crowded: HashMap<RepoPath, Instant>,
 }
 
 /// What lies at or in one ignored path.
@@ -116,8 +111,6 @@ impl IgnoredReader {
             site.settings.max_ignored_bytes,
         );
         self.hashes.begin_survey();
-        self.crowded
-            .retain(|_, since| since.elapsed() < CROWDED_FOR);
 
         let roots = snapshot
             .uncaptured
@@ -131,7 +124,7 @@ impl IgnoredReader {
         roots.sort_by_key(|root| root.ancestors().count());
         let mut hauls = Vec::new();
         for root in roots.into_iter().take(2 * site.settings.max_ignored_files) {
-            hauls.extend(self.haul(root, site, &mut disk).map(|haul| (root, haul)));
+            hauls.extend(Haul::at(root, site, &mut disk).map(|haul| (root, haul)));
         }
         hauls.sort_by_key(|(_, haul)| haul.files.len());
 
@@ -160,39 +153,44 @@ impl IgnoredReader {
         }
         Ok((ignored, repositories))
     }
+}
 
-    fn haul(&mut self, root: &RepoPath, site: Site, disk: &mut Disk) -> Option<Haul> {
-        let mut haul = Haul::default();
+impl Haul {
+    fn at(root: &RepoPath, site: Site, disk: &mut Disk) -> Option<Self> {
+        let mut haul = Self::default();
         match disk.look(root).ok()? {
             Found::Leaf(file) => haul.add(root.clone(), Stamp::of(&file), site),
             Found::Folder(_) => {
-                if self.crowded.contains_key(root) || !haul.walk(root, site) {
-                    self.crowded
-                        .entry(root.clone())
-                        .or_insert_with(Instant::now);
-                    haul = Haul {
+                let Some(leaves) = haul.walk(root, site) else {
+                    return Some(Self {
                         too_large: vec![root.clone()],
                         lacks_some: true,
-                        ..Haul::default()
-                    };
+                        ..Self::default()
+                    });
+                };
+                for path in leaves {
+                    let file = path.under(&site.git.root).symlink_metadata().ok();
+                    let file = file.filter(|it| it.is_file() || it.is_symlink());
+                    match file.filter(|_| is_wanted(&path, site)) {
+                        Some(file) => haul.add(path, Stamp::of(&file), site),
+                        None => haul.lacks_some |= is_excluded(&path, site),
+                    }
                 }
             }
             Found::Nothing | Found::Special => return None,
         }
         Some(haul)
     }
-}
 
-impl Haul {
-    /// False if the folder holds too much. It stops as soon as that is known.
-    fn walk(&mut self, folder: &RepoPath, site: Site) -> bool {
-        let top = &site.git.root;
+    /// Lists what is no folder. `None` as soon as there is too much, so that a large folder costs little.
+    fn walk(&mut self, folder: &RepoPath, site: Site) -> Option<Vec<RepoPath>> {
+        let (top, mut leaves) = (&site.git.root, Vec::new());
         let mut entries = WalkDir::new(folder.under(top))
             .follow_root_links(false)
             .into_iter();
         for _ in 0..=site.settings.max_ignored_files / 2 {
             let entry = match entries.next() {
-                None => return true,
+                None => return Some(leaves),
                 Some(Ok(entry)) => entry,
                 Some(Err(_)) => {
                     self.lacks_some = true;
@@ -205,17 +203,8 @@ impl Haul {
                     .strip_prefix(top)
                     .expect("the walk starts there"),
             );
-            let kind = entry.file_type();
-            if !kind.is_dir() {
-                let file = entry
-                    .path()
-                    .symlink_metadata()
-                    .ok()
-                    .filter(|_| kind.is_file() || kind.is_symlink());
-                match file.filter(|_| is_wanted(&path, site)) {
-                    Some(file) => self.add(path, Stamp::of(&file), site),
-                    None => self.lacks_some |= is_excluded(&path, site),
-                }
+            if !entry.file_type().is_dir() {
+                leaves.push(path);
             } else if !is_wanted(&path, site) || stands_apart(entry.path()) {
                 entries.skip_current_dir();
                 self.lacks_some = true;
@@ -224,7 +213,7 @@ impl Haul {
                 }
             }
         }
-        false
+        None
     }
 
     fn add(&mut self, path: RepoPath, stamp: Stamp, site: Site) {

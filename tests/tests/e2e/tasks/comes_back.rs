@@ -12,7 +12,7 @@ const SECRET: &str = "5be1c07d94aa";
 const SUBMODULE: &str = "git init -q ../lib; (cd ../lib; seq 9 >f; echo g >g; echo .env >.gitignore; git add -A; git commit -qm lib)
     git submodule -q add ../lib sub; git commit -qm sub";
 
-fn project(more: &str) -> Lab {
+pub(super) fn project(more: &str) -> Lab {
     let lab = Lab::new();
     lab.sh(&format!(
         r"git init -q; echo a >a; printf '%s\n' .env '*.log' '*.db' data/ node_modules/ clones/ >.gitignore
@@ -505,41 +505,6 @@ fn a_folder_that_was_too_large_to_capture_stays_under_its_new_name() {
     session.turn("Tidy up.", "mv data dataset; mv a b; echo x >new");
     let moved = session.restarts_to("ls . dataset | xargs", ".: a dataset dataset: 1 2 3 4 5 6");
     assert!(moved.to_string().contains("older than the task"), "{moved}");
-}
-
-#[test]
-fn an_ignored_file_that_was_past_a_limit_is_neither_deleted_nor_new() {
-    let (grow, shrink) = ("seq 900 >>app.db", "echo later >app.db");
-    for (events, left, warning) in [
-        (&[(true, grow), (false, shrink)][..], "later", "app.db"),
-        (&[(true, grow), (true, shrink)], "later", "app.db"),
-        (
-            &[(false, grow), (true, shrink), (true, "rm app.db")],
-            "later",
-            "",
-        ),
-        (
-            &[(false, grow), (true, "rm app.db")],
-            "",
-            "cannot be brought back: app.db",
-        ),
-    ] {
-        let lab = project("echo first >app.db");
-        lab.configure("[capture]\nmax_file_size = \"1 KiB\"");
-        let mut session = Session::start(&lab, "s");
-        session.prompt("Migrate.");
-        session.shell("echo x >>a");
-        for (is_the_agents, effect) in events {
-            match is_the_agents {
-                true => session.tool("Bash", json!({ "command": "./migrate" }), effect),
-                false => drop(lab.sh(effect)),
-            }
-        }
-        session.stop();
-        let moved = session.restarts_to("cat app.db 2>/dev/null || :", left);
-        let warnings = moved["warnings"].to_string();
-        assert!(warnings.contains(warning), "{events:?}: {warnings}");
-    }
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod beginning;
 mod browse;
 mod comes_back;
+mod ignored_limits;
 mod keep_files;
 mod lessons;
 mod long_transcripts;
