@@ -1,5 +1,6 @@
 //! Why a move was made. It is stored with the backup, so the two exist together or not at all.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -10,6 +11,7 @@ use super::attempt_id::AttemptId;
 use super::host_name::HostName;
 use super::stored_move::StoredMove;
 use super::task::{Task, TaskId};
+use crate::git::RepoPath;
 use crate::store::{BlobId, Document, DocumentId, Held};
 use crate::worktree::BackupId;
 
@@ -27,6 +29,8 @@ pub(crate) struct MoveRecord {
     pub(crate) last_check: Option<CheckResult>,
     /// For a rewind or a revert: the times of the work that it took back.
     pub(crate) took_back: Vec<Range<Timestamp>>,
+    /// The files and folders in which some of that work stays.
+    pub(crate) left_work_in: BTreeSet<RepoPath>,
     /// What the model is to be told of that work, and of what earlier ones took back. Oldest first.
     pub(crate) lessons: Vec<String>,
     /// The last restart before this move that had not been undone.

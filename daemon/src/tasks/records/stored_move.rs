@@ -1,5 +1,6 @@
 //! A [`MoveRecord`] as the store has it: flat, with a field for each detail of any kind of move.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use jiff::Timestamp;
@@ -9,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::attempt_id::AttemptId;
 use super::move_record::{BisectState, Handover, MoveKind, MoveRecord, Return};
 use super::task::TaskId;
+use crate::git::RepoPath;
 use crate::store::DocumentId;
 use crate::worktree::BackupId;
 
@@ -23,6 +25,8 @@ pub(super) struct StoredMove {
     last_check: Option<CheckResult>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     took_back: Vec<Range<Timestamp>>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    left_work_in: BTreeSet<RepoPath>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lessons: Vec<String>,
     restart_before: Option<BackupId>,
@@ -78,6 +82,7 @@ impl From<StoredMove> for MoveRecord {
             first_words: stored.first_words,
             last_check: stored.last_check,
             took_back: stored.took_back,
+            left_work_in: stored.left_work_in,
             lessons: stored.lessons,
             restart_before: stored.restart_before,
             restart_after: stored.restart_after,
@@ -98,6 +103,7 @@ impl From<MoveRecord> for StoredMove {
             first_words: record.first_words,
             last_check: record.last_check,
             took_back: record.took_back,
+            left_work_in: record.left_work_in,
             lessons: record.lessons,
             restart_before: record.restart_before,
             restart_after: record.restart_after,

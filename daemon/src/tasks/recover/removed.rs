@@ -58,6 +58,7 @@ fn note_for(attempt: &Attempt, store: &Store) -> Result<DocumentId> {
         also_in: Vec::new(),
         first_words: first_prompt.map(|it| it.first_words()),
         took_back: Vec::new(),
+        left_work_in: Default::default(),
         lessons: Vec::new(),
         last_check: None,
         restart_before: None,

@@ -108,6 +108,13 @@ pub(super) fn later_work_rests_on_it(paths: &BTreeSet<RepoPath>) -> Question {
     }
 }
 
+pub(super) fn stays_under_later_work(paths: &BTreeSet<RepoPath>) -> String {
+    format!(
+        "In {}, later work rests on it, and both stay there.",
+        some_of(paths)
+    )
+}
+
 pub(super) fn doubt_in_reverted(paths: &BTreeSet<RepoPath>) -> Question {
     let (mut question, names) = (owner_in_doubt(paths, &RepoPath::ROOT), some_of(paths));
     question.choices.truncate(1);

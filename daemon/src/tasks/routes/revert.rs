@@ -124,6 +124,9 @@ pub(super) fn revert(
     route.name_turns(records, request.steps.iter().map(|it| &it.number));
     if only.is_empty() && request.picked.is_empty() {
         route.note.took_back = times;
+        if request.keep_between_turns {
+            route.note.left_work_in = outside.conflicts.clone();
+        }
     }
     let is_reverted = |turn: &Turn| work.iter().any(|it| it.turn == turn.start.number);
     let turns = Turn::all(records).into_iter().filter(is_reverted);
@@ -141,18 +144,22 @@ pub(super) fn revert(
     ));
     worktree.warnings.extend(outside.warnings);
     route.between_turns = &outside.conflicts - &picked;
-    if !route.between_turns.is_empty() && !request.keep_between_turns {
-        route
-            .questions
-            .push(questions::later_work_rests_on_it(&route.between_turns));
+    match route.between_turns.is_empty() {
+        true if plan.changes_nothing() => route.questions.push(questions::gone_already()),
+        true => {}
+        false if request.keep_between_turns => {
+            let warning = questions::stays_under_later_work(&route.between_turns);
+            worktree.warnings.push(warning);
+        }
+        false => {
+            let question = questions::later_work_rests_on_it(&route.between_turns);
+            route.questions.push(question);
+        }
     }
     if !outside.in_doubt.is_empty() {
         route
             .questions
             .push(questions::doubt_in_reverted(&outside.in_doubt));
-    }
-    if plan.changes_nothing() {
-        route.questions.push(questions::gone_already());
     }
     worktree
         .warnings

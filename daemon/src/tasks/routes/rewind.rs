@@ -63,9 +63,9 @@ pub(super) fn rewind(
     }
     route.keeps_files = request.keep_files;
     let target_time = exact.taken.unwrap_or(Timestamp::MIN);
+    let kept = paths_named(worktree, cwd, &request.keep)?;
     if !request.forget {
         let undone = Undone::since(target_time, worktree, &attempt.task.id)?;
-        let kept = paths_named(worktree, cwd, &request.keep)?;
         let turns = rewound_turns(records, &subtracted.work, target_time, &undone, &kept);
         note_lessons(&mut route, worktree, records, &turns, target_time)?;
     }
@@ -73,6 +73,14 @@ pub(super) fn rewind(
         return Ok((standstill(worktree, cwd)?, route));
     }
     route.note.took_back = vec![target_time..Timestamp::now()];
+    route.note.left_work_in = kept;
+    if request.keep_between_turns {
+        let outside = &subtracted.outside;
+        route
+            .note
+            .left_work_in
+            .extend(&outside.committed | &outside.conflicts);
+    }
     route.spare(&subtracted.outside, &subtracted.snapshot.head, worktree)?;
     route.name_turns(records, subtracted.turns.iter().flatten());
     let snapshot = if request.keep_between_turns {

@@ -55,6 +55,7 @@ impl Route {
             also_in: Vec::new(),
             first_words: standing.and_then(|restart| restart.note.first_words),
             took_back: Vec::new(),
+            left_work_in: Default::default(),
             lessons: Vec::new(),
             last_check: None,
             restart_before: standing_id.clone(),

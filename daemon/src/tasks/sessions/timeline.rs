@@ -94,8 +94,9 @@ fn steps_by_turn(
                 time: interval.times.start,
                 call: step.label.clone(),
                 files: Vec::new(),
-                taken_back: undone.covers(interval.times.start),
+                taken_back: true,
             });
+        row.taken_back &= undone.has_all_of(&interval);
         row.files
             .extend(interval.own_files().map(RepoPath::to_string));
         row.files.sort();

@@ -1,7 +1,6 @@
 //! What each turn's steps changed, line by line, for a packet or a rewind's lessons.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
 use jiff::Timestamp;
 
@@ -9,7 +8,7 @@ use super::subtraction::net_changes;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::{FileDiff, MOST_TURNS_DIFFED};
-use crate::tasks::records::move_record::MoveKind;
+use crate::tasks::records::move_record::{MoveKind, MoveRecord};
 use crate::tasks::records::task::TaskId;
 use crate::tasks::sessions::briefing::standing_moves;
 use crate::tasks::steps::Interval;
@@ -34,9 +33,9 @@ pub(crate) struct ChangedPath {
     pub(crate) goes: bool,
 }
 
-/// The times of the work that rewinds and reverts have taken back.
+/// The work that rewinds and reverts have taken back.
 #[derive(Default)]
-pub(crate) struct Undone(Vec<Range<Timestamp>>);
+pub(crate) struct Undone(Vec<MoveRecord>);
 
 impl Undone {
     pub(crate) fn since(
@@ -51,15 +50,27 @@ impl Undone {
                 continue;
             }
             if matches!(moved.note.kind, MoveKind::Rewind) {
-                rewound.0.extend(moved.note.took_back.iter().cloned());
+                rewound.0.push(moved.note.clone());
             }
-            undone.0.extend(moved.note.took_back);
+            undone.0.push(moved.note);
         }
         Ok(undone)
     }
 
     pub(crate) fn covers(&self, time: Timestamp) -> bool {
-        self.0.iter().any(|range| range.contains(&time))
+        self.covering(time).next().is_some()
+    }
+
+    pub(crate) fn has_all_of(&self, interval: &Interval) -> bool {
+        self.covering(interval.times.start).any(|moved| {
+            let mut files = interval.own_files();
+            !files.any(|path| path.is_within_any(&moved.left_work_in))
+        })
+    }
+
+    fn covering(&self, time: Timestamp) -> impl Iterator<Item = &MoveRecord> {
+        let moves = self.0.iter();
+        moves.filter(move |it| it.took_back.iter().any(|range| range.contains(&time)))
     }
 }
 

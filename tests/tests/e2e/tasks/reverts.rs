@@ -19,17 +19,45 @@ fn three_turns(lab: &Lab) -> Session<'_> {
     session
 }
 
+fn marked(lab: &Lab) -> String {
+    let timeline = lab.run(&["timeline", "--steps"]).stdout;
+    let rows = timeline.lines().filter(|it| it.contains("(taken back)"));
+    let names = rows.map(|row| row.split_whitespace().next().unwrap());
+    names.collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn the_timeline_does_not_mark_work_that_a_move_left_in_place() {
+    let rests_on_it = "sed -i s/agent/ours/ poem";
+    for (between, command, expected) in [
+        ("true", "rewind 1 --keep poem", "2 2.1"),
+        (
+            "git commit -qam mine",
+            "rewind 1 --keep-between-turns",
+            "2 2.1",
+        ),
+        (rests_on_it, "rewind 1 --keep-between-turns", "2 2.1"),
+        (rests_on_it, "revert 1 --keep-between-turns", ""),
+    ] {
+        let lab = project("");
+        let mut session = Session::start(&lab, "s");
+        session.turn("Fix the poem.", "sed -i s/^3$/agent/ poem");
+        lab.sh(between);
+        session.turn("And a.", "echo x >>a");
+        let moved = session.ask(&command.split(' ').collect::<Vec<_>>(), &["--yes"]);
+        assert!(
+            !moved["warnings"].to_string().contains("any more"),
+            "{moved}"
+        );
+        assert_eq!(marked(&lab), expected, "{command}");
+    }
+}
+
 #[test]
 fn the_timeline_marks_what_is_taken_back_until_that_is_undone() {
     let lab = project("");
     three_turns(&lab);
-    let marked = || {
-        let timeline = lab.run(&["timeline", "--steps"]).stdout;
-        let rows = timeline.lines().filter(|it| it.contains("(taken back)"));
-        let names = rows.map(|row| row.split_whitespace().next().unwrap());
-        names.collect::<Vec<_>>().join(" ")
-    };
-    assert_eq!(marked(), "");
+    assert_eq!(marked(&lab), "");
     for (command, expected) in [
         (&["revert", "2.1", "--yes"][..], "2.1"),
         (&["revert", "1", "--yes"], "1 1.1 2.1"),
@@ -37,7 +65,7 @@ fn the_timeline_marks_what_is_taken_back_until_that_is_undone() {
         (&["rewind", "3", "--yes"], "3 3.1"),
     ] {
         lab.ask(command);
-        assert_eq!(marked(), expected, "{command:?}");
+        assert_eq!(marked(&lab), expected, "{command:?}");
     }
 }
 
