@@ -163,7 +163,7 @@ impl Outline {
         }
         if let Some(tip) = &destination.base.outside.stranded {
             worktree.warnings.push(format!(
-                "The agent took commits of yours off the branch, which has moved on since. Their changes are back, uncommitted. `git branch saved {:.12}` gets the commits.",
+                "The agent took commits of yours off the branch, which has moved on since. `git branch saved {:.12}` gets them.",
                 tip.as_str()
             ));
         }

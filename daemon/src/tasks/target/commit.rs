@@ -2,7 +2,6 @@
 //! by bringing in others' commits, as a pull does.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -18,9 +17,15 @@ pub(super) struct HeadMove<'a> {
     pub(super) seconds: std::ops::RangeInclusive<i64>,
 }
 
-/// The commits under a state, oldest first. The one that stays has the first, and may hold the others' changes in another
-/// form, after a rebase, a squash or an amend. Empty if they share no history.
-pub(super) type Ancestors = Rc<[ObjectId]>;
+/// What to merge over, to carry a state onto the commit that stays.
+#[derive(Clone)]
+pub(super) struct Ancestors {
+    /// Those under the state, oldest first. The one that stays has the first, and may hold the others' changes in another
+    /// form, after a rebase, a squash or an amend. Empty if they share no history.
+    pub(super) commits: Vec<ObjectId>,
+    /// A step had taken the commit that stays off the branch.
+    pub(super) is_after_reset: bool,
+}
 
 pub(super) struct Landing<'a> {
     pub(super) head: Head,
@@ -238,10 +243,13 @@ impl<'a> Landing<'a> {
     pub(super) fn ancestors(&self, present: &Head) -> (Vec<[Ancestors; 2]>, Ancestors) {
         let mut known = HashMap::new();
         let mut at = |place: usize, head: &Head| {
-            let then = &self.earlier_heads[place];
-            let footing = (then.branch == head.branch).then_some(&then.commit);
-            let entry = known.entry((head.commit.clone(), footing));
-            let find = || self.ancestors_of(&head.commit, footing);
+            let (then, stays) = (&self.earlier_heads[place], &self.head);
+            let stayed_then = then.commit == stays.commit && then.branch == head.branch;
+            let find = || Ancestors {
+                commits: self.commits_under(&head.commit),
+                is_after_reset: stayed_then && !self.ancestry.has(&head.commit, &stays.commit),
+            };
+            let entry = known.entry((head.commit.clone(), stayed_then));
             entry.or_insert_with(find).clone()
         };
         let moves = self.moves.iter().enumerate();
@@ -249,8 +257,7 @@ impl<'a> Landing<'a> {
         (ends.collect(), at(self.moves.len(), present))
     }
 
-    /// `footing` is the commit that stayed while HEAD was there. A step may have amended it, or reset it away.
-    fn ancestors_of(&self, commit: &ObjectId, footing: Option<&ObjectId>) -> Ancestors {
+    fn commits_under(&self, commit: &ObjectId) -> Vec<ObjectId> {
         let (ancestry, stays) = (self.ancestry, &self.head.commit);
         let shared = ancestry.merge_base(commit, stays);
         let mut heads = self
@@ -264,17 +271,14 @@ impl<'a> Landing<'a> {
         let has_diverged = shared != Some(stays) && !ancestry.has(stays, &theirs);
         // What another branch has of its own is no part of any step.
         if is_another_branchs && has_diverged {
-            return [theirs].into();
+            return vec![theirs];
         }
-        let footing = footing.unwrap_or(&theirs);
-        let chain = match shared.filter(|it| ancestry.has(it, footing)) {
-            Some(shared) => vec![shared, commit],
-            None => match ancestry.merge_base(footing, stays) {
-                Some(shared) => vec![shared, footing, commit],
-                None => Vec::new(),
-            },
+        let Some(shared) = shared.filter(|it| *it != stays) else {
+            return shared.into_iter().cloned().collect();
         };
-        chain.into_iter().dedup().cloned().collect()
+        let later = [&theirs, commit].into_iter();
+        let later = later.filter(|it| ancestry.has(it, shared));
+        [shared].into_iter().chain(later).dedup().cloned().collect()
     }
 
     pub(super) fn is_own(&self, commit: &ObjectId) -> bool {

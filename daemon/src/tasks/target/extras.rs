@@ -133,7 +133,12 @@ fn add_ignored_files(
                 role == Role::Aftermath || (role == Role::Outside && owner == Owner::InDoubt);
             let goes_back = role == Role::Aftermath && trail.0.contains_key(&path);
             let stays_changed = may_be_the_tasks && !goes_back && !new.contains(&path) && !is_log;
-            if trail.follow(path.clone(), ends, role) || stays_changed {
+            let is_gone_with_it =
+                owner == Owner::Outside && !ends[1].is_present() && !to.is_past_limits(&path);
+            let leaves_a_harm = trail.follow(path.clone(), ends, role);
+            if is_gone_with_it {
+                staying.remove(&path);
+            } else if leaves_a_harm || stays_changed {
                 staying.insert(path);
             }
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::commit::{Ancestors, HeadMove, Landing};
 use super::extras::is_changed_since_ignored;
-use super::file::{self, Author, Edit, Fate, History, Merges};
+use super::file::{self, Ancestor, Author, Edit, Fate, History, Merges};
 use super::touches::{Touch, touches};
 use crate::error::Result;
 use crate::git::{Git, Head, ObjectId, RefName, RepoPath};
@@ -157,7 +157,7 @@ impl Subtraction {
         let landing = Landing::find(&start.head, &moves, &tips, &ancestry);
         let (of_ends, of_present) = landing.ancestors(&present.head);
         let all = of_ends.iter().flatten().chain([&of_present]);
-        merger.meet_commits(all.flat_map(|it| &**it).chain([&landing.head.commit]))?;
+        merger.meet_commits(all.flat_map(|it| &it.commits).chain([&landing.head.commit]))?;
         let footing = Footing {
             head: landing.head,
             ancestors: Some((of_ends, of_present)),
@@ -273,7 +273,7 @@ impl Footing {
     ) -> Result<Subtraction> {
         let mut touched = touches(intervals, options);
         if let Some((_, of_present)) = &self.ancestors
-            && let Some(ancestor) = of_present.first()
+            && let Some(ancestor) = of_present.commits.first()
         {
             for path in merger.differing(ancestor, &self.head.commit) {
                 touched.entry(path).or_default();
@@ -282,7 +282,7 @@ impl Footing {
         let mut histories = Vec::new();
         for (path, touches) in &touched {
             let history = self.history(path, touches, merger, present, intervals)?;
-            let is_carried = history.carry[0] != history.carry[1];
+            let is_carried = history.ancestor.version != history.stays;
             let first_step = history
                 .edits
                 .iter()
@@ -400,27 +400,34 @@ impl Footing {
         intervals: &[&Interval],
     ) -> Result<History<Version>> {
         let stays = merger.committed(Some(&self.head.commit), path);
-        let mut ancestor = |commits: Option<&Ancestors>| {
-            let Some(commits) = commits else {
-                return Ok(stays.clone());
+        let mut ancestor = |ancestors: Option<&Ancestors>| {
+            let Some(ancestors) = ancestors else {
+                return Ok(Ancestor::exactly(stays.clone()));
             };
-            let shared = merger.committed(commits.first(), path);
-            let later = commits.iter().skip(1);
-            let later: Vec<_> = later.map(|it| merger.committed(Some(it), path)).collect();
-            file::ancestor(&mut OnePath { merger, path }, &shared, &later, &stays)
+            let commits = ancestors.commits.iter();
+            let versions: Vec<_> = commits.map(|it| merger.committed(Some(it), path)).collect();
+            let (shared, later) = versions.split_first().unwrap_or((&Version::ABSENT, &[]));
+            let merges = &mut OnePath { merger, path };
+            Ancestor::find(merges, shared, later, &stays, ancestors.is_after_reset)
         };
         let (of_ends, of_present) = self.ancestors.as_ref().map(|it| (&it.0, &it.1)).unzip();
         let edit = |touch: &Touch| {
+            let interval = intervals[touch.place];
             let [from, to] = [0, 1].map(|end| of_ends.map(|it| &it[touch.place][end]));
             Ok(Edit {
                 author: touch.author,
-                change: intervals[touch.place].files[touch.name].1.clone(),
+                change: interval.files[touch.name].1.clone(),
                 ancestors: [ancestor(from)?, ancestor(to)?],
+                made_staying_commit: self.committing.contains(&touch.place)
+                    && to.is_some_and(|it| {
+                        it.commits.first() == Some(&interval.span.to.head.commit)
+                    }),
             })
         };
         Ok(History {
             edits: touches.iter().map(edit).collect::<Result<_>>()?,
-            carry: [ancestor(of_present)?, stays],
+            ancestor: ancestor(of_present)?,
+            stays,
             on_disk: merger.on_disk(present, path),
             in_index: merger.in_index(present, path),
         })

@@ -68,14 +68,16 @@ fn subtracted(day: &str, winner: Side) -> (String, String, Option<Author>) {
                 index: [before.1, index.clone()],
                 stages: mark == "S",
             },
-            ancestors: [before.2, commit.clone()],
+            ancestors: [before.2, commit.clone()].map(file::Ancestor::exactly),
+            made_staying_commit: false,
         });
     }
     let history = History {
         edits,
         on_disk: disk,
         in_index: index,
-        carry: [commit.clone(), commit],
+        ancestor: file::Ancestor::exactly(commit.clone()),
+        stays: commit,
     };
     let outcome = file::subtract(&mut Letters, &history, winner).unwrap();
     (outcome.on_disk, outcome.in_index, outcome.conflict)
@@ -101,6 +103,15 @@ fn a_file_loses_the_steps_and_keeps_the_rest() {
         ("... s:a.. u:... s:.b. u:ab.", "...", "...", None),
         // The agent stashes its work, and the user pops it.
         ("... s:a.. s:... u:a.u", "..u", "...", None),
+        // The user undoes steps by hand, and later writes there.
+        ("... s:a.. s:ab. u:... u:u..", "u..", "...", None),
+        ("... s:a.. s:ab. u:a.. u:au. s:aub", ".u.", "...", None),
+        (
+            "... s:a.. u:... u:a.. u:u..",
+            "...",
+            "...",
+            Some(Author::Other),
+        ),
         ("... s:a.. u:u.u", "..u", "...", Some(Author::Other)),
         ("... s:a.. f:A..", "...", "...", Some(Author::Aftermath)),
         (
@@ -131,8 +142,8 @@ fn the_ancestor_has_just_the_hunks_that_the_staying_commit_holds() {
         ("with the one beneath dropped", "m.. ma.", ".at", ".a."),
     ] {
         let later: Vec<_> = later.split(' ').map(String::from).collect();
-        let found = file::ancestor(&mut Letters, &"...".into(), &later, &stays.into());
-        assert_eq!(found.unwrap(), expected, "{story}");
+        let found = file::Ancestor::find(&mut Letters, &"...".into(), &later, &stays.into(), false);
+        assert_eq!(found.unwrap().version, expected, "{story}");
     }
 }
 

@@ -83,10 +83,80 @@ fn the_users_edit_of_their_own_commit_stays_after_a_step_rewrote_that() {
             let lab = project(MINE);
             let mut session = Session::start(&lab, "s");
             session.turn("Fix it.", &format!("sed -i s/^15$/agent/ poem; {rewrite}"));
-            lab.sh("sed -i /debug/d poem");
+            lab.sh("sed -i s/debug/edit/ poem");
             session.turn("Again.", &format!("{later}; sed -i s/^9$/agent/ poem"));
             println!("{rewrite}; {later}");
-            session.restarts_to(&format!("git log -1 --format=%s; {DIFF}"), "mine\n-debug");
+            session.restarts_to(
+                &format!("git log -1 --format=%s; {DIFF}"),
+                "mine\n-debug\n+edit",
+            );
         }
     }
+}
+
+#[test]
+fn what_the_user_does_about_a_steps_reset_stays_and_their_commit_is_whole() {
+    let edit = "sed -i s/debug/edit/ poem; echo more >>new";
+    for (reset, repair, later, seen) in [
+        (
+            "--hard",
+            "git reset -q --hard @{1}",
+            edit,
+            "+more\n-debug\n+edit",
+        ),
+        (
+            "--hard",
+            "git cherry-pick @{1}",
+            edit,
+            "+more\n-debug\n+edit",
+        ),
+        (
+            "--hard",
+            "git reset -q --hard @{1}",
+            "sed -i /debug/d poem",
+            "-debug",
+        ),
+        ("--hard", "true", "sed -i s/^15$/edit/ poem", "+edit"),
+        (
+            "--soft",
+            "git switch -qc rescue",
+            edit,
+            "+more\n-debug\n+edit",
+        ),
+        ("--soft", "git stash -q", "true", ""),
+        ("--soft", "true", edit, "+more\n-debug\n+edit"),
+        ("--mixed", "git checkout -q .; git clean -qf", "true", ""),
+    ] {
+        let lab = project(MINE);
+        let mut session = Session::start(&lab, "s");
+        session.turn("Fix it.", &format!("git reset -q {reset} HEAD~"));
+        lab.sh(repair);
+        session.turn("What have you done?", "true");
+        lab.sh(later);
+        println!("{reset}; {repair}; {later}");
+        let look = format!("git log -1 --format=%s; {DIFF}");
+        session.restarts_to(&look, format!("mine\n{seen}").trim());
+    }
+}
+
+#[test]
+fn what_a_step_swept_into_a_commit_stays_gone_once_the_user_commits_its_removal() {
+    let lab = project("sed -i '3a debug' poem; echo notes >notes");
+    let mut session = Session::start(&lab, "s");
+    session.turn("Fix it.", "echo x >>a; git add -A; git commit -qm wip");
+    lab.sh("sed -i /debug/d poem; rm notes; git commit -qam tidy");
+    session.turn("Now b.", "echo y >>b");
+    session.restarts_to("git status --short", "");
+}
+
+#[test]
+fn a_steps_line_goes_after_the_user_has_reset_its_amend_away() {
+    let lab = project(MINE);
+    let mut session = Session::start(&lab, "s");
+    session.turn(
+        "Fix it.",
+        "sed -i '4a agent' poem; git commit -qa --amend --no-edit",
+    );
+    lab.sh("git reset -q @{1}");
+    session.restarts_to("git status --short", "");
 }
