@@ -6,6 +6,7 @@ use pi_refactor_protocol::{Choice, Commit, Question, QuestionKind};
 
 use crate::git::{ObjectId, RepoPath};
 use crate::tasks::records::turn::CheckpointRecord;
+use crate::tasks::target::Outside;
 
 const NAMES_SHOWN: usize = 5;
 /// Beside the earliest.
@@ -59,6 +60,32 @@ pub(super) fn aftermath(paths: &BTreeSet<RepoPath>) -> Option<String> {
     (!paths.is_empty()).then(|| {
         format!("In {names}, the agent's lines were changed again in the same turn, and those changes go with them. The backup has them.")
     })
+}
+
+pub(super) fn commits_left_alone(outside: &Outside) -> Vec<String> {
+    let elsewhere = outside.branches_left.iter().map(|branch| {
+        format!(
+            "The agent's commits on {} stay there, as you have switched away.",
+            branch.short()
+        )
+    });
+    let dropped = [
+        (
+            &outside.stranded,
+            "The agent took commits of yours off the branch, which has moved on since.",
+        ),
+        (
+            &outside.dropped_in_doubt,
+            "Commits of yours left the branch while a git command of the agent's may have been running.",
+        ),
+    ];
+    let dropped = dropped.into_iter().filter_map(|(tip, cause)| {
+        Some(format!(
+            "{cause} `git branch saved {:.12}` gets them.",
+            tip.as_ref()?.as_str()
+        ))
+    });
+    elsewhere.chain(dropped).collect()
 }
 
 pub(super) fn ignored_staying(paths: &BTreeSet<RepoPath>) -> Option<String> {

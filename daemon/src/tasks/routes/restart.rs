@@ -155,18 +155,9 @@ impl Outline {
                 reason: "the user picked some or all of these changes to stay".into(),
             }));
         route.name_turns(&marks, destination.base.turns.iter().flatten());
-        for branch in &destination.base.outside.branches_left {
-            let branch = branch.short();
-            worktree.warnings.push(format!(
-                "The agent's commits on {branch} stay there, as you have switched away."
-            ));
-        }
-        if let Some(tip) = &destination.base.outside.stranded {
-            worktree.warnings.push(format!(
-                "The agent took commits of yours off the branch, which has moved on since. `git branch saved {:.12}` gets them.",
-                tip.as_str()
-            ));
-        }
+        worktree
+            .warnings
+            .extend(questions::commits_left_alone(&destination.base.outside));
         if let Some(attempt) = &conversation.attempt
             && (destination.aim != Aim::TaskAlone
                 || !marks.iter().any(CheckpointRecord::is_of_a_turn))

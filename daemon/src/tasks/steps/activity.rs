@@ -22,6 +22,8 @@ pub(super) struct Activity {
     pub(super) claim: Claim,
     /// A checkpoint stands at each of its ends, or at each end of its turn where the host reports no calls.
     pub(super) is_watched: bool,
+    /// Its command moves HEAD, though maybe not in this time.
+    pub(super) may_move_head: bool,
     pub(super) turn: u32,
     /// Those that share it are one step.
     pub(super) step: Timestamp,
@@ -87,6 +89,7 @@ impl Session<'_> {
             times,
             claim: claim.clone(),
             is_watched: false,
+            may_move_head: false,
             turn: self.records[..gap].last().map_or(0, |record| record.number),
             label: None,
         }
@@ -121,7 +124,7 @@ impl Session<'_> {
             {
                 let mut activity = self.with_one_end(start + 1, call);
                 // It may never have run, so a commit may well be the user's.
-                activity.claim.head_moves = 0;
+                activity.doubt_head_moves();
                 all.push(activity);
             }
         }
@@ -223,6 +226,7 @@ impl Session<'_> {
         }
         Some(Activity {
             is_watched: !self.was_missed_in(gap),
+            may_move_head: false,
             ..self.activity(gap, &Claim::ANYTHING)
         })
     }
@@ -251,8 +255,12 @@ impl Activity {
         }
         let mut rest = self.clone();
         (rest.times, rest.is_watched) = (self.times.end..last, false);
-        rest.claim.head_moves = 0;
+        rest.doubt_head_moves();
         vec![self, rest]
+    }
+
+    fn doubt_head_moves(&mut self) {
+        self.may_move_head |= std::mem::take(&mut self.claim.head_moves) > 0;
     }
 
     pub(super) fn overlaps(&self, times: &Range<Timestamp>) -> bool {

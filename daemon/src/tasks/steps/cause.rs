@@ -51,6 +51,11 @@ impl Interval {
             && self.owner_of(path, false) == Owner::Task
     }
 
+    /// Whether a call that would move HEAD may have been running.
+    pub(crate) fn may_have_moved_head(&self) -> bool {
+        matches!(&self.cause, Cause::Calls { ours, .. } if ours.iter().any(|call| call.may_move_head))
+    }
+
     /// Whether what it did to branches, tags and stashes is a step's.
     pub(crate) fn owns_refs(&self) -> bool {
         self.head == HeadOwner::Step

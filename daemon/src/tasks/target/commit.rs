@@ -13,6 +13,8 @@ pub(super) struct HeadMove<'a> {
     pub(super) from: &'a Head,
     pub(super) to: &'a Head,
     pub(super) owner: HeadOwner,
+    /// If it counts as outside, it may be a step's all the same.
+    pub(super) is_in_doubt: bool,
     /// In whole seconds, as git has its dates.
     pub(super) seconds: std::ops::RangeInclusive<i64>,
 }
@@ -37,6 +39,8 @@ pub(super) struct Landing<'a> {
     pub(super) branches_left: BTreeSet<RefName>,
     /// Others' commits that a step took off the branch, and that cannot go back as it has moved on since.
     pub(super) stranded: Option<ObjectId>,
+    /// Others' commits that left the branch, and nobody knows by whose doing.
+    pub(super) dropped_in_doubt: Option<ObjectId>,
     ancestry: &'a Ancestry,
     moves: &'a [HeadMove<'a>],
     /// Where `head` was before each move, and after the last.
@@ -60,6 +64,7 @@ impl<'a> Landing<'a> {
             pulling: BTreeSet::new(),
             branches_left: BTreeSet::new(),
             stranded: None,
+            dropped_in_doubt: None,
             ancestry,
             moves,
             earlier_heads: Vec::new(),
@@ -95,11 +100,12 @@ impl<'a> Landing<'a> {
                     None => landing.without_own_commits(&to.commit),
                 };
                 let is_same_branch = [&from.branch, &to.branch] == [&landing.head.branch; 2];
-                if is_same_branch
-                    && !ancestry.has(&from.commit, &earlier)
-                    && !ancestry.has(&landing.head.commit, &earlier)
-                {
-                    landing.stranded = Some(earlier);
+                if is_same_branch && !ancestry.has(&landing.head.commit, &earlier) {
+                    if !ancestry.has(&from.commit, &earlier) {
+                        landing.stranded = Some(earlier);
+                    } else if moved.is_in_doubt {
+                        landing.dropped_in_doubt = Some(earlier);
+                    }
                 }
                 landing.head.branch = to.branch.clone();
             } else if moved.owner != HeadOwner::Task && landing.follow_pull(to, tips) {
@@ -108,6 +114,9 @@ impl<'a> Landing<'a> {
         }
         landing.earlier_heads.push(landing.head.clone());
         landing.follow_branch(tips);
+        let dropped = landing.dropped_in_doubt.take();
+        landing.dropped_in_doubt =
+            dropped.filter(|tip| !landing.has_copies_of(tip, &landing.head.commit));
         let left = left
             .into_iter()
             .filter(|(head, _)| landing.own.contains(&head.commit));
@@ -200,14 +209,20 @@ impl<'a> Landing<'a> {
             || tips
                 .iter()
                 .any(|(name, tip)| is_the_branch(name) && self.ancestry.has(tip, &new));
-        let has_a_copy = |lost: &&Ancestor| gained.iter().any(|it| it.identity == lost.identity);
         let is_followed = is_on_the_branch
             && gained.iter().any(|commit| came_from_afar(commit))
-            && self.ancestry.between(&new, old).iter().all(has_a_copy);
+            && self.has_copies_of(old, &new);
         if is_followed {
             self.head.commit = new;
         }
         is_followed
+    }
+
+    /// Whether `new` has each commit of `old`, if only as a rebase's copy.
+    fn has_copies_of(&self, old: &ObjectId, new: &ObjectId) -> bool {
+        let gained = self.ancestry.between(old, new);
+        let has_a_copy = |lost: &&Ancestor| gained.iter().any(|it| it.identity == lost.identity);
+        self.ancestry.between(new, old).iter().all(has_a_copy)
     }
 
     /// While HEAD was elsewhere, the branch may have gained commits that no checkpoint saw. Others' stay on it.

@@ -1,9 +1,7 @@
 //! One path: the present, minus the steps that changed it.
 
-use std::slice::from_ref;
-
-use itertools::{Either, Itertools};
-
+use super::carry::{Ancestor, carry};
+use super::chain::{Chain, push_joined};
 use crate::error::Result;
 use crate::store::Side;
 use crate::worktree::{Merged, PathChange};
@@ -43,42 +41,6 @@ pub(super) struct Edit<V> {
     pub(super) made_staying_commit: bool,
 }
 
-/// What a state is carried over.
-#[derive(Clone)]
-pub(super) struct Ancestor<V> {
-    pub(super) version: V,
-    /// The state may have hunks of the staying commit though its own commit lacks them, as after a soft reset.
-    is_after_reset: bool,
-}
-
-impl<V: Clone> Ancestor<V> {
-    pub(super) fn exactly(version: V) -> Self {
-        Self {
-            version,
-            is_after_reset: false,
-        }
-    }
-
-    /// `later` are the commits between `shared` and the state.
-    pub(super) fn find<M: Merges<Version = V>>(
-        merges: &mut M,
-        shared: &V,
-        later: &[V],
-        stays: &V,
-        is_after_reset: bool,
-    ) -> Result<Self> {
-        // Of two forms of a hunk, the earlier counts.
-        let version = match later.last().filter(|_| is_after_reset) {
-            Some(amended) => with_held_hunks(merges, shared, from_ref(stays), amended)?,
-            None => with_held_hunks(merges, shared, later, stays)?,
-        };
-        Ok(Self {
-            version,
-            is_after_reset,
-        })
-    }
-}
-
 pub(super) struct History<V> {
     /// Oldest first.
     pub(super) edits: Vec<Edit<V>>,
@@ -107,44 +69,6 @@ pub(super) struct Fate {
     pub(super) goes: bool,
     /// Nothing is left to take back of it and the steps before it.
     pub(super) is_clear_so_far: bool,
-}
-
-/// `shared`, with each hunk of the `later` versions that `holder` has in some form.
-///
-/// Over a version without such a hunk, a step at or beside it would vanish in a conflict with its copy.
-fn with_held_hunks<M: Merges>(
-    merges: &mut M,
-    shared: &M::Version,
-    later: &[M::Version],
-    holder: &M::Version,
-) -> Result<M::Version> {
-    let (mut result, mut parent) = (shared.clone(), shared);
-    for version in later {
-        if M::is_like(&result, holder) {
-            break;
-        }
-        let with_the_rest = merges.merge(holder, [parent, version], Side::Ours)?.version;
-        let held = merges
-            .merge(version, [&with_the_rest, holder], Side::Theirs)?
-            .version;
-        result = merges.merge(&result, [parent, &held], Side::Ours)?.version;
-        parent = version;
-    }
-    Ok(result)
-}
-
-fn carry<M: Merges>(
-    merges: &mut M,
-    version: &M::Version,
-    over: &Ancestor<M::Version>,
-    stays: &M::Version,
-    winner: Side,
-) -> Result<Merged<M::Version>> {
-    let over = match over.is_after_reset {
-        true => &with_held_hunks(merges, &over.version, from_ref(stays), version)?,
-        false => &over.version,
-    };
-    merges.merge(version, [over, stays], winner)
 }
 
 impl<V: Clone> Edit<V> {
@@ -280,112 +204,4 @@ fn overridden<M: Merges>(
         }
     }
     Ok(loser)
-}
-
-/// Steps, oldest first, each with whether it was undone by hand.
-struct Chain<M: Merges>(Vec<([M::Version; 2], bool)>);
-
-impl<M: Merges> Chain<M> {
-    /// A step that was undone is subtracted too, as its work may have come back from a stash. But nobody's later change
-    /// rests on it.
-    fn take_from(
-        &self,
-        present: &M::Version,
-        merges: &mut M,
-        winner: Side,
-    ) -> Result<Merged<M::Version>> {
-        let all: Vec<_> = self.0.iter().map(|(ends, _)| ends.clone()).collect();
-        let without_all = subtract_all(&all, present, merges, winner)?;
-        if !without_all.has_conflict {
-            return Ok(without_all);
-        }
-        let (undone, standing): (Vec<_>, Vec<_>) =
-            self.0
-                .iter()
-                .partition_map(|(ends, is_undone)| match is_undone {
-                    true => Either::Left(ends.clone()),
-                    false => Either::Right(ends.clone()),
-                });
-        if undone.is_empty() {
-            return Ok(without_all);
-        }
-        let mut result = subtract_all(&standing, present, merges, winner)?;
-        result.version = subtract_each(&undone, &result.version, merges, Side::Ours)?.version;
-        Ok(if result.has_conflict {
-            without_all
-        } else {
-            result
-        })
-    }
-}
-
-/// A step that a later one took back must not make a conflict, so where there is one, the steps are tried as one.
-fn subtract_all<M: Merges>(
-    steps: &[[M::Version; 2]],
-    present: &M::Version,
-    merges: &mut M,
-    winner: Side,
-) -> Result<Merged<M::Version>> {
-    let singly = subtract_each(steps, present, merges, winner)?;
-    if !singly.has_conflict {
-        return Ok(singly);
-    }
-    let mut joined: Vec<[M::Version; 2]> = Vec::new();
-    for [start, end] in steps {
-        let mut start = start.clone();
-        if let Some(earlier) = joined
-            .last()
-            .map(|last| without(last, &start, merges))
-            .transpose()?
-            .flatten()
-        {
-            joined.pop();
-            start = earlier;
-        }
-        push_joined::<M>(&mut joined, [start, end.clone()]);
-    }
-    let as_one = subtract_each(&joined, present, merges, winner)?;
-    Ok(if as_one.has_conflict { singly } else { as_one })
-}
-
-/// Newest first, merges each step's start into the result, over the step's end.
-fn subtract_each<M: Merges>(
-    steps: &[[M::Version; 2]],
-    present: &M::Version,
-    merges: &mut M,
-    winner: Side,
-) -> Result<Merged<M::Version>> {
-    let (mut version, mut has_conflict) = (present.clone(), false);
-    for [start, end] in steps.iter().rev() {
-        let merged = merges.merge(&version, [end, start], winner)?;
-        version = merged.version;
-        has_conflict |= merged.has_conflict;
-    }
-    Ok(Merged {
-        version,
-        has_conflict,
-    })
-}
-
-/// A step that begins where the last one ended is joined with it, and what changes nothing is left out.
-fn push_joined<M: Merges>(steps: &mut Vec<[M::Version; 2]>, [mut start, end]: [M::Version; 2]) {
-    if let Some([earlier, _]) = steps.pop_if(|[_, last]| M::is_like(last, &start)) {
-        start = earlier;
-    }
-    if !M::is_like(&start, &end) {
-        steps.push([start, end]);
-    }
-}
-
-/// `None` unless that version holds all of the step, and can lose it cleanly.
-fn without<M: Merges>(
-    [start, end]: &[M::Version; 2],
-    version: &M::Version,
-    merges: &mut M,
-) -> Result<Option<M::Version>> {
-    let without = merges.merge(version, [end, start], Side::Ours)?;
-    let again = merges.merge(&without.version, [start, end], Side::Ours)?;
-    let is_exact =
-        !without.has_conflict && !again.has_conflict && M::is_like(&again.version, version);
-    Ok(is_exact.then_some(without.version))
 }

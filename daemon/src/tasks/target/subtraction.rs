@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
+use super::carry::Ancestor;
 use super::commit::{Ancestors, HeadMove, Landing};
-use super::extras::is_changed_since_ignored;
-use super::file::{self, Ancestor, Author, Edit, Fate, History, Merges};
+use super::file::{self, Author, Edit, Fate, History, Merges};
+use super::ignored::is_changed_since_ignored;
 use super::touches::{Touch, touches};
 use crate::error::Result;
 use crate::git::{Git, Head, ObjectId, RefName, RepoPath};
@@ -64,6 +65,8 @@ pub(crate) struct Outside {
     pub(crate) branches_left: BTreeSet<RefName>,
     /// The tip of others' commits that a step dropped, and that cannot go back on the branch.
     pub(crate) stranded: Option<ObjectId>,
+    /// The tip of others' commits that a step may have dropped.
+    pub(crate) dropped_in_doubt: Option<ObjectId>,
     /// What cannot be taken back in nested repositories.
     pub(crate) warnings: BTreeSet<String>,
 }
@@ -168,6 +171,7 @@ impl Subtraction {
         let outside = &mut result.outside;
         outside.branches_left = landing.branches_left;
         outside.stranded = landing.stranded;
+        outside.dropped_in_doubt = landing.dropped_in_doubt;
         outside.commits_after =
             Some(start.head.commit.clone()).filter(|it| *it != footing.head.commit);
         // What was put away and brought back again is no change.
@@ -255,6 +259,7 @@ pub(super) fn head_moves<'a>(intervals: &[&'a Interval]) -> Vec<HeadMove<'a>> {
         from: &interval.span.from.head,
         to: &interval.span.to.head,
         owner: interval.head,
+        is_in_doubt: interval.may_have_moved_head(),
         seconds: match interval.times.is_empty() {
             true => i64::MIN..=interval.times.end.as_second(),
             false => interval.times.start.as_second()..=interval.times.end.as_second(),

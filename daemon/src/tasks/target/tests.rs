@@ -1,5 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::carry;
 use super::commit::{HeadMove, Landing};
 use super::file::{self, Author, Edit, History, Merges};
 use super::first_turn::{self, TurnFacts};
@@ -68,7 +69,7 @@ fn subtracted(day: &str, winner: Side) -> (String, String, Option<Author>) {
                 index: [before.1, index.clone()],
                 stages: mark == "S",
             },
-            ancestors: [before.2, commit.clone()].map(file::Ancestor::exactly),
+            ancestors: [before.2, commit.clone()].map(carry::Ancestor::exactly),
             made_staying_commit: false,
         });
     }
@@ -76,7 +77,7 @@ fn subtracted(day: &str, winner: Side) -> (String, String, Option<Author>) {
         edits,
         on_disk: disk,
         in_index: index,
-        ancestor: file::Ancestor::exactly(commit.clone()),
+        ancestor: carry::Ancestor::exactly(commit.clone()),
         stays: commit,
     };
     let outcome = file::subtract(&mut Letters, &history, winner).unwrap();
@@ -142,7 +143,8 @@ fn the_ancestor_has_just_the_hunks_that_the_staying_commit_holds() {
         ("with the one beneath dropped", "m.. ma.", ".at", ".a."),
     ] {
         let later: Vec<_> = later.split(' ').map(String::from).collect();
-        let found = file::Ancestor::find(&mut Letters, &"...".into(), &later, &stays.into(), false);
+        let found =
+            carry::Ancestor::find(&mut Letters, &"...".into(), &later, &stays.into(), false);
         assert_eq!(found.unwrap().version, expected, "{story}");
     }
 }
@@ -191,6 +193,7 @@ fn stays(commits: &str, moves: &str) -> Head {
             } else {
                 HeadOwner::Outside
             },
+            is_in_doubt: false,
             seconds: 50..=150,
         })
         .collect();

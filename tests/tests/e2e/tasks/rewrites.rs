@@ -1,5 +1,7 @@
 //! An amend, a rebase or a squash changes nothing about whose a line is.
 
+use serde_json::json;
+
 use super::{PULL, Session, UPSTREAM, project};
 
 const MINE: &str =
@@ -159,4 +161,24 @@ fn a_steps_line_goes_after_the_user_has_reset_its_amend_away() {
     );
     lab.sh("git reset -q @{1}");
     session.restarts_to("git status --short", "");
+}
+
+#[test]
+fn commits_that_an_interrupted_command_may_have_dropped_are_named() {
+    let reset = "git reset -q --hard HEAD~";
+    for (command, effect, is_named) in [
+        ("git reset --hard HEAD~ && make", reset, true),
+        ("git pull --rebase && make", PULL, false),
+        ("make", reset, false),
+    ] {
+        let lab = project(&format!("{UPSTREAM}; {MINE}"));
+        let mine = lab.sh("git rev-parse --short=12 HEAD");
+        let mut session = Session::start(&lab, "s");
+        session.prompt("Fix it.");
+        session.begin("Bash", json!({ "command": command }));
+        lab.sh(effect);
+        session.turn("Stop!", "echo x >>a");
+        let warnings = session.restart(&[])["warnings"].to_string();
+        assert_eq!(warnings.contains(&mine), is_named, "{command}: {warnings}");
+    }
 }
