@@ -42,9 +42,10 @@ fn stop_returns_once_the_daemon_is_gone() {
     assert!(is_alive(&lab));
     let stop = || lab.run(&["daemon", "stop"]).stdout;
     assert_eq!(stop(), "The daemon has stopped.\n");
-    assert!(!is_alive(&lab));
-    assert_eq!(stop(), "The daemon was not running.\n");
     assert!(!fs::exists(daemon["socket"].as_str().unwrap()).unwrap());
+    assert_eq!(stop(), "The daemon was not running.\n");
+    // The kernel closes a dead process's files one by one, and the connection may come before the lock.
+    wait_until("the lock is free", || !is_alive(&lab));
 }
 
 #[test]
