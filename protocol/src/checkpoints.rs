@@ -114,7 +114,7 @@ pub struct Turn {
     /// What changed between the turn before and this one.
     pub files_before: Vec<String>,
     pub last_check: Option<CheckResult>,
-    /// It has steps, and a rewind or a revert has taken back each.
+    /// It has steps, and a move has taken back each.
     #[serde(default)]
     pub taken_back: bool,
     /// Empty unless they were asked for.
@@ -132,7 +132,7 @@ pub struct TurnStep {
     /// The start of the command, or the tool's name. Null where the host reported no calls.
     pub call: Option<String>,
     pub files: Vec<String>,
-    /// By a rewind, or by a revert of all of it.
+    /// All of it, by a rewind, a revert or an undo.
     #[serde(default)]
     pub taken_back: bool,
 }

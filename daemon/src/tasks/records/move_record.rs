@@ -31,6 +31,8 @@ pub(crate) struct MoveRecord {
     pub(crate) took_back: Vec<Range<Timestamp>>,
     /// The files and folders in which some of that work stays.
     pub(crate) left_work_in: BTreeSet<RepoPath>,
+    /// It is a rewind that left nothing in place.
+    pub(crate) is_exact: bool,
     /// What the model is to be told of that work, and of what earlier ones took back. Oldest first.
     pub(crate) lessons: Vec<String>,
     /// The last restart before this move that had not been undone.
@@ -147,6 +149,12 @@ impl MoveRecord {
             MoveKind::Bisect(BisectState::Over { visit }) => visit.as_ref(),
             _ => self.as_return()?.to.as_ref(),
         }
+    }
+
+    /// The time of the checkpoint that it brought back whole.
+    pub(crate) fn rewinds_to(&self) -> Option<Timestamp> {
+        let times = self.took_back.first().filter(|_| self.is_exact);
+        times.map(|it| it.start)
     }
 
     pub(crate) fn is_partial(&self) -> bool {

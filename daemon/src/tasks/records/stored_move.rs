@@ -27,6 +27,8 @@ pub(super) struct StoredMove {
     took_back: Vec<Range<Timestamp>>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     left_work_in: BTreeSet<RepoPath>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_exact: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     lessons: Vec<String>,
     restart_before: Option<BackupId>,
@@ -83,6 +85,7 @@ impl From<StoredMove> for MoveRecord {
             last_check: stored.last_check,
             took_back: stored.took_back,
             left_work_in: stored.left_work_in,
+            is_exact: stored.is_exact,
             lessons: stored.lessons,
             restart_before: stored.restart_before,
             restart_after: stored.restart_after,
@@ -104,6 +107,7 @@ impl From<MoveRecord> for StoredMove {
             last_check: record.last_check,
             took_back: record.took_back,
             left_work_in: record.left_work_in,
+            is_exact: record.is_exact,
             lessons: record.lessons,
             restart_before: record.restart_before,
             restart_after: record.restart_after,

@@ -59,6 +59,7 @@ fn note_for(attempt: &Attempt, store: &Store) -> Result<DocumentId> {
         first_words: first_prompt.map(|it| it.first_words()),
         took_back: Vec::new(),
         left_work_in: Default::default(),
+        is_exact: false,
         lessons: Vec::new(),
         last_check: None,
         restart_before: None,

@@ -14,7 +14,7 @@ use crate::tasks::records::turn::{self, CheckpointRecord, Edge};
 use crate::tasks::sessions::conversation::Conversation;
 use crate::tasks::steps::Transcript;
 use crate::tasks::steps::Witness;
-use crate::tasks::target::{Base, Start};
+use crate::tasks::target::{Base, EarlierMoves, Start};
 use crate::worktree::{Look, Snapshot, Survey, Worktree};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,7 +155,7 @@ fn subtract(
     } else {
         Side::Theirs
     };
-    match Base::find(witness, start, winner, take, now) {
+    match Base::find(witness, start, EarlierMoves::Stay, winner, take, now) {
         // These need no subtraction, so they are the way out when one fails.
         Err(_) if aim == Aim::Everything || request.base.is_some() => Base::at(witness, start),
         found => found,

@@ -20,7 +20,7 @@ use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::turn::{self, Edge, Turn};
 use crate::tasks::steps::{Interval, Owner, Past, SessionRecord};
 use crate::tasks::target::{
-    Nested, Options, Subtraction, find_extras, leave_out_checkouts, stretches,
+    Nested, Options, Subtraction, Undone, find_extras, leave_out_checkouts, stretches,
 };
 use crate::worktree::{Look, MovePlan, Target, Worktree};
 
@@ -44,6 +44,8 @@ pub(super) fn revert(
     ) = {
         let mut past = Past::of_session(recorded.witness(worktree), &now)?;
         let commits = leave_out_checkouts(&worktree.git, &mut past)?;
+        let attempt = &recorded.attempt;
+        Undone::since(attempt.started, worktree, &attempt.task.id)?.mark(&mut past.intervals);
         let chosen = chosen(&past.intervals, &recorded, request, &only)?;
         // Half a commit cannot leave the branch.
         let head = match only.is_empty() {

@@ -18,7 +18,7 @@ use crate::tasks::records::attempt::Attempt;
 use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::turn::{self, CheckpointRecord, Edge, Turn};
 use crate::tasks::steps::{Past, SessionRecord, StepId};
-use crate::tasks::target::{Base, Start, Stretch, Undone};
+use crate::tasks::target::{Base, EarlierMoves, Start, Stretch, Undone};
 use crate::worktree::{Look, MovePlan, Origin, Target, Worktree};
 
 pub(super) fn rewind(
@@ -49,7 +49,14 @@ pub(super) fn rewind(
         (turn, None) => Start::At(turn::position(records, turn, edge)?),
     };
     let exact = Base::at(witness, start)?;
-    let subtracted = match Base::find(witness, start, Side::Ours, &BTreeSet::new(), &now) {
+    let subtracted = match Base::find(
+        witness,
+        start,
+        EarlierMoves::Go,
+        Side::Ours,
+        &BTreeSet::new(),
+        &now,
+    ) {
         // The checkpoint itself can be gone to all the same.
         Err(_) if !request.keep_between_turns => Base::at(witness, start)?,
         subtracted => subtracted?,
@@ -95,12 +102,16 @@ pub(super) fn rewind(
     let plan = plan_keeping(worktree, now, target, cwd, &request.keep)?;
 
     if !request.keep_between_turns {
+        route.note.is_exact = request.keep.is_empty() && plan.spared().is_empty();
         let mut commits = std::mem::take(&mut route.spared).commits;
         commits.retain(|commit| {
-            plan.branches
-                .dropped
-                .iter()
-                .any(|dropped| dropped.id == commit.id)
+            let leaves_the_branch = plan.branches.from.branch != plan.branches.to.branch;
+            leaves_the_branch
+                || plan
+                    .branches
+                    .dropped
+                    .iter()
+                    .any(|dropped| dropped.id == commit.id)
         });
         route.between_turns = subtracted.outside.taken_by(&plan);
         if !route.between_turns.is_empty() || !commits.is_empty() {

@@ -56,6 +56,7 @@ impl Route {
             first_words: standing.and_then(|restart| restart.note.first_words),
             took_back: Vec::new(),
             left_work_in: Default::default(),
+            is_exact: false,
             lessons: Vec::new(),
             last_check: None,
             restart_before: standing_id.clone(),

@@ -83,7 +83,7 @@ fn steps_by_turn(
     let mut past = Past::of_session(recorded.witness(worktree), &now)?;
     leave_out_checkouts(&worktree.git, &mut past)?;
     let attempt = &recorded.attempt;
-    let undone = Undone::since(attempt.started, worktree, &attempt.task.id)?;
+    Undone::since(attempt.started, worktree, &attempt.task.id)?.mark(&mut past.intervals);
     for interval in past.intervals {
         let Some(step) = &interval.step else { continue };
         let steps = turns.entry(step.id.turn).or_default();
@@ -96,7 +96,7 @@ fn steps_by_turn(
                 files: Vec::new(),
                 taken_back: true,
             });
-        row.taken_back &= undone.has_all_of(&interval);
+        row.taken_back &= interval.is_taken_back;
         row.files
             .extend(interval.own_files().map(RepoPath::to_string));
         row.files.sort();

@@ -1,6 +1,6 @@
 //! A worktree's past since some point: the intervals between its checkpoints and moves, and whose each change is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
 
@@ -13,6 +13,7 @@ use super::sessions::Witness;
 use crate::error::{Code, Error, Result};
 use crate::git::RepoPath;
 use crate::store::{DocumentId, Store};
+use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::recorded::RecordedMove;
 use crate::tasks::records::turn::{CheckpointRecord, Edge};
 use crate::worktree::{
@@ -46,8 +47,12 @@ pub(crate) struct Interval {
     pub(crate) turn_began: Option<Timestamp>,
     /// Set if it is a step of the attempt's own, or a part of one.
     pub(crate) step: Option<Step>,
-    /// For an undo or a restore: the time of the state that it brought back whole.
+    /// For a move: the time of the state that it brought back whole.
     pub(crate) returns_to: Option<Timestamp>,
+    /// For a rewind or a revert: the work that it took back was done by then.
+    pub(crate) takes_back_until: Option<Timestamp>,
+    /// A move is known to have taken all of it back.
+    pub(crate) is_taken_back: bool,
     pub(super) cause: Cause,
 }
 
@@ -153,17 +158,24 @@ impl<'a> Past<'a> {
             let changes = past.merger.changes(&interval.span);
             match moved {
                 Some(moved) => {
+                    let note = &moved.note;
+                    let is_the_tasks = witness.made(moved);
                     interval.give(
                         changes,
-                        if witness.made(moved) {
+                        if is_the_tasks {
                             Owner::Task
                         } else {
                             Owner::Outside
                         },
                     );
-                    let restored = moved.note.restores().filter(|_| !moved.note.is_partial());
+                    let restored = note.restores().filter(|_| !note.is_partial());
                     let is_known = |id: &&_| moves.iter().any(|it| it.backup.id == **id);
-                    interval.returns_to = restored.filter(is_known).map(|id| id.time());
+                    let restored = restored.filter(is_known).map(|id| id.time());
+                    interval.returns_to = restored.or(note.rewinds_to());
+                    if matches!(note.kind, MoveKind::Rewind | MoveKind::Revert(_)) {
+                        let until = note.took_back.last().map(|it| it.end);
+                        interval.takes_back_until = until.or(Some(interval.times.start));
+                    }
                 }
                 None => judge.judge(&mut interval, changes),
             }
@@ -171,6 +183,26 @@ impl<'a> Past<'a> {
         }
         judge.settle_checks(&mut past.intervals);
         Ok(past)
+    }
+
+    /// Of a rewind or a revert, only what takes back work since that time is the task's. What an exact rewind brought
+    /// back is not, as the steps that it took back no longer stand.
+    pub(crate) fn disown_moves(intervals: &mut [Interval], began: Timestamp) {
+        let mut changed = BTreeSet::new();
+        for interval in intervals {
+            let until = interval.takes_back_until;
+            let is_outside = until.is_some_and(|it| it <= began || interval.returns_to.is_some());
+            if is_outside {
+                interval.give_the_rest(Owner::Outside);
+            }
+            for (path, (owner, _)) in &mut interval.files {
+                if is_outside || (until.is_some() && !changed.contains(path)) {
+                    *owner = Owner::Outside;
+                } else if *owner != Owner::Outside {
+                    changed.insert(path);
+                }
+            }
+        }
     }
 
     /// An interval that is all one side's, for the caller to put in its place.
@@ -236,6 +268,8 @@ impl Interval {
             turn_began: None,
             step: None,
             returns_to: None,
+            takes_back_until: None,
+            is_taken_back: false,
             cause: Cause::Whole(Owner::Outside),
         }
     }
@@ -245,11 +279,16 @@ impl Interval {
             .into_iter()
             .map(|(path, change)| (path, (owner, change)))
             .collect();
+        self.give_the_rest(owner);
+    }
+
+    fn give_the_rest(&mut self, owner: Owner) {
         self.cause = Cause::Whole(owner);
         self.owns_the_rest = owner == Owner::Task;
-        if owner == Owner::Task {
-            self.head = HeadOwner::Task;
-        }
+        self.head = match owner {
+            Owner::Task => HeadOwner::Task,
+            _ => HeadOwner::Outside,
+        };
     }
 
     /// The files whose content the task changed.

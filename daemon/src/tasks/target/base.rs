@@ -31,6 +31,15 @@ pub(crate) enum Start {
     At(usize),
 }
 
+/// What becomes of the rewinds and reverts since the start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum EarlierMoves {
+    /// For a restart: the user chose them.
+    Stay,
+    /// For a rewind, which may go forward again.
+    Go,
+}
+
 pub(crate) struct Base {
     pub(crate) snapshot: Snapshot,
     /// The worktree as the task began, with no outside change.
@@ -165,6 +174,7 @@ impl Base {
     pub(crate) fn find(
         witness: Witness,
         start: Start,
+        earlier_moves: EarlierMoves,
         winner: Side,
         take: &BTreeSet<RepoPath>,
         now: &Survey,
@@ -195,6 +205,9 @@ impl Base {
         }
         let mut from = 0;
         loop {
+            if earlier_moves == EarlierMoves::Stay {
+                Past::disown_moves(&mut past.intervals[from..], base.began);
+            }
             let intervals = standing(&past.intervals[from..]);
             let taken = Taken::among(&intervals, take);
             let options = Options {

@@ -7,12 +7,12 @@ use crate::error::Result;
 use crate::store::Side;
 use crate::worktree::Merged;
 
-/// Steps, oldest first, each with whether it was undone by hand.
+/// Steps, oldest first, each with whether it was undone since.
 pub(super) struct Chain<M: Merges>(pub(super) Vec<([M::Version; 2], bool)>);
 
 impl<M: Merges> Chain<M> {
-    /// A step that was undone is subtracted too, as its work may have come back from a stash. But nobody's later change
-    /// rests on it.
+    /// A step that was undone is subtracted too, as its work may have come back from a stash. If none of it has,
+    /// nobody's later change rests on it.
     pub(super) fn take_from(
         &self,
         present: &M::Version,
@@ -35,12 +35,16 @@ impl<M: Merges> Chain<M> {
             return Ok(without_all);
         }
         let mut result = subtract_all(&standing, present, merges, winner)?;
+        if result.has_conflict {
+            return Ok(without_all);
+        }
         result.version = subtract_each(&undone, &result.version, merges, Side::Ours)?.version;
-        Ok(if result.has_conflict {
-            without_all
-        } else {
-            result
-        })
+        for step in &undone {
+            if merges.may_have_lines_of(&result.version, step)? {
+                return Ok(without_all);
+            }
+        }
+        Ok(result)
     }
 }
 

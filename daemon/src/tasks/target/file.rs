@@ -19,6 +19,13 @@ pub(super) trait Merges {
         change: [&Self::Version; 2],
         winner: Side,
     ) -> Result<Merged<Self::Version>>;
+
+    /// False if it has no line that the change brought.
+    fn may_have_lines_of(
+        &mut self,
+        version: &Self::Version,
+        change: &[Self::Version; 2],
+    ) -> Result<bool>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +42,8 @@ pub(super) enum Author {
 pub(super) struct Edit<V> {
     pub(super) author: Author,
     pub(super) change: PathChange<V>,
+    /// By a rewind or a revert.
+    pub(super) is_taken_back: bool,
     /// For each end.
     pub(super) ancestors: [Ancestor<V>; 2],
     /// It made a commit that stays, as someone has built on that.
@@ -109,7 +118,7 @@ pub(super) fn subtract<M: Merges>(
         .rposition(|edit| edit.author != Author::Step && edit.change.stages);
     let (mut on_disk, mut in_index, mut fates) =
         (Chain::<M>(Vec::new()), Chain::<M>(Vec::new()), Vec::new());
-    let (mut left, undone) = (Vec::new(), undone_by_hand::<M>(edits));
+    let (mut left, undone) = (Vec::new(), undone::<M>(edits));
     let steps = edits.iter().enumerate();
     for (place, edit) in steps.filter(|(_, it)| it.author == Author::Step) {
         let change = &edit.change;
@@ -163,9 +172,9 @@ pub(super) fn subtract<M: Merges>(
     })
 }
 
-/// For each edit, whether someone then put the file back as it was before that, and its work has not returned since.
-fn undone_by_hand<M: Merges>(edits: &[Edit<M::Version>]) -> Vec<bool> {
-    let mut undone = vec![false; edits.len()];
+/// For each edit, whether a move or someone's hand then took it back, and the file has not been as it left it since.
+fn undone<M: Merges>(edits: &[Edit<M::Version>]) -> Vec<bool> {
+    let mut undone: Vec<_> = edits.iter().map(|it| it.is_taken_back).collect();
     for (place, edit) in edits.iter().enumerate() {
         let [before, after] = &edit.change.disk;
         if edit.author == Author::Step || M::is_like(before, after) {

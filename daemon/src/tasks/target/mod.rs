@@ -32,7 +32,7 @@ mod touches;
 mod trail;
 mod work;
 
-pub(crate) use base::{Base, Start};
+pub(crate) use base::{Base, EarlierMoves, Start};
 pub(crate) use checkouts::leave_out_checkouts;
 pub(crate) use extras::find as find_extras;
 pub(crate) use nested::Nested;

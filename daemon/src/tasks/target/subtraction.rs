@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use bstr::ByteSlice;
 use jiff::Timestamp;
 
 use super::carry::Ancestor;
@@ -12,8 +13,10 @@ use super::touches::{Touch, touches};
 use crate::error::Result;
 use crate::git::{Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Side;
-use crate::tasks::steps::{Interval, Owner};
+use crate::tasks::steps::{HeadOwner, Interval, Owner};
 use crate::worktree::{Merged, Merger, MovePlan, Snapshot, SnapshotBuilder, Version};
+
+const LARGEST_COMPARED: usize = 8 << 20;
 
 pub(crate) struct Options<'a> {
     /// Whether that path's change in that interval is to be subtracted.
@@ -89,20 +92,25 @@ impl Outside {
     }
 }
 
-/// Those that the present rests on: an undo takes away all that came after its backup.
+/// Those that the present rests on: an undo or a rewind takes away all that came after the state that it goes to.
 pub(crate) fn standing(intervals: &[Interval]) -> Vec<&Interval> {
     let Some(first) = intervals.first() else {
         return Vec::new();
     };
     let (mut standing, mut before) = (Vec::new(), Timestamp::MAX);
     for interval in intervals.iter().rev() {
-        match interval
-            .returns_to
-            .filter(|time| *time >= first.times.start)
-        {
+        let is_outside_rewind =
+            interval.takes_back_until.is_some() && interval.head == HeadOwner::Outside;
+        let changes_branch = interval.span.from.head.branch != interval.span.to.head.branch;
+        match interval.returns_to {
             _ if interval.times.start >= before => {}
-            Some(time) => before = time,
-            None => standing.push(interval),
+            // No other interval tells of the state, or of the branch, that it went to.
+            Some(time) if is_outside_rewind && (time < first.times.start || changes_branch) => {
+                before = time;
+                standing.push(interval);
+            }
+            Some(time) if time >= first.times.start => before = time,
+            _ => standing.push(interval),
         }
     }
     standing.reverse();
@@ -421,6 +429,7 @@ impl Footing {
             let [from, to] = [0, 1].map(|end| of_ends.map(|it| &it[touch.place][end]));
             Ok(Edit {
                 author: touch.author,
+                is_taken_back: interval.is_taken_back,
                 change: interval.files[touch.name].1.clone(),
                 ancestors: [ancestor(from)?, ancestor(to)?],
                 made_staying_commit: self.committing.contains(&touch.place)
@@ -476,5 +485,25 @@ impl Merges for OnePath<'_, '_> {
 
     fn merge(&mut self, ours: &Version, change: [&Version; 2], winner: Side) -> Result<Merged> {
         self.merger.merge(self.path, ours, change, winner)
+    }
+
+    fn may_have_lines_of(
+        &mut self,
+        version: &Version,
+        [start, end]: &[Version; 2],
+    ) -> Result<bool> {
+        if !end.is_present() {
+            return Ok(false);
+        }
+        let mut bytes = |version: &Version| match version.is_present() {
+            true => self.merger.bytes(self.path, version, LARGEST_COMPARED),
+            false => Ok(Some(Vec::new())),
+        };
+        let (Some(text), Some(start), Some(end)) = (bytes(version)?, bytes(start)?, bytes(end)?)
+        else {
+            return Ok(true);
+        };
+        let [text, start, end] = [&text, &start, &end].map(|it| it.lines().collect::<HashSet<_>>());
+        Ok(end.difference(&start).any(|line| text.contains(line)))
     }
 }

@@ -39,6 +39,11 @@ impl Merges for Letters {
             has_conflict: merged.has_conflict,
         })
     }
+
+    fn may_have_lines_of(&mut self, version: &String, [start, end]: &[String; 2]) -> Result<bool> {
+        let mut lines = itertools::izip!(version.chars(), start.chars(), end.chars());
+        Ok(lines.any(|(line, start, end)| line == end && line != start))
+    }
 }
 
 /// `day` is the file's versions in turn, each after its author's mark: `s` for a step, `u` for the user, `f` for a
@@ -71,6 +76,7 @@ fn subtracted(day: &str, winner: Side) -> (String, String, Option<Author>) {
             },
             ancestors: [before.2, commit.clone()].map(carry::Ancestor::exactly),
             made_staying_commit: false,
+            is_taken_back: false,
         });
     }
     let history = History {

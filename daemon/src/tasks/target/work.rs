@@ -1,10 +1,10 @@
 //! What each turn's steps changed, line by line, for a packet or a rewind's lessons.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
-use super::subtraction::net_changes;
+use super::subtraction::{net_changes, standing};
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::{FileDiff, MOST_TURNS_DIFFED};
@@ -61,11 +61,18 @@ impl Undone {
         self.covering(time).next().is_some()
     }
 
-    pub(crate) fn has_all_of(&self, interval: &Interval) -> bool {
-        self.covering(interval.times.start).any(|moved| {
-            let mut files = interval.own_files();
-            !files.any(|path| path.is_within_any(&moved.left_work_in))
-        })
+    /// Those of which nothing was left in place, and those that an undo has passed over.
+    pub(crate) fn mark(&self, intervals: &mut [Interval]) {
+        let stands = standing(intervals).into_iter().map(|it| it.times.clone());
+        let stands: HashSet<_> = stands.collect();
+        for interval in intervals {
+            let takes_all = |moved: &MoveRecord| {
+                let mut files = interval.own_files();
+                !files.any(|path| path.is_within_any(&moved.left_work_in))
+            };
+            interval.is_taken_back = !stands.contains(&interval.times)
+                || self.covering(interval.times.start).any(takes_all);
+        }
     }
 
     fn covering(&self, time: Timestamp) -> impl Iterator<Item = &MoveRecord> {

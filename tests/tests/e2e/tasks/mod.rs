@@ -1,5 +1,6 @@
 //! A restart takes back the task, and only the task: whole conversations, with a user who goes on working.
 
+mod after_moves;
 mod beginning;
 mod browse;
 mod comes_back;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::socket::Wire;
 
 pub(super) struct Session<'a> {
-    lab: &'a Lab,
+    pub(super) lab: &'a Lab,
     wire: Wire,
     id: &'a str,
     /// Where its hooks say that it is.
