@@ -31,7 +31,7 @@ pub(crate) struct MoveRecord {
     pub(crate) took_back: Vec<Range<Timestamp>>,
     /// The files and folders in which some of that work stays.
     pub(crate) left_work_in: BTreeSet<RepoPath>,
-    /// It is a rewind that left nothing in place.
+    /// It is a rewind that left none of the work in place.
     pub(crate) is_exact: bool,
     /// What the model is to be told of that work, and of what earlier ones took back. Oldest first.
     pub(crate) lessons: Vec<String>,

@@ -90,7 +90,7 @@ fn by_the_steps(
     };
     let recorded = SessionRecord::load_since(worktree, attempt, start.time)?;
     let mut past = Past::since(start.clone(), recorded.witness(worktree), now)?;
-    let intervals = standing(&past.intervals);
+    let intervals = standing(&past.intervals, start.time);
     let mut changes = intervals.iter().flat_map(|it| it.files.values());
     if changes.all(|(owner, _)| *owner == Owner::Task) {
         return Ok(Some(Outside::default()));

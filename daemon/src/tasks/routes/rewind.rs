@@ -102,7 +102,7 @@ pub(super) fn rewind(
     let plan = plan_keeping(worktree, now, target, cwd, &request.keep)?;
 
     if !request.keep_between_turns {
-        route.note.is_exact = request.keep.is_empty() && plan.spared().is_empty();
+        route.note.is_exact = request.keep.is_empty() && leaves_nothing(&plan, &subtracted.work);
         let mut commits = std::mem::take(&mut route.spared).commits;
         commits.retain(|commit| {
             let leaves_the_branch = plan.branches.from.branch != plan.branches.to.branch;
@@ -124,6 +124,14 @@ pub(super) fn rewind(
         &(&subtracted.outside.aftermath & &plan.paths()),
     ));
     Ok((plan, route))
+}
+
+/// Whether it gets to the checkpoint's own branch, and moves each file that the steps changed.
+fn leaves_nothing(plan: &MovePlan, work: &[Stretch]) -> bool {
+    let spared = plan.spared();
+    let mut files = work.iter().flat_map(|it| &it.files);
+    plan.branches.to.branch == plan.target.snapshot.head.branch
+        && !files.any(|it| it.path.is_within_any(&spared))
 }
 
 /// Those since that time which no earlier move has taken back. The first may have begun before it.

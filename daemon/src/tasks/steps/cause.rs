@@ -105,6 +105,7 @@ impl Interval {
             span,
             step: self.step.clone(),
             cause: self.cause.clone(),
+            takes_back: self.takes_back.clone(),
             ..*self
         }
     }

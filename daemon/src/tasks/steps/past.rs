@@ -15,6 +15,7 @@ use crate::git::RepoPath;
 use crate::store::{DocumentId, Store};
 use crate::tasks::records::move_record::MoveKind;
 use crate::tasks::records::recorded::RecordedMove;
+use crate::tasks::records::task::Task;
 use crate::tasks::records::turn::{CheckpointRecord, Edge};
 use crate::worktree::{
     Merger, PathChange, Snapshot, SnapshotOutline, Span, Survey, Worktree, after_move,
@@ -49,8 +50,8 @@ pub(crate) struct Interval {
     pub(crate) step: Option<Step>,
     /// For a move: the time of the state that it brought back whole.
     pub(crate) returns_to: Option<Timestamp>,
-    /// For a rewind or a revert: the work that it took back was done by then.
-    pub(crate) takes_back_until: Option<Timestamp>,
+    /// For a rewind or a revert: when the work was done that it took back. Its own time, if it took only a part.
+    pub(crate) takes_back: Option<Range<Timestamp>>,
     /// A move is known to have taken all of it back.
     pub(crate) is_taken_back: bool,
     pub(super) cause: Cause,
@@ -173,8 +174,9 @@ impl<'a> Past<'a> {
                     let restored = restored.filter(is_known).map(|id| id.time());
                     interval.returns_to = restored.or(note.rewinds_to());
                     if matches!(note.kind, MoveKind::Rewind | MoveKind::Revert(_)) {
-                        let until = note.took_back.last().map(|it| it.end);
-                        interval.takes_back_until = until.or(Some(interval.times.start));
+                        let ends = note.took_back.first().zip(note.took_back.last());
+                        let times = ends.map(|(first, last)| first.start..last.end);
+                        interval.takes_back = times.or(Some(interval.times.clone()));
                     }
                 }
                 None => judge.judge(&mut interval, changes),
@@ -185,13 +187,20 @@ impl<'a> Past<'a> {
         Ok(past)
     }
 
-    /// Of a rewind or a revert, only what takes back work since that time is the task's. What an exact rewind brought
-    /// back is not, as the steps that it took back no longer stand.
-    pub(crate) fn disown_moves(intervals: &mut [Interval], began: Timestamp) {
+    /// Of a rewind or a revert, only what takes back work since that time is the task's.
+    pub(crate) fn disown_moves(intervals: &mut [Interval], began: Timestamp, task: &Task) {
         let mut changed = BTreeSet::new();
         for interval in intervals {
-            let until = interval.takes_back_until;
-            let is_outside = until.is_some_and(|it| it <= began || interval.returns_to.is_some());
+            // To go back past a restart brings back an earlier attempt's work.
+            let is_of_this_attempt =
+                |it: &&Range<_>| task.since.is_none_or(|since| it.start >= since);
+            let until = interval
+                .takes_back
+                .as_ref()
+                .filter(is_of_this_attempt)
+                .map(|it| it.end);
+            let goes_further = interval.returns_to.is_some_and(|it| it < began);
+            let is_outside = until.is_some_and(|it| it <= began || goes_further);
             if is_outside {
                 interval.give_the_rest(Owner::Outside);
             }
@@ -268,7 +277,7 @@ impl Interval {
             turn_began: None,
             step: None,
             returns_to: None,
-            takes_back_until: None,
+            takes_back: None,
             is_taken_back: false,
             cause: Cause::Whole(Owner::Outside),
         }

@@ -8,7 +8,8 @@ use pi_refactor_protocol::Moment;
 use super::extras;
 use super::first_turn::{self, TurnFacts};
 use super::nested::Nested;
-use super::subtraction::{Options, Outside, Subtraction, is_work, standing};
+use super::standing::{standing, standing_despite_rewinds};
+use super::subtraction::{Options, Outside, Subtraction, is_work};
 use super::work::{Stretch, Undone, stretches};
 use crate::error::{Code, Result};
 use crate::git::RepoPath;
@@ -205,10 +206,11 @@ impl Base {
         }
         let mut from = 0;
         loop {
+            let known_from = base.began.max(base.steps_known_from);
             if earlier_moves == EarlierMoves::Stay {
-                Past::disown_moves(&mut past.intervals[from..], base.began);
+                Past::disown_moves(&mut past.intervals[from..], known_from, witness.task);
             }
-            let intervals = standing(&past.intervals[from..]);
+            let intervals = standing(&past.intervals[from..], known_from);
             let taken = Taken::among(&intervals, take);
             let options = Options {
                 goes: &|_, path, owner| taken.goes(path, owner),
@@ -239,7 +241,7 @@ impl Base {
                 base.likely_first_turns = likely.map(|place| prompts[place].clone()).collect();
             }
             let undone = Undone::since(base.steps_known_from, witness.worktree, &witness.task.id)?;
-            let stands: HashSet<_> = standing(&past.intervals)
+            let stands: HashSet<_> = standing(&past.intervals, base.steps_known_from)
                 .into_iter()
                 .map(|it| it.times.clone())
                 .collect();
@@ -263,8 +265,9 @@ impl Base {
             };
             base.turns = Some(&nested.subtract(&mut result)? | &result.turns(&intervals));
             let ends = [&base.snapshot, &past.present, &result.snapshot];
+            let all = standing_despite_rewinds(&past.intervals[from..], known_from);
             (base.extras, base.ignored_staying) =
-                extras::find(ends, &intervals, &|_| true, take, worktree)?;
+                extras::find(ends, &all, &|_| true, take, worktree)?;
             base.ignored_staying
                 .retain(|path| !result.fates.contains_key(path));
             let goes_back = |branch: &_| base.extras.refs.iter().any(|it| it.name == *branch);

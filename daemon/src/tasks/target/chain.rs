@@ -11,7 +11,7 @@ use crate::worktree::Merged;
 pub(super) struct Chain<M: Merges>(pub(super) Vec<([M::Version; 2], bool)>);
 
 impl<M: Merges> Chain<M> {
-    /// A step that was undone is subtracted too, as its work may have come back from a stash. If none of it has,
+    /// A step that was undone is subtracted too, as its work may have come back from a stash. Unless it has,
     /// nobody's later change rests on it.
     pub(super) fn take_from(
         &self,

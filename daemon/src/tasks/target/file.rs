@@ -20,7 +20,7 @@ pub(super) trait Merges {
         winner: Side,
     ) -> Result<Merged<Self::Version>>;
 
-    /// False if it has no line that the change brought.
+    /// False if it lacks most of the lines that the change brought.
     fn may_have_lines_of(
         &mut self,
         version: &Self::Version,

@@ -7,6 +7,7 @@
 //! | `carry` | Carries a version onto that commit | yes |
 //! | `chain` | Takes the carried steps out, newest first | yes |
 //! | `first_turn` | Finds the turn with which the task begins | yes |
+//! | `standing` | Leaves out what an undo or a rewind has passed over | yes |
 //! | `touches` | Lists the intervals that changed each file | yes |
 //! | `subtraction` | Does the first two for a whole worktree | |
 //! | `work` | Gives each turn's net diff | |
@@ -25,6 +26,7 @@ mod file;
 mod first_turn;
 mod ignored;
 mod nested;
+mod standing;
 mod subtraction;
 #[cfg(test)]
 mod tests;
@@ -36,5 +38,6 @@ pub(crate) use base::{Base, EarlierMoves, Start};
 pub(crate) use checkouts::leave_out_checkouts;
 pub(crate) use extras::find as find_extras;
 pub(crate) use nested::Nested;
-pub(crate) use subtraction::{Options, Outside, Subtraction, net_changes, standing};
+pub(crate) use standing::standing;
+pub(crate) use subtraction::{Options, Outside, Subtraction, net_changes};
 pub(crate) use work::{ChangedPath, Stretch, Undone, stretches};

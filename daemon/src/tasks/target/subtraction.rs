@@ -13,7 +13,7 @@ use super::touches::{Touch, touches};
 use crate::error::Result;
 use crate::git::{Git, Head, ObjectId, RefName, RepoPath};
 use crate::store::Side;
-use crate::tasks::steps::{HeadOwner, Interval, Owner};
+use crate::tasks::steps::{Interval, Owner};
 use crate::worktree::{Merged, Merger, MovePlan, Snapshot, SnapshotBuilder, Version};
 
 const LARGEST_COMPARED: usize = 8 << 20;
@@ -90,31 +90,6 @@ impl Outside {
         );
         paths
     }
-}
-
-/// Those that the present rests on: an undo or a rewind takes away all that came after the state that it goes to.
-pub(crate) fn standing(intervals: &[Interval]) -> Vec<&Interval> {
-    let Some(first) = intervals.first() else {
-        return Vec::new();
-    };
-    let (mut standing, mut before) = (Vec::new(), Timestamp::MAX);
-    for interval in intervals.iter().rev() {
-        let is_outside_rewind =
-            interval.takes_back_until.is_some() && interval.head == HeadOwner::Outside;
-        let changes_branch = interval.span.from.head.branch != interval.span.to.head.branch;
-        match interval.returns_to {
-            _ if interval.times.start >= before => {}
-            // No other interval tells of the state, or of the branch, that it went to.
-            Some(time) if is_outside_rewind && (time < first.times.start || changes_branch) => {
-                before = time;
-                standing.push(interval);
-            }
-            Some(time) if time >= first.times.start => before = time,
-            _ => standing.push(interval),
-        }
-    }
-    standing.reverse();
-    standing
 }
 
 /// Where the result stands, and over which commit each state is carried there.
@@ -503,7 +478,16 @@ impl Merges for OnePath<'_, '_> {
         else {
             return Ok(true);
         };
+        // Nobody has edited a few lines of a binary file.
+        if end.contains(&0) {
+            return Ok(false);
+        }
         let [text, start, end] = [&text, &start, &end].map(|it| it.lines().collect::<HashSet<_>>());
-        Ok(end.difference(&start).any(|line| text.contains(line)))
+        // Anyone's code has blank lines and brackets.
+        let added = end
+            .difference(&start)
+            .filter(|line| line.chars().any(char::is_alphanumeric));
+        let (there, gone): (Vec<&[u8]>, Vec<_>) = added.partition(|line| text.contains(*line));
+        Ok(!there.is_empty() && there.len() >= gone.len())
     }
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
-use super::subtraction::{net_changes, standing};
+use super::standing::standing;
+use super::subtraction::net_changes;
 use crate::error::Result;
 use crate::git::RepoPath;
 use crate::packet::{FileDiff, MOST_TURNS_DIFFED};
@@ -63,7 +64,9 @@ impl Undone {
 
     /// Those of which nothing was left in place, and those that an undo has passed over.
     pub(crate) fn mark(&self, intervals: &mut [Interval]) {
-        let stands = standing(intervals).into_iter().map(|it| it.times.clone());
+        let stands = standing(intervals, Timestamp::MIN)
+            .into_iter()
+            .map(|it| it.times.clone());
         let stands: HashSet<_> = stands.collect();
         for interval in intervals {
             let takes_all = |moved: &MoveRecord| {

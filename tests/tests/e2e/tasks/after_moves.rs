@@ -8,7 +8,8 @@ const WORDS: &str = "grep -h '[a-z]' poem notes 2>/dev/null | xargs";
 
 /// An event is a turn's command after `agent:`, a command of ours after `move:`, or else the user's shell command.
 fn after(events: &[&str], check: impl FnOnce(&Session)) -> String {
-    let lab = project(UPSTREAM);
+    let ignored = "echo x >build.log; mkdir node_modules; echo '*' >node_modules/.gitignore";
+    let lab = project(&format!("{UPSTREAM}; {ignored}"));
     let mut session = Session::start(&lab, "s");
     for event in events {
         println!("{event}");
@@ -150,4 +151,51 @@ fn work_that_came_back_from_a_stash_and_was_edited_is_asked_about() {
     ];
     let restart = |session: &Session| assert_eq!(kinds(&session.restart(&[])), ["conflict"]);
     assert_eq!(after(&events, restart), "");
+}
+
+#[test]
+fn the_agents_work_that_a_rewind_brought_back_goes_with_the_next_restart() {
+    for rewind in ["move: rewind 2", "move: rewind 2 --keep-between-turns"] {
+        let events = [ONE, TWO, "move: refactor", rewind, THREE];
+        assert_eq!(after(&events, |session| drop(session.restart(&[]))), "");
+    }
+}
+
+#[test]
+fn a_rewind_to_the_agents_branch_is_no_switch_of_the_users() {
+    let events = [
+        "agent: git switch -qc feat",
+        ONE,
+        "agent: git switch -qc more",
+        "move: rewind 3",
+    ];
+    after(&events, |session| {
+        assert_eq!(session.restart(&["--from", "1"])["to"]["branch"], "main");
+    });
+}
+
+#[test]
+fn the_users_own_code_does_not_rest_on_undone_work_for_a_blank_line_or_a_bracket() {
+    let events = [
+        r"agent: printf '\nagent {\n}\n' >>poem",
+        "git checkout -q poem",
+        "agent: true",
+        r"printf '\nmine {\n}\n' >>poem",
+    ];
+    let restart = |session: &Session| assert_eq!(kinds(&session.restart(&[])), [""; 0]);
+    assert_eq!(after(&events, restart), "mine {");
+}
+
+#[test]
+fn an_ignored_file_that_a_rewind_left_goes_back_with_the_restart() {
+    let events = [
+        "echo mine >a.log",
+        "agent: rm a.log",
+        "agent: echo agent >a.log; echo x >>a",
+        "move: rewind 2",
+    ];
+    after(&events, |session| {
+        session.restart(&["--from", "1"]);
+        assert_eq!(session.lab.sh("cat a.log"), "mine");
+    });
 }
