@@ -146,17 +146,16 @@ pub(super) fn revert(
     ));
     worktree.warnings.extend(outside.warnings);
     route.between_turns = &outside.conflicts - &picked;
-    match route.between_turns.is_empty() {
-        true if plan.changes_nothing() => route.questions.push(questions::gone_already()),
-        true => {}
-        false if request.keep_between_turns => {
-            let warning = questions::stays_under_later_work(&route.between_turns);
-            worktree.warnings.push(warning);
-        }
-        false => {
-            let question = questions::later_work_rests_on_it(&route.between_turns);
-            route.questions.push(question);
-        }
+    if route.between_turns.is_empty() {
+        route
+            .questions
+            .extend(plan.changes_nothing().then(questions::gone_already));
+    } else if request.keep_between_turns {
+        let warning = questions::stays_under_later_work(&route.between_turns);
+        worktree.warnings.push(warning);
+    } else {
+        let question = questions::later_work_rests_on_it(&route.between_turns);
+        route.questions.push(question);
     }
     if !outside.in_doubt.is_empty() {
         route

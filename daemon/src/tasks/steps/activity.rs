@@ -226,7 +226,6 @@ impl Session<'_> {
         }
         Some(Activity {
             is_watched: !self.was_missed_in(gap),
-            may_move_head: false,
             ..self.activity(gap, &Claim::ANYTHING)
         })
     }

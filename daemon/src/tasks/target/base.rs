@@ -1,6 +1,6 @@
 //! Where a task begins, and the worktree as it would be now without it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use pi_refactor_protocol::Moment;
@@ -8,7 +8,7 @@ use pi_refactor_protocol::Moment;
 use super::extras;
 use super::first_turn::{self, TurnFacts};
 use super::nested::Nested;
-use super::standing::{standing, standing_despite_rewinds};
+use super::standing::{standing, standing_despite_rewinds, standing_times};
 use super::subtraction::{Options, Outside, Subtraction, is_work};
 use super::work::{Stretch, Undone, stretches};
 use crate::error::{Code, Result};
@@ -241,10 +241,7 @@ impl Base {
                 base.likely_first_turns = likely.map(|place| prompts[place].clone()).collect();
             }
             let undone = Undone::since(base.steps_known_from, witness.worktree, &witness.task.id)?;
-            let stands: HashSet<_> = standing(&past.intervals, base.steps_known_from)
-                .into_iter()
-                .map(|it| it.times.clone())
-                .collect();
+            let stands = standing_times(&past.intervals, base.steps_known_from);
             let settled = result.settled(&intervals);
             base.work = stretches(
                 &mut past.merger,

@@ -1,5 +1,8 @@
 //! The intervals that the present rests on. An undo or a rewind takes away all that came after the state that it goes to.
 
+use std::collections::HashSet;
+use std::ops::Range;
+
 use jiff::Timestamp;
 
 use crate::tasks::steps::{HeadOwner, Interval};
@@ -7,6 +10,14 @@ use crate::tasks::steps::{HeadOwner, Interval};
 /// `began` is the time of the state before the first.
 pub(crate) fn standing(intervals: &[Interval], began: Timestamp) -> Vec<&Interval> {
     passing_over(intervals, began, |_| true)
+}
+
+pub(super) fn standing_times(
+    intervals: &[Interval],
+    began: Timestamp,
+) -> HashSet<Range<Timestamp>> {
+    let standing = standing(intervals, began).into_iter();
+    standing.map(|it| it.times.clone()).collect()
 }
 
 /// For ignored files and refs, of which a rewind leaves the new ones.

@@ -1,10 +1,10 @@
 //! What each turn's steps changed, line by line, for a packet or a rewind's lessons.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::standing::standing;
+use super::standing::standing_times;
 use super::subtraction::net_changes;
 use crate::error::Result;
 use crate::git::RepoPath;
@@ -64,10 +64,7 @@ impl Undone {
 
     /// Those of which nothing was left in place, and those that an undo has passed over.
     pub(crate) fn mark(&self, intervals: &mut [Interval]) {
-        let stands = standing(intervals, Timestamp::MIN)
-            .into_iter()
-            .map(|it| it.times.clone());
-        let stands: HashSet<_> = stands.collect();
+        let stands = standing_times(intervals, Timestamp::MIN);
         for interval in intervals {
             let takes_all = |moved: &MoveRecord| {
                 let mut files = interval.own_files();
