@@ -19,6 +19,8 @@ const LAG: SignedDuration = SignedDuration::from_secs(1);
 pub(super) struct Activity {
     /// It ends at `Timestamp::MAX` if it is not known to be over.
     pub(super) times: Range<Timestamp>,
+    /// Between the checkpoints around its start. Its changes cannot be told from others of that time.
+    pub(super) gap: Range<Timestamp>,
     pub(super) claim: Claim,
     /// A checkpoint stands at each of its ends, or at each end of its turn where the host reports no calls.
     pub(super) is_watched: bool,
@@ -86,6 +88,7 @@ impl Session<'_> {
         let times = self.gap(gap);
         Activity {
             step: times.start,
+            gap: times.clone(),
             times,
             claim: claim.clone(),
             is_watched: false,

@@ -171,12 +171,10 @@ impl Witness<'_> {
 
     /// Its transcript is read only if it may have been writing while the task was.
     fn add_rival(self, sessions: &mut Sessions, rival: &Attempt, records: &[CheckpointRecord]) {
-        let meets_ours = |times: &Range<Timestamp>| {
-            sessions
-                .own
-                .iter()
-                .chain(&sessions.kins)
-                .any(|ours| ours.overlaps(times))
+        let ours = || sessions.own.iter().chain(&sessions.kins);
+        let meets_ours = |times: &Range<Timestamp>| ours().any(|it| it.overlaps(times));
+        let may_pass_for_ours = |theirs: &Activity| {
+            meets_ours(&theirs.times) || ours().any(|it| it.is_watched && theirs.overlaps(&it.gap))
         };
         let meeting_ours = |transcript: &Transcript| -> Vec<Activity> {
             let (activities, _) = read(rival, records, transcript);
@@ -185,7 +183,7 @@ impl Witness<'_> {
                 .into_iter()
                 .filter(watched_first)
                 .map(|it| cut_short(it, rival));
-            activities.filter(|it| meets_ours(&it.times)).collect()
+            activities.filter(may_pass_for_ours).collect()
         };
         if meeting_ours(&Transcript::default()).is_empty() {
             return;

@@ -48,15 +48,17 @@ fn what_neither_transcript_shows_is_asked_about_and_stays() {
     other.prompt("Write the guide.");
     ours.prompt("Fix a.");
     other.shell(&unseen("guide"));
+    // The turns overlap, and the calls do not.
+    lab.sh("sleep 0.02");
     ours.shell("echo x >>a");
     ours.stop();
     other.stop();
     let moved = ours.restart(&[]);
+    assert_eq!(lab.sh("git status --short"), "?? guide");
     assert_eq!(
         (kinds(&moved), &moved["questions"][0]["paths"]),
         (vec!["owner_in_doubt"], &json!(["guide"]))
     );
-    assert_eq!(lab.sh("git status --short"), "?? guide");
 }
 
 #[test]
